@@ -1,0 +1,3 @@
+//! The mcmc-engine command.
+
+fn main() {}

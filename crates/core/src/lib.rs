@@ -1,0 +1,1 @@
+//! SIMD lanes, random streams, targets, MCMC kernels and their adaptation.

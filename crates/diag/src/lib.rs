@@ -1,0 +1,1 @@
+//! Convergence diagnostics for MCMC draws: R-hat, ESS, MCSE and autocorrelation.

@@ -1,0 +1,1 @@
+//! Many MCMC chains in parallel, with diagnostics.

@@ -1,0 +1,1 @@
+//! Expression graphs, optimised, differentiated and run on SIMD lanes.

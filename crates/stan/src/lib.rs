@@ -1,0 +1,1 @@
+//! A compiler from Stan models to targets on SIMD lanes.
