@@ -1,0 +1,164 @@
+//! Source files, positions in them, and errors that point at a position.
+//!
+//! Code that finds a mistake makes a [`Problem`] from a [`Span`] and a message. At the edge of the
+//! crate, [`SourceMap::locate`] adds the file and its text, which gives a [`SourceError`].
+
+use std::fmt;
+use std::sync::Arc;
+
+use miette::{Diagnostic, LabeledSpan, NamedSource, Severity, SourceCode};
+
+/// A range of bytes. The model and its included files are numbered as if laid end to end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Span {
+    /// The span from the start of this one to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end.max(self.end) }
+    }
+}
+
+/// A message about a place in the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// Where it is.
+    pub span: Span,
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+}
+
+impl Problem {
+    /// A problem at `span`.
+    pub fn new(span: Span, message: impl Into<String>) -> Problem {
+        Problem { span, message: message.into(), help: None }
+    }
+
+    /// Adds advice.
+    #[must_use]
+    pub fn with_help(mut self, help: impl Into<String>) -> Problem {
+        self.help = Some(help.into());
+        self
+    }
+}
+
+#[derive(Clone, Debug)]
+struct File {
+    name: String,
+    text: Arc<str>,
+    start: u32,
+}
+
+/// The text of a model and of the files that it includes.
+#[derive(Clone, Debug, Default)]
+pub struct SourceMap {
+    files: Vec<File>,
+}
+
+impl SourceMap {
+    /// Adds a file and returns the offset of its first byte.
+    pub fn add(&mut self, name: &str, text: Arc<str>) -> u32 {
+        // The gap of one byte keeps the end of a file apart from the start of the next.
+        let start = self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1);
+        self.files.push(File { name: name.to_owned(), text, start });
+        start
+    }
+
+    /// The file that holds the start of `span`, and the span's bytes in that file.
+    fn find(&self, span: Span) -> (&File, std::ops::Range<usize>) {
+        let file = &self.files[self.files.partition_point(|file| file.start <= span.start) - 1];
+        let offset = |at: u32| file.text.floor_char_boundary((at - file.start) as usize);
+        (file, offset(span.start)..offset(span.end.max(span.start)))
+    }
+
+    /// The source text of `span`.
+    pub fn text(&self, span: Span) -> &str {
+        let (file, bytes) = self.find(span);
+        &file.text[bytes]
+    }
+
+    /// The start of `span` as `file:line:column`.
+    pub fn position(&self, span: Span) -> String {
+        let (file, bytes) = self.find(span);
+        let before = &file.text[..bytes.start];
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        format!("{}:{line}:{column}", file.name)
+    }
+
+    /// Joins a problem with the file that it points into.
+    pub fn locate(&self, problem: Problem) -> SourceError {
+        let (file, bytes) = self.find(problem.span);
+        SourceError(Box::new(Located {
+            position: self.position(problem.span),
+            source: NamedSource::new(&file.name, Arc::clone(&file.text)),
+            label: LabeledSpan::underline(bytes),
+            severity: Severity::Error,
+            problem,
+        }))
+    }
+
+    /// An error at `span`.
+    pub fn error(&self, span: Span, message: impl Into<String>) -> SourceError {
+        self.locate(Problem::new(span, message))
+    }
+}
+
+/// A mistake in a model, or a note on it. It displays as `file:line:column: message`, and a
+/// `miette` handler adds the source snippet and the advice.
+#[derive(Clone, Debug)]
+pub struct SourceError(Box<Located>);
+
+#[derive(Clone, Debug)]
+struct Located {
+    problem: Problem,
+    position: String,
+    source: NamedSource<Arc<str>>,
+    label: LabeledSpan,
+    severity: Severity,
+}
+
+impl SourceError {
+    /// What is wrong, without the position.
+    pub fn message(&self) -> &str {
+        &self.0.problem.message
+    }
+
+    /// Marks this as a remark that does not stop the model from running.
+    #[must_use]
+    pub fn into_note(mut self) -> SourceError {
+        self.0.severity = Severity::Advice;
+        self
+    }
+}
+
+impl fmt::Display for SourceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.position, self.message())
+    }
+}
+
+impl std::error::Error for SourceError {}
+
+impl Diagnostic for SourceError {
+    fn severity(&self) -> Option<Severity> {
+        Some(self.0.severity)
+    }
+
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(self.0.problem.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(&self.0.source)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(std::iter::once(self.0.label.clone())))
+    }
+}
