@@ -1,1 +1,5 @@
 //! SIMD lanes, random streams, targets, MCMC kernels and their adaptation.
+
+pub mod lanes;
+pub mod math;
+pub mod special;

@@ -1,0 +1,62 @@
+//! Derivatives and differences of log Γ.
+
+use std::f64::consts::PI;
+
+use libm::{log, sin, tan};
+
+use super::horner;
+
+/// The asymptotic forms hold to full precision from here on.
+pub(crate) const STIRLING_FROM: f64 = 8.0;
+
+/// x (log Γ(x) - Stirling's formula), in powers of 1/x².
+pub(crate) const STIRLING_REMAINDER: [f64; 6] = [
+    0.0833333333333333,
+    -0.002777777777606244,
+    0.0007936506649488252,
+    -0.0005952025951802712,
+    0.0008372834512071336,
+    -0.0016526004455595122,
+];
+
+/// x² (log x - 1/(2x) - ψ(x)), in powers of 1/x².
+pub(crate) const DIGAMMA_REMAINDER: [f64; 6] = [
+    0.08333333333333287,
+    -0.008333333331168558,
+    0.003968252342841619,
+    -0.004166217650696842,
+    0.007519088230747095,
+    -0.017711160415846534,
+];
+
+/// The Bernoulli numbers B₂, B₄, …
+const BERNOULLI: [f64; 7] =
+    [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
+
+/// ψ(x), the derivative of log Γ. NaN at the poles.
+pub fn digamma(mut x: f64) -> f64 {
+    if x <= 0.0 {
+        let offset = x - x.round();
+        return if offset == 0.0 { f64::NAN } else { digamma(1.0 - x) - PI / tan(PI * offset) };
+    }
+    let mut steps = 0.0;
+    while x < STIRLING_FROM {
+        steps += 1.0 / x;
+        x += 1.0;
+    }
+    log(x) - (0.5 + horner(1.0 / (x * x), &DIGAMMA_REMAINDER) / x) / x - steps
+}
+
+/// ψ′(x). Infinite at the poles.
+pub fn trigamma(mut x: f64) -> f64 {
+    if x <= 0.0 {
+        let reflected = PI / sin(PI * (x - x.round()));
+        return reflected * reflected - trigamma(1.0 - x);
+    }
+    let mut steps = 0.0;
+    while x < 14.0 {
+        steps += 1.0 / (x * x);
+        x += 1.0;
+    }
+    steps + (1.0 + (0.5 + horner(1.0 / (x * x), &BERNOULLI) / x) / x) / x
+}
