@@ -1,0 +1,172 @@
+//! The spectral gap, from the eigenvalues of each communicating class.
+
+use std::ops::{Add, Mul, Sub};
+
+use super::FiniteChain;
+use super::stationary::is_symmetrisable;
+
+impl FiniteChain {
+    /// The absolute spectral gap: one minus the second largest modulus of an eigenvalue. The
+    /// distance to stationarity shrinks by about `1 - gap` in each step.
+    ///
+    /// It is 0 for a periodic chain or one with several recurrent classes, and `None` if the
+    /// eigenvalue iteration does not converge.
+    pub fn spectral_gap(&self) -> Option<f64> {
+        if self.recurrent_classes().count() > 1 || self.period() != Some(1) {
+            return Some(0.0);
+        }
+        // Ordered by class the matrix is block triangular, so the blocks have its eigenvalues.
+        let mut second = 0.0;
+        for class in self.classes() {
+            let mut moduli = eigenvalue_moduli(well_conditioned(self.restricted(&class.states)))?;
+            moduli.sort_unstable_by(f64::total_cmp);
+            if class.recurrent {
+                moduli.pop();
+            }
+            second = moduli.into_iter().fold(second, f64::max);
+        }
+        Some((1.0 - second).max(0.0))
+    }
+}
+
+/// A symmetric matrix with the same eigenvalues, if detailed balance gives one. Rounding moves the
+/// eigenvalues of a chain with strong drift far, and those of a symmetric matrix hardly at all.
+fn well_conditioned(block: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+    if !is_symmetrisable(&block) {
+        return block;
+    }
+    let row = |i: usize| (0..block.len()).map(|j| (block[i][j] * block[j][i]).sqrt()).collect();
+    (0..block.len()).map(row).collect()
+}
+
+/// The shifted QR algorithm (Golub and Van Loan, Matrix Computations, section 7.5).
+fn eigenvalue_moduli(mut matrix: Vec<Vec<f64>>) -> Option<Vec<f64>> {
+    const MAX_STEPS_PER_EIGENVALUE: usize = 300;
+    reduce_to_hessenberg(&mut matrix);
+    let complex_row = |row: Vec<f64>| row.into_iter().map(Complex::real).collect();
+    let mut h: Vec<Vec<Complex>> = matrix.into_iter().map(complex_row).collect();
+    let mut moduli = Vec::with_capacity(h.len());
+    for last in (0..h.len()).rev() {
+        for step in 1.. {
+            // The norm of the matrix is about 1, so an absolute threshold is also a relative one.
+            let first = (1..=last).rev().find(|&i| h[i][i - 1].abs() <= f64::EPSILON).unwrap_or(0);
+            if first == last {
+                break;
+            }
+            if step > MAX_STEPS_PER_EIGENVALUE {
+                return None;
+            }
+            let mut shift = wilkinson_shift(&h, last);
+            if step % 10 == 0 {
+                // Breaks the symmetry that stalls the iteration on cycles.
+                shift = shift + Complex(0.6, 0.4) * h[last][last - 1];
+            }
+            qr_step(&mut h[first..=last], first, shift);
+        }
+        moduli.push(h[last][last].abs());
+    }
+    Some(moduli)
+}
+
+/// Zeroes everything below the subdiagonal by Householder reflections.
+fn reduce_to_hessenberg(matrix: &mut [Vec<f64>]) {
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let subtract = |row: &mut [f64], factor: f64, other: &[f64]| {
+        row.iter_mut().zip(other).for_each(|(entry, other)| *entry -= factor * other);
+    };
+    for k in 1..matrix.len() {
+        let mut normal: Vec<f64> = matrix[k..].iter().map(|row| row[k - 1]).collect();
+        if normal[1..].iter().all(|entry| entry.abs() < f64::EPSILON * f64::EPSILON) {
+            continue;
+        }
+        normal[0] += dot(&normal, &normal).sqrt().copysign(normal[0]);
+        let scale = 2.0 / dot(&normal, &normal);
+        let mut projection = vec![0.0; matrix.len()];
+        for (row, weight) in matrix[k..].iter().zip(&normal) {
+            subtract(&mut projection, -weight, row);
+        }
+        for (row, weight) in matrix[k..].iter_mut().zip(&normal) {
+            subtract(row, scale * weight, &projection);
+        }
+        for row in matrix.iter_mut() {
+            let factor = scale * dot(&row[k..], &normal);
+            subtract(&mut row[k..], factor, &normal);
+        }
+    }
+}
+
+/// The eigenvalue of the trailing two-by-two block that is nearer to its last entry.
+fn wilkinson_shift(h: &[Vec<Complex>], last: usize) -> Complex {
+    let half = (h[last - 1][last - 1] - h[last][last]) * Complex::real(0.5);
+    let root = (half * half + h[last - 1][last] * h[last][last - 1]).sqrt();
+    let (plus, minus) = (half + root, half - root);
+    h[last][last] + if plus.abs() < minus.abs() { plus } else { minus }
+}
+
+/// Replaces the diagonal block `H = QR + shift` of `rows`, from column `first`, by `RQ + shift`.
+fn qr_step(rows: &mut [Vec<Complex>], first: usize, shift: Complex) {
+    let size = rows.len();
+    let mut block: Vec<_> = rows.iter_mut().map(|row| &mut row[first..first + size]).collect();
+    (0..size).for_each(|i| block[i][i] = block[i][i] - shift);
+    let mut rotations = Vec::with_capacity(size);
+    for k in 0..size - 1 {
+        let (upper, lower) = block.split_at_mut(k + 1);
+        let (upper, lower) = (&mut upper[k][k..], &mut lower[0][k..]);
+        let scale = Complex::real(1.0 / libm::hypot(upper[0].abs(), lower[0].abs()));
+        let (c, s) = (upper[0] * scale, lower[0] * scale);
+        for (x, y) in upper.iter_mut().zip(lower) {
+            (*x, *y) = (c.conj() * *x + s.conj() * *y, c * *y - s * *x);
+        }
+        rotations.push((c, s));
+    }
+    for (i, row) in block.iter_mut().enumerate() {
+        for (k, &(c, s)) in rotations.iter().enumerate().skip(i.saturating_sub(1)) {
+            let (x, y) = (row[k], row[k + 1]);
+            (row[k], row[k + 1]) = (x * c + y * s, y * c.conj() - x * s.conj());
+        }
+        row[i] = row[i] + shift;
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Complex(f64, f64);
+
+impl Complex {
+    fn real(value: f64) -> Self {
+        Self(value, 0.0)
+    }
+
+    fn conj(self) -> Self {
+        Self(self.0, -self.1)
+    }
+
+    fn abs(self) -> f64 {
+        libm::hypot(self.0, self.1)
+    }
+
+    fn sqrt(self) -> Self {
+        let (modulus, angle) = (self.abs().sqrt(), 0.5 * libm::atan2(self.1, self.0));
+        Self(modulus * libm::cos(angle), modulus * libm::sin(angle))
+    }
+}
+
+impl Add for Complex {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0, self.1 + other.1)
+    }
+}
+
+impl Sub for Complex {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0, self.1 - other.1)
+    }
+}
+
+impl Mul for Complex {
+    type Output = Self;
+    fn mul(self, other: Self) -> Self {
+        Self(self.0 * other.0 - self.1 * other.1, self.0 * other.1 + self.1 * other.0)
+    }
+}
