@@ -1,0 +1,208 @@
+//! What an engine schedules: groups of chains that advance alone and meet now and then.
+//!
+//! A run has this shape, whatever the threads, ranks and interruptions:
+//!
+//! ```text
+//! shared = algorithm.plan();  groups = algorithm.start(..) for each range of chains
+//! while let Some(length) = algorithm.window(&shared) {      // warm-up
+//!     each group advances `length` iterations, in stretches of any size
+//!     algorithm.meet(&mut shared, every chain's report, in chain order)
+//!     each group applies `shared`
+//! }
+//! each group advances, in stretches of any size             // sampling
+//! ```
+//!
+//! Between any two stretches a group may be saved, and restored in another process. The draws must
+//! not depend on where stretches end. [`sample_serially`] is this outline as working code.
+
+mod description;
+mod serial;
+mod stretch;
+
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use description::{Choice, Evaluations, Layout, Notice, Statistic, Tuning};
+pub use serial::{SerialRun, sample_serially};
+pub use stretch::{Recording, Rows, Stretch, Tally};
+
+use crate::lanes::SimdLevel;
+use crate::target::Fault;
+
+/// A way to sample one target: a kernel together with its warm-up.
+pub trait Algorithm: Sync {
+    /// What warm-up has learnt and decided so far. It is all that chains know of each other.
+    type Shared: Send + Sync + Serialize + DeserializeOwned;
+
+    /// What one chain brings to a meeting.
+    type Report: Send + Serialize + DeserializeOwned;
+
+    /// The chains that share a thread.
+    type Group<'a>: Group<Shared = Self::Shared, Report = Self::Report>
+    where
+        Self: 'a;
+
+    /// What a draw consists of, and how chains are grouped.
+    fn layout(&self) -> Layout;
+
+    /// Checks the settings, and returns the shared state that warm-up begins with.
+    fn plan(&self, setup: &Setup) -> Result<Self::Shared, AlgorithmError>;
+
+    /// Starts the chains with these global numbers, at most [`Layout::group_size`] of them.
+    fn start<'a>(
+        &'a self,
+        setup: &Setup,
+        shared: &Self::Shared,
+        chains: Range<u64>,
+    ) -> Result<Self::Group<'a>, AlgorithmError>;
+
+    /// Rebuilds a group from the bytes of [`Group::save`]. It had already applied `shared`.
+    fn restore<'a>(
+        &'a self,
+        setup: &Setup,
+        shared: &Self::Shared,
+        chains: Range<u64>,
+        saved: &[u8],
+    ) -> Result<Self::Group<'a>, AlgorithmError>;
+
+    /// The iterations from the last meeting to the next, which may be none at all, or `None` once
+    /// warm-up is over.
+    fn window(&self, shared: &Self::Shared) -> Option<u64>;
+
+    /// Ends a window. `reports` has one entry for each chain of the run, in chain order. Every
+    /// rank holds the same meeting, so the result must depend on the arguments alone.
+    fn meet(&self, setup: &Setup, shared: &mut Self::Shared, reports: Vec<Self::Report>);
+
+    /// What warm-up has chosen, and what the user should hear about.
+    fn tuning(&self, shared: &Self::Shared) -> Tuning;
+}
+
+/// Consecutive chains that advance together on one thread. Lane `i` is the group's `i`-th chain.
+pub trait Group: Send {
+    /// See [`Algorithm::Shared`].
+    type Shared;
+
+    /// See [`Algorithm::Report`].
+    type Report;
+
+    /// Runs every chain for as long as `stretch` lets it, and records the results there.
+    fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault>;
+
+    /// One report for each chain, at the end of a window.
+    fn reports(&self) -> Vec<Self::Report>;
+
+    /// Takes up the result of a meeting: a new metric, say, or another chain's position.
+    fn apply(&mut self, shared: &Self::Shared) -> Result<(), Fault>;
+
+    /// Everything that [`Algorithm::restore`] needs, usually through [`encode`].
+    fn save(&self) -> Result<Vec<u8>, AlgorithmError>;
+
+    /// The evaluations since the group was started or restored, summed over its chains.
+    fn evaluations(&self) -> Evaluations;
+}
+
+/// Whether chains learn from each other in warm-up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Adapt {
+    /// All chains tune one kernel together.
+    #[default]
+    Pooled,
+    /// A chain depends on the seed and its own number alone, and so does the length of warm-up.
+    Independent,
+}
+
+/// The facts about a run that an [`Algorithm`] may depend on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The seed of every random stream.
+    pub seed: u64,
+    /// The global numbers of all chains in the run, counted from 0.
+    pub chains: Range<u64>,
+    /// How many consecutive chains share a starting point; 1 without superchains.
+    pub superchain_size: u64,
+    /// The warm-up iterations that the user asked for, which the windows must add up to.
+    pub warmup: Option<u64>,
+    /// Whether chains learn from each other.
+    pub adapt: Adapt,
+    /// The instruction set to use, which must not change any draw.
+    pub simd: SimdLevel,
+}
+
+impl Setup {
+    /// Chains `0..chains` with pooled warm-up of the algorithm's own length.
+    pub fn new(seed: u64, chains: u64) -> Self {
+        Self {
+            seed,
+            chains: 0..chains,
+            superchain_size: 1,
+            warmup: None,
+            adapt: Adapt::Pooled,
+            simd: SimdLevel::detect(),
+        }
+    }
+
+    /// The number that selects the starting point of `chain`: its superchain's, counted from 0.
+    pub fn start_number(&self, chain: u64) -> u64 {
+        chain / self.superchain_size
+    }
+
+    /// The chains of each group, when groups hold up to `size`.
+    pub fn groups(&self, size: usize) -> impl Iterator<Item = Range<u64>> + use<> {
+        let end = self.chains.end;
+        let group = move |first: u64| first..end.min(first.saturating_add(size as u64));
+        self.chains.clone().step_by(size).map(group)
+    }
+}
+
+/// Why an [`Algorithm`] cannot go on. Chains are counted from 0 in fields and from 1 in messages.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AlgorithmError {
+    /// The settings are invalid, or do not suit the target.
+    #[error("{0}")]
+    Settings(String),
+    /// No point with a finite density was found.
+    #[error("chain {} has no starting point: {reason}", chain + 1)]
+    NoStart {
+        /// The chain's global number.
+        chain: u64,
+        /// Why the points that were tried were rejected.
+        reason: String,
+    },
+    /// The target asked to end the run.
+    #[error("chain {}: {message}", chain + 1)]
+    Target {
+        /// The chain's global number.
+        chain: u64,
+        /// The target's own words.
+        message: String,
+    },
+    /// A state cannot be saved, or saved bytes are not a state of this algorithm.
+    #[error("cannot save or restore the chains: {0}")]
+    State(String),
+}
+
+impl AlgorithmError {
+    /// Names the chain behind a fault in the group that begins at `first_chain`.
+    pub fn from_fault(first_chain: u64, fault: Fault) -> Self {
+        Self::Target { chain: first_chain + fault.lane as u64, message: fault.message }
+    }
+}
+
+/// Serialises a state compactly, keeping every bit of its floats.
+pub fn encode<T: Serialize + ?Sized>(state: &T) -> Result<Vec<u8>, AlgorithmError> {
+    postcard::to_stdvec(state).map_err(|error| AlgorithmError::State(error.to_string()))
+}
+
+/// The inverse of [`encode`].
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, AlgorithmError> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((state, [])) => Ok(state),
+        Ok(_) => Err(AlgorithmError::State("the saved state is longer than expected".into())),
+        Err(error) => Err(AlgorithmError::State(error.to_string())),
+    }
+}
