@@ -1,0 +1,114 @@
+//! One variable of the data, checked against the sizes and type that the model declares.
+
+use super::{Content, DataError};
+
+/// A variable, or a slot of a tuple in one, with what a message needs to name it.
+pub(crate) struct Entry<'a> {
+    pub name: String,
+    pub origin: &'a str,
+    pub content: &'a Content,
+}
+
+impl<'a> Entry<'a> {
+    /// The values of a real array of this shape, last index fastest.
+    pub fn reals(&self, declared: &[usize]) -> Result<&'a [f64], DataError> {
+        match self.content {
+            Content::Numbers { shape, values } if fits(shape, declared) => Ok(values),
+            _ => Err(self.refusal(declared, "number")),
+        }
+    }
+
+    /// As [`Self::reals`], for values that must be Stan's 32-bit integers.
+    pub fn integers(&self, declared: &[usize]) -> Result<&'a [f64], DataError> {
+        let values = self.reals(declared)?;
+        let Some(at) = values.iter().position(|&x| f64::from(x as i32) != x) else {
+            return Ok(values);
+        };
+        let expected = if values[at].fract() == 0.0 {
+            format!("an integer from {} to {}", i32::MIN, i32::MAX)
+        } else {
+            "an integer".into()
+        };
+        Err(self.mismatch(&position(declared, at), expected, format!("{:?}", values[at])))
+    }
+
+    /// The slots of each tuple in an array of this shape, last index fastest.
+    pub fn tuples(&self, declared: &[usize], slots: usize) -> Result<Vec<Vec<Self>>, DataError> {
+        let items = match self.content {
+            Content::Tuples { shape, items } if fits(shape, declared) => items,
+            Content::Numbers { shape, values } if values.is_empty() && fits(shape, declared) => {
+                return Ok(Vec::new());
+            }
+            _ => return Err(self.refusal(declared, "tuple")),
+        };
+        let tuple = |(at, item): (usize, &'a Vec<Content>)| {
+            let position = position(declared, at);
+            if item.len() != slots {
+                let expected = format!("a tuple of {slots} values");
+                return Err(self.mismatch(&position, expected, format!("one of {}", item.len())));
+            }
+            let name = self.element(&position);
+            let slot = |(content, slot): (&'a Content, usize)| Self {
+                name: format!("{name}.{slot}"),
+                origin: self.origin,
+                content,
+            };
+            Ok(item.iter().zip(1..).map(slot).collect())
+        };
+        items.iter().enumerate().map(tuple).collect()
+    }
+
+    /// An error about the element at `position`, whose indices count from 1.
+    pub fn mismatch(&self, position: &[usize], expected: String, found: String) -> DataError {
+        let (origin, element) = (self.origin.to_owned(), self.element(position));
+        DataError::Mismatch { origin, element, expected, found }
+    }
+
+    fn element(&self, position: &[usize]) -> String {
+        match position {
+            [] => self.name.clone(),
+            _ => format!("{}{position:?}", self.name),
+        }
+    }
+
+    fn refusal(&self, declared: &[usize], noun: &str) -> DataError {
+        let found = match self.content {
+            Content::Numbers { shape, .. } => describe(shape, "number"),
+            Content::Tuples { shape, .. } => describe(shape, "tuple"),
+            Content::Flawed(flaw) => {
+                return self.mismatch(&flaw.position, flaw.expected.clone(), flaw.found.clone());
+            }
+        };
+        self.mismatch(&[], describe(declared, noun), found)
+    }
+}
+
+/// JSON cannot give the sizes of an empty array, and R does not tell a scalar from an array of one.
+fn fits(found: &[usize], declared: &[usize]) -> bool {
+    let single = |shape: &[usize]| shape.iter().all(|&size| size == 1);
+    found == declared
+        || (found.contains(&0) && declared.contains(&0))
+        || (single(found) && single(declared))
+}
+
+/// The indices, from 1, of the element at `offset` when the last index runs fastest.
+fn position(shape: &[usize], mut offset: usize) -> Vec<usize> {
+    let mut indices = vec![0; shape.len()];
+    for (index, size) in indices.iter_mut().zip(shape).rev() {
+        *index = offset % size + 1;
+        offset /= size;
+    }
+    indices
+}
+
+fn describe(shape: &[usize], noun: &str) -> String {
+    match shape {
+        [] => format!("a single {noun}"),
+        [0] => "an empty array".into(),
+        [1] => format!("an array of 1 {noun}"),
+        _ => {
+            let sizes: Vec<String> = shape.iter().map(usize::to_string).collect();
+            format!("an array of {} {noun}s", sizes.join(" by "))
+        }
+    }
+}
