@@ -3,4 +3,6 @@
 pub mod finite;
 pub mod lanes;
 pub mod math;
+pub mod random;
 pub mod special;
+pub mod target;

@@ -1,0 +1,88 @@
+//! The distributions that kernels sample.
+//!
+//! Most users write a log density for one chain, as a closure in a [`Density`] or as a [`Target`].
+//! Kernels see a [`LaneTarget`], which every [`Target`] is. Implementing [`LaneTarget`] directly
+//! is the fast path: eight chains then share each instruction.
+
+mod closure;
+mod one_chain;
+mod variable;
+
+pub use closure::{Density, DensityValue, Differentiable};
+pub use one_chain::{Failure, Target};
+pub use variable::{Block, Variable};
+
+use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
+use crate::random::Stream;
+
+/// An error in one lane that ends the run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// The lane whose chain met the error.
+    pub lane: usize,
+    /// What went wrong.
+    pub message: String,
+}
+
+/// A log density on unconstrained real coordinates, evaluated for a group of chains at once.
+///
+/// No lane's result may depend on another lane or on the SIMD level.
+pub trait LaneTarget: Send + Sync {
+    /// The number of unconstrained coordinates.
+    fn dim(&self) -> usize;
+
+    /// What is stored with each draw, in the order of [`Evaluator::outputs`].
+    fn variables(&self) -> Vec<Variable>;
+
+    /// The mutable workspace of one group of chains.
+    fn evaluator(&self, simd: SimdLevel) -> Box<dyn Evaluator + '_>;
+
+    /// Why the density at `point` is not finite, if the target can tell.
+    fn explain_rejection(&self, _point: &[f64]) -> Option<String> {
+        None
+    }
+
+    /// How many chains should share a thread: 1 when lanes are evaluated one after another.
+    fn lanes_per_group(&self) -> usize {
+        LANES
+    }
+
+    /// Whether [`Evaluator::gradient`] works.
+    fn has_gradient(&self) -> bool {
+        true
+    }
+
+    /// Roughly how many vector operations one gradient takes, if known. Warm-up weighs it against
+    /// the cost of a richer metric, so it must not depend on the machine.
+    fn gradient_cost(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// Evaluates a [`LaneTarget`] for one group of chains.
+///
+/// A lane whose point is rejected gets negative infinity or NaN. Lanes outside `active` may hold
+/// anything, on the way in and on the way out, and never cause a [`Fault`].
+pub trait Evaluator: Send {
+    /// The log density, up to a constant.
+    fn log_density(&mut self, position: &[Lanes], active: Mask) -> Result<Lanes, Fault>;
+
+    /// The log density, with its gradient written to `gradient`.
+    fn gradient(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault>;
+
+    /// Writes every scalar of [`LaneTarget::variables`] to `out`, first index fastest.
+    /// Only the streams of active lanes may advance.
+    fn outputs(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+        out: &mut [Lanes],
+    ) -> Result<(), Fault>;
+}
