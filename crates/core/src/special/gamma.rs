@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use libm::{log, sin, tan};
 
-use super::horner;
+use super::{Dual, horner};
 
 /// The asymptotic forms hold to full precision from here on.
 pub(crate) const STIRLING_FROM: f64 = 8.0;
@@ -59,4 +59,55 @@ pub fn trigamma(mut x: f64) -> f64 {
         x += 1.0;
     }
     steps + (1.0 + (0.5 + horner(1.0 / (x * x), &BERNOULLI) / x) / x) / x
+}
+
+/// ψ″(x).
+pub fn tetragamma(mut x: f64) -> f64 {
+    if x <= 0.0 {
+        let angle = PI * (x - x.round());
+        let reflected = PI / sin(angle);
+        return tetragamma(1.0 - x) - 2.0 * PI * reflected * reflected / tan(angle);
+    }
+    let mut steps = 0.0;
+    while x < 18.0 {
+        steps += 2.0 / (x * x * x);
+        x += 1.0;
+    }
+    let coefficients: [f64; 7] = std::array::from_fn(|k| (2 * k + 3) as f64 * BERNOULLI[k]);
+    -steps - (1.0 + (1.0 + horner(1.0 / (x * x), &coefficients) / x) / x) / (x * x)
+}
+
+/// log Γ(x) less Stirling's formula, from `STIRLING_FROM` on.
+pub(super) fn stirling_remainder(x: Dual) -> Dual {
+    let inverse_square = 1.0 / (x.value * x.value);
+    x.chain(
+        horner(inverse_square, &STIRLING_REMAINDER) / x.value,
+        -horner(inverse_square, &DIGAMMA_REMAINDER) * inverse_square,
+    )
+}
+
+/// log Γ(1 + x), without the rounding of 1 + x.
+pub(super) fn lgamma1p(x: Dual) -> Dual {
+    let rounded = (x + 1.0).lgamma();
+    rounded + (x.value - (x.value + 1.0 - 1.0)) * digamma(x.value + 1.0)
+}
+
+/// log Γ(x + n) - log Γ(x), without cancellation for a large `x`.
+pub fn log_rising_factorial(x: Dual, n: Dual) -> Dual {
+    let end = x + n;
+    if x.value < STIRLING_FROM || end.value < STIRLING_FROM {
+        return end.lgamma() - x.lgamma();
+    }
+    (x - 0.5) * (n / x).log1p()
+        + n * (end.log() - 1.0)
+        + (stirling_remainder(end) - stirling_remainder(x))
+}
+
+/// The logarithm of the beta function.
+pub fn lbeta(a: Dual, b: Dual) -> Dual {
+    if a.value < 0.0 || b.value < 0.0 {
+        return Dual::NAN;
+    }
+    let (small, large) = if a.value < b.value { (a, b) } else { (b, a) };
+    small.lgamma() - log_rising_factorial(large, small)
 }
