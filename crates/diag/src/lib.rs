@@ -1,1 +1,41 @@
 //! Convergence diagnostics for MCMC draws: R-hat, ESS, MCSE and autocorrelation.
+//!
+//! The definitions are those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021),
+//! "Rank-normalization, folding, and localization", as R's posterior package computes them.
+//! A variable's draws are a matrix with one row for each chain, and an undefined result is NaN.
+//!
+//! ```
+//! use mcmc_diag::{Criteria, Summary};
+//! use ndarray::Array2;
+//!
+//! let drifting = Array2::from_shape_fn((4, 100), |(_chain, draw)| draw as f64 / 10.0);
+//! let summary = Summary::new("x", drifting.view(), None);
+//! assert!(summary.rhat > 1.5);
+//! assert!(Criteria::default().shortfall(&summary).is_some());
+//! ```
+//!
+//! A stopping rule decides a run's length from these numbers, so they are the same bits on every
+//! machine: sums have a fixed order, and nothing calls the system's libm.
+
+mod autocorrelation;
+mod chains;
+mod criteria;
+mod estimators;
+mod fft;
+mod nested;
+mod outliers;
+mod ranks;
+mod source;
+mod summary;
+mod variable;
+
+pub use autocorrelation::{autocorrelation, pooled_autocorrelation};
+pub use criteria::{Criteria, Shortfall};
+pub use nested::{rhat_nested, superchain_of};
+pub use outliers::{frozen_chains, outlying_chains};
+pub use ranks::{quantile, ranks};
+pub use source::{Column, InMemory, ReadError, Role, Source, map_columns};
+pub use summary::{Summary, summarize};
+pub use variable::{
+    Degeneracy, ess_bulk, ess_mean, ess_tail, mcse_mean, mcse_sd, rhat, rhat_basic,
+};

@@ -1,0 +1,53 @@
+//! Autocorrelation of one chain, and of several together.
+
+use std::sync::OnceLock;
+
+use ndarray::{ArrayView1, ArrayView2, Axis};
+
+use crate::chains::{Centered, Chains, dot};
+use crate::fft::Fft;
+
+/// Well-mixed chains need only a few lags, and about this many cost as much as one transform.
+const DIRECT_LAGS: usize = 64;
+
+/// One chain's autocorrelation at every lag from 0. It is NaN for a constant chain.
+pub fn autocorrelation(chain: ArrayView1<f64>) -> Vec<f64> {
+    let centered = Chains::new(chain.insert_axis(Axis(0))).rescaled().0.center();
+    let sums = Fft::for_chains_of(chain.len()).lagged_products(&centered.deviations);
+    sums.iter().map(|sum| sum / sums[0]).collect()
+}
+
+/// The autocorrelation across chains at lags from 0 to at most `max_lag`, as ESS uses it
+/// (Vehtari et al. 2021, equation 10). Chains that disagree keep it above zero.
+pub fn pooled_autocorrelation(draws: ArrayView2<f64>, max_lag: usize) -> Vec<f64> {
+    let (centered, fft) = (Chains::new(draws).rescaled().0.center(), OnceLock::new());
+    let mut correlation = Pooled::new(&centered, &fft);
+    (0..draws.ncols().min(max_lag.saturating_add(1))).map(|lag| correlation.at(lag)).collect()
+}
+
+/// The autocorrelation across chains, computed only as far as it is asked for.
+pub(crate) struct Pooled<'a> {
+    chains: &'a Centered,
+    fft: &'a OnceLock<Fft>,
+    all_lags: Option<Vec<f64>>,
+}
+
+impl<'a> Pooled<'a> {
+    pub fn new(chains: &'a Centered, fft: &'a OnceLock<Fft>) -> Self {
+        Self { chains, fft, all_lags: None }
+    }
+
+    pub fn at(&mut self, lag: usize) -> f64 {
+        let deviations = &self.chains.deviations;
+        let sum = match lag {
+            0 => return if self.chains.total() > 0.0 { 1.0 } else { f64::NAN },
+            1..DIRECT_LAGS => deviations.iter().map(|x| dot(&x[..x.len() - lag], &x[lag..])).sum(),
+            _ => self.all_lags.get_or_insert_with(|| {
+                let fft = self.fft.get_or_init(|| Fft::for_chains_of(deviations.length));
+                fft.lagged_products(deviations)
+            })[lag],
+        };
+        let autocovariance = sum / deviations.values.len() as f64;
+        1.0 - (self.chains.within() - autocovariance) / self.chains.total()
+    }
+}

@@ -1,0 +1,156 @@
+//! Order statistics: quantiles, ranks, folding and normal scores, all from one sort.
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::chains::Chains;
+
+/// The quantile of all draws at `probability`, interpolated as R and NumPy do by default.
+/// It is NaN if a draw is, or if `probability` is outside 0 to 1.
+pub fn quantile(draws: ArrayView2<f64>, probability: f64) -> f64 {
+    let mut values = Chains::new(draws).values;
+    values.sort_unstable_by(f64::total_cmp);
+    sorted_quantile(&values, probability)
+}
+
+/// Each draw's rank among all draws, from 1. Ties share their average rank.
+pub fn ranks(draws: ArrayView2<f64>) -> Array2<f64> {
+    let ranks = Order::new(&Chains::new(draws).values).scores(|doubled| doubled as f64 / 2.0);
+    Array2::from_shape_vec(draws.dim(), ranks).expect("there is one rank for each draw")
+}
+
+pub(crate) fn sorted_quantile(sorted: &[f64], probability: f64) -> f64 {
+    // The total order puts NaNs at the ends.
+    let is_number = |end: Option<&f64>| end.is_some_and(|x| !x.is_nan());
+    if !(is_number(sorted.first())
+        && is_number(sorted.last())
+        && (0.0..=1.0).contains(&probability))
+    {
+        return f64::NAN;
+    }
+    let position = 1.0 + (sorted.len() - 1) as f64 * probability;
+    let (low, high) = (sorted[position as usize - 1], sorted[position.ceil() as usize - 1]);
+    let weight = position.fract();
+    if low == high { low } else { (1.0 - weight) * low + weight * high }
+}
+
+/// Values in ascending order, each with the position that it came from.
+pub(crate) struct Order(Vec<(f64, usize)>);
+
+impl Order {
+    pub fn new(values: &[f64]) -> Self {
+        // Integers sort twice as fast as pairs, so a key's last bits make way for the position.
+        let position_mask = values.len().next_power_of_two() as u64 - 1;
+        let pack = |(position, &x): (usize, &f64)| sort_key(x) & !position_mask | position as u64;
+        let mut keys: Vec<u64> = values.iter().enumerate().map(pack).collect();
+        keys.sort_unstable();
+        let positions = keys.iter().map(|key| (key & position_mask) as usize);
+        let mut order: Vec<_> = positions.map(|position| (values[position], position)).collect();
+        // This settles values that differ in those last bits alone; a merge sort keeps the rest.
+        order.sort_by_key(|&(x, _)| sort_key(x));
+        Self(order)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(|&(x, _)| x)
+    }
+
+    /// The order of the distances from `center`, by merging the two sides.
+    pub fn fold(&self, center: f64) -> Self {
+        let distance = |index: usize| self.0.get(index).map_or(f64::NAN, |x| (x.0 - center).abs());
+        let mut above = self.0.partition_point(|&(x, _)| x < center);
+        let mut below = above.wrapping_sub(1);
+        let nearest = |_| {
+            let go_down = above == self.0.len() || distance(below) < distance(above);
+            let index = if go_down { below } else { above };
+            below = below.wrapping_sub(usize::from(go_down));
+            above += usize::from(!go_down);
+            (distance(index), self.0[index].1)
+        };
+        Self((0..self.0.len()).map(nearest).collect())
+    }
+
+    /// Puts in each value's position the `score` of twice its average rank, a whole number.
+    pub fn scores(&self, score: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut scores = vec![0.0; self.0.len()];
+        let mut lower = 0;
+        for ties in self.0.chunk_by(|a, b| a.0 == b.0) {
+            let score = score(2 * lower + ties.len() + 1);
+            ties.iter().for_each(|&(_, position)| scores[position] = score);
+            lower += ties.len();
+        }
+        scores
+    }
+}
+
+/// An integer that sorts as [`f64::total_cmp`] does.
+fn sort_key(x: f64) -> u64 {
+    let bits = x.to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
+
+/// The expected normal order statistics of a sample (Blom 1958).
+pub(crate) struct NormalScores(Vec<f64>);
+
+impl NormalScores {
+    pub fn new(size: usize) -> Self {
+        Self((1..=size).map(|rank| blom(rank as f64, size)).collect())
+    }
+
+    pub fn of_doubled_rank(&self, doubled: usize) -> f64 {
+        match doubled % 2 {
+            0 => self.0[doubled / 2 - 1],
+            _ => blom(doubled as f64 / 2.0, self.0.len()),
+        }
+    }
+}
+
+fn blom(rank: f64, size: usize) -> f64 {
+    normal_quantile((rank - 0.375) / (size as f64 + 0.25))
+}
+
+/// Algorithm AS 241 (Wichura 1988), less its branch for tails under 1e-11, which no rank reaches.
+fn normal_quantile(probability: f64) -> f64 {
+    let ratio = |terms: &[(f64, f64); 8], x: f64| {
+        let (top, bottom) = terms.iter().fold((0.0, 0.0), |s, t| (s.0 * x + t.0, s.1 * x + t.1));
+        top / bottom
+    };
+    let offset = probability - 0.5;
+    if offset.abs() <= 0.425 {
+        return offset * ratio(&CENTRAL_TERMS, 0.180625 - offset * offset);
+    }
+    let depth = (-libm::log(probability.min(1.0 - probability))).sqrt();
+    ratio(&TAIL_TERMS, depth - 1.6).copysign(offset)
+}
+
+/// Coefficients of the numerator and the denominator, highest power first.
+const CENTRAL_TERMS: [(f64, f64); 8] = [
+    (2509.0809287301227, 5226.495278852854),
+    (33430.57558358813, 28729.085735721943),
+    (67265.7709270087, 39307.89580009271),
+    (45921.95393154987, 21213.794301586597),
+    (13731.69376550946, 5394.196021424751),
+    (1971.5909503065513, 687.1870074920579),
+    (133.14166789178438, 42.31333070160091),
+    (3.3871328727963665, 1.0),
+];
+const TAIL_TERMS: [(f64, f64); 8] = [
+    (0.0007745450142783414, 1.0507500716444169e-09),
+    (0.022723844989269184, 0.0005475938084995345),
+    (0.2417807251774506, 0.015198666563616457),
+    (1.2704582524523684, 0.14810397642748008),
+    (3.6478483247632045, 0.6897673349851),
+    (5.769497221460691, 1.6763848301838038),
+    (4.630337846156546, 2.053191626637759),
+    (1.4234371107496835, 1.0),
+];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn normal_quantile_inverts_the_distribution_function() {
+        for probability in [1e-10, 1e-5, 0.01, 0.074, 0.076, 0.3, 0.5, 0.8, 0.99] {
+            let back = libm::erfc(-super::normal_quantile(probability) / 2f64.sqrt()) / 2.0;
+            assert!((back / probability - 1.0).abs() < 1e-13, "{probability} became {back}");
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Every estimate and diagnostic of a variable at once.
+
+use ndarray::ArrayView2;
+use serde::Serialize;
+
+use crate::nested;
+use crate::source::{ReadError, Source, map_columns};
+use crate::variable::{Degeneracy, Tables, Variable, is_frozen};
+
+/// The estimates and diagnostics of one scalar. An undefined value is NaN, and `null` in JSON.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The scalar's name, such as `beta[1]`.
+    pub name: String,
+    /// The mean of all draws.
+    pub mean: f64,
+    /// Their standard deviation.
+    pub sd: f64,
+    /// The 5% quantile.
+    pub q5: f64,
+    /// The median.
+    pub q50: f64,
+    /// The 95% quantile.
+    pub q95: f64,
+    /// See [`mcse_mean`](crate::mcse_mean).
+    pub mcse_mean: f64,
+    /// See [`mcse_sd`](crate::mcse_sd).
+    pub mcse_sd: f64,
+    /// See [`ess_bulk`](crate::ess_bulk).
+    pub ess_bulk: f64,
+    /// See [`ess_tail`](crate::ess_tail).
+    pub ess_tail: f64,
+    /// See [`ess_mean`](crate::ess_mean).
+    pub ess_mean: f64,
+    /// See [`rhat`](crate::rhat).
+    pub rhat: f64,
+    /// See [`rhat_basic`](crate::rhat_basic).
+    pub rhat_basic: f64,
+    /// See [`rhat_nested`](crate::rhat_nested). Present when the chains form superchains.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rhat_nested: Option<f64>,
+    /// Why R-hat or ESS is undefined.
+    #[serde(rename = "undefined", skip_serializing_if = "Option::is_none")]
+    pub degeneracy: Option<Degeneracy>,
+    /// Whether every draw is a whole number.
+    #[serde(skip)]
+    pub integer: bool,
+    /// How many chains never move.
+    #[serde(skip)]
+    pub frozen_chains: usize,
+    /// Whether some of those chains differ in their value.
+    #[serde(skip)]
+    pub frozen_apart: bool,
+}
+
+impl Summary {
+    /// Summarises `draws`, which has one row for each chain. For many variables, [`summarize`]
+    /// is faster.
+    pub fn new(
+        name: impl Into<String>,
+        draws: ArrayView2<f64>,
+        superchains: Option<usize>,
+    ) -> Self {
+        Self::with_tables(name.into(), draws, superchains, &Tables::default())
+    }
+
+    fn with_tables(
+        name: String,
+        draws: ArrayView2<f64>,
+        superchains: Option<usize>,
+        tables: &Tables,
+    ) -> Self {
+        let variable = Variable::new(draws, tables);
+        let (scaled, degeneracy) = (&variable.scaled, variable.degeneracy);
+        let frozen: Vec<f64> = scaled.iter().filter(|x| is_frozen(x)).map(|x| x[0]).collect();
+        Self {
+            name,
+            mean: variable.mean(),
+            sd: variable.sd(),
+            q5: variable.quantile(0.05),
+            q50: variable.quantile(0.5),
+            q95: variable.quantile(0.95),
+            mcse_mean: variable.mcse_mean(),
+            mcse_sd: variable.mcse_sd(),
+            ess_bulk: variable.ess_bulk(),
+            ess_tail: variable.ess_tail(),
+            ess_mean: variable.ess_mean(),
+            rhat: variable.rhat(),
+            rhat_basic: variable.rhat_basic(),
+            rhat_nested: superchains.map(|count| nested::of_scaled(scaled, degeneracy, count)),
+            degeneracy,
+            integer: draws.iter().all(|&x| x == f64::from(x as i32)),
+            frozen_chains: frozen.len(),
+            frozen_apart: frozen.iter().any(|&x| x != frozen[0]),
+        }
+    }
+
+    /// The R-hat by which the variable is judged: nested where that is defined, else split.
+    pub fn judged_rhat(&self) -> f64 {
+        self.rhat_nested.filter(|rhat| !rhat.is_nan()).unwrap_or(self.rhat)
+    }
+}
+
+/// Summarises the `columns` of `source`, in parallel on the current rayon pool.
+pub fn summarize(
+    source: &dyn Source,
+    columns: &[usize],
+    superchains: Option<usize>,
+) -> Result<Vec<Summary>, ReadError> {
+    let tables = Tables::default();
+    map_columns(source, columns, |column, draws| {
+        Summary::with_tables(column.name.clone(), draws, superchains, &tables)
+    })
+}
