@@ -1,0 +1,39 @@
+//! The three ways to add an operation that the primitives cannot express.
+
+use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_core::random::Stream;
+
+use crate::Expr;
+
+/// A scalar function that is evaluated one lane at a time. Apply it with [`Expr::special`].
+pub struct Special {
+    /// The value. It must return for any arguments, NaN included.
+    pub value: fn(arguments: &[f64]) -> f64,
+    /// The derivative by the argument at `place`, given the arguments and the result.
+    pub partial: fn(arguments: &[Expr], result: Expr, place: usize) -> Expr,
+}
+
+/// Draws one number, given the parameters of a distribution. Apply it with [`Expr::random`].
+pub type Sampler = fn(&mut Stream, &[f64]) -> f64;
+
+/// Runs a [`Routine`] on its inputs, writing its outputs in the given lanes at least.
+/// The outputs end with the last one that is needed.
+pub type Runner<'a> = Box<dyn FnMut(&[Lanes], &mut [Lanes], Mask) + Send + 'a>;
+
+/// An algorithm with many results and its own control flow, such as an ODE solver.
+/// Apply it with [`Expr::call`]. A lane that fails gets NaN; no lane may depend on another.
+pub trait Routine: Send + Sync {
+    /// The number of results.
+    fn outputs(&self) -> usize;
+
+    /// A function that runs it, and owns the workspace for that.
+    fn runner(&self, simd: SimdLevel) -> Runner<'_>;
+
+    /// The adjoint of each input, given that of each output (a vector-Jacobian product).
+    fn adjoints(&self, inputs: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr>;
+
+    /// Roughly how many vector operations one run takes.
+    fn cost(&self) -> usize {
+        100 * self.outputs()
+    }
+}

@@ -1,0 +1,129 @@
+//! What a function may do besides returning a value: reject, draw, and add to the log density.
+//!
+//! The same code runs on constants (transformed data, or one draw at a time) and on nodes of the
+//! graph. Under a branch that depends on parameters, these effects apply to some lanes only.
+
+use mcmc_core::random::Stream;
+use mcmc_graph::{Expr, Sampler, Substitution};
+
+use crate::types::Type;
+use crate::value::Value;
+
+/// The most scalars in one value.
+pub const MAX_SCALARS: usize = 200_000_000;
+
+/// Why an evaluation stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// A value is outside its domain. In the log density this rejects the proposal.
+    Reject(String),
+    /// A mistake that no parameter value mends, such as sizes that do not match. It ends the run.
+    Invalid(String),
+    /// A stated limit was passed.
+    Limit(String),
+    /// The computation cannot be recorded once for all parameter values, as when a size or the
+    /// length of a loop depends on them. The model is then run again for each point.
+    NeedsValues,
+}
+
+pub type Outcome<T = Value> = Result<T, Halt>;
+
+/// The state of an evaluation. The default suits tests on constants and on inputs of a graph.
+pub struct Context {
+    /// The type that the checker gave to the current call.
+    pub result_type: Type,
+    /// Whether the current call may drop terms that are constant, as after `~`.
+    pub unnormalised: bool,
+    /// 1 in the lanes that run the current statement.
+    pub(crate) running: Expr,
+    /// What has been added to the log density.
+    pub(crate) terms: Vec<Expr>,
+    /// What must hold for the evaluation to be valid.
+    pub(crate) conditions: Vec<Expr>,
+    /// How many of the conditions are older than the current call.
+    pub(crate) conditions_before_call: usize,
+    /// With a stream, draws are made at once; without, they are recorded in the graph.
+    pub(crate) stream: Option<Stream>,
+    /// The values of the inputs, when the graph is recorded for one point only.
+    pub(crate) point: Option<Substitution>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Context {
+            result_type: Type::Real,
+            unnormalised: false,
+            running: Expr::ONE,
+            terms: Vec::new(),
+            conditions: Vec::new(),
+            conditions_before_call: 0,
+            stream: None,
+            point: None,
+        }
+    }
+}
+
+impl Context {
+    /// Rejects unless `condition` (0 or 1) holds.
+    ///
+    /// A condition on parameters is checked at each evaluation, so state only those whose failure
+    /// could leave the log density finite. The message is made from constants, when needed.
+    #[inline]
+    pub fn require(&mut self, condition: Expr, message: impl FnOnce() -> String) -> Outcome<()> {
+        if condition.is(0.0) {
+            return Err(Halt::Reject(message()));
+        }
+        if !condition.is_constant() {
+            self.record_condition(condition);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn record_condition(&mut self, condition: Expr) {
+        let condition = self.running.select(condition, Expr::ONE);
+        if self.conditions[self.conditions_before_call..].last() != Some(&condition) {
+            self.conditions.push(condition);
+        }
+    }
+
+    /// Adds to the log density.
+    pub fn add_to_target(&mut self, term: Expr) {
+        self.terms.push(self.running.select(term, Expr::ZERO));
+    }
+
+    /// A random draw. The sampler is not run with a NaN, nor where one of the last few conditions
+    /// that this call required has failed.
+    pub fn random(&mut self, sampler: Sampler, parameters: &[Expr]) -> Expr {
+        let Some(stream) = &mut self.stream else {
+            let recent = self.conditions[self.conditions_before_call..].iter().rev().take(4);
+            let wanted = recent.fold(self.running, |all, &condition| all.and(condition));
+            return Expr::random(sampler, wanted, parameters);
+        };
+        let number = |x: &Expr| x.as_constant().filter(|x| !x.is_nan());
+        let parameters: Option<Vec<f64>> = parameters.iter().map(number).collect();
+        parameters.map_or(Expr::NAN, |parameters| sampler(stream, &parameters).into())
+    }
+
+    /// The value of a number that steers the computation itself. Prefer [`Expr::select`]: asking
+    /// for one that depends on parameters makes the whole model much slower.
+    pub fn known(&mut self, x: Expr) -> Outcome<f64> {
+        let at_point = || self.point.as_mut()?.apply(&[x])[0].as_constant();
+        x.as_constant().or_else(at_point).ok_or(Halt::NeedsValues)
+    }
+
+    /// An `int` as the size of a container.
+    pub fn size(&mut self, size: &Value) -> Outcome<usize> {
+        match self.known(size.scalar())? {
+            size if size >= 0.0 => check_size(&[size as usize]),
+            size => Err(Halt::Invalid(format!("a size must not be negative, but is {size}"))),
+        }
+    }
+}
+
+/// The number of scalars in a value with these sizes, unless it is too large to make.
+pub fn check_size(sizes: &[usize]) -> Outcome<usize> {
+    match sizes.iter().copied().fold(1, usize::saturating_mul) {
+        count @ ..=MAX_SCALARS => Ok(count),
+        _ => Err(Halt::Limit(format!("a value may hold at most {MAX_SCALARS} numbers"))),
+    }
+}

@@ -1,0 +1,68 @@
+//! Stan's built-in functions, operators and distributions.
+//!
+//! Each is written once, over [`Value`]s, and so serves every block and the gradient. Arguments
+//! fit one of the entry's signatures, except that an int may stand for a real.
+
+use crate::context::{Context, Outcome};
+use crate::value::Value;
+
+/// Each module's table. A name appears once in all of them.
+static TABLES: &[&[Builtin]] = &[
+    // One table to a line.
+];
+
+/// The body of a function. A message in its error is shown after the function's name.
+pub type Body = fn(&mut Context, &[Value]) -> Outcome;
+
+/// An entry of the library.
+pub struct Builtin {
+    name: &'static str,
+    signatures: &'static str,
+    body: Body,
+}
+
+/// An entry, with signatures in the notation of [`crate::signature`].
+pub const fn builtin(name: &'static str, signatures: &'static str, body: Body) -> Builtin {
+    Builtin { name, signatures, body }
+}
+
+/// A function that was found in the library.
+#[derive(Clone, Copy)]
+pub struct Function(&'static Builtin);
+
+impl Function {
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    pub fn signatures(self) -> &'static str {
+        self.0.signatures
+    }
+
+    #[inline]
+    pub fn call(self, context: &mut Context, arguments: &[Value]) -> Outcome {
+        (self.0.body)(context, arguments)
+    }
+}
+
+fn builtins() -> impl Iterator<Item = &'static Builtin> {
+    TABLES.iter().copied().flatten()
+}
+
+pub fn find(name: &str) -> Option<Function> {
+    builtins().find(|builtin| builtin.name == name).map(Function)
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    builtins().map(|builtin| builtin.name)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_name_is_defined_twice() {
+        let mut seen = std::collections::HashSet::new();
+        let twice: Vec<_> = super::names().filter(|name| !seen.insert(*name)).collect();
+        assert_eq!(twice, [""; 0]);
+    }
+}

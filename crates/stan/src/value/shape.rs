@@ -1,0 +1,43 @@
+//! A declared type with its sizes worked out.
+
+use mcmc_graph::Expr;
+
+use super::{Matrix, Value};
+
+/// A type with sizes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Int,
+    Real,
+    Vector(usize),
+    RowVector(usize),
+    Matrix(usize, usize),
+    Array(usize, Box<Shape>),
+    Tuple(Vec<Shape>),
+}
+
+impl Shape {
+    /// The number of scalars, or `usize::MAX` if there are more.
+    pub fn count(&self) -> usize {
+        match self {
+            Shape::Int | Shape::Real => 1,
+            Shape::Vector(size) | Shape::RowVector(size) => *size,
+            Shape::Matrix(rows, cols) => rows.saturating_mul(*cols),
+            Shape::Array(size, element) => size.saturating_mul(element.count()),
+            Shape::Tuple(members) => members.iter().map(Shape::count).fold(0, usize::saturating_add),
+        }
+    }
+
+    /// The value of a variable that has not been assigned: NaN, or Stan's least int.
+    pub fn undefined(&self) -> Value {
+        match self {
+            Shape::Int => Value::Int(Expr::constant(i32::MIN.into())),
+            Shape::Real => Value::Real(Expr::NAN),
+            Shape::Vector(size) => Value::vector(vec![Expr::NAN; *size]),
+            Shape::RowVector(size) => Value::row_vector(vec![Expr::NAN; *size]),
+            Shape::Matrix(rows, cols) => Matrix::filled(*rows, *cols, Expr::NAN).into(),
+            Shape::Array(size, element) => Value::array(vec![element.undefined(); *size]),
+            Shape::Tuple(members) => Value::tuple(members.iter().map(Shape::undefined)),
+        }
+    }
+}
