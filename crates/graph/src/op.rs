@@ -144,7 +144,9 @@ impl Op {
             Op::Select => choose(x[0] != 0.0, x[1], x[2]),
             Op::ScaleIfNegative => choose(x[0] < 0.0, x[1] * x[2], x[2]),
             Op::Sum => x.iter().sum(),
-            Op::Linear | Op::Dot => x[1..].chunks(2).fold(x[0], |sum, pair| sum + pair[0] * pair[1]),
+            Op::Linear | Op::Dot => {
+                x[1..].chunks(2).fold(x[0], |sum, pair| sum + pair[0] * pair[1])
+            }
             Op::Pick => picked(x[0], x.len() - 1).map_or(f64::NAN, |place| x[place + 1]),
             Op::Input | Op::Special | Op::Random | Op::Call | Op::Output => {
                 unreachable!("{self:?} is not a function of its operands alone")

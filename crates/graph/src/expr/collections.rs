@@ -73,7 +73,8 @@ impl Expr {
     /// The logarithm of the sum of the exponentials, without overflow.
     pub fn log_sum_exp(terms: impl IntoIterator<Item = Expr>) -> Expr {
         let terms: Vec<Expr> = terms.into_iter().filter(|x| !x.is(f64::NEG_INFINITY)).collect();
-        let fold = |join: fn(Expr, Expr) -> Expr| terms.iter().copied().fold(Expr::NEG_INFINITY, join);
+        let fold =
+            |join: fn(Expr, Expr) -> Expr| terms.iter().copied().fold(Expr::NEG_INFINITY, join);
         if terms.len() <= 2 {
             return fold(Expr::log_add_exp);
         }

@@ -141,7 +141,11 @@ impl Expr {
             (Op::LogSumExp | Op::Max, &[a, b]) if b.is(f64::NEG_INFINITY) => a,
             (Op::Select, &[_, yes, no]) if yes == no => yes,
             (Op::Select, &[test, yes, no]) => {
-                if test.as_constant()? != 0.0 { yes } else { no }
+                if test.as_constant()? != 0.0 {
+                    yes
+                } else {
+                    no
+                }
             }
             _ => return None,
         })

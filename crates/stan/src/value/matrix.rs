@@ -23,7 +23,11 @@ impl Matrix {
     }
 
     /// Calls `element` with each row and column, column by column.
-    pub fn from_fn(rows: usize, cols: usize, mut element: impl FnMut(usize, usize) -> Expr) -> Matrix {
+    pub fn from_fn(
+        rows: usize,
+        cols: usize,
+        mut element: impl FnMut(usize, usize) -> Expr,
+    ) -> Matrix {
         let mut elements = Vec::with_capacity(rows * cols);
         for column in 0..cols {
             elements.extend((0..rows).map(|row| element(row, column)));

@@ -115,7 +115,8 @@ impl Value {
 
     /// As [`Value::map`], but ints stay ints.
     pub fn map_keeping_type(&self, change: &mut impl FnMut(Expr) -> Expr) -> Value {
-        let like = |old: &Value, x| if let Value::Int(_) = old { Value::Int(x) } else { Value::Real(x) };
+        let like =
+            |old: &Value, x| if let Value::Int(_) = old { Value::Int(x) } else { Value::Real(x) };
         self.map_as(&like, change)
     }
 

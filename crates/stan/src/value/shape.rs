@@ -24,7 +24,9 @@ impl Shape {
             Shape::Vector(size) | Shape::RowVector(size) => *size,
             Shape::Matrix(rows, cols) => rows.saturating_mul(*cols),
             Shape::Array(size, element) => size.saturating_mul(element.count()),
-            Shape::Tuple(members) => members.iter().map(Shape::count).fold(0, usize::saturating_add),
+            Shape::Tuple(members) => {
+                members.iter().map(Shape::count).fold(0, usize::saturating_add)
+            }
         }
     }
 
