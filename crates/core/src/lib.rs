@@ -1,5 +1,6 @@
 //! SIMD lanes, random streams, targets, MCMC kernels and their adaptation.
 
+pub mod algorithm;
 pub mod finite;
 pub mod lanes;
 pub mod math;
