@@ -2,10 +2,12 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod constraint;
 mod context;
 mod data;
 pub mod ir;
 mod library;
+mod linear;
 mod signature;
 pub mod source;
 pub mod types;

@@ -4,6 +4,7 @@
 //! declaration asks for them. A value that no model could use (text, `null`, a ragged array) is
 //! kept as a flaw and reported only on use, because files often carry labels beside the numbers.
 
+mod bind;
 mod entry;
 mod error;
 mod json;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use bind::bind;
 pub(crate) use entry::Entry;
 pub use error::DataError;
 

@@ -3,12 +3,16 @@
 //! Each is written once, over [`Value`]s, and so serves every block and the gradient. Arguments
 //! fit one of the entry's signatures, except that an int may stand for a real.
 
+mod operators;
+mod sizes;
+
 use crate::context::{Context, Outcome};
 use crate::value::Value;
 
 /// Each module's table. A name appears once in all of them.
 static TABLES: &[&[Builtin]] = &[
     // One table to a line.
+    operators::TABLE,
 ];
 
 /// The body of a function. A message in its error is shown after the function's name.

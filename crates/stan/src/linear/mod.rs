@@ -1,0 +1,74 @@
+//! Linear algebra on matrices of expressions. Callers check sizes; a failure gives NaN.
+//!
+//! A small problem is unrolled into the graph, where the optimiser sees through it and all lanes
+//! advance at once. A large or iterative one becomes a [`kernel`] on plain numbers, with a formula
+//! for its adjoints.
+
+mod dense;
+mod kernel;
+mod lu;
+mod product;
+mod triangular;
+
+pub use lu::{determinant, inverse, log_determinant, solve};
+use mcmc_graph::Expr;
+pub use product::{correlation, gram, product};
+pub use triangular::{cholesky, solve_lower, solve_lower_transposed, solve_with_factor, succeeded};
+
+use crate::value::Matrix;
+
+/// The most multiplications that are unrolled where a kernel would be smaller.
+const UNROLLED_WORK: usize = 100_000;
+
+/// Below this width, the unrolled work is a small multiple of a kernel's inputs and outputs.
+const NARROW: usize = 16;
+
+pub fn transpose(a: &Matrix) -> Matrix {
+    Matrix::from_fn(a.cols, a.rows, |row, column| a[(column, row)])
+}
+
+pub fn identity(size: usize) -> Matrix {
+    Matrix::from_fn(size, size, |row, column| (row == column).into())
+}
+
+pub fn diagonal(a: &Matrix) -> impl Iterator<Item = Expr> {
+    (0..a.rows.min(a.cols)).map(|i| a[(i, i)])
+}
+
+/// Zeros above the diagonal.
+pub fn lower_triangle(a: &Matrix) -> Matrix {
+    Matrix::from_fn(a.rows, a.cols, |i, j| if i >= j { a[(i, j)] } else { Expr::ZERO })
+}
+
+/// The symmetric matrix whose element at a row and a column not past it is `lower`.
+pub fn symmetric(size: usize, mut lower: impl FnMut(usize, usize) -> Expr) -> Matrix {
+    let mut a = Matrix::filled(size, size, Expr::ZERO);
+    for (i, j) in (0..size).flat_map(|j| (j..size).map(move |i| (i, j))) {
+        a[(i, j)] = lower(i, j);
+        a[(j, i)] = a[(i, j)];
+    }
+    a
+}
+
+/// Combines the elements of two matrices of the same size.
+pub fn zip(a: &Matrix, b: &Matrix, join: impl Fn(Expr, Expr) -> Expr) -> Matrix {
+    let elements = a.elements.iter().zip(&b.elements).map(|(&a, &b)| join(a, b));
+    Matrix::new(a.rows, a.cols, elements.collect())
+}
+
+pub fn dot(a: &[Expr], b: &[Expr]) -> Expr {
+    Expr::dot(a.iter().copied().zip(b.iter().copied()))
+}
+
+fn is_constant(a: &Matrix) -> bool {
+    a.elements.iter().all(|x| x.is_constant())
+}
+
+/// Whether to unroll `work` multiplications on these matrices, whose narrowest side is `width`.
+fn unrolls(work: usize, width: usize, operands: &[&Matrix]) -> bool {
+    const QUICK_TO_FOLD: usize = 1000;
+    if operands.iter().all(|a| is_constant(a)) {
+        return work <= QUICK_TO_FOLD || width <= 1;
+    }
+    work <= UNROLLED_WORK || width < NARROW
+}

@@ -1,0 +1,122 @@
+//! The Cholesky decomposition, and solves with triangular matrices.
+
+use mcmc_core::lanes::SimdLevel;
+use mcmc_graph::Expr;
+
+use super::dense::{Dense, STRIP, add_columns};
+use super::kernel::{Call, Kernel};
+use super::{diagonal, lower_triangle, product, transpose, unrolls};
+use crate::value::Matrix;
+
+static CHOLESKY: Kernel = Kernel {
+    value: |simd, inputs| vec![factorise(simd, &inputs[0])],
+    adjoint: |call, _| cholesky_adjoint(call),
+};
+
+static SOLVE_LOWER: Kernel = Kernel {
+    value: |simd, inputs| vec![substitute(simd, &inputs[0], &inputs[1])],
+    adjoint: |call, place| {
+        let of_right_side = solve_lower_transposed(&call.inputs[0], &call.seeds[0]);
+        match place {
+            0 => lower_triangle(&product(&of_right_side, &transpose(&call.outputs[0]))).map(|x| -x),
+            _ => of_right_side,
+        }
+    },
+};
+
+/// The lower-triangular `l` with `l lᵀ = a`, from the lower triangle of `a`.
+pub fn cholesky(a: &Matrix) -> Matrix {
+    let size = a.rows;
+    if !unrolls(a.elements.len().saturating_mul(size) / 6, size, &[a]) {
+        let [factor] = CHOLESKY.apply(&[&lower_triangle(a)], [(size, size)]);
+        return lower_triangle(&factor);
+    }
+    let mut factor = Matrix::filled(size, size, Expr::ZERO);
+    for (i, j) in (0..size).flat_map(|j| (j..size).map(move |i| (i, j))) {
+        let rest = a[(i, j)] - Expr::dot(factor.row(i).zip(factor.row(j)).take(j));
+        factor[(i, j)] = if i == j { rest.sqrt() } else { over(rest, factor[(j, j)]) };
+    }
+    factor
+}
+
+/// A quotient that keeps a structural zero, and shares one division among a column's elements.
+fn over(x: Expr, pivot: Expr) -> Expr {
+    match pivot.is_constant() {
+        true => x / pivot,
+        false if x.is(0.0) => x,
+        false => x * pivot.recip(),
+    }
+}
+
+/// Whether the matrix that gave this Cholesky factor was positive definite.
+pub fn succeeded(factor: &Matrix) -> Expr {
+    diagonal(factor).fold(Expr::ONE, |all, pivot| all.and(pivot.gt(0.0)))
+}
+
+/// `l⁻¹ b`, from the lower triangle of `l`.
+pub fn solve_lower(l: &Matrix, b: &Matrix) -> Matrix {
+    let work = l.elements.len().saturating_mul(b.cols) / 2;
+    if !unrolls(work, l.rows.min(b.cols), &[l, b]) {
+        let [x] = SOLVE_LOWER.apply(&[&lower_triangle(l), b], [(b.rows, b.cols)]);
+        return x;
+    }
+    let mut x = b.clone();
+    for (i, j) in (0..b.cols).flat_map(|j| (0..b.rows).map(move |i| (i, j))) {
+        let known = Expr::dot(l.row(i).zip(x.column(j)[..i].iter().copied()));
+        x[(i, j)] = over(b[(i, j)] - known, l[(i, i)]);
+    }
+    x
+}
+
+/// `l⁻ᵀ b`. With its rows and columns reversed, `lᵀ` is lower triangular too.
+pub fn solve_lower_transposed(l: &Matrix, b: &Matrix) -> Matrix {
+    let last = l.rows.saturating_sub(1);
+    let upside_down = |a: &Matrix| Matrix::from_fn(a.rows, a.cols, |i, j| a[(last - i, j)]);
+    let reversed = Matrix::from_fn(l.rows, l.rows, |i, j| l[(last - j, last - i)]);
+    upside_down(&solve_lower(&reversed, &upside_down(b)))
+}
+
+/// `(l lᵀ)⁻¹ b`
+pub fn solve_with_factor(l: &Matrix, b: &Matrix) -> Matrix {
+    solve_lower_transposed(l, &solve_lower(l, b))
+}
+
+/// Murray (2016), "Differentiation of the Cholesky decomposition", for a lower-triangular input.
+fn cholesky_adjoint(call: &Call) -> Matrix {
+    let factor = lower_triangle(&call.outputs[0]);
+    let inner = product(&transpose(&factor), &call.seeds[0]);
+    let inner = super::symmetric(factor.rows, |i, j| inner[(i, j)]);
+    let half_solved = transpose(&solve_lower_transposed(&factor, &inner));
+    let mut adjoint = solve_lower_transposed(&factor, &half_solved);
+    (0..factor.rows).for_each(|i| adjoint[(i, i)] *= 0.5);
+    adjoint
+}
+
+fn factorise(simd: SimdLevel, a: &Dense) -> Dense {
+    let (size, mut factor, mut weights) = (a.rows, a.clone(), Vec::new());
+    for j in 0..size {
+        weights.clear();
+        weights.extend((0..j).map(|k| -factor[(j, k)]));
+        let (done, column) = factor.split_at_column(j);
+        add_columns(simd, &mut column[j..], &done[j..], size, &weights);
+        let pivot = column[j].sqrt();
+        column[j..].iter_mut().for_each(|x| *x /= pivot);
+    }
+    factor
+}
+
+/// Forward substitution. It runs on the transpose, so that the right sides fill the vectors.
+pub(super) fn substitute(simd: SimdLevel, l: &Dense, b: &Dense) -> Dense {
+    let (weights, mut x) = (Dense::from_fn(l.rows, l.rows, |k, i| -l[(i, k)]), b.transpose());
+    for first_row in (0..x.rows).step_by(STRIP) {
+        let mut strip = x.strip(first_row);
+        for i in 0..l.rows {
+            let (done, column) = strip.split_at_column(i);
+            add_columns(simd, column, done, column.len(), &weights.column(i)[..i]);
+            let pivot = l[(i, i)];
+            column.iter_mut().for_each(|x| *x /= pivot);
+            x.write_strip(first_row, i, column);
+        }
+    }
+    x.transpose()
+}
