@@ -1,1 +1,52 @@
 //! Tables, plots and HTML reports of MCMC draws.
+//!
+//! An [`Assessment`] says whether to trust a run. It reads a few columns at a time from a
+//! [`Source`](mcmc_diag::Source), so the run need not fit in memory. A [`Page`] adds the plots.
+//!
+//! ```
+//! use mcmc_diag::{Column, InMemory};
+//! use mcmc_report::{Assessment, Page, Settings, Verdict};
+//! use ndarray::Array3;
+//!
+//! let drifting = Array3::from_shape_fn((1, 4, 100), |(_, _, draw)| draw as f64 / 10.0);
+//! let source = InMemory::new(vec![Column::named("x")], drifting);
+//! let assessment = Assessment::new(&source, &Settings::default())?;
+//! assert_eq!(assessment.verdict(), Verdict::NotConverged);
+//! assert!(Page::new(&source, &assessment).html()?.contains("<svg"));
+//! # Ok::<(), mcmc_report::Error>(())
+//! ```
+
+mod assessment;
+mod digits;
+mod page;
+mod plot;
+mod sampler;
+mod selection;
+mod settings;
+mod table;
+mod terminal;
+mod warnings;
+mod words;
+
+pub use assessment::{Assessment, Verdict};
+pub use page::{Figure, Page};
+pub use settings::Settings;
+pub use terminal::terminal_plot;
+pub use warnings::Warning;
+
+/// Why draws could not be assessed or plotted.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The draws could not be read.
+    #[error(transparent)]
+    Read(#[from] mcmc_diag::ReadError),
+    /// A name that was asked for matches no column.
+    #[error("no variable is called `{name}`; the draws hold {known}")]
+    UnknownVariable {
+        /// The name or pattern asked for.
+        name: String,
+        /// Some of the names that there are, the nearest first.
+        known: String,
+    },
+}

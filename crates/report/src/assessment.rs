@@ -1,0 +1,234 @@
+//! Whether to trust a run.
+
+use std::cmp::Ordering;
+
+use mcmc_diag::{Criteria, Degeneracy, Role, Shortfall, Source, Summary, summarize};
+use serde::{Serialize, Serializer};
+
+use crate::sampler::Sampler;
+use crate::selection::select;
+use crate::words::{count, label};
+use crate::{Error, Settings, Warning, digits, table, warnings};
+
+/// The judgement of a whole run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Every parameter meets the criteria, and there is no warning.
+    Converged,
+    /// Every parameter meets the criteria, but there are warnings.
+    Doubtful,
+    /// Some parameter falls short.
+    NotConverged,
+}
+
+/// One scalar's summary and how it was judged.
+#[derive(Clone, Debug)]
+pub(crate) struct Judged {
+    pub column: usize,
+    pub is_parameter: bool,
+    pub summary: Summary,
+    pub shortfall: Option<Shortfall>,
+}
+
+impl Judged {
+    /// Shortfalls come first, then parameters, each from the lowest bulk ESS.
+    pub fn worst_first(&self, other: &Self) -> Ordering {
+        let ess = |row: &Self| row.summary.ess_bulk.min(f64::INFINITY);
+        match (self.shortfall, other.shortfall) {
+            (Some(left), Some(right)) => left.gravest_first(&right),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            (None, None) => {
+                other.is_parameter.cmp(&self.is_parameter).then(ess(self).total_cmp(&ess(other)))
+            }
+        }
+    }
+}
+
+/// A run's summaries, warnings and verdict. It serialises as the summary's JSON.
+#[derive(Clone, Debug)]
+pub struct Assessment {
+    pub(crate) rows: Vec<Judged>,
+    /// The positions in `rows` of the variables that the user chose.
+    shown: Vec<usize>,
+    pub(crate) sampler: Sampler,
+    pub(crate) chain_ids: Vec<usize>,
+    pub(crate) draws: usize,
+    warnings: Vec<Warning>,
+}
+
+impl Assessment {
+    /// Assesses every column, in parallel on the current rayon pool.
+    pub fn new(source: &dyn Source, settings: &Settings) -> Result<Self, Error> {
+        let all = source.columns();
+        let mut chosen = vec![settings.variables.is_empty(); all.len()];
+        let mut wanted: Vec<bool> = all.iter().map(|c| c.role != Role::Statistic).collect();
+        for pattern in &settings.variables {
+            for column in select(all, pattern)? {
+                (chosen[column], wanted[column]) = (true, true);
+            }
+        }
+        let columns: Vec<usize> = (0..all.len()).filter(|&column| wanted[column]).collect();
+        let judge = |(summary, &column): (Summary, &usize)| {
+            let shortfall = match all[column].role {
+                Role::Parameter => settings.criteria.shortfall(&summary),
+                Role::Derived => lenient(settings.criteria).shortfall(&summary),
+                Role::Statistic => None,
+            };
+            Judged { column, is_parameter: all[column].role == Role::Parameter, summary, shortfall }
+        };
+        let summaries = summarize(source, &columns, settings.superchains)?;
+        let mut assessment = Self {
+            rows: summaries.into_iter().zip(&columns).map(judge).collect(),
+            shown: (0..columns.len()).filter(|&row| chosen[columns[row]]).collect(),
+            sampler: Sampler::read(source, settings)?,
+            chain_ids: source.chain_ids().to_vec(),
+            draws: source.draws(),
+            warnings: Vec::new(),
+        };
+        assessment.warnings = warnings::collect(&assessment, source, settings)?;
+        Ok(assessment)
+    }
+
+    /// The summaries of the chosen variables, in the order of the columns.
+    pub fn summaries(&self) -> impl Iterator<Item = &Summary> {
+        self.shown.iter().map(|&row| &self.rows[row].summary)
+    }
+
+    /// What went wrong and what to do about it.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The number of divergent transitions after warm-up.
+    pub fn divergences(&self) -> u64 {
+        self.sampler.divergence_count()
+    }
+
+    /// The judgement of the run.
+    pub fn verdict(&self) -> Verdict {
+        if self.parameters().any(|row| row.shortfall.is_some()) || self.never_moved() {
+            Verdict::NotConverged
+        } else if self.warnings.is_empty() {
+            Verdict::Converged
+        } else {
+            Verdict::Doubtful
+        }
+    }
+
+    /// The verdict and its grounds in one line.
+    pub fn verdict_line(&self) -> String {
+        let size = self.size();
+        let failures = self.failures(|row| row.is_parameter);
+        if let Some((worst, shortfall)) = failures.first() {
+            return format!(
+                "Not converged: {} of {} short, worst {} ({shortfall}); {size}.",
+                failures.len(),
+                count(self.parameters().count(), "parameter")
+                    + if failures.len() == 1 { " falls" } else { " fall" },
+                label(&worst.summary.name),
+            );
+        }
+        if self.never_moved() {
+            return format!("Not converged: no parameter ever moved; {size}.");
+        }
+        let extreme = |of: fn(&Summary) -> f64, pick: fn(f64, f64) -> f64| {
+            // A label that seldom moves is judged by its MCSE, so its R-hat would only mislead.
+            let judged = self.parameters().map(|row| &row.summary);
+            judged.filter(|s| !(s.integer && s.sd < 0.5)).map(of).fold(f64::NAN, pick)
+        };
+        let (rhat, ess) =
+            (extreme(Summary::judged_rhat, f64::max), extreme(|s| s.ess_bulk, f64::min));
+        let grounds = if rhat.is_nan() {
+            String::new()
+        } else {
+            format!(
+                "R-hat at most {}, bulk ESS at least {}; ",
+                digits::rhat(rhat),
+                digits::ess(ess)
+            )
+        };
+        match self.warnings.len() {
+            0 => format!("Converged: {grounds}{size}."),
+            number => format!("Doubtful, with {}: {grounds}{size}.", count(number, "warning")),
+        }
+    }
+
+    /// The summary as lines of text. Of more than `max_rows` variables it shows the worst.
+    pub fn table(&self, max_rows: usize) -> String {
+        table::text(&self.shown_rows(max_rows), self.shown.len())
+    }
+
+    pub(crate) fn shown_count(&self) -> usize {
+        self.shown.len()
+    }
+
+    /// The chosen variables in their own order or, if there are over `most`, the worst of them.
+    pub(crate) fn shown_rows(&self, most: usize) -> Vec<&Judged> {
+        let mut rows: Vec<&Judged> = self.shown.iter().map(|&row| &self.rows[row]).collect();
+        if rows.len() > most {
+            rows.sort_by(|a, b| a.worst_first(b));
+            rows.truncate(most);
+        }
+        rows
+    }
+
+    /// The variables that pass `filter` and fall short, the worst first.
+    pub(crate) fn failures(&self, filter: impl Fn(&Judged) -> bool) -> Vec<(&Judged, Shortfall)> {
+        let rows = self.rows.iter().filter(|row| filter(row));
+        let mut failures: Vec<_> = rows.filter_map(|row| Some((row, row.shortfall?))).collect();
+        failures.sort_by(|a, b| a.1.gravest_first(&b.1));
+        failures
+    }
+
+    /// Whether the whole state is constant, as when chains share a start and reject every proposal.
+    /// Integers alone may rightly be so, unless the sampler admits to having accepted nothing.
+    pub(crate) fn never_moved(&self) -> bool {
+        let is_constant = |row: &Judged| row.summary.degeneracy == Some(Degeneracy::Constant);
+        let acceptance = &self.sampler.acceptance;
+        let rejected_all = !acceptance.is_empty() && acceptance.iter().all(|t| t.mean() < 1e-6);
+        self.parameters().all(is_constant)
+            && self.parameters().any(|row| rejected_all || !row.summary.integer)
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &Judged> {
+        self.rows.iter().filter(|row| row.is_parameter)
+    }
+
+    fn size(&self) -> String {
+        format!("{} of {}", count(self.chain_ids.len(), "chain"), count(self.draws, "draw"))
+    }
+}
+
+/// Sampling stops on the parameters alone, so of many derived quantities some miss the same
+/// thresholds by chance. These catch the ones that are plainly unreliable.
+fn lenient(mut criteria: Criteria) -> Criteria {
+    criteria.max_rhat = criteria.max_rhat.max(1.05);
+    criteria.min_ess_bulk = criteria.min_ess_bulk.min(100.0);
+    criteria.min_ess_tail = criteria.min_ess_tail.min(100.0);
+    criteria
+}
+
+impl Serialize for Assessment {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            verdict: Verdict,
+            chains: usize,
+            draws: usize,
+            variables: Vec<&'a Summary>,
+            divergences: u64,
+            warnings: &'a [Warning],
+        }
+        let json = Json {
+            verdict: self.verdict(),
+            chains: self.chain_ids.len(),
+            draws: self.draws,
+            variables: self.summaries().collect(),
+            divergences: self.divergences(),
+            warnings: &self.warnings,
+        };
+        json.serialize(serializer)
+    }
+}

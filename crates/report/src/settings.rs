@@ -1,0 +1,61 @@
+//! What an assessment needs to know beyond the draws.
+
+use std::collections::BTreeMap;
+
+use mcmc_diag::Criteria;
+
+use crate::Warning;
+use crate::sampler::Total;
+
+/// How to judge a run, and what its sampler recorded apart from the draws.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Settings {
+    pub(crate) criteria: Criteria,
+    pub(crate) superchains: Option<usize>,
+    pub(crate) max_depth: Option<u32>,
+    pub(crate) variables: Vec<String>,
+    pub(crate) totals: BTreeMap<String, Vec<Total>>,
+    pub(crate) notices: Vec<Warning>,
+}
+
+impl Settings {
+    /// What each parameter must reach.
+    pub fn criteria(self, criteria: Criteria) -> Self {
+        Self { criteria, ..self }
+    }
+
+    /// Judges by nested R-hat, over this many groups of consecutive chains.
+    pub fn superchains(self, superchains: Option<usize>) -> Self {
+        Self { superchains, ..self }
+    }
+
+    /// The limit on `treedepth__`. Stan's default of 10 is assumed unless a tree was deeper.
+    pub fn max_depth(self, max_depth: u32) -> Self {
+        Self { max_depth: Some(max_depth), ..self }
+    }
+
+    /// Shows only these variables: `beta` for all its elements, `beta[2]` for one, or `beta*` for
+    /// every name that begins so. The verdict still covers them all.
+    pub fn variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { variables: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Gives each chain's count and sum of a statistic over every transition after warm-up, in the
+    /// order of the source's chains. They replace the statistic's column, which thinning shortens.
+    pub fn totals(
+        mut self,
+        statistic: impl Into<String>,
+        chains: impl IntoIterator<Item = (u64, f64)>,
+    ) -> Self {
+        let totals = chains.into_iter().map(|(count, sum)| Total { count, sum });
+        self.totals.insert(statistic.into(), totals.collect());
+        self
+    }
+
+    /// Adds a warning that the sampler gave, such as one about restarted chains.
+    pub fn notice(mut self, code: impl Into<String>, message: impl Into<String>) -> Self {
+        self.notices.push(Warning::new(code, message));
+        self
+    }
+}

@@ -1,0 +1,238 @@
+//! What went wrong in a run, and what to do about it.
+
+use std::fmt;
+
+use mcmc_diag::{Degeneracy, Shortfall, Source, frozen_chains, outlying_chains};
+use serde::Serialize;
+
+use crate::assessment::{Assessment, Judged};
+use crate::digits::significant;
+use crate::sampler::Total;
+use crate::selection::read_column;
+use crate::words::{chains, count, grouped, label, list};
+use crate::{Error, Settings};
+
+/// Something that casts doubt on a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for programs, such as `divergences`.
+    pub code: String,
+    /// What happened and what to do.
+    pub message: String,
+}
+
+impl Warning {
+    pub(crate) fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+pub(crate) fn collect(
+    run: &Assessment,
+    source: &dyn Source,
+    settings: &Settings,
+) -> Result<Vec<Warning>, Error> {
+    let found = [
+        frozen(run),
+        too_short(run),
+        disagreement(run, source)?,
+        divergences(run),
+        low_ess(run, settings),
+        tree_depth(run),
+        low_ebfmi(run),
+        low_acceptance(run),
+        not_finite(run),
+        unreliable_derived(run),
+    ];
+    Ok(found.into_iter().flatten().chain(settings.notices.iter().cloned()).collect())
+}
+
+type Failure<'a> = (&'a Judged, Shortfall);
+
+/// The parameters whose shortfall is of some `kind`, the worst first, if there are any.
+fn failing(run: &Assessment, kind: fn(Shortfall) -> bool) -> Option<Vec<Failure<'_>>> {
+    let failures = run.failures(|row| row.is_parameter && row.shortfall.is_some_and(kind));
+    (!failures.is_empty()).then_some(failures)
+}
+
+fn with_shortfalls(failures: &[Failure]) -> String {
+    list(failures, 3, |(row, shortfall)| format!("{} ({shortfall})", label(&row.summary.name)))
+}
+
+/// "every chain", or the chains at `indices` by their numbers.
+fn name_chains(run: &Assessment, indices: &[usize]) -> String {
+    if indices.len() == run.chain_ids.len() && indices.len() > 1 {
+        return "every chain".into();
+    }
+    chains(&indices.iter().map(|&index| run.chain_ids[index]).collect::<Vec<_>>())
+}
+
+fn chains_where<T>(statistic: &[T], condition: impl Fn(&T) -> bool) -> Vec<usize> {
+    (0..statistic.len()).filter(|&chain| condition(&statistic[chain])).collect()
+}
+
+/// "3 of 4,000 transitions (0.075%)".
+fn share(total: Total) -> String {
+    let (events, all) = (grouped(total.sum as u64), count(total.count as usize, "transition"));
+    format!("{events} of {all} ({}%)", significant(100.0 * total.mean(), 2))
+}
+
+fn frozen(run: &Assessment) -> Option<Warning> {
+    let what = if run.never_moved() {
+        "No parameter ever moved".into()
+    } else {
+        let failures = failing(run, |shortfall| shortfall == Shortfall::Frozen)?;
+        let names = list(&failures, 3, |(row, _)| label(&row.summary.name));
+        format!("The chains are frozen, at different values, in {names}")
+    };
+    let message = format!(
+        "{what}. These draws show only where the chains started: do not use them. Check the \
+         starting values, the step size, and that the model allows a move from one state to another."
+    );
+    Some(Warning::new("frozen_chains", message))
+}
+
+fn too_short(run: &Assessment) -> Option<Warning> {
+    run.rows.iter().find(|row| row.shortfall == Some(Shortfall::TooShort))?;
+    let draws = count(run.draws, "draw");
+    let message = format!("With {draws} in each chain, ESS is undefined; it needs 8. Draw more.");
+    Some(Warning::new("too_few_draws", message))
+}
+
+fn disagreement(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, Error> {
+    let Some(failures) = failing(run, |shortfall| matches!(shortfall, Shortfall::Rhat(_))) else {
+        return Ok(None);
+    };
+    let mut advice = "No chain stands apart, so more draws may be enough. If R-hat does not fall, \
+        reparameterise, and check that the posterior is proper."
+        .to_owned();
+    for (row, _) in failures.iter().take(3) {
+        let draws = read_column(source, row.column)?;
+        let (stuck, apart) = (frozen_chains(draws.view()), outlying_chains(draws.view()));
+        let name = label(&row.summary.name);
+        if !stuck.is_empty() && !row.summary.integer {
+            let who = name_chains(run, &stuck);
+            advice = format!("{name} never moves in {who}: try a longer --warmup, or --init.");
+            break;
+        } else if !apart.is_empty() {
+            advice = format!(
+                "In {name}, the rest differ from {}. The posterior may have several modes, which \
+                 more draws will not join: look at the trace, and identify the model with a \
+                 constraint or a firmer prior.",
+                name_chains(run, &apart)
+            );
+            break;
+        }
+    }
+    let message = format!("The chains disagree on {}. {advice}", with_shortfalls(&failures));
+    Ok(Some(Warning::new("chains_disagree", message)))
+}
+
+fn divergences(run: &Assessment) -> Option<Warning> {
+    let totals = &run.sampler.divergences;
+    let affected = chains_where(totals, |total| total.sum > 0.0);
+    (!affected.is_empty()).then(|| {
+        let message = format!(
+            "{} diverged, in {}. The sampler may be missing a region of high curvature, which \
+             biases the estimates. Raise --target-accept towards 0.99 or reparameterise, as by \
+             non-centring a hierarchy; the report's pair plots show where it happens.",
+            share(totals.iter().copied().sum()),
+            name_chains(run, &affected),
+        );
+        Warning::new("divergences", message)
+    })
+}
+
+fn low_ess(run: &Assessment, settings: &Settings) -> Option<Warning> {
+    let failures = failing(run, |s| matches!(s, Shortfall::BulkEss(_) | Shortfall::TailEss(_)))?;
+    let (bulk, tail) = (settings.criteria.min_ess_bulk, settings.criteria.min_ess_tail);
+    let needed =
+        |(row, _): &Failure| (bulk / row.summary.ess_bulk).max(tail / row.summary.ess_tail);
+    let draws = failures.iter().map(needed).fold(1.0, f64::max) * run.draws as f64;
+    let message = format!(
+        "There are too few effective draws of {}; the aim is {bulk} in the bulk and {tail} in the \
+         tails. About {} draws in each chain should reach it.",
+        with_shortfalls(&failures),
+        significant(1.1 * draws, 2),
+    );
+    Some(Warning::new("low_ess", message))
+}
+
+fn tree_depth(run: &Assessment) -> Option<Warning> {
+    let total: Total = run.sampler.full_trees.iter().copied().sum();
+    (total.sum > 0.0).then(|| {
+        let message = format!(
+            "{} reached the greatest tree depth. This costs time but does not bias the estimates. \
+             Raise --max-depth, or look for parameters that the data cannot tell apart.",
+            share(total)
+        );
+        Warning::new("max_tree_depth", message)
+    })
+}
+
+fn low_ebfmi(run: &Assessment) -> Option<Warning> {
+    const LOW: f64 = 0.3;
+    let ebfmi = &run.sampler.ebfmi;
+    // A short chain's estimate is too noisy to accuse it alone.
+    let credible = run.draws >= 100 || ebfmi.iter().sum::<f64>() < LOW * ebfmi.len() as f64;
+    let affected = chains_where(ebfmi, |&x| x < LOW);
+    (credible && run.draws >= 8 && !affected.is_empty()).then(|| {
+        let message = format!(
+            "E-BFMI is below {LOW} in {}, down to {:.2}. The sampler is slow to cross the \
+             posterior's levels of energy and may miss its tails. Reparameterise funnels and \
+             heavy tails.",
+            name_chains(run, &affected),
+            ebfmi.iter().copied().fold(LOW, f64::min),
+        );
+        Warning::new("low_ebfmi", message)
+    })
+}
+
+fn low_acceptance(run: &Assessment) -> Option<Warning> {
+    // Hamiltonian kernels aim at 0.65 or more, and random walks at 0.234 or more.
+    let low = if run.sampler.leapfrogs.is_empty() { 0.05 } else { 0.4 };
+    let totals = &run.sampler.acceptance;
+    let affected = chains_where(totals, |total| total.count >= 50 && total.mean() < low);
+    (!affected.is_empty()).then(|| {
+        let message = format!(
+            "The acceptance rate is below {low} in {}, down to {:.3}: the steps are too long for \
+             where the chain went. Try a longer --warmup or a smaller --step-size.",
+            name_chains(run, &affected),
+            totals.iter().map(Total::mean).fold(low, f64::min),
+        );
+        Warning::new("low_acceptance", message)
+    })
+}
+
+fn not_finite(run: &Assessment) -> Option<Warning> {
+    let spoilt = |row: &&Judged| row.summary.degeneracy == Some(Degeneracy::NotFinite);
+    let rows: Vec<&Judged> = run.rows.iter().filter(spoilt).collect();
+    (!rows.is_empty()).then(|| {
+        let message = format!(
+            "Some draws of {} are NaN or infinite, so there are no diagnostics for them. Look for \
+             an overflow or an element that is never assigned.",
+            list(&rows, 3, |row| label(&row.summary.name))
+        );
+        Warning::new("not_finite", message)
+    })
+}
+
+/// Said only when the parameters pass, since otherwise it follows from their failure.
+fn unreliable_derived(run: &Assessment) -> Option<Warning> {
+    let failures = run.failures(|row| row.shortfall != Some(Shortfall::TooShort));
+    (!failures.is_empty() && failing(run, |_| true).is_none()).then(|| {
+        let message = format!(
+            "The parameters pass, but what is computed from them does not: {}. Draw more before \
+             relying on it.",
+            with_shortfalls(&failures)
+        );
+        Warning::new("unreliable_derived", message)
+    })
+}

@@ -1,0 +1,134 @@
+//! Verdicts, warnings, the table and the JSON.
+
+use mcmc_diag::Criteria;
+use mcmc_report::{Assessment, Settings, Verdict};
+use ndarray::{Array2, Axis, s};
+
+use crate::{assess, noise, source};
+
+fn codes(assessment: &Assessment) -> Vec<&str> {
+    assessment.warnings().iter().map(|warning| warning.code.as_str()).collect()
+}
+
+fn constant(value: f64) -> Array2<f64> {
+    Array2::from_elem((4, 1000), value)
+}
+
+#[test]
+fn constants_and_coins_leave_a_healthy_run_clean() {
+    let coin = noise(4, 1000).mapv(|x| f64::from(x > 0.0));
+    let run = assess(&source(&[("mu", noise(4, 1000)), ("R[1,1]", constant(1.0)), ("z", coin)]));
+    assert_eq!(run.verdict(), Verdict::Converged);
+    assert!(run.verdict_line().starts_with("Converged: R-hat at most 1.00"));
+
+    let json = serde_json::to_value(&run).unwrap();
+    assert_eq!(json["divergences"], 0);
+    assert_eq!(json["warnings"], serde_json::json!([]));
+    assert!(json["variables"][0]["ess_tail"].is_f64() && json["variables"][1]["rhat"].is_null());
+    assert!(json["variables"][0].get("rhat_nested").is_none());
+}
+
+#[test]
+fn chains_that_never_move_do_not_converge() {
+    let apart = Array2::from_shape_fn((4, 1000), |(chain, _)| chain as f64);
+    for draws in [apart, constant(0.3)] {
+        let run = assess(&source(&[("x", draws)]));
+        assert_eq!((run.verdict(), codes(&run)), (Verdict::NotConverged, vec!["frozen_chains"]));
+    }
+    let at_zero = assess(&source(&[("x", constant(0.0)), ("accept_stat__", constant(0.0))]));
+    assert_eq!(at_zero.verdict(), Verdict::NotConverged);
+    assert_eq!(assess(&source(&[("label", constant(2.0))])).verdict(), Verdict::Converged);
+}
+
+#[test]
+fn the_chain_that_disagrees_is_named_even_if_the_variable_is_not_shown() {
+    let mut shifted = noise(4, 1000);
+    shifted.row_mut(2).mapv_inplace(|x| x + 5.0);
+    let draws = source(&[("a", noise(4, 1000)), ("b", shifted)]).with_chain_ids(vec![5, 6, 7, 8]);
+    let run = Assessment::new(&draws, &Settings::default().variables(["a"])).unwrap();
+    assert_eq!((run.verdict(), codes(&run)), (Verdict::NotConverged, vec!["chains_disagree"]));
+    assert!(run.warnings()[0].message.contains("In b, the rest differ from chain 7."));
+    assert_eq!(run.summaries().count(), 1);
+}
+
+#[test]
+fn each_sampler_statistic_has_its_warning() {
+    let mut walk = noise(4, 1000);
+    walk.accumulate_axis_inplace(Axis(1), |previous, x| *x += previous);
+    let mut divergent = constant(0.0);
+    divergent.slice_mut(s![1, ..3]).fill(1.0);
+    let cases = [
+        ("divergent__", divergent, constant(0.0), "divergences", "3 of 4,000 transitions"),
+        ("treedepth__", constant(10.0), constant(9.0), "max_tree_depth", "(100%)"),
+        ("energy__", walk.clone(), noise(4, 1000), "low_ebfmi", "every chain"),
+        ("accept_stat__", constant(0.01), constant(0.23), "low_acceptance", "0.010"),
+        ("lp__", walk, noise(4, 1000), "unreliable_derived", "lp__ (R-hat"),
+        ("y", constant(f64::NAN), noise(4, 1000), "not_finite", "draws of y"),
+    ];
+    for (name, bad, good, code, words) in cases {
+        let run = assess(&source(&[("x", noise(4, 1000)), (name, bad)]));
+        assert_eq!((run.verdict(), codes(&run)), (Verdict::Doubtful, vec![code]));
+        assert!(run.warnings()[0].message.contains(words), "{}", run.warnings()[0]);
+        assert!(assess(&source(&[("x", noise(4, 1000)), (name, good)])).warnings().is_empty());
+    }
+}
+
+#[test]
+fn totals_count_the_transitions_that_thinning_dropped() {
+    let draws = source(&[("x", noise(4, 1000)), ("divergent__", constant(0.0))]);
+    let settings = Settings::default()
+        .totals("divergent__", [(5000, 0.0), (5000, 2.0), (5000, 0.0), (5000, 5.0)])
+        .notice("restarted_chains", "Chain 3 was restarted.");
+    let run = Assessment::new(&draws, &settings).unwrap();
+    assert_eq!((run.divergences(), codes(&run)), (7, vec!["divergences", "restarted_chains"]));
+    let expected = "7 of 20,000 transitions (0.035%) diverged, in chains 2 and 4.";
+    assert!(run.warnings()[0].message.starts_with(expected));
+}
+
+#[test]
+fn short_runs_say_so() {
+    for draws in 0..8 {
+        assert_eq!(codes(&assess(&source(&[("x", noise(4, draws))]))), ["too_few_draws"]);
+    }
+    let demanding = Settings::default().criteria(Criteria::new(10_000.0));
+    let run = Assessment::new(&source(&[("x", noise(4, 1000))]), &demanding).unwrap();
+    assert_eq!(codes(&run), ["low_ess"]);
+}
+
+#[test]
+fn digits_follow_the_monte_carlo_error() {
+    // The MCSE is about a sixty-third of the standard deviation.
+    let (wide, narrow) = (noise(4, 1000) * 100.0 + 5e3, noise(4, 1000) * 0.01 + 1.0);
+    let table =
+        assess(&source(&[("wide", wide), ("narrow", narrow), ("c", constant(2.5))])).table(9);
+    let means: Vec<&str> = table.lines().filter_map(|row| row.split_whitespace().nth(1)).collect();
+    assert_eq!([means[1].len(), means[2].len()], ["5000".len(), "1.0000".len()], "{table}");
+    assert!(means[3] == "2.5" && table.ends_with("constant\n"), "{table}");
+}
+
+#[test]
+fn a_long_table_shows_the_worst() {
+    let drifting = Array2::from_shape_fn((4, 1000), |(_, draw)| draw as f64);
+    let columns = [("a", noise(4, 1000)), ("b", constant(1.0)), ("c\x1b[2J", drifting)];
+    let table = assess(&source(&columns)).table(2);
+    let starts: Vec<&str> = table.lines().map(|line| &line[..1]).collect();
+    assert_eq!(starts, ["v", "c", "a", "T"]);
+    assert!(table.contains("The worst 2 of 3 variables") && !table.contains('\x1b'));
+}
+
+#[test]
+fn variables_are_chosen_by_name_element_or_prefix() {
+    let draws = source(&["b[1,1]", "b[2,1]", "beta", "energy__"].map(|name| (name, noise(2, 9))));
+    let chosen = |pattern: &str| {
+        let run = Assessment::new(&draws, &Settings::default().variables([pattern]));
+        run.map(|run| run.summaries().map(|s| s.name.clone()).collect::<Vec<_>>())
+    };
+    assert_eq!(chosen("b").unwrap(), ["b[1,1]", "b[2,1]"]);
+    assert_eq!(chosen("b[2, 1]").unwrap(), ["b[2,1]"]);
+    assert_eq!(chosen("b*").unwrap().len(), 3);
+    assert_eq!(chosen("energy__").unwrap(), ["energy__"]);
+    assert_eq!(
+        chosen("Beta").unwrap_err().to_string(),
+        "no variable is called `Beta`; the draws hold beta, b[1,1] to b[2,1] and energy__"
+    );
+}
