@@ -2,15 +2,21 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod check;
 mod constraint;
 mod context;
 mod data;
 pub mod ir;
 mod library;
 mod linear;
+mod program;
 mod signature;
 pub mod source;
+mod syntax;
+mod text;
 pub mod types;
 mod value;
 
 pub use data::{Data, DataError};
+pub use ir::Program;
+pub use source::SourceError;

@@ -61,12 +61,22 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
-    /// Adds a file and returns the offset of its first byte.
-    pub fn add(&mut self, name: &str, text: Arc<str>) -> u32 {
+    /// The offset that the next file would get.
+    pub(crate) fn end(&self) -> u32 {
         // The gap of one byte keeps the end of a file apart from the start of the next.
-        let start = self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1);
+        self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1)
+    }
+
+    /// Adds a file and returns the offset of its first byte.
+    pub(crate) fn add(&mut self, name: &str, text: Arc<str>) -> u32 {
+        let start = self.end();
         self.files.push(File { name: name.to_owned(), text, start });
         start
+    }
+
+    /// The name and text of each file, the model's own first.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|file| (file.name.as_str(), &*file.text))
     }
 
     /// The file that holds the start of `span`, and the span's bytes in that file.
@@ -97,7 +107,7 @@ impl SourceMap {
         SourceError(Box::new(Located {
             position: self.position(problem.span),
             source: NamedSource::new(&file.name, Arc::clone(&file.text)),
-            label: LabeledSpan::underline(bytes),
+            label: (!file.text.is_empty()).then(|| LabeledSpan::underline(bytes)),
             severity: Severity::Error,
             problem,
         }))
@@ -119,11 +129,20 @@ struct Located {
     problem: Problem,
     position: String,
     source: NamedSource<Arc<str>>,
-    label: LabeledSpan,
+    label: Option<LabeledSpan>,
     severity: Severity,
 }
 
 impl SourceError {
+    /// The error for a model's file that could not be read.
+    pub(crate) fn unreadable(name: &str, cause: &std::io::Error) -> SourceError {
+        let mut sources = SourceMap::default();
+        sources.add(name, Arc::from(""));
+        let mut error = sources.error(Span::default(), format!("cannot read the model: {cause}"));
+        error.0.position = name.to_owned();
+        error
+    }
+
     /// What is wrong, without the position.
     pub fn message(&self) -> &str {
         &self.0.problem.message
@@ -159,6 +178,6 @@ impl Diagnostic for SourceError {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(std::iter::once(self.0.label.clone())))
+        Some(Box::new(std::iter::once(self.0.label.clone()?)))
     }
 }

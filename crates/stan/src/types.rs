@@ -23,6 +23,18 @@ pub enum Type {
 }
 
 impl Type {
+    /// The scalar, vector or matrix type that `word` names.
+    pub(crate) fn from_keyword(word: &str) -> Option<Type> {
+        Some(match word {
+            "int" => Type::Int,
+            "real" => Type::Real,
+            "vector" => Type::Vector,
+            "row_vector" => Type::RowVector,
+            "matrix" => Type::Matrix,
+            _ => return None,
+        })
+    }
+
     /// This type inside `dimensions` further array dimensions.
     pub fn array(self, dimensions: usize) -> Type {
         (0..dimensions).fold(self, |element, _| Type::Array(Arc::new(element)))
@@ -38,6 +50,15 @@ impl Type {
         (element, dimensions)
     }
 
+    /// The number of indices that a value of this type takes.
+    pub fn rank(&self) -> usize {
+        match self.innermost() {
+            (Type::Matrix, dimensions) => dimensions + 2,
+            (Type::Vector | Type::RowVector, dimensions) => dimensions + 1,
+            (_, dimensions) => dimensions,
+        }
+    }
+
     /// Whether this is `int` or `real`.
     pub fn is_scalar(&self) -> bool {
         matches!(self, Type::Int | Type::Real)
@@ -51,8 +72,24 @@ impl Type {
         }
     }
 
+    /// Whether any scalar in a value of this type is an `int`.
+    pub(crate) fn has_ints(&self) -> bool {
+        match self.innermost().0 {
+            Type::Tuple(members) => members.iter().any(Type::has_ints),
+            element => *element == Type::Int,
+        }
+    }
+
+    /// What is left of `budget` after one for each dimension and member, unless it runs out.
+    pub(crate) fn fits_in(&self, budget: usize) -> Option<usize> {
+        let (element, dimensions) = self.innermost();
+        let members = if let Type::Tuple(members) = element { &members[..] } else { &[] };
+        let budget = budget.checked_sub(dimensions + members.len())?;
+        members.iter().try_fold(budget, |budget, member| member.fits_in(budget))
+    }
+
     /// How many ints must become reals to turn this type into `target`, if that is all it takes.
-    pub fn promotions_to(&self, target: &Type) -> Option<usize> {
+    pub(crate) fn promotions_to(&self, target: &Type) -> Option<usize> {
         match (self, target) {
             (Type::Int, Type::Real) => Some(1),
             (Type::Array(from), Type::Array(to)) => from.promotions_to(to),
@@ -64,7 +101,7 @@ impl Type {
     }
 
     /// The narrowest type to which both promote.
-    pub fn join(&self, other: &Type) -> Option<Type> {
+    pub(crate) fn join(&self, other: &Type) -> Option<Type> {
         match (self, other) {
             _ if self == other => Some(self.clone()),
             (Type::Int, Type::Real) | (Type::Real, Type::Int) => Some(Type::Real),

@@ -1,0 +1,90 @@
+//! Reads a model: from files or text, through the parser and the checker, to a [`Program`].
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::thread;
+
+use crate::ir::Program;
+use crate::source::{Problem, SourceError, SourceMap, Span};
+use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
+use crate::{check, text};
+
+/// Room to recurse to the limit of nesting, even when unoptimised. Untouched pages cost nothing.
+const STACK_BYTES: usize = 64 << 20;
+
+impl Program {
+    /// Reads and checks a model. Included files are looked for in the model's folder, and then in
+    /// the working directory.
+    pub fn read(path: impl AsRef<Path>) -> Result<Program, SourceError> {
+        let path = path.as_ref();
+        let name = path.display().to_string();
+        let text = read_source(path).map_err(|error| SourceError::unreadable(&name, &error))?;
+        Program::parse_with(&text, &name, |included| {
+            // R packages write `#include /chunks/x.stan` for a file under the model's folder.
+            let beside = path.with_file_name(included.trim_start_matches('/'));
+            read_source(if beside.exists() { &beside } else { Path::new(included) })
+        })
+    }
+
+    /// Checks a model that includes no files. Messages give `name` as its file.
+    ///
+    /// ```
+    /// let error = mcmc_stan::Program::parse("model { x ~ normal(0, 1); }", "m.stan").err().unwrap();
+    /// assert_eq!(error.to_string(), "m.stan:1:9: `x` is not declared");
+    /// ```
+    pub fn parse(text: &str, name: &str) -> Result<Program, SourceError> {
+        Program::parse_with(text, name, |_| Err(io::Error::other("the model is not in a folder")))
+    }
+
+    /// Checks a model, and asks `includes` for the text of each file that an `#include` names.
+    pub fn parse_with(
+        text: &str,
+        name: &str,
+        mut includes: impl FnMut(&str) -> io::Result<String>,
+    ) -> Result<Program, SourceError> {
+        let (mut sources, mut old_syntax) = (SourceMap::default(), OldSyntax::default());
+        let tokens = syntax::tokenize(name, text, &mut includes, &mut sources, &mut old_syntax);
+        let checked = tokens.and_then(|tokens| {
+            on_large_stack(|| {
+                let tree = syntax::parse(&tokens, &sources, &mut old_syntax)?;
+                check::program(&tree, &sources, old_syntax)
+            })
+        });
+        checked.map_err(|problem| sources.locate(problem))
+    }
+
+    /// The text of the model's own file.
+    pub fn text(&self) -> &str {
+        self.sources.files().next().map_or("", |(_, text)| text)
+    }
+
+    /// Each included file, once: its name as written after `#include`, and its text. With
+    /// [`Program::text`], this is all that [`Program::parse_with`] needs to read the model again.
+    pub fn included_files(&self) -> Vec<(&str, &str)> {
+        let mut files: Vec<_> = self.sources.files().skip(1).collect();
+        files.sort_by_key(|&(name, _)| name);
+        files.dedup_by_key(|&mut (name, _)| name);
+        files
+    }
+}
+
+fn read_source(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_SOURCE_BYTES {
+        let limit = MAX_SOURCE_BYTES >> 20;
+        return Err(io::Error::other(format!("the file is over the limit of {limit} MiB")));
+    }
+    Ok(text::decode(bytes))
+}
+
+fn on_large_stack<T: Send>(job: impl FnOnce() -> Result<T, Problem> + Send) -> Result<T, Problem> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
+        let worker = worker.map_err(|error| {
+            Problem::new(Span::default(), format!("cannot start a thread for the parser: {error}"))
+        })?;
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,44 @@
+//! What the readers of models and of data share: decoding files and finding misspelt names.
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark, as Windows programs save it.
+///
+/// Other bytes, such as Latin-1 letters, become U+FFFD. They are harmless in comments and labels,
+/// and nothing that gives a number accepts them.
+pub(crate) fn decode(bytes: Vec<u8>) -> String {
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => {
+            return String::from_utf8(bytes)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        }
+    };
+    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(&units)
+}
+
+/// Up to three `candidates` that differ from `name` by letter case or a slip of the keys.
+pub(crate) fn near_names<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Vec<&'a str> {
+    // The distance takes quadratic time.
+    if name.len() > 64 {
+        return Vec::new();
+    }
+    let wanted = name.to_lowercase();
+    let allowed = name.len().div_ceil(3).min(name.len().saturating_sub(1)).min(3);
+    let mut near: Vec<(usize, &str)> = candidates
+        .filter(|other| other.len().abs_diff(name.len()) <= allowed)
+        .map(|other| (strsim::osa_distance(&wanted, &other.to_lowercase()), other))
+        .filter(|&(distance, _)| distance <= allowed)
+        .collect();
+    near.sort_unstable();
+    near.dedup();
+    near.iter().take_while(|next| next.0 == near[0].0).take(3).map(|&(_, other)| other).collect()
+}
+
+/// The start of a text that may be too long to quote.
+pub(crate) fn abridged(text: &str) -> &str {
+    &text[..text.floor_char_boundary(40)]
+}
