@@ -2,15 +2,21 @@
 //!
 //! Arithmetic on [`Expr`]s records a [`Graph`] of scalar operations, with every loop unrolled.
 
+mod derivative;
 mod expr;
 mod extension;
 mod graph;
+mod linear;
 mod node_map;
 mod op;
 mod rewrite;
+mod tape;
 
+pub use derivative::{gradient, weighted_gradient};
 pub use expr::Expr;
 pub use extension::{Routine, Runner, Sampler, Special};
 pub use graph::Graph;
+pub use linear::terms;
 pub use op::Op;
 pub use rewrite::{Substitution, ancestors};
+pub use tape::{Machine, Tape};

@@ -27,12 +27,12 @@ impl Rewriter {
         expr.id().and_then(|id| self.images[id]).unwrap_or(expr)
     }
 
-    /// The images of `roots`. `rule` sees each operation with the images of its operands, and may
-    /// name a replacement.
+    /// The images of `roots`. `rule` sees each node with its operation and the images of its
+    /// operands, and may name a replacement.
     pub fn rewrite(
         &mut self,
         roots: &[Expr],
-        mut rule: impl FnMut(Op, &[Expr]) -> Option<Expr>,
+        mut rule: impl FnMut(Expr, Op, &[Expr]) -> Option<Expr>,
     ) -> Vec<Expr> {
         let cone = graph::read(|g| g.cone(roots.iter().copied(), |id| self.images[id].is_some()));
         let mut operands = Vec::new();
@@ -51,7 +51,7 @@ impl Rewriter {
                     Some(results) => results[detail as usize],
                     None => Expr::node(id),
                 },
-                _ => match rule(op, &operands) {
+                _ => match rule(Expr::node(id), op, &operands) {
                     Some(replacement) => replacement,
                     None if changed => Expr::build(op, detail, &operands),
                     None => Expr::node(id),
@@ -85,7 +85,7 @@ impl Substitution {
 
     /// `expressions` after the substitution. Work done in earlier calls is not repeated.
     pub fn apply(&mut self, expressions: &[Expr]) -> Vec<Expr> {
-        self.0.rewrite(expressions, |_, _| None)
+        self.0.rewrite(expressions, |_, _, _| None)
     }
 }
 

@@ -1,0 +1,65 @@
+//! The linear part of a graph: sums, differences and constant multiples.
+
+use crate::graph::{self, Graph, NodeId};
+use crate::node_map::NodeMap;
+use crate::{Expr, Op};
+
+impl Graph {
+    /// Whether the node is a sum of finite multiples of its operands.
+    #[inline]
+    pub(crate) fn is_linear(&self, id: NodeId) -> bool {
+        let finite = |x: &Expr| x.as_constant().is_some_and(f64::is_finite);
+        match self.op(id) {
+            Op::Neg | Op::Add | Op::Sub | Op::Sum | Op::Linear => true,
+            Op::Mul => finite(&self.operands(id)[0]),
+            Op::Div => self.operands(id)[1].as_constant().is_some_and(f64::is_normal),
+            _ => false,
+        }
+    }
+
+    /// Visits each operand of a linear node, constants too, with its coefficient.
+    #[inline]
+    pub(crate) fn linear_parts(&self, id: NodeId, mut visit: impl FnMut(f64, Expr)) {
+        let number = |x: Expr| f64::from_bits(x.bits());
+        match (self.op(id), self.operands(id)) {
+            (Op::Neg, &[x]) => visit(-1.0, x),
+            (Op::Sub, &[a, b]) => {
+                visit(1.0, a);
+                visit(-1.0, b);
+            }
+            (Op::Mul, &[factor, x]) => visit(number(factor), x),
+            (Op::Div, &[x, divisor]) => visit(1.0 / number(divisor), x),
+            (Op::Linear, [constant, pairs @ ..]) => {
+                visit(1.0, *constant);
+                pairs.chunks_exact(2).for_each(|pair| visit(number(pair[0]), pair[1]));
+            }
+            (_, terms) => terms.iter().for_each(|&term| visit(1.0, term)),
+        }
+    }
+}
+
+/// Writes `expr` as a constant plus weighted terms, none of which is a sum or a constant multiple.
+/// Each term appears once, in the order of the graph.
+pub fn terms(expr: Expr) -> (f64, Vec<(f64, Expr)>) {
+    let Some(root) = expr.id() else {
+        return (f64::from_bits(expr.bits()), Vec::new());
+    };
+    graph::read(|graph| {
+        let (mut constant, mut terms) = (0.0, Vec::new());
+        let mut weights = NodeMap::new(0.0);
+        weights[root] = 1.0;
+        for id in graph.cone([expr], |id| !graph.is_linear(id)).into_iter().rev() {
+            let weight = weights[id];
+            if graph.is_linear(id) {
+                graph.linear_parts(id, |factor, part| match part.id() {
+                    Some(part) => weights[part] += weight * factor,
+                    None => constant += weight * factor * f64::from_bits(part.bits()),
+                });
+            } else if weight != 0.0 {
+                terms.push((weight, Expr::node(id)));
+            }
+        }
+        terms.reverse();
+        (constant, terms)
+    })
+}

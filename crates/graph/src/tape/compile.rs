@@ -1,0 +1,251 @@
+//! Chooses instructions and slots, in one pass from the outputs back to the inputs.
+//!
+//! Going backwards, a value gets its slot at its last use and gives it up where it is computed. A
+//! node that has no slot by its turn was fused into its user.
+
+use rustc_hash::FxHashMap;
+
+use super::{Call, Instruction, Slot, Step, Tape};
+use crate::graph::{self, Attachment, Graph, NodeId};
+use crate::node_map::NodeMap;
+use crate::{Expr, Op};
+
+pub(super) fn compile(leaves: &[Expr], outputs: &[Expr]) -> Tape {
+    graph::read(|graph| {
+        let mut compiler = Compiler {
+            graph,
+            tape: Tape::default(),
+            leaf_numbers: NodeMap::new(None),
+            uses: NodeMap::new(0),
+            slots: NodeMap::new(None),
+            free: Vec::new(),
+            fixed: FxHashMap::default(),
+            call_outputs: FxHashMap::default(),
+            sum: SumOfProducts::default(),
+        };
+        for (number, leaf) in leaves.iter().enumerate() {
+            leaf.id().into_iter().for_each(|id| compiler.leaf_numbers[id] = Some(number as u32));
+        }
+        let mut nodes = graph.cone(outputs.iter().copied(), |id| compiler.is_leaf(id));
+        nodes.retain(|&id| !compiler.is_leaf(id));
+        let operands = nodes.iter().flat_map(|&id| graph.children(id));
+        for id in operands.chain(outputs.iter().filter_map(|output| output.id())) {
+            compiler.uses[id] = compiler.uses[id].saturating_add(1);
+        }
+
+        compiler.tape.outputs = outputs.iter().map(|&output| compiler.slot(output)).collect();
+        nodes.into_iter().rev().for_each(|id| compiler.emit(id));
+        compiler.tape.instructions.reverse();
+        compiler.tape.inputs.sort_unstable();
+        compiler.tape
+    })
+}
+
+#[derive(Default)]
+struct SumOfProducts {
+    constant: Option<f64>,
+    scaled: Vec<(f64, Expr)>,
+    products: Vec<(Expr, Expr)>,
+}
+
+struct Compiler<'a> {
+    graph: &'a Graph,
+    tape: Tape,
+    leaf_numbers: NodeMap<Option<u32>>,
+    uses: NodeMap<u8>,
+    slots: NodeMap<Option<Slot>>,
+    free: Vec<Slot>,
+    fixed: FxHashMap<Expr, Slot>,
+    call_outputs: FxHashMap<NodeId, Vec<(u32, Slot)>>,
+    sum: SumOfProducts,
+}
+
+impl Compiler<'_> {
+    fn input_number(&self, id: NodeId) -> Option<u32> {
+        self.leaf_numbers[id].or((self.graph.op(id) == Op::Input).then(|| self.graph.detail(id)))
+    }
+
+    fn is_leaf(&self, id: NodeId) -> bool {
+        self.input_number(id).is_some()
+    }
+
+    fn new_slot(&mut self) -> Slot {
+        self.tape.slots += 1;
+        self.tape.slots - 1
+    }
+
+    fn slot(&mut self, expr: Expr) -> Slot {
+        let Some(id) = expr.id() else {
+            return self.fixed.get(&expr).copied().unwrap_or_else(|| {
+                let slot = self.new_slot();
+                self.fixed.insert(expr, slot);
+                self.tape.fixed.push((f64::from_bits(expr.bits()), slot));
+                slot
+            });
+        };
+        if let Some(slot) = self.slots[id] {
+            return slot;
+        }
+        let slot = if let Some(number) = self.input_number(id) {
+            let slot = self.new_slot();
+            self.tape.inputs.push((number, slot));
+            slot
+        } else {
+            self.free.pop().unwrap_or_else(|| self.new_slot())
+        };
+        self.slots[id] = Some(slot);
+        slot
+    }
+
+    fn list(&mut self, operands: impl IntoIterator<Item = Expr>) -> u32 {
+        let start = self.tape.list.len() as u32;
+        for operand in operands {
+            let slot = self.slot(operand);
+            self.tape.list.push(slot);
+        }
+        start
+    }
+
+    fn constants(&mut self, values: impl IntoIterator<Item = f64>) -> u32 {
+        let start = self.tape.constants.len() as u32;
+        self.tape.constants.extend(values);
+        start
+    }
+
+    fn emit(&mut self, id: NodeId) {
+        let (op, detail, operands) =
+            (self.graph.op(id), self.graph.detail(id), self.graph.operands(id));
+        if op == Op::Call {
+            return self.emit_call(id);
+        }
+        let Some(out) = self.slots[id] else { return };
+        if op == Op::Output {
+            let call = operands[0].id().expect("an output's operand is a call");
+            return self.call_outputs.entry(call).or_default().push((detail, out));
+        }
+        self.free.push(out);
+        let step = match (op, operands) {
+            (Op::Sub, &[c, product]) if let Some((a, b)) = self.fusable_product(product) => {
+                Step::MulSub(self.slot(a), self.slot(b), self.slot(c))
+            }
+            _ if op == Op::Dot || (op != Op::Div && self.graph.is_linear(id)) => self.sum(id),
+            (Op::Pick | Op::Special | Op::Random, _) => {
+                let attachment = self.tape.attachments.len() as u32;
+                if op != Op::Pick {
+                    self.tape.attachments.push(self.graph.attached(detail).clone());
+                }
+                let list = self.list(operands.iter().copied());
+                Step::LaneByLane { op, list, count: operands.len() as u32, attachment }
+            }
+            (Op::Square, &[a]) => Step::Mul(self.slot(a), self.slot(a)),
+            (Op::Mul, &[a, b]) => Step::Mul(self.slot(a), self.slot(b)),
+            (Op::Select, &[a, b, c]) => Step::Select(self.slot(a), self.slot(b), self.slot(c)),
+            (_, &[a]) => Step::Unary(op, self.slot(a)),
+            (_, &[a, b]) => Step::Binary(op, self.slot(a), self.slot(b)),
+            (Op::ScaleIfNegative, &[a, b, c]) => {
+                Step::ScaleIfNegative(self.slot(a), self.slot(b), self.slot(c))
+            }
+            _ => unreachable!("{op:?} does not take {} operands", operands.len()),
+        };
+        self.tape.instructions.push(Instruction { step, out });
+    }
+
+    fn emit_call(&mut self, id: NodeId) {
+        let Some(mut outputs) = self.call_outputs.remove(&id) else { return };
+        let Attachment::Routine(routine) = self.graph.attached(self.graph.detail(id)) else {
+            unreachable!("a call has a routine")
+        };
+        outputs.sort_unstable();
+        self.free.extend(outputs.iter().map(|&(_, slot)| slot));
+        let inputs = self.graph.operands(id).iter().map(|&input| self.slot(input)).collect();
+        let step = Step::Call(self.tape.calls.len() as u32);
+        self.tape.calls.push(Call { routine: routine.clone(), inputs, outputs });
+        self.tape.instructions.push(Instruction { step, out: 0 });
+    }
+
+    /// The operation and operands of a node that nothing else uses.
+    fn fusable(&self, expr: Expr) -> Option<(Op, &[Expr])> {
+        let id = expr.id().filter(|&id| self.uses[id] == 1 && !self.is_leaf(id))?;
+        Some((self.graph.op(id), self.graph.operands(id)))
+    }
+
+    fn fusable_product(&self, expr: Expr) -> Option<(Expr, Expr)> {
+        match self.fusable(expr)? {
+            (Op::Mul, &[a, b]) if !a.is_constant() => Some((a, b)),
+            (Op::Square, &[a]) => Some((a, a)),
+            _ => None,
+        }
+    }
+
+    /// Sums are not fused into sums, since their order may guard against cancellation.
+    fn add_part(&self, sum: &mut SumOfProducts, mut factor: f64, mut part: Expr) {
+        loop {
+            (factor, part) = match self.fusable(part) {
+                Some((Op::Neg, &[x])) => (-factor, x),
+                Some((Op::Mul, &[k, x]))
+                    if let (1.0, Some(k)) = (factor.abs(), k.as_constant()) =>
+                {
+                    (factor * k, x)
+                }
+                _ => break,
+            };
+        }
+        match (part.as_constant(), self.fusable_product(part)) {
+            (Some(0.0), _) => {}
+            (Some(value), _) => sum.constant = Some(factor * value),
+            (_, Some(pair)) if factor == 1.0 => sum.products.push(pair),
+            _ => sum.scaled.push((factor, part)),
+        }
+    }
+
+    fn sum(&mut self, id: NodeId) -> Step {
+        let mut sum = std::mem::take(&mut self.sum);
+        if let (Op::Dot, [offset, pairs @ ..]) = (self.graph.op(id), self.graph.operands(id)) {
+            self.add_part(&mut sum, 1.0, *offset);
+            sum.products.extend(pairs.chunks_exact(2).map(|pair| (pair[0], pair[1])));
+        } else {
+            self.graph.linear_parts(id, |factor, part| self.add_part(&mut sum, factor, part));
+        }
+        let step = self.choose_step(&sum);
+        sum.scaled.clear();
+        sum.products.clear();
+        self.sum = SumOfProducts { constant: None, ..sum };
+        step
+    }
+
+    fn choose_step(&mut self, sum: &SumOfProducts) -> Step {
+        // Adding a negative zero changes no number, not even the sign of a zero.
+        let constant = sum.constant.unwrap_or(-0.0);
+        match (sum.constant, &sum.scaled[..], &sum.products[..]) {
+            (_, &[(k, a)], []) => {
+                Step::Affine { a: self.slot(a), k: self.constants([constant, k]) }
+            }
+            (None, &[(1.0, a), (1.0, b)], []) => Step::Add(self.slot(a), self.slot(b)),
+            (None, &[(1.0, a), (-1.0, b)] | &[(-1.0, b), (1.0, a)], []) => {
+                Step::Sub(self.slot(a), self.slot(b))
+            }
+            (None, &[(k, a), (1.0, b)] | &[(1.0, b), (k, a)], []) => {
+                Step::ScaleAdd { a: self.slot(a), b: self.slot(b), k: self.constants([k]) }
+            }
+            (_, &[(j, a), (k, b)], []) => {
+                let k = self.constants([constant, j, k]);
+                Step::Affine2 { a: self.slot(a), b: self.slot(b), k }
+            }
+            (None, &[(1.0, c)], &[(a, b)]) => {
+                Step::MulAdd(self.slot(a), self.slot(b), self.slot(c))
+            }
+            (None, [], &[(a, b), (c, d)]) => {
+                Step::Dot2(self.slot(a), self.slot(b), self.slot(c), self.slot(d))
+            }
+            (_, scaled, products) => {
+                let factors = products.iter().flat_map(|&(a, b)| [a, b]);
+                Step::Combine {
+                    list: self.list(scaled.iter().map(|term| term.1).chain(factors)),
+                    k: self.constants([constant].into_iter().chain(scaled.iter().map(|x| x.0))),
+                    scaled: scaled.len() as u32,
+                    products: products.len() as u32,
+                }
+            }
+        }
+    }
+}

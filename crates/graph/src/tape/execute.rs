@@ -1,0 +1,190 @@
+//! The interpreter loop. With one row it runs a model's tape; with many, one tile of a loop.
+
+use fearless_simd::{f64x8, mask64x8, prelude::*};
+use mcmc_core::lanes::{LANES, Lanes, Mask};
+use mcmc_core::math::{self, fma};
+use mcmc_core::random::Stream;
+
+use super::lane_by_lane::{self, Memory};
+use super::{Instruction, Registers, Slot, Step};
+use crate::Op;
+
+/// Slots without bounds checks, which would be a third of the time of a short instruction.
+struct Slots<'a, S, const ROWS: usize>(S, &'a mut [[Lanes; ROWS]]);
+
+impl<S: Simd, const ROWS: usize> Slots<'_, S, ROWS> {
+    #[inline(always)]
+    fn get(&self, slot: Slot, row: usize) -> f64x8<S> {
+        debug_assert!((slot as usize) < self.1.len());
+        // SAFETY: The compiler counts every slot that it hands out, and the registers have that many.
+        unsafe { self.1.get_unchecked(slot as usize)[row].load(self.0) }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, slot: Slot, row: usize, value: f64x8<S>) {
+        debug_assert!((slot as usize) < self.1.len());
+        // SAFETY: As in `get`.
+        unsafe { self.1.get_unchecked_mut(slot as usize)[row] = value.into() };
+    }
+
+    /// Long sums run in four strands, so that no addition waits for the one before.
+    #[inline(always)]
+    fn combine(&self, row: usize, k: &[f64], scaled: &[Slot], products: &[Slot]) -> f64x8<S> {
+        let mut sum = f64x8::splat(self.0, k[0]);
+        let (factor_fours, factors) = k[1..].as_chunks::<4>();
+        let (scaled_fours, scaled) = scaled.as_chunks::<4>();
+        let (product_fours, products) = products.as_chunks::<8>();
+        if !scaled_fours.is_empty() || !product_fours.is_empty() {
+            let zero = f64x8::splat(self.0, -0.0);
+            let mut strands = [sum, zero, zero, zero];
+            for (slots, factors) in scaled_fours.iter().zip(factor_fours) {
+                for i in 0..4 {
+                    strands[i] = fma(self.get(slots[i], row), factors[i], strands[i]);
+                }
+            }
+            for slots in product_fours {
+                for i in 0..4 {
+                    let (a, b) = (self.get(slots[2 * i], row), self.get(slots[2 * i + 1], row));
+                    strands[i] = fma(a, b, strands[i]);
+                }
+            }
+            sum = (strands[0] + strands[1]) + (strands[2] + strands[3]);
+        }
+        for (&slot, &factor) in scaled.iter().zip(factors) {
+            sum = fma(self.get(slot, row), factor, sum);
+        }
+        for &[a, b] in products.as_chunks::<2>().0 {
+            sum = fma(self.get(a, row), self.get(b, row), sum);
+        }
+        sum
+    }
+}
+
+impl<const ROWS: usize> Registers<'_, ROWS> {
+    /// Runs every instruction. The inputs must be in their slots.
+    #[inline(always)]
+    pub fn execute<S: Simd>(
+        &mut self,
+        simd: S,
+        active: Mask,
+        mut streams: Option<&mut [Stream; LANES]>,
+    ) {
+        let tape = self.tape;
+        assert_eq!(self.slots.len(), tape.slots as usize);
+        let (constants, list) = (&tape.constants[..], &tape.list[..]);
+        let mut slots = Slots(simd, &mut self.slots);
+        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+        for &Instruction { ref step, out } in &tape.instructions {
+            macro_rules! each_row {
+                ($($operand:ident)* => $value:expr) => {
+                    for row in 0..ROWS {
+                        $(let $operand = slots.get($operand, row);)*
+                        slots.set(out, row, $value);
+                    }
+                };
+            }
+            match *step {
+                Step::Affine { a, k } => {
+                    let [k0, k1] = first(constants, k);
+                    each_row!(a => fma(a, k1, k0))
+                }
+                Step::Affine2 { a, b, k } => {
+                    let [k0, k1, k2] = first(constants, k);
+                    each_row!(a b => fma(b, k2, fma(a, k1, k0)))
+                }
+                Step::ScaleAdd { a, b, k } => {
+                    let [k] = first(constants, k);
+                    each_row!(a b => fma(a, k, b))
+                }
+                Step::Add(a, b) => each_row!(a b => a + b),
+                Step::Sub(a, b) => each_row!(a b => a - b),
+                Step::Mul(a, b) => each_row!(a b => a * b),
+                Step::MulAdd(a, b, c) => each_row!(a b c => fma(a, b, c)),
+                Step::MulSub(a, b, c) => each_row!(a b c => fma(-a, b, c)),
+                Step::Dot2(a, b, c, d) => each_row!(a b c d => fma(c, d, a * b)),
+                Step::Combine { list: start, k, scaled, products } => {
+                    let k = &constants[k as usize..][..=scaled as usize];
+                    let (scaled, rest) = list[start as usize..].split_at(scaled as usize);
+                    for row in 0..ROWS {
+                        let sum = slots.combine(row, k, scaled, &rest[..2 * products as usize]);
+                        slots.set(out, row, sum);
+                    }
+                }
+                Step::Unary(op, x) => match op {
+                    Op::Abs => each_row!(x => x.abs()),
+                    Op::Sqrt => each_row!(x => x.sqrt()),
+                    Op::Recip => each_row!(x => one / x),
+                    Op::Exp => each_row!(x => math::exp(x)),
+                    Op::Expm1 => each_row!(x => math::expm1(x)),
+                    Op::ExpNegAbs => each_row!(x => math::exp_nonpositive(-x.abs())),
+                    Op::Log => each_row!(x => math::log(x)),
+                    Op::Log1p => each_row!(x => math::log1p(x)),
+                    Op::Tanh => each_row!(x => math::tanh(x)),
+                    Op::Lgamma => each_row!(x => math::lgamma(x)),
+                    Op::Digamma => each_row!(x => math::digamma(x)),
+                    Op::Floor => each_row!(x => x.floor()),
+                    Op::NonNegative => each_row!(x => x.simd_lt(0.0).select(zero + f64::NAN, x)),
+                    Op::Shift => each_row!(x => x.abs().simd_lt(f64::INFINITY).select(x, zero)),
+                    Op::Require => {
+                        each_row!(x => x.simd_eq(0.0).select(zero - f64::INFINITY, zero))
+                    }
+                    _ => unreachable!("the operation has been lowered"),
+                },
+                Step::Binary(op, a, b) => match op {
+                    Op::Gap => each_row!(a b => a.simd_eq(b).select(zero, a - b)),
+                    Op::MulOrZero => each_row!(a b => a.simd_eq(0.0).select(zero, a * b)),
+                    Op::Div => each_row!(a b => a / b),
+                    Op::Quotient => each_row!(a b => (a / b).trunc()),
+                    Op::Pow => each_row!(a b => pow(a, b, active)),
+                    Op::Min => each_row!(a b => (b.simd_lt(a) | is_nan(a)).select(b, a)),
+                    Op::Max => each_row!(a b => (b.simd_gt(a) | is_nan(a)).select(b, a)),
+                    Op::Less => each_row!(a b => a.simd_lt(b).select(one, zero)),
+                    Op::LessOrEqual => each_row!(a b => a.simd_le(b).select(one, zero)),
+                    Op::Equal => each_row!(a b => a.simd_eq(b).select(one, zero)),
+                    _ => unreachable!("the operation has been lowered"),
+                },
+                Step::Select(a, b, c) => each_row!(a b c => a.simd_eq(0.0).select(c, b)),
+                Step::ScaleIfNegative(a, b, c) => {
+                    each_row!(a b c => a.simd_lt(0.0).select(b * c, c))
+                }
+                Step::LaneByLane { op, list: start, count, attachment } => {
+                    let memory = Memory { values: slots.1.as_flattened_mut(), rows: ROWS, active };
+                    let operands = &list[start as usize..][..count as usize];
+                    if op == Op::Pick {
+                        memory.pick(operands, out);
+                    } else {
+                        let function = &tape.attachments[attachment as usize];
+                        let arguments = &mut self.workspace.arguments;
+                        memory.apply(function, operands, out, arguments, streams.as_deref_mut());
+                    }
+                }
+                Step::Call(number) => {
+                    debug_assert_eq!(ROWS, 1, "a loop's body has no calls");
+                    let values = slots.1.as_flattened_mut();
+                    self.workspace.call(&tape.calls, number as usize, values, active);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn first<const N: usize>(constants: &[f64], start: u32) -> [f64; N] {
+    *constants[start as usize..].first_chunk().expect("the compiler stored them")
+}
+
+#[inline(always)]
+fn is_nan<S: Simd>(x: f64x8<S>) -> mask64x8<S> {
+    !x.simd_eq(x)
+}
+
+/// Whole exponents are left to the scalar function, which is exact where the result can be.
+#[inline(always)]
+fn pow<S: Simd>(base: f64x8<S>, exponent: f64x8<S>, active: Mask) -> f64x8<S> {
+    let result = math::exp(exponent * math::log(base));
+    let rare = !Mask::from(base.simd_gt(0.0) & exponent.floor().simd_lt(exponent)) & active;
+    if rare.is_empty() {
+        return result;
+    }
+    lane_by_lane::pow(result.into(), rare, base.into(), exponent.into()).load(base.simd)
+}

@@ -1,0 +1,109 @@
+//! The memory in which a tape runs.
+
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::random::Stream;
+
+use super::{Call, Tape};
+use crate::Runner;
+
+/// The slots of a tape, each holding `ROWS` values for every lane.
+pub(crate) struct Registers<'a, const ROWS: usize> {
+    pub(super) tape: &'a Tape,
+    pub slots: Box<[[Lanes; ROWS]]>,
+    pub(super) workspace: Workspace<'a>,
+}
+
+/// What the instructions that leave the vector registers need.
+pub(super) struct Workspace<'a> {
+    runners: Vec<Runner<'a>>,
+    call_inputs: Vec<Lanes>,
+    call_outputs: Vec<Lanes>,
+    pub arguments: Vec<f64>,
+}
+
+impl Workspace<'_> {
+    /// Inlined so that the copies use the caller's widest registers.
+    #[inline(always)]
+    pub fn call(&mut self, calls: &[Call], number: usize, slots: &mut [Lanes], active: Mask) {
+        let call = &calls[number];
+        let inputs = &mut self.call_inputs[..call.inputs.len()];
+        for (input, &slot) in inputs.iter_mut().zip(&call.inputs) {
+            *input = slots[slot as usize];
+        }
+        self.runners[number](inputs, &mut self.call_outputs[..call.outputs_needed()], active);
+        for &(number, slot) in &call.outputs {
+            slots[slot as usize] = self.call_outputs[number as usize];
+        }
+    }
+}
+
+impl<'a, const ROWS: usize> Registers<'a, ROWS> {
+    pub fn new(tape: &'a Tape, simd: SimdLevel) -> Self {
+        let mut slots = vec![[Lanes::ZERO; ROWS]; tape.slots as usize].into_boxed_slice();
+        for &(value, slot) in &tape.fixed {
+            slots[slot as usize] = [Lanes::splat(value); ROWS];
+        }
+        let room = |size: fn(&Call) -> usize| {
+            vec![Lanes::ZERO; tape.calls.iter().map(size).max().unwrap_or(0)]
+        };
+        let workspace = Workspace {
+            runners: tape.calls.iter().map(|call| call.routine.runner(simd)).collect(),
+            call_inputs: room(|call| call.inputs.len()),
+            call_outputs: room(Call::outputs_needed),
+            arguments: Vec::new(),
+        };
+        Registers { tape, slots, workspace }
+    }
+}
+
+/// Runs a [`Tape`] for one group of chains. After the first run it allocates nothing.
+pub struct Machine<'a> {
+    registers: Registers<'a, 1>,
+    simd: SimdLevel,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(tape: &'a Tape, simd: SimdLevel) -> Self {
+        Machine { registers: Registers::new(tape, simd), simd }
+    }
+
+    /// Computes the tape's outputs, in the `active` lanes at least. Random draws are NaN.
+    pub fn run(&mut self, inputs: &[Lanes], outputs: &mut [Lanes], active: Mask) {
+        self.run_with(inputs, outputs, active, None);
+    }
+
+    /// As [`Machine::run`], with each active lane drawing from its own stream.
+    pub fn run_drawing(
+        &mut self,
+        inputs: &[Lanes],
+        outputs: &mut [Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+    ) {
+        self.run_with(inputs, outputs, active, Some(streams));
+    }
+
+    /// An output of the last run, which may be one that `outputs` had no room for.
+    pub fn output(&self, number: usize) -> Lanes {
+        self.registers.slots[self.registers.tape.output_slot(number)][0]
+    }
+
+    fn run_with(
+        &mut self,
+        inputs: &[Lanes],
+        outputs: &mut [Lanes],
+        active: Mask,
+        streams: Option<&mut [Stream; LANES]>,
+    ) {
+        let registers = &mut self.registers;
+        fearless_simd::dispatch!(self.simd.level(), simd => {
+            for (number, slot) in registers.tape.inputs() {
+                registers.slots[slot] = [inputs[number]];
+            }
+            registers.execute(simd, active, streams);
+            for (output, &slot) in outputs.iter_mut().zip(&registers.tape.outputs) {
+                *output = registers.slots[slot as usize][0];
+            }
+        });
+    }
+}
