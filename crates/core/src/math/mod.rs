@@ -7,6 +7,8 @@
 mod exponential;
 mod gamma;
 mod logarithm;
+#[cfg(test)]
+mod tests;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 

@@ -3,39 +3,35 @@
 use std::f64::consts::LN_2;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-/// A value with its partial derivatives in up to four arguments.
+/// A value with its derivative in one argument.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dual {
     /// The value.
     pub value: f64,
-    /// The derivative in each argument.
-    pub partials: [f64; Self::ARGUMENTS],
+    /// The derivative.
+    pub slope: f64,
 }
 
 impl Dual {
-    /// The number of arguments that one evaluation differentiates in.
-    pub const ARGUMENTS: usize = 4;
-    pub(super) const NAN: Self = Self { value: f64::NAN, partials: [f64::NAN; Self::ARGUMENTS] };
+    pub(super) const NAN: Self = Self { value: f64::NAN, slope: f64::NAN };
 
-    /// A value that depends on no argument.
+    /// An argument that is held fixed.
     pub const fn constant(value: f64) -> Self {
-        Self { value, partials: [0.0; Self::ARGUMENTS] }
+        Self { value, slope: 0.0 }
     }
 
-    /// The argument with this `index`, which must be below [`Self::ARGUMENTS`].
-    pub const fn argument(index: usize, value: f64) -> Self {
-        let mut argument = Self::constant(value);
-        argument.partials[index] = 1.0;
-        argument
+    /// The argument in which to differentiate.
+    pub const fn variable(value: f64) -> Self {
+        Self { value, slope: 1.0 }
     }
 
     /// The chain rule, for a function with this `value` and `slope` at `self`.
-    /// An infinite slope does not reach the arguments that `self` does not depend on.
+    /// A constant stays one, even where the slope is infinite.
     pub fn chain(self, value: f64, slope: f64) -> Self {
-        Self { value, partials: self.partials.map(|p| if p == 0.0 { 0.0 } else { p * slope }) }
+        Self { value, slope: if self.slope == 0.0 { 0.0 } else { self.slope * slope } }
     }
 
-    /// Zero, with the derivatives of `slope * self`: adds an argument whose slope is known.
+    /// Zero, with the derivative of `slope * self`: adds an argument whose slope is known.
     pub fn sensitivity(self, slope: f64) -> Self {
         self.chain(0.0, slope)
     }
@@ -58,8 +54,7 @@ impl Dual {
     /// log(1 - eˣ), by the two cases of Mächler (2012).
     pub(super) fn log1m_exp(self) -> Self {
         let x = self.value;
-        let value =
-            if x > -LN_2 { libm::log(-libm::expm1(x)) } else { libm::log1p(-libm::exp(x)) };
+        let value = if x > -LN_2 { libm::log(-libm::expm1(x)) } else { libm::log1p(-libm::exp(x)) };
         self.chain(value, -1.0 / libm::expm1(-x))
     }
 
@@ -68,23 +63,17 @@ impl Dual {
         self.chain(x.min(0.0) - libm::log1p(libm::exp(-x.abs())), 1.0 / (1.0 + libm::exp(x)))
     }
 
-    pub(super) fn lgamma(self) -> Self {
-        self.chain(libm::lgamma(self.value), super::digamma(self.value))
+    /// log |Γ(x)|.
+    pub fn lgamma(self) -> Self {
+        let slope = if self.slope == 0.0 { 0.0 } else { super::digamma(self.value) };
+        self.chain(libm::lgamma(self.value), slope)
     }
 
-    /// Whether adding `self` leaves `total` unchanged, derivatives included. NaN ends a sum too.
+    /// Whether adding `self` leaves `total` unchanged, its slope included. NaN ends a sum too.
     pub(super) fn is_negligible_beside(self, total: Self) -> bool {
         let matters = |part: f64, whole: f64| part.abs() > f64::EPSILON / 8.0 * whole;
         let size = total.value.abs();
-        !matters(self.value, size)
-            && !self.partials.iter().zip(total.partials).any(|(&p, q)| matters(p, q.abs() + size))
-    }
-
-    fn combine(self, other: Self, value: f64, partial: impl Fn(f64, f64) -> f64) -> Self {
-        Self {
-            value,
-            partials: std::array::from_fn(|i| partial(self.partials[i], other.partials[i])),
-        }
+        !matters(self.value, size) && !matters(self.slope, total.slope.abs() + size)
     }
 }
 
@@ -92,7 +81,7 @@ impl Neg for Dual {
     type Output = Self;
 
     fn neg(self) -> Self {
-        Self { value: -self.value, partials: self.partials.map(f64::neg) }
+        Self { value: -self.value, slope: -self.slope }
     }
 }
 
@@ -100,7 +89,7 @@ impl Add for Dual {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        self.combine(other, self.value + other.value, f64::add)
+        Self { value: self.value + other.value, slope: self.slope + other.slope }
     }
 }
 
@@ -108,7 +97,7 @@ impl Sub for Dual {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self.combine(other, self.value - other.value, f64::sub)
+        Self { value: self.value - other.value, slope: self.slope - other.slope }
     }
 }
 
@@ -116,7 +105,8 @@ impl Mul for Dual {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
-        self.combine(other, self.value * other.value, |p, q| p * other.value + q * self.value)
+        let slope = self.slope * other.value + other.slope * self.value;
+        Self { value: self.value * other.value, slope }
     }
 }
 
@@ -125,7 +115,7 @@ impl Div for Dual {
 
     fn div(self, other: Self) -> Self {
         let value = self.value / other.value;
-        self.combine(other, value, |p, q| (p - q * value) / other.value)
+        Self { value, slope: (self.slope - other.slope * value) / other.value }
     }
 }
 

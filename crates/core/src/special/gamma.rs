@@ -103,6 +103,16 @@ pub fn log_rising_factorial(x: Dual, n: Dual) -> Dual {
         + (stirling_remainder(end) - stirling_remainder(x))
 }
 
+/// Γ(x + n) / Γ(x), which for a whole `n` is the product x (x + 1) … (x + n - 1).
+pub fn rising_factorial(x: Dual, n: Dual) -> Dual {
+    // A longer product overflows, unless one of its factors is zero.
+    if n.value.fract() == 0.0 && n.slope == 0.0 && (0.0..=400.0).contains(&n.value) {
+        return (0..n.value as u32).fold(Dual::constant(1.0), |all, k| all * (x + f64::from(k)));
+    }
+    let sign = |x: Dual| f64::from(libm::lgamma_r(x.value).1);
+    log_rising_factorial(x, n).exp() * (sign(x) * sign(x + n))
+}
+
 /// The logarithm of the beta function.
 pub fn lbeta(a: Dual, b: Dual) -> Dual {
     if a.value < 0.0 || b.value < 0.0 {

@@ -3,7 +3,9 @@
 use std::f64::consts::LN_2;
 
 use super::gamma::{lgamma1p, stirling_remainder};
-use super::{Dual, HALF_LN_TAU, MAX_TERMS, STIRLING_FROM, Tails, is_positive_finite, lbeta, series};
+use super::{
+    Dual, HALF_LN_TAU, MAX_TERMS, STIRLING_FROM, Tails, is_positive_finite, lbeta, series,
+};
 
 /// 1 / (b₀ + a₁ / (b₁ + a₂ / …)) by Steed's method, where `terms(k)` is (aₖ, bₖ).
 /// Two steps in a row must be negligible, because odd and even terms can differ greatly in size.
@@ -102,8 +104,8 @@ fn beta_log_odds_at(a: Dual, b: Dual, log_p: Dual) -> Dual {
     let (fixed_a, fixed_b) = (Dual::constant(a.value), Dual::constant(b.value));
     let mut log_odds = libm::log(a.value / b.value);
     for _ in 0..200 {
-        let lower = beta_tails(fixed_a, fixed_b, Dual::argument(0, log_odds)).lower;
-        let slope = lower.partials[0];
+        let lower = beta_tails(fixed_a, fixed_b, Dual::variable(log_odds)).lower;
+        let slope = lower.slope;
         let step = (lower.value - log_p.value) / slope;
         if step.abs() <= 1e-9 * (1.0 + log_odds.abs()) {
             // A last step in dual numbers differentiates the root implicitly.

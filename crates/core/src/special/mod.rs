@@ -1,7 +1,7 @@
 //! Scalar special functions, with the same bits on every machine.
 //!
-//! Functions of several arguments work on [`Dual`] numbers, so one evaluation gives the value and
-//! every partial derivative. Probabilities come as logarithms and keep their relative accuracy in
+//! Functions of several arguments work on [`Dual`] numbers, so an evaluation gives the value and
+//! one partial derivative. Probabilities come as logarithms and keep their relative accuracy in
 //! both tails. An argument outside a function's domain gives NaN.
 
 mod bessel;
@@ -19,7 +19,7 @@ pub use bessel::{bessel_i, bessel_k, log_bessel_i_scaled, von_mises_lcdf};
 pub use counts::{beta_binomial_lcdf, beta_neg_binomial_tails};
 pub use dual::Dual;
 pub(crate) use gamma::{DIGAMMA_REMAINDER, STIRLING_FROM, STIRLING_REMAINDER};
-pub use gamma::{digamma, lbeta, log_rising_factorial, tetragamma, trigamma};
+pub use gamma::{digamma, lbeta, log_rising_factorial, rising_factorial, tetragamma, trigamma};
 pub use hypergeometric::{hypergeometric_2f1, hypergeometric_pfq};
 pub use incomplete::{beta_tails, gamma_tails, inv_inc_beta, student_t_lcdf};
 pub use lambert::{lambert_w0, lambert_wm1};

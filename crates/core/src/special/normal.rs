@@ -68,7 +68,7 @@ pub fn inv_log_phi(log_p: f64) -> f64 {
         return -t;
     }
     // Abramowitz and Stegun's 26.2.23 is within 0.00045; Newton's method does the rest.
-    let correction =
-        horner(t, &[2.515517, 0.802853, 0.010328]) / horner(t, &[1.0, 1.432788, 0.189269, 0.001308]);
+    let correction = horner(t, &[2.515517, 0.802853, 0.010328])
+        / horner(t, &[1.0, 1.432788, 0.189269, 0.001308]);
     (0..3).fold(correction - t, |x, _| x - (log_phi(x) - log_p) / log_phi_derivative(x))
 }

@@ -11,8 +11,7 @@ use super::{Dual, HALF_LN_TAU, log_phi, log_phi_derivative, normal_density, phi}
 fn integral(h: f64, from: f64, to: f64) -> f64 {
     let (start, reach) = (h * from, 2.0 * NEGLIGIBLE_DROP);
     let width = (reach / (h * (start + (start * start + reach).sqrt()))).min(to - from);
-    let integrand =
-        |u: f64| exp(-h * u * (start + 0.5 * h * u)) / (1.0 + (from + u) * (from + u));
+    let integrand = |u: f64| exp(-h * u * (start + 0.5 * h * u)) / (1.0 + (from + u) * (from + u));
     nodes(width).map(|(u, weight)| weight * integrand(u)).sum::<f64>() / TAU
 }
 
