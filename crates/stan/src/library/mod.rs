@@ -4,7 +4,9 @@
 //! fit one of the entry's signatures, except that an int may stand for a real.
 
 mod operators;
+mod scalar;
 mod sizes;
+mod univariate;
 
 use crate::context::{Context, Outcome};
 use crate::value::Value;
@@ -13,6 +15,14 @@ use crate::value::Value;
 static TABLES: &[&[Builtin]] = &[
     // One table to a line.
     operators::TABLE,
+    scalar::TABLE,
+    univariate::bounded::TABLE,
+    univariate::categorical::TABLE,
+    univariate::counts::TABLE,
+    univariate::glm::TABLE,
+    univariate::positive::TABLE,
+    univariate::trials::TABLE,
+    univariate::unbounded::TABLE,
 ];
 
 /// The body of a function. A message in its error is shown after the function's name.

@@ -1,0 +1,81 @@
+//! Continuous distributions on an interval or on the circle.
+
+use std::f64::consts::TAU;
+
+use mcmc_core::special::HALF_LN_TAU;
+use mcmc_graph::Expr;
+
+use super::domain::Domain::*;
+use super::family::{Family, families};
+use super::sampling;
+use super::side::Side;
+use super::terms::{Terms, terms, within};
+use crate::library::Builtin;
+use crate::library::scalar::formulas::{branch, logit};
+use crate::library::scalar::special::{log_bessel_i_scaled, sin, von_mises_lcdf};
+
+pub static TABLE: &[Builtin] = families! {
+    uniform(reals | reals, reals) = UNIFORM: lpdf cdf lcdf lccdf rng;
+    beta(reals | reals, reals) = BETA: lpdf cdf lcdf lccdf rng;
+    beta_proportion(reals | reals, reals) = BETA_PROPORTION: lpdf lcdf lccdf rng;
+    von_mises(reals | reals, reals) = VON_MISES: lpdf cdf lcdf lccdf rng;
+};
+
+const UNIFORM: Family<2> = Family {
+    parameters: [("alpha", Finite), ("beta", Finite)],
+    relation: Some(("alpha must be less than beta", |[alpha, beta]| alpha.lt(beta))),
+    density: |y, [alpha, beta]| {
+        within(y.ge(alpha).and(y.le(beta)), || terms(-(beta - alpha).log()))
+    },
+    tail: |y, [alpha, beta], side| {
+        let inside = || (side.choose(y - alpha, beta - y) / (beta - alpha)).log();
+        let from_alpha = || branch(y.ge(beta), || side.above_support(), inside);
+        branch(y.le(alpha), || side.below_support(), from_alpha)
+    },
+    draw: |stream, [alpha, beta]| alpha + (beta - alpha) * stream.uniform(),
+    ..Family::BLANK
+};
+
+fn beta_density(y: Expr, a: Expr, b: Expr, total: Expr) -> Terms {
+    terms((a - 1.0).mul_or_zero(y.log())) + (b - 1.0).mul_or_zero(y.log1m()) + total.lgamma()
+        - a.lgamma()
+        - b.lgamma()
+}
+
+const BETA: Family<2> = Family {
+    variate: Unit,
+    parameters: [("alpha", Positive), ("beta", Positive)],
+    density: |y, [alpha, beta]| beta_density(y, alpha, beta, alpha + beta),
+    tail: |y, [alpha, beta], side| side.beta(alpha, beta, logit(y)),
+    draw: |stream, [alpha, beta]| sampling::beta(stream, alpha, beta),
+    ..Family::BLANK
+};
+
+const BETA_PROPORTION: Family<2> = Family {
+    variate: Unit,
+    parameters: [("mu", Unit), ("kappa", Positive)],
+    density: |y, [mu, kappa]| beta_density(y, mu * kappa, (1.0 - mu) * kappa, kappa),
+    tail: |y, [mu, kappa], side| side.beta(mu * kappa, (1.0 - mu) * kappa, logit(y)),
+    draw: |stream, [mu, kappa]| sampling::beta(stream, mu * kappa, (1.0 - mu) * kappa),
+    ..Family::BLANK
+};
+
+const VON_MISES: Family<2> = Family {
+    variate: Finite,
+    parameters: [("mu", Finite), ("kappa", NonNegative)],
+    density: |y, [mu, kappa]| {
+        terms(-2.0 * kappa * sin(0.5 * (y - mu)).square())
+            - log_bessel_i_scaled(Expr::ZERO, kappa)
+            - 2.0 * HALF_LN_TAU
+    },
+    // As in Stan, the circle is cut opposite the mean, except that ±π are always its ends.
+    tail: |y, [mu, kappa], side| {
+        if y.is(0.5 * TAU) || y.is(-0.5 * TAU) {
+            return y.gt(0.0).select(side.above_support(), side.below_support());
+        }
+        let angle = y - mu - TAU * ((y - mu) / TAU + 0.5).floor();
+        von_mises_lcdf(side.mirror(angle), kappa)
+    },
+    draw: |stream, [mu, kappa]| mu.rem_euclid(TAU) + sampling::von_mises(stream, kappa),
+    ..Family::BLANK
+};

@@ -1,0 +1,15 @@
+//! Distributions of one number. A [`family::Family`] states each once; the tables give it its forms.
+
+pub mod bounded;
+pub mod categorical;
+pub mod counts;
+mod domain;
+mod family;
+pub mod glm;
+pub mod positive;
+mod rows;
+pub mod sampling;
+mod side;
+mod terms;
+pub mod trials;
+pub mod unbounded;
