@@ -31,6 +31,10 @@ pub use stretch::{Recording, Rows, Stretch, Tally};
 use crate::lanes::SimdLevel;
 use crate::target::Fault;
 
+/// The version of what algorithms save. It rises whenever a group's or a shared state changes its
+/// shape or meaning, and chains that were saved under another version warm up again.
+pub const STATE_FORMAT: u32 = 1;
+
 /// A way to sample one target: a kernel together with its warm-up.
 pub trait Algorithm: Sync {
     /// What warm-up has learnt and decided so far. It is all that chains know of each other.
@@ -122,8 +126,8 @@ pub struct Setup {
     pub seed: u64,
     /// The global numbers of all chains in the run, counted from 0.
     pub chains: Range<u64>,
-    /// How many consecutive chains share a starting point; 1 without superchains.
-    pub superchain_size: u64,
+    /// Into how many runs of consecutive chains, each with one starting point, they are divided.
+    pub superchains: Option<u64>,
     /// The warm-up iterations that the user asked for, which the windows must add up to.
     pub warmup: Option<u64>,
     /// Whether chains learn from each other.
@@ -138,7 +142,7 @@ impl Setup {
         Self {
             seed,
             chains: 0..chains,
-            superchain_size: 1,
+            superchains: None,
             warmup: None,
             adapt: Adapt::Pooled,
             simd: SimdLevel::detect(),
@@ -147,7 +151,11 @@ impl Setup {
 
     /// The number that selects the starting point of `chain`: its superchain's, counted from 0.
     pub fn start_number(&self, chain: u64) -> u64 {
-        chain / self.superchain_size
+        let Some(count) = self.superchains else { return chain };
+        let Range { start, end } = self.chains;
+        let scaled =
+            |chain| (u128::from(chain) * u128::from(count) / u128::from(end - start)) as u64;
+        scaled(start) + scaled(chain - start)
     }
 
     /// The chains of each group, when groups hold up to `size`.

@@ -63,7 +63,9 @@ pub fn sample_serially<A: Algorithm>(
         let reports = members.iter().flat_map(|member| member.group.reports()).collect();
         algorithm.meet(setup, &mut shared, reports);
         for Member { group, chains, .. } in &mut members {
-            group.apply(&shared).map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
+            group
+                .apply(&shared)
+                .map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
         }
     }
     let warmup_evaluations = spent(&members);

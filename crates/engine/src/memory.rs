@@ -1,0 +1,82 @@
+//! The sink that keeps every draw in memory.
+
+use mcmc_core::algorithm::{decode, encode};
+use ndarray::Array3;
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, Phase, Plan, Sink, SinkError};
+
+/// Keeps this process's draws in memory, and puts them in each checkpoint.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    chains: Vec<Chain>,
+    columns: usize,
+    checkpoints: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Chain {
+    number: u64,
+    /// The values by phase, then column, then draw.
+    phases: [Vec<Vec<f64>>; 2],
+}
+
+impl Memory {
+    /// The draws of one phase as columns by chains by draws, cut to the shortest chain.
+    pub fn values(&self, phase: Phase) -> Array3<f64> {
+        self.copy(phase, &(0..self.columns).collect::<Vec<_>>())
+    }
+
+    fn copy(&self, phase: Phase, columns: &[usize]) -> Array3<f64> {
+        let chains = || self.chains.iter().map(|chain| &chain.phases[phase as usize]);
+        let draws = chains().filter_map(|chain| chain.first()).map(Vec::len).min().unwrap_or(0);
+        let mut values = Vec::with_capacity(columns.len() * self.chains.len() * draws);
+        for &column in columns {
+            chains().for_each(|chain| values.extend_from_slice(&chain[column][..draws]));
+        }
+        Array3::from_shape_vec((columns.len(), self.chains.len(), draws), values)
+            .expect("there is a value for each column, chain and draw")
+    }
+}
+
+impl Sink for Memory {
+    fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> Result<(), SinkError> {
+        let columns = plan.recording.columns();
+        *self = Self { chains: Vec::new(), columns, checkpoints: plan.checkpoints };
+        if marks.is_empty() {
+            let empty =
+                |number| Chain { number, phases: [(); 2].map(|()| vec![Vec::new(); columns]) };
+            self.chains.extend(plan.local_chains.clone().map(empty));
+        }
+        for mark in marks {
+            let saved: Vec<Chain> =
+                decode(mark).map_err(|_| "the checkpoint's draws were not kept in memory")?;
+            let is_local = |chain: &Chain| plan.local_chains.contains(&chain.number);
+            self.chains.extend(saved.into_iter().filter(is_local));
+        }
+        Ok(())
+    }
+
+    fn draws(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
+        let first = (batch.chains.start - self.chains[0].number) as usize;
+        for (offset, chain) in self.chains[first..][..batch.values.dim().1].iter_mut().enumerate() {
+            for (column, series) in chain.phases[batch.phase as usize].iter_mut().enumerate() {
+                series.try_reserve(batch.draws())?;
+                series.extend_from_slice(batch.series(column, offset));
+            }
+        }
+        Ok(())
+    }
+
+    fn can_read(&self) -> bool {
+        true
+    }
+
+    fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
+        Ok(self.copy(Phase::Sampling, columns))
+    }
+
+    fn commit(&mut self, _sync: bool) -> Result<Vec<u8>, SinkError> {
+        Ok(if self.checkpoints { encode(&self.chains)? } else { Vec::new() })
+    }
+}

@@ -1,0 +1,150 @@
+//! A run's settings, resolved against its algorithm and its machines.
+
+use std::ops::Range;
+
+use mcmc_core::algorithm::{Layout, Notice, Recording, Setup, Statistic};
+use mcmc_core::lanes::SimdLevel;
+use mcmc_core::target::{Block, Variable};
+use mcmc_diag::{Column, Role};
+
+use crate::{Error, Ranks, Settings};
+
+/// What a run is going to do, and what its draws consist of.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The settings as given.
+    pub settings: Settings,
+    /// The sampler's statistics that are stored. They are the first columns.
+    pub statistics: Vec<Statistic>,
+    /// The variables that are stored. Their scalars are the other columns.
+    pub variables: Vec<Variable>,
+    /// The global numbers of all chains, counted from 0.
+    pub chains: Range<u64>,
+    /// The chains that this process runs.
+    pub local_chains: Range<u64>,
+    /// This process among `ranks`, counted from 0.
+    pub rank: usize,
+    /// The number of processes.
+    pub ranks: usize,
+    /// The threads of this process.
+    pub threads: usize,
+    /// The number of superchains, if the chains form any.
+    pub superchains: Option<usize>,
+    /// The iterations of each chain after which sampling ends at the latest.
+    pub max_iterations: u64,
+    /// Whether the run makes checkpoints.
+    pub checkpoints: bool,
+    /// What the user should hear before the run, such as that threads sit idle.
+    pub notices: Vec<Notice>,
+    pub(crate) layout: Layout,
+    pub(crate) recording: Recording,
+    pub(crate) setup: Setup,
+}
+
+impl Plan {
+    pub(crate) fn new(
+        settings: &Settings,
+        layout: Layout,
+        simd: SimdLevel,
+        threads: usize,
+        ranks: &dyn Ranks,
+    ) -> Result<Self, Error> {
+        settings.validate()?;
+        let mut setup = Setup::new(settings.seed, settings.chains);
+        setup.chains = settings.first_chain..settings.first_chain + settings.chains;
+        setup.superchains = settings.resolved_superchains();
+        setup.warmup = settings.warmup;
+        setup.adapt = settings.adapt;
+        setup.simd = simd;
+
+        let (variables, outputs) = select(&layout.variables, settings.keep.as_deref())?;
+        let statistics = Recording::everything(&layout).statistics;
+        let size = layout.group_size as u64;
+        let groups = settings.chains.div_ceil(size);
+        let first_chain_of = |rank: usize| {
+            let group = (rank as u64 * groups).div_ceil(ranks.count() as u64);
+            settings.first_chain + (group * size).min(settings.chains)
+        };
+        let cap = settings.max_draws.unwrap_or_else(|| default_cap(settings, &layout));
+        Ok(Self {
+            settings: settings.clone(),
+            statistics: statistics.iter().map(|&at| layout.statistics[at].clone()).collect(),
+            variables,
+            chains: setup.chains.clone(),
+            local_chains: first_chain_of(ranks.rank())..first_chain_of(ranks.rank() + 1),
+            rank: ranks.rank(),
+            ranks: ranks.count(),
+            threads,
+            superchains: setup.superchains.map(|count| count as usize),
+            max_iterations: settings.draws.unwrap_or(cap),
+            checkpoints: false,
+            notices: idle_threads(groups, size, (threads * ranks.count()) as u64)
+                .into_iter()
+                .collect(),
+            recording: Recording { thin: Some(settings.thin), statistics, outputs },
+            layout,
+            setup,
+        })
+    }
+
+    /// The name and role of each column.
+    pub fn columns(&self) -> Vec<Column> {
+        let statistics = self.statistics.iter().map(|statistic| Column::named(&statistic.name));
+        let scalars = self.variables.iter().flat_map(|variable| {
+            let role = match variable.block {
+                Block::Parameters => Role::Parameter,
+                _ => Role::Derived,
+            };
+            variable.element_names().map(move |name| Column::new(name, role))
+        });
+        statistics.chain(scalars).collect()
+    }
+
+    /// The chains of each of this process's groups.
+    pub(crate) fn local_groups(&self) -> Vec<Range<u64>> {
+        let groups = self.setup.groups(self.layout.group_size);
+        groups.filter(|chains| self.local_chains.contains(&chains.start)).collect()
+    }
+}
+
+/// The kept variables, and the positions of their scalars among all outputs.
+fn select(all: &[Variable], keep: Option<&[String]>) -> Result<(Vec<Variable>, Vec<usize>), Error> {
+    let is_known = |name: &&String| all.iter().any(|variable| variable.name == **name);
+    if let Some(name) = keep.into_iter().flatten().find(|name| !is_known(name)) {
+        let names: Vec<_> = all.iter().take(20).map(|variable| variable.name.as_str()).collect();
+        let more = if all.len() > names.len() { ", ..." } else { "" };
+        return Err(Error::Settings(format!(
+            "there is no variable `{name}` to keep; the variables are {}{more}",
+            names.join(", ")
+        )));
+    }
+    let (mut kept, mut outputs, mut offset) = (Vec::new(), Vec::new(), 0);
+    for variable in all {
+        if keep.is_none_or(|names| names.contains(&variable.name)) {
+            kept.push(variable.clone());
+            outputs.extend(offset..offset + variable.len());
+        }
+        offset += variable.len();
+    }
+    Ok((kept, outputs))
+}
+
+/// The algorithm's cap suits the default settings. A higher target raises it, and more chains
+/// lower it, to a tenth at most, so that a hopeless run does not fill the disk.
+fn default_cap(settings: &Settings, layout: &Layout) -> u64 {
+    let for_target = (settings.target_ess / Settings::DEFAULT_TARGET_ESS).max(1.0);
+    let for_chains = (Settings::DEFAULT_CHAINS as f64 / settings.chains as f64).clamp(0.1, 1.0);
+    (layout.max_draws as f64 * for_target * for_chains).round() as u64
+}
+
+fn idle_threads(groups: u64, group_size: u64, threads: u64) -> Option<Notice> {
+    (groups < threads).then(|| {
+        let (idle, chains) = (threads - groups, threads * group_size);
+        let verb = if idle == 1 { "has" } else { "have" };
+        let message = format!(
+            "{idle} of {threads} threads {verb} no chain to run; {chains} chains would use them all"
+        );
+        Notice::new("idle_threads", message)
+    })
+}

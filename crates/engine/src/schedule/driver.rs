@@ -1,0 +1,282 @@
+//! The outline of a run: warm-up windows and meetings, sampling and checks, and checkpoints.
+//!
+//! Every rank runs this same code, and decides only from what all ranks have shared.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{RecvTimeoutError, bounded};
+use mcmc_core::algorithm::{Notice, Recording, STATE_FORMAT};
+use rayon::prelude::*;
+
+use super::aggregator::Outlet;
+use super::member::Member;
+use super::round::Round;
+use super::{Controls, Schedule, Workers};
+use crate::checkpoint::{Position, State};
+use crate::stopping::{Ending, Evidence, History, Rule};
+use crate::{Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, Status};
+
+/// How soon the other ranks hear that one has been told to pause, or has failed.
+const HEARTBEAT: Duration = Duration::from_millis(100);
+
+/// A sync takes milliseconds, and a run shorter than this is cheaper to repeat.
+const WORTH_SYNCING: Duration = Duration::from_secs(1);
+
+pub(super) struct Driver<'a, 's, 'o> {
+    schedule: &'a dyn Schedule,
+    plan: &'a Plan,
+    controls: &'a Controls,
+    workers: &'a Workers,
+    outlet: &'a Outlet<'s, 'o>,
+    ranks: &'a dyn Ranks,
+    rule: Option<Rule<'a>>,
+    members: Vec<Member<'a>>,
+    position: Position,
+    /// When time was last booked to a phase.
+    booked: Instant,
+}
+
+impl<'a, 's, 'o> Driver<'a, 's, 'o> {
+    pub fn start(
+        schedule: &'a dyn Schedule,
+        plan: &'a Plan,
+        controls: &'a Controls,
+        workers: &'a Workers,
+        outlet: &'a Outlet<'s, 'o>,
+        ranks: &'a dyn Ranks,
+    ) -> Result<Self, Error> {
+        let (resume, rule) = (controls.resume.as_deref(), Rule::of(plan));
+        let watched = rule.as_ref().map(Rule::watched);
+        let started: Vec<_> = workers.install(|| {
+            let groups = plan.local_groups().into_par_iter().zip(&outlet.gauges().groups);
+            let start = |(chains, gauge)| {
+                Member::new(schedule, plan, chains, resume, watched.as_deref(), gauge)
+            };
+            groups.map(start).collect()
+        });
+        let members = ranks.agree(started.into_iter().collect())?;
+        outlet.begin();
+
+        let mut position = Position::default();
+        if let Some(checkpoint) = resume {
+            position = checkpoint.0.position.clone();
+            position.repeated_warmups = checkpoint.warmups_to_repeat();
+            if !checkpoint.is_current() {
+                position.met_at = 0;
+            }
+            if !plan.settings.has_length_of(checkpoint.settings()) {
+                position.history = History::from_iteration(checkpoint.furthest());
+            }
+        }
+        let booked = outlet.gauges().began;
+        let mut driver = Self {
+            schedule,
+            plan,
+            controls,
+            workers,
+            outlet,
+            ranks,
+            rule,
+            members,
+            position,
+            booked,
+        };
+        driver.position.seconds.start += driver.lap();
+        Ok(driver)
+    }
+
+    pub fn run(mut self) -> Result<Outcome, Error> {
+        let ending = if self.warm_up()? { self.sample()? } else { Ending::from(Status::Stopped) };
+        let sync = ending.status == Status::Stopped
+            || self.outlet.gauges().began.elapsed() > WORTH_SYNCING;
+        let outcome = self.checkpoint(ending, sync)?;
+        tracing::info!(status = ?outcome.status, iterations = outcome.iterations, "run ended");
+        Ok(outcome)
+    }
+
+    /// Says whether warm-up is over, or was stopped.
+    fn warm_up(&mut self) -> Result<bool, Error> {
+        let _span = tracing::info_span!("warmup").entered();
+        let settings = &self.plan.settings;
+        self.outlet.gauges().enter(Phase::Warmup, settings.warmup);
+        let saved = settings.save_warmup && self.position.repeated_warmups == 0;
+        let recording =
+            Recording { thin: saved.then_some(settings.thin), ..self.plan.recording.clone() };
+        while let Some(length) = self.schedule.window() {
+            let end = self.position.met_at + length;
+            if !self.reach(Phase::Warmup, end, &recording)? {
+                return Ok(false);
+            }
+            self.schedule.meet(self.ranks)?;
+            self.members.iter_mut().for_each(|member| member.behind = true);
+            self.position.met_at = end;
+            let seconds = self.lap();
+            self.position.seconds.warmup += seconds;
+            self.position.seconds.meetings += seconds;
+            tracing::debug!(iteration = end, "chains met");
+        }
+        Ok(true)
+    }
+
+    fn sample(&mut self) -> Result<Ending, Error> {
+        let _span = tracing::info_span!("sampling").entered();
+        let (plan, outlet) = (self.plan, self.outlet);
+        outlet.gauges().enter(Phase::Sampling, plan.settings.draws);
+        loop {
+            let next_check = self.rule.as_ref().map(|rule| rule.next_check(&self.position.history));
+            let goal = next_check.unwrap_or(plan.max_iterations);
+            if !self.reach(Phase::Sampling, goal, &plan.recording)? {
+                return Ok(Status::Stopped.into());
+            }
+            let Some(rule) = &self.rule else { return Ok(Status::Done.into()) };
+            let evidence = Evidence {
+                iterations: goal,
+                monitors: self
+                    .members
+                    .iter()
+                    .map(|member| member.record.monitor.as_ref())
+                    .collect(),
+                read: &|columns| outlet.with_sink(|sink| sink.read(columns)),
+                workers: self.workers,
+                ranks: self.ranks,
+            };
+            let (outlook, ending) = rule.check(&mut self.position.history, &evidence)?;
+            outlet.gauges().show(outlook);
+            let seconds = self.lap();
+            self.position.seconds.checks += seconds;
+            if let Some(ending) = ending {
+                self.position.seconds.last_check = seconds;
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// Brings every chain to iteration `goal`, with checkpoints on the way, unless it is stopped.
+    fn reach(&mut self, phase: Phase, goal: u64, recording: &Recording) -> Result<bool, Error> {
+        let signals = self.outlet.signals();
+        loop {
+            self.play(&Round::new(phase, goal, recording, self.outlet))?;
+            let arrived = self.members.iter().all(|member| member.iterations(phase) >= goal);
+            let all =
+                self.ranks.share(signals.take_failure().map(|()| (arrived, signals.requests())))?;
+            let seconds = self.lap();
+            match phase {
+                Phase::Warmup => self.position.seconds.warmup += seconds,
+                Phase::Sampling => self.position.seconds.sampling += seconds,
+            }
+            let arrived = all.iter().all(|(arrived, _)| *arrived);
+            if !arrived && all.iter().any(|(_, requests)| requests.stop) {
+                return Ok(false);
+            }
+            if all.iter().any(|(_, requests)| requests.checkpoint) {
+                self.checkpoint(Status::Running.into(), true)?;
+                self.outlet.checkpointed();
+            }
+            if arrived {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Runs a round. Meanwhile, this thread passes requests to pause on among the ranks.
+    fn play(&mut self, round: &Round<'_, '_, '_>) -> Result<(), Error> {
+        let (members, signals) = (&mut self.members, self.outlet.signals());
+        let workers = self.workers;
+        if self.ranks.count() == 1 {
+            workers.install(|| round.run(members));
+            return Ok(());
+        }
+        let (running, finished) = bounded::<()>(0);
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                workers.install(|| round.run(members));
+                drop(running);
+            });
+            loop {
+                let idle = finished.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Disconnected);
+                let all = self.ranks.share(Ok((idle, signals.requests())))?;
+                all.iter().for_each(|(_, requests)| signals.request(*requests));
+                if all.iter().all(|(idle, _)| *idle) {
+                    return Ok(());
+                }
+            }
+        })
+    }
+
+    /// Commits the sink, and stores a checkpoint if the run makes any.
+    fn checkpoint(&mut self, ending: Ending, sync: bool) -> Result<Outcome, Error> {
+        let _span = tracing::debug_span!("checkpoint", sync).entered();
+        let mark = self.ranks.agree(self.outlet.with_sink(|sink| sink.commit(sync)))?;
+        let mut outcome = self.outcome(ending)?;
+        if self.plan.checkpoints {
+            let members = &mut self.members;
+            let saved = self.workers.install(|| members.par_iter_mut().map(Member::save).collect());
+            let groups: Vec<_> = self.ranks.agree(saved)?;
+            let (groups, marks): (Vec<_>, _) =
+                self.ranks.gather((groups, mark)).into_iter().unzip();
+            let store = || {
+                let checkpoint = Checkpoint(State {
+                    settings: self.plan.settings.clone(),
+                    statistics: outcome.statistics.iter().map(|known| known.name.clone()).collect(),
+                    variables: self.plan.variables.clone(),
+                    state_format: STATE_FORMAT,
+                    shared: self.schedule.save()?,
+                    position: self.position.clone(),
+                    groups: groups.into_iter().flatten().collect(),
+                    marks,
+                    fell_back: false,
+                });
+                if let Some(path) = &self.controls.checkpoint_file {
+                    checkpoint.save(path, sync)?;
+                }
+                self.outlet.with_sink(|sink| sink.checkpoint(&checkpoint, &outcome, sync))
+            };
+            self.ranks.agree(if self.plan.rank == 0 { store() } else { Ok(()) })?;
+        }
+        self.position.seconds.checkpoints += self.lap();
+        outcome.seconds = self.position.seconds;
+        Ok(outcome)
+    }
+
+    fn outcome(&self, ending: Ending) -> Result<Outcome, Error> {
+        let records = self.members.iter().map(|member| &member.record);
+        let local: Vec<_> = records
+            .map(|group| (group.iterations, group.evaluations, group.tallies.clone()))
+            .collect();
+        let groups = self.ranks.share(Ok(local))?.into_iter().flatten();
+        let (mut least, mut evaluations) = ([u64::MAX; 2], PhaseEvaluations::default());
+        let mut all_tallies = Vec::new();
+        for ([warmup, sampling], spent, tallies) in groups {
+            least = [least[0].min(warmup), least[1].min(sampling)];
+            evaluations.warmup += spent.warmup;
+            evaluations.sampling += spent.sampling;
+            all_tallies.extend(tallies);
+        }
+        let tuning = self.schedule.tuning();
+        let repeated = (self.position.repeated_warmups > 0).then(|| {
+            let message = "another version saved these chains, so they warmed up again: \
+                           the draws are valid, but not those of an unbroken run";
+            Notice::new("warmed_up_again", message)
+        });
+        Ok(Outcome {
+            status: ending.status,
+            warmup: least[0],
+            iterations: least[1],
+            seconds: self.position.seconds,
+            evaluations,
+            notices: tuning.notices.iter().cloned().chain(repeated).chain(ending.notice).collect(),
+            tuning,
+            statistics: self.plan.layout.statistics.clone(),
+            tallies: all_tallies,
+            shortfalls: ending.shortfalls,
+            summaries: ending.summaries,
+        })
+    }
+
+    /// The seconds since the last call.
+    fn lap(&mut self) -> f64 {
+        let now = Instant::now();
+        (now - std::mem::replace(&mut self.booked, now)).as_secs_f64()
+    }
+}

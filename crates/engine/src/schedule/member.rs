@@ -1,0 +1,139 @@
+//! One group of chains, with the engine's books on it.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use mcmc_core::algorithm::{AlgorithmError, Evaluations, Recording, Stretch, Tally};
+
+use super::Schedule;
+use super::aggregator::{Outlet, Parcel};
+use super::erased::Runner;
+use super::signals::Gauge;
+use crate::checkpoint::GroupRecord;
+use crate::error::on_behalf_of;
+use crate::outcome::DIVERGENT;
+use crate::stopping::Monitor;
+use crate::{Checkpoint, Error, Phase, PhaseEvaluations, Plan};
+
+pub(super) struct Member<'a> {
+    pub record: GroupRecord,
+    /// Whether there has been a meeting that the group has not applied yet.
+    pub behind: bool,
+    runner: Box<dyn Runner + 'a>,
+    gauge: &'a Gauge,
+    /// The runner's evaluations that are in the record.
+    counted: Evaluations,
+    /// Warm-up's totals, which nobody reads.
+    scratch: Vec<Vec<Tally>>,
+    divergent: Option<usize>,
+}
+
+impl<'a> Member<'a> {
+    /// Restores the group from the checkpoint, or starts it.
+    pub fn new(
+        schedule: &'a dyn Schedule,
+        plan: &Plan,
+        chains: Range<u64>,
+        resume: Option<&Checkpoint>,
+        watched: Option<&[usize]>,
+        gauge: &'a Gauge,
+    ) -> Result<Self, Error> {
+        let (statistics, size) = (&plan.layout.statistics, (chains.end - chains.start) as usize);
+        let scratch = vec![vec![Tally::default(); statistics.len()]; size];
+        let saved = resume.and_then(|checkpoint| checkpoint.group_of(chains.start));
+        let mut record = saved.map(|(record, _)| record.clone()).unwrap_or_else(|| GroupRecord {
+            chains: chains.clone(),
+            iterations: [0; 2],
+            draws: [0; 2],
+            tallies: scratch.clone(),
+            evaluations: PhaseEvaluations::default(),
+            monitor: watched.map(|columns| Monitor::new(columns, size)),
+        });
+        let state = saved.filter(|_| resume.is_some_and(Checkpoint::is_current));
+        if state.is_none() {
+            record.iterations[Phase::Warmup as usize] = 0;
+        }
+        let state = state.map(|(_, bytes)| &bytes[..]);
+        let runner = on_behalf_of(&chains, || Ok(schedule.group(chains.clone(), state)?))?;
+        // An unbroken run would not have made the evaluations of a restoration.
+        let counted = if state.is_some() { runner.evaluations() } else { Evaluations::default() };
+        let divergent = statistics.iter().position(|statistic| statistic.name == DIVERGENT);
+        let mut member = Self { record, behind: false, runner, gauge, counted, scratch, divergent };
+        member.account(Phase::Warmup);
+        Ok(member)
+    }
+
+    pub fn iterations(&self, phase: Phase) -> u64 {
+        self.record.iterations[phase as usize]
+    }
+
+    /// Applies the latest meeting, unless it has.
+    pub fn catch_up(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.behind) {
+            let first_chain = self.record.chains.start;
+            self.runner.apply().map_err(|fault| AlgorithmError::from_fault(first_chain, fault))?;
+            self.account(Phase::Warmup);
+        }
+        Ok(())
+    }
+
+    /// Advances to iteration `end` of `phase`, or by at least one until `pause` says so.
+    pub fn advance(
+        &mut self,
+        phase: Phase,
+        end: u64,
+        recording: &Recording,
+        outlet: &Outlet<'_, '_>,
+        pause: impl Fn() -> bool,
+    ) -> Result<(), Error> {
+        let (first, chains) = (self.iterations(phase), self.record.chains.clone());
+        let gauge = &self.gauge.iterations[phase as usize];
+        let pause = |begun| {
+            gauge.store(first + begun, Relaxed);
+            begun > 0 && pause()
+        };
+        let tallies = match phase {
+            Phase::Warmup => &mut self.scratch,
+            Phase::Sampling => &mut self.record.tallies,
+        };
+        let mut rows = outlet.rows();
+        let mut stretch = Stretch::new(first..end, recording, &mut rows, tallies, &pause);
+        let advanced = self.runner.advance(&mut stretch);
+        advanced.map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
+
+        let (first_draw, draws) = (self.record.draws[phase as usize], stretch.rows());
+        self.record.iterations[phase as usize] = stretch.iterations().end;
+        self.record.draws[phase as usize] += draws as u64;
+        if let (Phase::Sampling, Some(monitor)) = (phase, &mut self.record.monitor) {
+            monitor.observe(&rows, draws);
+        }
+        self.account(phase);
+        outlet.send(Parcel { phase, chains, first_draw, draws, rows });
+        Ok(())
+    }
+
+    pub fn report(&self) {
+        self.runner.report();
+    }
+
+    pub fn save(&mut self) -> Result<(GroupRecord, Vec<u8>), Error> {
+        on_behalf_of(&self.record.chains, || Ok((self.record.clone(), self.runner.save()?)))
+    }
+
+    /// Books the new evaluations to `phase`, and updates the gauge.
+    fn account(&mut self, phase: Phase) {
+        let (total, record) = (self.runner.evaluations(), &mut self.record);
+        let new = total - std::mem::replace(&mut self.counted, total);
+        match phase {
+            Phase::Warmup => record.evaluations.warmup += new,
+            Phase::Sampling => record.evaluations.sampling += new,
+        }
+        for (gauge, &iterations) in self.gauge.iterations.iter().zip(&record.iterations) {
+            gauge.store(iterations, Relaxed);
+        }
+        if let Some(index) = self.divergent {
+            let divergences: f64 = record.tallies.iter().map(|chain| chain[index].sum).sum();
+            self.gauge.divergences.store(divergences as u64, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The exact diagnostics, a few columns at a time, with the work shared among the ranks.
+
+use mcmc_diag::{Degeneracy, InMemory, Shortfall, Summary, summarize};
+use ndarray::{Array3, Axis, concatenate, s};
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Rule};
+use crate::ranks::{pack, unpack};
+use crate::{Error, Ranks};
+
+/// The most values that are read at once (32 MiB), unless two columns are larger.
+const BATCH_VALUES: usize = 1 << 22;
+
+/// What every rank learns about one column.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Finding {
+    pub column: usize,
+    pub shortfall: Option<Shortfall>,
+    pub rhat: f64,
+    pub ess: f64,
+    pub finite: bool,
+    pub constant: bool,
+}
+
+impl Rule<'_> {
+    /// Judges the columns in `order`, and with `hasty` only until one falls short. Also returns the
+    /// summaries that this rank computed. Which columns are judged depends on the draws alone.
+    pub(super) fn examine(
+        &self,
+        mut order: &[usize],
+        evidence: &Evidence<'_>,
+        hasty: bool,
+    ) -> Result<(Vec<Finding>, Vec<Summary>), Error> {
+        let draws = self.plan.recording.kept(evidence.iterations) as usize;
+        let most = (BATCH_VALUES / (draws * self.plan.settings.chains as usize).max(1)).max(2);
+        let (mut findings, mut summaries) = (Vec::<Finding>::new(), Vec::new());
+        let passes = |found: &Finding| found.shortfall.is_none();
+        while !order.is_empty() && (!hasty || findings.iter().all(passes)) {
+            let size = if hasty { (4 * findings.len()).clamp(2, most) } else { most };
+            let batch;
+            (batch, order) = order.split_at(size.min(order.len()));
+
+            let local = evidence.ranks.agree(self.read(batch, draws, evidence))?;
+            let (columns, values) = deal(batch, local, evidence.ranks);
+            let named = columns.iter().map(|&column| self.columns[column].clone()).collect();
+            let (source, all) = (InMemory::new(named, values), Vec::from_iter(0..columns.len()));
+            let superchains = self.plan.superchains;
+            let own = evidence.workers.install(|| summarize(&source, &all, superchains));
+            let own = own.expect("draws in memory can be read");
+
+            let found =
+                columns.iter().zip(&own).map(|(&column, summary)| self.judge(column, summary));
+            findings.extend(evidence.ranks.share(Ok(Vec::from_iter(found)))?.into_iter().flatten());
+            summaries.extend(columns.iter().copied().zip(own));
+        }
+        summaries.sort_by_key(|(column, _)| *column);
+        Ok((findings, summaries.into_iter().map(|(_, summary)| summary).collect()))
+    }
+
+    fn read(
+        &self,
+        columns: &[usize],
+        draws: usize,
+        evidence: &Evidence<'_>,
+    ) -> Result<Array3<f64>, Error> {
+        let chains = &self.plan.local_chains;
+        let shape = (columns.len(), (chains.end - chains.start) as usize, draws);
+        if chains.is_empty() || draws == 0 {
+            return Ok(Array3::zeros(shape));
+        }
+        let values = (evidence.read)(columns)?;
+        if values.dim() != shape {
+            let message =
+                format!("the sink returned {:?} draws instead of {shape:?}", values.dim());
+            return Err(Error::Sink(message.into()));
+        }
+        Ok(values)
+    }
+
+    fn judge(&self, column: usize, summary: &Summary) -> Finding {
+        Finding {
+            column,
+            shortfall: self.criteria.shortfall(summary),
+            rhat: summary.judged_rhat(),
+            ess: summary.ess_bulk,
+            finite: summary.degeneracy != Some(Degeneracy::NotFinite),
+            constant: summary.degeneracy == Some(Degeneracy::Constant),
+        }
+    }
+}
+
+/// Trades this rank's chains of all `columns` for all chains of its share of them.
+fn deal<'c>(
+    columns: &'c [usize],
+    local: Array3<f64>,
+    ranks: &dyn Ranks,
+) -> (&'c [usize], Array3<f64>) {
+    let count = ranks.count();
+    if count == 1 {
+        return (columns, local);
+    }
+    let share_of = |rank: usize| rank * columns.len() / count..(rank + 1) * columns.len() / count;
+    let part_for = |rank| {
+        let part = local.slice(s![share_of(rank), .., ..]);
+        pack(&(part.dim(), Vec::from_iter(part.iter().copied())))
+    };
+    let open = |bytes: Vec<u8>| {
+        let (shape, values): ((usize, usize, usize), _) = unpack(&bytes);
+        Array3::from_shape_vec(shape, values).expect("a part has the shape that it came with")
+    };
+    let parts: Vec<_> =
+        ranks.exchange((0..count).map(part_for).collect()).into_iter().map(open).collect();
+    let views: Vec<_> = parts.iter().map(|part| part.view()).collect();
+    let whole = concatenate(Axis(1), &views).expect("all chains are equally long");
+    (&columns[share_of(ranks.rank())], whole)
+}

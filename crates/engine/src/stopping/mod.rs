@@ -1,0 +1,257 @@
+//! Running until converged.
+//!
+//! Checks come at fixed, geometrically spaced numbers of draws. Each first asks the running
+//! statistics ([`screen`]), which can only say "not yet". Then it computes the exact diagnostics
+//! ([`exact`]), the likeliest failures first, and gives up at the first that fails.
+
+mod exact;
+mod screen;
+
+use exact::Finding;
+use mcmc_core::algorithm::Notice;
+use mcmc_diag::{Column, Criteria, Role, Shortfall, Summary};
+use ndarray::Array3;
+pub(crate) use screen::Monitor;
+use serde::{Deserialize, Serialize};
+
+use crate::schedule::Workers;
+use crate::{Error, Plan, Ranks, Status};
+
+/// No run stops before each chain has kept this many draws.
+const MIN_DRAWS: u64 = 64;
+
+/// The screen follows this many columns, spread evenly, so its cost does not grow with the model.
+const WATCHED: usize = 32;
+
+/// The screen's ESS is an estimate of an estimate, so it objects only below this share of the target.
+const SCREEN_MARGIN: f64 = 0.9;
+
+/// The screen's limit for split R-hat in superchains, which are judged by nested R-hat.
+const SPLIT_RHAT_IN_SUPERCHAINS: f64 = 1.2;
+
+/// What earlier checks have found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct History {
+    /// The next check is the first at or after this iteration.
+    resume_at: u64,
+    /// The columns that have failed an exact check, the latest first.
+    suspects: Vec<usize>,
+}
+
+impl History {
+    pub fn from_iteration(iteration: u64) -> Self {
+        Self { resume_at: iteration, suspects: Vec::new() }
+    }
+}
+
+/// What the latest check saw and expects, for progress reports only.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Outlook {
+    pub iterations: Option<u64>,
+    pub worst_rhat: Option<f64>,
+    pub lowest_ess: Option<f64>,
+}
+
+/// How sampling ended.
+pub(crate) struct Ending {
+    pub status: Status,
+    pub shortfalls: Vec<(String, Shortfall)>,
+    pub summaries: Vec<Summary>,
+    pub notice: Option<Notice>,
+}
+
+impl From<Status> for Ending {
+    fn from(status: Status) -> Self {
+        Self { status, shortfalls: Vec::new(), summaries: Vec::new(), notice: None }
+    }
+}
+
+/// Reads columns of this rank's draws from the sink.
+type Reader<'a> = &'a dyn Fn(&[usize]) -> Result<Array3<f64>, Error>;
+
+/// The draws so far, with every chain at the same iteration.
+pub(crate) struct Evidence<'a> {
+    pub iterations: u64,
+    /// Each local group's running statistics, unless the run began with a fixed length.
+    pub monitors: Option<Vec<&'a Monitor>>,
+    pub read: Reader<'a>,
+    pub workers: &'a Workers,
+    pub ranks: &'a dyn Ranks,
+}
+
+pub(crate) struct Rule<'a> {
+    plan: &'a Plan,
+    criteria: Criteria,
+    columns: Vec<Column>,
+    /// The stored parameters, or all stored variables if there are none.
+    judged: Vec<usize>,
+    /// Whether each column is of an integer variable.
+    integer: Vec<bool>,
+}
+
+impl<'a> Rule<'a> {
+    /// The rule of a run whose length is not fixed.
+    pub fn of(plan: &'a Plan) -> Option<Self> {
+        plan.settings.draws.is_none().then(|| {
+            let columns = plan.columns();
+            let mut judged: Vec<_> = (plan.statistics.len()..columns.len()).collect();
+            if judged.iter().any(|&column| columns[column].role == Role::Parameter) {
+                judged.retain(|&column| columns[column].role == Role::Parameter);
+            }
+            let mut integer = vec![false; plan.statistics.len()];
+            for variable in &plan.variables {
+                integer.resize(integer.len() + variable.len(), variable.integer);
+            }
+            Self {
+                plan,
+                criteria: Criteria::new(plan.settings.target_ess),
+                columns,
+                judged,
+                integer,
+            }
+        })
+    }
+
+    pub fn watched(&self) -> Vec<usize> {
+        let count = self.judged.len().min(WATCHED);
+        (0..count).map(|index| self.judged[index * self.judged.len() / count]).collect()
+    }
+
+    /// The iteration of the next check: 64, 80, 96, 112, 128, 160, ... kept draws, or the cap.
+    pub fn next_check(&self, history: &History) -> u64 {
+        let Plan { settings, max_iterations, .. } = self.plan;
+        // Fewer draws than the target ESS could pass only by a fluke, or by never moving.
+        let fewest = (settings.target_ess / settings.chains as f64).ceil() as u64;
+        let draws = history.resume_at.div_ceil(settings.thin).max(fewest).clamp(MIN_DRAWS, 1 << 62);
+        let step = 1 << (draws.ilog2() - 2);
+        draws.next_multiple_of(step).saturating_mul(settings.thin).min(*max_iterations)
+    }
+
+    /// Ends the run, or notes in `history` when to look again.
+    pub fn check(
+        &self,
+        history: &mut History,
+        evidence: &Evidence<'_>,
+    ) -> Result<(Outlook, Option<Ending>), Error> {
+        let (iterations, cap) = (evidence.iterations, self.plan.max_iterations);
+        let _span = tracing::debug_span!("check", iterations).entered();
+        let outlook = |growth: f64, seen: &mut dyn Iterator<Item = (f64, f64)>| {
+            let (rhats, sizes): (Vec<_>, Vec<_>) = seen.unzip();
+            let defined = |values: Vec<f64>| values.into_iter().filter(|value| !value.is_nan());
+            Outlook {
+                iterations: Some(((iterations as f64 * growth) as u64).min(cap)),
+                worst_rhat: defined(rhats).reduce(f64::max),
+                lowest_ess: defined(sizes).reduce(f64::min),
+            }
+        };
+
+        let mut order = history.suspects.clone();
+        if iterations < cap {
+            let estimates = self.screen(evidence)?;
+            if let Some(&(growth, _)) = estimates.first().filter(|(growth, _)| *growth > 1.0) {
+                tracing::debug!(growth, "the running statistics fall short");
+                history.resume_at = iterations + 1;
+                let mut seen = estimates.iter().map(|(_, estimate)| (estimate.rhat, estimate.ess));
+                return Ok((outlook(growth.max(1.25), &mut seen), None));
+            }
+            order.extend(estimates.iter().map(|(_, estimate)| estimate.column));
+        }
+        order.extend(&self.judged);
+        let mut is_new = vec![true; self.columns.len()];
+        order.retain(|&column| std::mem::take(&mut is_new[column]));
+
+        let (findings, summaries) = self.examine(&order, evidence, iterations < cap)?;
+        let mut seen = findings.iter().map(|finding| (finding.rhat, finding.ess));
+        let mut failed: Vec<_> =
+            findings.iter().filter_map(|found| Some((found.column, found.shortfall?))).collect();
+        failed.sort_by(|left, right| left.1.gravest_first(&right.1).then(left.0.cmp(&right.0)));
+        if failed.is_empty() || iterations >= cap {
+            return Ok((outlook(1.0, &mut seen), Some(self.end(&findings, &failed, summaries))));
+        }
+
+        let growth =
+            failed.iter().map(|(_, shortfall)| self.growth(*shortfall)).fold(1.0, f64::max);
+        tracing::debug!(
+            growth,
+            column = self.columns[failed[0].0].name,
+            "the diagnostics fall short"
+        );
+        // The estimate is noisy, so skip less far than it says, and never beyond twice the length.
+        let skip_to = iterations as f64 * (0.8 * growth).min(2.0);
+        history.resume_at = (skip_to as u64).max(iterations + 1);
+        history.suspects.retain(|suspect| failed.iter().all(|(column, _)| column != suspect));
+        history.suspects.splice(0..0, failed.iter().map(|(column, _)| *column));
+        history.suspects.truncate(WATCHED);
+        Ok((outlook(growth.max(1.25), &mut seen), None))
+    }
+
+    /// The watched columns' estimates, each with the factor by which the run must grow, worst first.
+    fn screen(&self, evidence: &Evidence<'_>) -> Result<Vec<(f64, screen::Estimate)>, Error> {
+        let max_rhat =
+            self.plan.superchains.map_or(self.criteria.max_rhat, |_| SPLIT_RHAT_IN_SUPERCHAINS);
+        let growth = |estimate: &screen::Estimate| {
+            let for_ess = SCREEN_MARGIN * self.criteria.min_ess_bulk / estimate.ess;
+            for_ess.max(growth_for_rhat(estimate.rhat, max_rhat))
+        };
+        let mut estimates = screen::estimates(&self.watched(), evidence)?;
+        // A label that seldom moves is judged by its absolute error instead.
+        estimates.retain(|estimate| !(self.integer[estimate.column] && estimate.sd < 0.5));
+        let mut ranked: Vec<_> =
+            estimates.into_iter().map(|found| (growth(&found), found)).collect();
+        ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
+        Ok(ranked)
+    }
+
+    /// The factor by which the run must grow to make up a shortfall.
+    fn growth(&self, shortfall: Shortfall) -> f64 {
+        match shortfall {
+            Shortfall::Rhat(rhat) => growth_for_rhat(rhat, self.criteria.max_rhat),
+            Shortfall::BulkEss(ess) => self.criteria.min_ess_bulk / ess,
+            Shortfall::TailEss(ess) => self.criteria.min_ess_tail / ess,
+            _ => f64::INFINITY,
+        }
+    }
+
+    fn end(
+        &self,
+        findings: &[Finding],
+        failed: &[(usize, Shortfall)],
+        summaries: Vec<Summary>,
+    ) -> Ending {
+        let name = |column: usize| self.columns[column].name.clone();
+        let parameters =
+            || findings.iter().filter(|found| self.columns[found.column].role == Role::Parameter);
+        // The criteria pass these, because more draws cannot mend them. They are no success either.
+        let notice = if let Some(found) = parameters().find(|found| !found.finite) {
+            let name = name(found.column);
+            let message =
+                format!("{name} has draws that are not finite: is the posterior improper?");
+            Some(Notice::new("not_finite", message))
+        } else if parameters().all(|found| found.constant)
+            && parameters().any(|found| !self.integer[found.column])
+        {
+            let message = "no stored parameter ever moved: check the starting point and step size";
+            Some(Notice::new("never_moved", message))
+        } else {
+            None
+        };
+        Ending {
+            status: if failed.is_empty() && notice.is_none() {
+                Status::Done
+            } else {
+                Status::NotConverged
+            },
+            shortfalls: failed
+                .iter()
+                .map(|&(column, shortfall)| (name(column), shortfall))
+                .collect(),
+            summaries,
+            notice,
+        }
+    }
+}
+
+/// In chains that mix, the excess of R-hat's square over 1 falls as one over their length.
+fn growth_for_rhat(rhat: f64, limit: f64) -> f64 {
+    (rhat * rhat - 1.0) / (limit * limit - 1.0)
+}
