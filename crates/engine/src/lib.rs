@@ -17,6 +17,8 @@ mod schedule;
 mod settings;
 mod sink;
 mod stopping;
+#[cfg(test)]
+mod tests;
 
 pub use checkpoint::{Checkpoint, CheckpointError};
 pub use error::{Error, SinkError};

@@ -12,6 +12,8 @@ use crate::error::on_behalf_of;
 use crate::schedule::{self, Controls, Scheduled};
 use crate::{Alone, Checkpoint, Error, Handle, Memory, Outcome, Plan, Ranks, Run, Settings, Sink};
 
+const MAX_THREADS: usize = 4096;
+
 /// Runs chains in parallel. It can be used for any number of runs.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -217,8 +219,12 @@ impl Sampler {
         let mut controls = self.controls.clone();
         let inside_pool = self.threads.is_none() && rayon::current_thread_index().is_some();
         let threads = match self.threads {
-            Some(0) => return Err(Error::Settings("there must be at least one thread".into())),
-            Some(threads) => threads,
+            Some(threads @ 1..=MAX_THREADS) => threads,
+            Some(_) => {
+                return Err(Error::Settings(format!(
+                    "there must be from 1 to {MAX_THREADS} threads"
+                )));
+            }
             None if inside_pool => rayon::current_num_threads(),
             None => std::thread::available_parallelism().map_or(1, NonZero::get),
         };

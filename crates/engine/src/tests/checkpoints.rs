@@ -1,0 +1,189 @@
+//! Stopping, resuming and extending runs, and the checkpoint's file.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use ndarray::s;
+
+use super::toy::{Toy, WARMUP};
+use super::{Checkpoints, assert_same, cancel_at};
+use crate::{Checkpoint, CheckpointError, Error, Handle, Memory, Phase, Run, Sampler, Status};
+
+/// Runs to the end or until cancelled, and returns every checkpoint too.
+fn run_saving(sampler: Sampler, toy: &Toy<'_>, every: Duration) -> (Run, Vec<Checkpoint>) {
+    let (sampler, mut sink) = (sampler.checkpoint_every(every), <(Memory, Checkpoints)>::default());
+    let outcome = sampler.run_into(toy, &mut sink).unwrap();
+    (Run::new(&sampler.plan(toy).unwrap(), outcome, &sink.0), sink.1.0)
+}
+
+fn run_to_checkpoint(sampler: Sampler, toy: &Toy<'_>) -> (Run, Checkpoint) {
+    let (run, mut checkpoints) = run_saving(sampler, toy, Duration::MAX);
+    assert_eq!(checkpoints.len(), 1);
+    (run, checkpoints.remove(0))
+}
+
+fn after(draws: u64) -> Checkpoint {
+    run_to_checkpoint(Sampler::new(3).chains(2).draws(draws), &Toy::new(8, 0.5)).1
+}
+
+fn draws_in(path: &Path) -> Option<(u64, bool)> {
+    let checkpoint = Checkpoint::load(path).unwrap()?;
+    Some((checkpoint.draws(Phase::Sampling, 0), checkpoint.fell_back()))
+}
+
+#[test]
+fn a_run_stopped_anywhere_resumes_bit_for_bit_on_other_threads() {
+    let fixed = Sampler::new(3).chains(19).draws(250).thin(4).save_warmup(true);
+    for (sampler, group_size) in [(fixed.clone(), 1), (fixed, 8), (Sampler::new(3).chains(19), 8)] {
+        let unbroken = sampler.run(&Toy::new(group_size, 0.7)).unwrap();
+        for at in [0, 2, 3, 12, WARMUP - 1, WARMUP, WARMUP + 63, WARMUP + 100] {
+            let handle = Handle::new();
+            let toy = Toy::new(group_size, 0.7).with_hook(cancel_at(&handle, 8, at));
+            let (stopped, checkpoint) =
+                run_to_checkpoint(sampler.clone().threads(2).handle(handle.clone()), &toy);
+            assert_eq!(stopped.outcome().status, Status::Stopped);
+            let resumed = sampler.clone().threads(5).resume(checkpoint);
+            assert_same(&run_to_checkpoint(resumed, &toy).0, &unbroken);
+        }
+    }
+}
+
+#[test]
+fn every_periodic_checkpoint_resumes_to_the_same_end() {
+    let sampler = Sampler::new(4).chains(3).target_ess(100.0).save_warmup(true);
+    let toy = Toy::new(1, 0.3);
+    // The clock must ring during the run, however busy the machine is.
+    let slow = Toy::new(1, 0.3).with_hook(|_, made| {
+        if made % 8 == 0 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    });
+    let (run, checkpoints) = run_saving(sampler.clone(), &slow, Duration::ZERO);
+    assert_same(&run, &sampler.run(&toy).unwrap());
+    assert!(checkpoints.len() > 1);
+    let step = checkpoints.len().div_ceil(25);
+    for checkpoint in checkpoints.into_iter().rev().step_by(step) {
+        assert_same(&run_to_checkpoint(sampler.clone().resume(checkpoint), &toy).0, &run);
+    }
+}
+
+#[test]
+fn a_finished_run_extends_to_more_draws_or_a_higher_target() {
+    let (toy, sampler) = (Toy::new(8, 0.5), Sampler::new(5));
+    let (_, short) = run_to_checkpoint(sampler.clone().draws(101), &toy);
+    let (longer, _) = run_to_checkpoint(sampler.clone().draws(300).resume(short.clone()), &toy);
+    assert_same(&longer, &sampler.clone().draws(300).run(&toy).unwrap());
+
+    let (converged, checkpoint) = run_to_checkpoint(sampler.clone().resume(short), &toy);
+    let (precise, _) =
+        run_to_checkpoint(sampler.clone().target_ess(8000.0).resume(checkpoint), &toy);
+    assert!(converged.summary()[0].ess_bulk >= 1000.0 && precise.summary()[0].ess_bulk >= 8000.0);
+    assert_same(&precise, &sampler.draws(precise.outcome().iterations).run(&toy).unwrap());
+}
+
+#[test]
+fn another_runs_checkpoint_is_refused() {
+    let sampler = || Sampler::new(3).chains(2).draws(50).resume(after(10));
+    for (sampler, group_size, cause) in [
+        (Sampler::new(4).chains(2).resume(after(10)), 8, "seed"),
+        (sampler().chains(3), 8, "number of chains"),
+        (sampler().thin(2), 8, "thinning"),
+        (sampler().keep(["x"]), 8, "stored variables"),
+        (sampler().draws(9), 8, "10 iterations already"),
+        (sampler(), 1, "another kernel"),
+    ] {
+        match sampler.plan(&Toy::new(group_size, 0.5)) {
+            Err(Error::Mismatch(message)) => assert!(message.contains(cause), "{message}"),
+            other => panic!("{cause}: {other:?}"),
+        }
+    }
+}
+
+#[test]
+fn chains_saved_by_another_version_warm_up_again_and_keep_their_draws() {
+    let (toy, sampler) = (Toy::new(8, 0.5), Sampler::new(6).save_warmup(true));
+    let (before, mut checkpoint) = run_to_checkpoint(sampler.clone().draws(100), &toy);
+    checkpoint.0.state_format = 0;
+    checkpoint.0.shared.clear();
+    checkpoint.0.groups.iter_mut().for_each(|(_, bytes)| bytes.clear());
+
+    let (run, _) = run_to_checkpoint(sampler.draws(200).resume(checkpoint), &toy);
+    assert_eq!(run.draws().slice(s![.., ..100, ..]), before.draws());
+    assert_ne!(run.draws().slice(s![.., 100.., ..]), before.draws());
+    assert_eq!(run.warmup_draws(), before.warmup_draws());
+    assert_eq!(run.outcome().evaluations.warmup.log_density, 2 * 16 * WARMUP);
+    assert_eq!(run.outcome().notices[0].code, "warmed_up_again");
+}
+
+#[test]
+fn a_checkpoint_file_starts_or_continues_a_run() {
+    let (folder, handle) = (tempfile::tempdir().unwrap(), Handle::new());
+    let toy = Toy::new(8, 0.5).with_hook(cancel_at(&handle, 0, 50));
+    let sampler = Sampler::new(7).checkpoint_file(folder.path().join("run"));
+    let stopped = sampler.clone().handle(handle.clone()).run(&toy).unwrap();
+    assert_eq!(stopped.outcome().status, Status::Stopped);
+    let unbroken = Sampler::new(7).run(&toy).unwrap();
+    assert_same(&sampler.run(&toy).unwrap(), &unbroken);
+    let finished = Toy::new(8, 0.5).with_hook(|_, _| Err("nothing is left to do".into()));
+    assert_same(&sampler.run(&finished).unwrap(), &unbroken);
+}
+
+#[test]
+fn any_cut_or_flipped_bit_is_found_and_a_newer_format_is_named() {
+    let bytes = after(1).to_bytes();
+    for at in 0..bytes.len() {
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1 << (at % 8);
+        for damaged in [&flipped, &bytes[..at]] {
+            assert!(matches!(Checkpoint::from_bytes(damaged), Err(CheckpointError::Damaged)));
+        }
+    }
+    let mut newer = b"MCMCCKPT\x02\0\0\0anything".to_vec();
+    newer.extend(crc32fast::hash(&newer).to_le_bytes());
+    assert!(matches!(Checkpoint::from_bytes(&newer), Err(CheckpointError::Newer(2))));
+}
+
+#[test]
+fn a_damaged_file_falls_back_and_never_displaces_the_good_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("checkpoint");
+    let truncate = || fs::write(&path, &fs::read(&path).unwrap()[..40]).unwrap();
+    assert_eq!(draws_in(&path), None);
+    after(1).save(&path, true).unwrap();
+    truncate();
+    assert!(matches!(Checkpoint::load(&path), Err(CheckpointError::Damaged)));
+
+    after(1).save(&path, false).unwrap();
+    for draws in [2, 3] {
+        after(draws).save(&path, false).unwrap();
+        assert_eq!(draws_in(&path), Some((draws, false)));
+        truncate();
+        assert_eq!(draws_in(&path), Some((1, true)));
+    }
+    // What a kill between the two renames leaves.
+    fs::remove_file(&path).unwrap();
+    assert_eq!(draws_in(&path), Some((1, true)));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_fault_at_any_step_of_saving_leaves_the_last_checkpoint() {
+    let cannot_open: fn(&Path) = |path| fs::create_dir_all(path.join("in the way")).unwrap();
+    let cannot_write: fn(&Path) = |path| std::os::unix::fs::symlink("/dev/full", path).unwrap();
+    let cannot_sync: fn(&Path) = |path| std::os::unix::fs::symlink("/dev/null", path).unwrap();
+    for (name, fault) in [
+        ("checkpoint.partial", cannot_open),
+        ("checkpoint.partial", cannot_write),
+        ("checkpoint.previous", cannot_open),
+        ("checkpoint.partial", cannot_sync),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("checkpoint");
+        after(1).save(&path, true).unwrap();
+        fault(&folder.path().join(name));
+        assert!(matches!(after(2).save(&path, true), Err(CheckpointError::Io { .. })), "{name}");
+        assert_eq!(draws_in(&path), Some((1, false)));
+    }
+}
