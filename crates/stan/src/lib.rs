@@ -9,6 +9,7 @@ mod data;
 pub mod ir;
 mod library;
 mod linear;
+mod ode;
 mod program;
 mod signature;
 pub mod source;

@@ -1,0 +1,103 @@
+//! A right-hand side with its sensitivity equations and their Jacobian.
+//!
+//! The unknowns are the states, then a column of their derivatives for each varied quantity.
+//! A point holds the time, the parameters and then the unknowns.
+
+use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_graph::{Expr, Machine, Tape, gradient};
+
+/// The functions of a point that a solver evaluates.
+pub trait Equations {
+    /// The rate of change of each unknown.
+    fn rates(&mut self, point: &[Lanes], rates: &mut [Lanes], lanes: Mask);
+
+    /// The derivatives of the rates that the solver's [`Entry`]s name.
+    fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask);
+}
+
+/// A derivative of one unknown's rate that is not always zero.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub unknown: usize,
+    /// The state that it is taken by, or `None` for the time.
+    pub state: Option<usize>,
+}
+
+/// A right-hand side as expressions of the current graph's inputs, numbered as in a point.
+pub struct Traced {
+    pub time: Expr,
+    pub parameters: Vec<Expr>,
+    pub states: Vec<Expr>,
+    pub rates: Vec<Expr>,
+}
+
+impl Traced {
+    /// The rates of the states and of `columns` of sensitivities, the first of which belong to the
+    /// parameters: each column s moves at `(∂f/∂y) s + ∂f/∂p`.
+    pub fn rates_with(&self, columns: usize) -> Vec<Expr> {
+        let (size, mut rates) = (self.states.len(), self.rates.clone());
+        if columns == 0 {
+            return rates;
+        }
+        let variables = [&self.states[..], &self.parameters].concat();
+        let rows: Vec<Vec<Expr>> = self.rates.iter().map(|&f| gradient(f, &variables)).collect();
+        for column in 0..columns {
+            let first = 1 + self.parameters.len() + size * (1 + column);
+            let sensitivities: Vec<Expr> = (first..first + size).map(Expr::input).collect();
+            rates.extend(rows.iter().map(|row| {
+                let forcing = row.get(size + column).copied().unwrap_or_default();
+                Expr::offset_dot(forcing, row.iter().copied().zip(sensitivities.iter().copied()))
+            }));
+        }
+        rates
+    }
+
+    /// The derivatives of `rates` by the time and the states, in the order of the unknowns.
+    pub fn jacobian(&self, rates: &[Expr]) -> impl Iterator<Item = (Entry, Expr)> {
+        let variables = [&[self.time], &self.states[..]].concat();
+        rates.iter().enumerate().flat_map(move |(unknown, &rate)| {
+            let row = gradient(rate, &variables).into_iter().enumerate();
+            row.map(move |(by, value)| (Entry { unknown, state: by.checked_sub(1) }, value))
+        })
+    }
+}
+
+/// Equations as tapes.
+pub struct Compiled {
+    rates: Tape,
+    jacobian: Tape,
+    pub entries: Vec<Entry>,
+}
+
+impl Compiled {
+    /// Only a `stiff` solver needs the Jacobian.
+    pub fn new(traced: &Traced, columns: usize, stiff: bool) -> Self {
+        let rates = traced.rates_with(columns);
+        let jacobian = traced.jacobian(if stiff { &rates } else { &[] });
+        let (entries, values): (_, Vec<Expr>) = jacobian.filter(|(_, x)| !x.is(0.0)).unzip();
+        Self { rates: Tape::compile(&rates), jacobian: Tape::compile(&values), entries }
+    }
+
+    pub fn cost(&self) -> usize {
+        self.rates.cost()
+    }
+
+    pub fn machines(&self, simd: SimdLevel) -> Machines<'_> {
+        Machines { rates: self.rates.machine(simd), jacobian: self.jacobian.machine(simd) }
+    }
+}
+
+pub struct Machines<'a> {
+    rates: Machine<'a>,
+    jacobian: Machine<'a>,
+}
+
+impl Equations for Machines<'_> {
+    fn rates(&mut self, point: &[Lanes], rates: &mut [Lanes], lanes: Mask) {
+        self.rates.run(point, rates, lanes);
+    }
+
+    fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask) {
+        self.jacobian.run(point, entries, lanes);
+    }
+}
