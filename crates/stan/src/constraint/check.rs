@@ -6,6 +6,7 @@ use super::Transform;
 use super::bounds::{Limits, at};
 use crate::context::{Context, Halt, Outcome};
 use crate::ir::Structure;
+use crate::library::{is_non_negative, is_positive};
 use crate::linear;
 use crate::value::{Matrix, Value};
 
@@ -128,7 +129,9 @@ fn within_bounds(context: &mut Context, value: &Value, limits: &Limits) -> Verdi
     for (place, x) in value.scalars().into_iter().enumerate() {
         let (low, high) = (at(lower, place).value, at(upper, place).value);
         let (holds, expected): (Expr, &dyn Fn() -> String) = if high.is(f64::INFINITY) {
-            (x.ge(low), &|| format!("at least {low}"))
+            (if low.is(0.0) { is_non_negative(x) } else { x.ge(low) }, &|| {
+                format!("at least {low}")
+            })
         } else if low.is(f64::NEG_INFINITY) {
             (x.le(high), &|| format!("at most {high}"))
         } else {
@@ -154,7 +157,7 @@ fn has_structure(context: &mut Context, structure: Structure, value: &Value) -> 
     possible_sizes(structure, &a)?;
     let not_negative = |context: &mut Context| {
         x.iter().enumerate().try_for_each(|(place, x)| {
-            demand(context, x.ge(0.0), || {
+            demand(context, is_non_negative(*x), || {
                 [path_to(value, place), "at least 0".into(), x.to_string()]
             })
         })
@@ -214,7 +217,7 @@ fn sums_to(
     total: f64,
     path: impl FnOnce() -> String,
 ) -> Verdict {
-    let sum = Expr::dot(terms.map(|x| (Expr::ONE, x)));
+    let sum = Expr::sum(terms);
     demand(context, is_near(sum, total), || {
         [path(), format!("a sum of {total} (to within {TOLERANCE:e})"), sum.to_string()]
     })
@@ -235,7 +238,7 @@ fn cholesky_factor(context: &mut Context, a: &Matrix) -> Verdict {
     for j in 0..a.cols {
         for (i, x) in a.column(j)[..=j].iter().enumerate() {
             let (holds, expected) = match i == j {
-                true => (x.gt(0.0), "a positive number on the diagonal"),
+                true => (is_positive(*x), "a positive number on the diagonal"),
                 false => (x.is_zero(), "0 above the diagonal"),
             };
             demand(context, holds, || [cell(i, j), expected.into(), x.to_string()])?;

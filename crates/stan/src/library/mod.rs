@@ -3,10 +3,16 @@
 //! Each is written once, over [`Value`]s, and so serves every block and the gradient. Arguments
 //! fit one of the entry's signatures, except that an int may stand for a real.
 
+mod algebra;
+mod containers;
+mod multivariate;
 mod operators;
 mod scalar;
 mod sizes;
+mod transforms;
 mod univariate;
+
+pub use univariate::domain::{is_non_negative, is_positive};
 
 use crate::context::{Context, Outcome};
 use crate::value::Value;
@@ -23,6 +29,21 @@ static TABLES: &[&[Builtin]] = &[
     univariate::positive::TABLE,
     univariate::trials::TABLE,
     univariate::unbounded::TABLE,
+    algebra::decompositions::TABLE,
+    algebra::gaussian_process::TABLE,
+    algebra::products::TABLE,
+    algebra::solvers::TABLE,
+    algebra::sparse::TABLE,
+    containers::conversions::TABLE,
+    containers::filling::TABLE,
+    containers::ordering::TABLE,
+    containers::reductions::TABLE,
+    containers::slices::TABLE,
+    multivariate::covariance::TABLE,
+    multivariate::elliptical::TABLE,
+    multivariate::simplex::TABLE,
+    multivariate::state_space::TABLE,
+    transforms::TABLE,
 ];
 
 /// The body of a function. A message in its error is shown after the function's name.

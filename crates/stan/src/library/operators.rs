@@ -1,8 +1,9 @@
-//! The arithmetic and logical operators, but for powers.
+//! The arithmetic and logical operators, but for powers and left division.
 
 use mcmc_graph::Expr;
 
-use super::sizes::{require_product, require_same_sizes, require_square};
+use super::algebra::solvers::divide_by_matrix;
+use super::sizes::{require_product, require_same_sizes};
 use super::{Builtin, builtin};
 use crate::context::{Context, Halt, Outcome, check_size};
 use crate::linear;
@@ -31,13 +32,10 @@ pub static TABLE: &[Builtin] = &[
         "(int, int) -> int; (real, real) -> real; (T: vector|row_vector|matrix, real) -> T; \
          (T: row_vector|matrix, matrix) -> T",
         |context, x| match &x[1] {
-            Value::Matrix(_) => divide_right(x),
+            Value::Matrix(_) => divide_by_matrix(x),
             _ => divide_elements(context, x),
         },
     ),
-    builtin("mdivide_right", "(T: row_vector|matrix, matrix) -> T", |_, x| divide_right(x)),
-    builtin("left_divide", "(matrix, T: vector|matrix) -> T", |_, x| divide_left(x)),
-    builtin("mdivide_left", "(matrix, T: vector|matrix) -> T", |_, x| divide_left(x)),
     builtin("int_divide", "(int, int) -> int", |context, x| {
         int(quotient(context, x[0].scalar(), x[1].scalar())?)
     }),
@@ -178,19 +176,4 @@ pub fn like(model: &Value, matrix: Matrix) -> Value {
         Value::RowVector(_) => Value::row_vector(matrix.elements),
         _ => matrix.into(),
     }
-}
-
-fn divide_left(x: &[Value]) -> Outcome {
-    let (a, b) = (x[0].matrix(), x[1].matrix());
-    require_square(&a)?;
-    require_product(&a, &b)?;
-    Ok(like(&x[1], linear::solve(&a, &b)))
-}
-
-fn divide_right(x: &[Value]) -> Outcome {
-    let (b, a) = (x[0].matrix(), x[1].matrix());
-    require_square(&a)?;
-    require_product(&b, &a)?;
-    let solution = linear::solve(&linear::transpose(&a), &linear::transpose(&b));
-    Ok(like(&x[0], linear::transpose(&solution)))
 }

@@ -1,6 +1,9 @@
-//! What functions demand of the sizes of their arguments.
+//! What matrix functions demand of their arguments, above all of their sizes.
 
-use crate::context::{Halt, Outcome};
+use mcmc_graph::Expr;
+
+use super::is_positive;
+use crate::context::{Context, Halt, Outcome};
 use crate::value::{Matrix, Value};
 
 /// Ends the run unless `holds`.
@@ -37,4 +40,12 @@ pub fn require_product(a: &Matrix, b: &Matrix) -> Outcome<()> {
 
 pub fn require_elements<T>(elements: &[T]) -> Outcome<()> {
     require(!elements.is_empty(), || "the argument must have at least one element".into())
+}
+
+/// Rejects unless `x` is positive and finite.
+pub fn require_positive(context: &mut Context, name: &str, x: Expr) -> Outcome<()> {
+    let finite = if x.is_constant() { x.is_finite() } else { Expr::ONE };
+    context.require(is_positive(x).and(finite), || {
+        format!("{name} must be positive and finite, but is {x}")
+    })
 }

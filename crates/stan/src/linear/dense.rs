@@ -68,6 +68,26 @@ impl Dense {
         (before, &mut rest[..self.rows])
     }
 
+    /// Replaces columns `i < j` by `c aᵢ - s aⱼ` and `s aᵢ + c aⱼ`.
+    pub fn rotate(&mut self, (i, j): (usize, usize), c: f64, s: f64) {
+        let start = i * self.rows;
+        let (before, second) = self.split_at_column(j);
+        for (a, b) in before[start..].iter_mut().zip(second) {
+            (*a, *b) = (c * *a - s * *b, s * *a + c * *b);
+        }
+    }
+
+    /// The greatest absolute value, or NaN unless all elements are finite.
+    pub fn magnitude(&self) -> f64 {
+        let all_finite = self.elements.iter().all(|x| x.is_finite());
+        let greatest = self.elements.iter().fold(0.0, |most, x| x.abs().max(most));
+        if all_finite { greatest } else { f64::NAN }
+    }
+
+    pub fn scaled(&self, factor: f64) -> Dense {
+        Dense { elements: self.elements.iter().map(|x| x * factor).collect(), ..*self }
+    }
+
     /// A copy of at most [`STRIP`] rows, padded to whole vectors, which stays in cache.
     pub fn strip(&self, first_row: usize) -> Dense {
         let rows = STRIP.min(self.rows - first_row);
@@ -99,6 +119,16 @@ impl IndexMut<(usize, usize)> for Dense {
     fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
         &mut self.elements[column * self.rows + row]
     }
+}
+
+/// The dot product, in eight running sums that the compiler can vectorise.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        (0..LANES).for_each(|k| sums[k] += a[k] * b[k]);
+    }
+    a_rest.iter().zip(b_rest).fold(sums.iter().sum(), |sum, (a, b)| sum + a * b)
 }
 
 /// Adds to `sums` each weight times its column. Column `k` starts at `columns[k * stride]`.

@@ -5,15 +5,27 @@
 //! for its adjoints.
 
 mod dense;
+mod eigen;
+mod exponential;
 mod kernel;
 mod lu;
 mod product;
+mod qr;
+mod sort;
+mod svd;
 mod triangular;
 
+pub use eigen::eigen;
+pub use exponential::exponential;
 pub use lu::{determinant, inverse, log_determinant, solve};
 use mcmc_graph::Expr;
 pub use product::{correlation, gram, product};
-pub use triangular::{cholesky, solve_lower, solve_lower_transposed, solve_with_factor, succeeded};
+pub use qr::qr;
+pub use sort::reorder;
+pub use svd::{pseudo_inverse, svd};
+pub use triangular::{
+    cholesky, log_diagonal, solve_lower, solve_lower_transposed, solve_with_factor, succeeded,
+};
 
 use crate::value::Matrix;
 
@@ -56,8 +68,23 @@ pub fn zip(a: &Matrix, b: &Matrix, join: impl Fn(Expr, Expr) -> Expr) -> Matrix 
     Matrix::new(a.rows, a.cols, elements.collect())
 }
 
+/// The block of this size whose first element is at `corner`.
+pub fn block(a: &Matrix, corner: (usize, usize), rows: usize, cols: usize) -> Matrix {
+    Matrix::from_fn(rows, cols, |i, j| a[(corner.0 + i, corner.1 + j)])
+}
+
 pub fn dot(a: &[Expr], b: &[Expr]) -> Expr {
     Expr::dot(a.iter().copied().zip(b.iter().copied()))
+}
+
+/// `1 / x`, or 0 where a repeated eigenvalue or singular value leaves no derivative.
+fn recip_or_zero(x: Expr) -> Expr {
+    x.is_zero().select(0.0, x.recip())
+}
+
+/// Whether nothing depends on the output with this adjoint.
+fn is_unused(adjoint: &Matrix) -> bool {
+    adjoint.elements.iter().all(|x| x.is(0.0))
 }
 
 fn is_constant(a: &Matrix) -> bool {

@@ -53,6 +53,11 @@ pub fn succeeded(factor: &Matrix) -> Expr {
     diagonal(factor).fold(Expr::ONE, |all, pivot| all.and(pivot.gt(0.0)))
 }
 
+/// The log determinant of a triangular matrix with a positive diagonal.
+pub fn log_diagonal(factor: &Matrix) -> Expr {
+    Expr::sum(diagonal(factor).map(Expr::log))
+}
+
 /// `l⁻¹ b`, from the lower triangle of `l`.
 pub fn solve_lower(l: &Matrix, b: &Matrix) -> Matrix {
     let work = l.elements.len().saturating_mul(b.cols) / 2;

@@ -3,7 +3,7 @@
 pub mod bounded;
 pub mod categorical;
 pub mod counts;
-mod domain;
+pub mod domain;
 mod family;
 pub mod glm;
 pub mod positive;
