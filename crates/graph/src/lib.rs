@@ -9,6 +9,7 @@ mod graph;
 mod linear;
 mod node_map;
 mod op;
+mod optimise;
 mod rewrite;
 mod tape;
 
@@ -18,5 +19,6 @@ pub use extension::{Routine, Runner, Sampler, Special};
 pub use graph::Graph;
 pub use linear::terms;
 pub use op::Op;
+pub use optimise::optimise;
 pub use rewrite::{Substitution, ancestors};
 pub use tape::{Machine, Tape};

@@ -5,7 +5,9 @@
 
 use mcmc_core::random::Stream;
 use mcmc_graph::{Expr, Sampler, Substitution};
+use rustc_hash::FxHashMap;
 
+use crate::ranges::Interval;
 use crate::types::Type;
 use crate::value::Value;
 
@@ -46,6 +48,8 @@ pub struct Context {
     pub(crate) stream: Option<Stream>,
     /// The values of the inputs, when the graph is recorded for one point only.
     pub(crate) point: Option<Substitution>,
+    /// What is known of the integers that depend on parameters.
+    pub(crate) intervals: FxHashMap<Expr, Interval>,
 }
 
 impl Default for Context {
@@ -59,6 +63,7 @@ impl Default for Context {
             conditions_before_call: 0,
             stream: None,
             point: None,
+            intervals: FxHashMap::default(),
         }
     }
 }
@@ -106,6 +111,7 @@ impl Context {
 
     /// The value of a number that steers the computation itself. Prefer [`Expr::select`]: asking
     /// for one that depends on parameters makes the whole model much slower.
+    #[inline]
     pub fn known(&mut self, x: Expr) -> Outcome<f64> {
         let at_point = || self.point.as_mut()?.apply(&[x])[0].as_constant();
         x.as_constant().or_else(at_point).ok_or(Halt::NeedsValues)

@@ -5,13 +5,14 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::thread;
 
-use crate::ir::Program;
+use crate::ir::{Declaration, Program};
 use crate::source::{Problem, SourceError, SourceMap, Span};
 use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
+use crate::types::Type;
 use crate::{check, text};
 
 /// Room to recurse to the limit of nesting, even when unoptimised. Untouched pages cost nothing.
-const STACK_BYTES: usize = 64 << 20;
+pub(crate) const STACK_BYTES: usize = 64 << 20;
 
 impl Program {
     /// Reads and checks a model. Included files are looked for in the model's folder, and then in
@@ -52,6 +53,21 @@ impl Program {
             })
         });
         checked.map_err(|problem| sources.locate(problem))
+    }
+
+    /// Whether some parameter is an integer, or holds one.
+    pub fn has_integer_parameters(&self) -> bool {
+        self.integer_parameters().next().is_some()
+    }
+
+    pub(crate) fn integer_parameters(&self) -> impl Iterator<Item = &Declaration> {
+        fn holds_integer(ty: &Type) -> bool {
+            match ty.innermost().0 {
+                Type::Tuple(members) => members.iter().any(holds_integer),
+                element => *element == Type::Int,
+            }
+        }
+        self.parameters.iter().filter(|parameter| holds_integer(&parameter.sized.unsized_type()))
     }
 
     /// The text of the model's own file.

@@ -1,0 +1,143 @@
+//! Declarations, and the blocks of a program.
+
+use std::ops::Range;
+
+use mcmc_graph::Expr;
+
+use super::{Interpreter, Run};
+use crate::constraint::Transform;
+use crate::context::{Context, Halt, Outcome, check_size};
+use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, block_variables};
+use crate::types::Type;
+use crate::value::{Shape, Value};
+
+/// Makes a parameter's value and log Jacobian from as many coordinates as it asks for.
+pub type Binder = fn(
+    &mut Context,
+    &Shape,
+    &Transform,
+    &mut dyn FnMut(usize) -> Vec<Expr>,
+) -> Outcome<(Value, Expr)>;
+
+/// The [`Binder`] for Stan's unconstrained coordinates.
+pub fn unconstrained(
+    context: &mut Context,
+    shape: &Shape,
+    transform: &Transform,
+    take: &mut dyn FnMut(usize) -> Vec<Expr>,
+) -> Outcome<(Value, Expr)> {
+    transform.constrain(context, shape, &take(transform.free_size(shape)))
+}
+
+/// A parameter as it was bound.
+pub struct Parameter<'a> {
+    pub declaration: &'a Declaration,
+    pub shape: Shape,
+    pub transform: Transform,
+    pub value: Value,
+    pub coordinates: Range<usize>,
+}
+
+impl<'a> Interpreter<'a> {
+    /// The declared sizes.
+    pub fn shape(&mut self, declaration: &Declaration) -> Run<Shape> {
+        let shape = self.sized_shape(&declaration.sized)?;
+        check_size(&[shape.count()]).map_err(|halt| halt.at(declaration.span))?;
+        Ok(shape)
+    }
+
+    fn sized_shape(&mut self, sized: &SizedType) -> Run<Shape> {
+        Ok(match sized {
+            SizedType::Element { ty, sizes, .. } => match ty {
+                Type::Int => Shape::Int,
+                Type::Vector => Shape::Vector(self.size(&sizes[0])?),
+                Type::RowVector => Shape::RowVector(self.size(&sizes[0])?),
+                Type::Matrix => Shape::Matrix(self.size(&sizes[0])?, self.size(&sizes[1])?),
+                _ => Shape::Real,
+            },
+            SizedType::Array(size, element) => {
+                Shape::Array(self.size(size)?, Box::new(self.sized_shape(element)?))
+            }
+            SizedType::Tuple(members) => Shape::Tuple(
+                members.iter().map(|member| self.sized_shape(member)).collect::<Run<_>>()?,
+            ),
+        })
+    }
+
+    fn size(&mut self, size: &Expression) -> Run<usize> {
+        let value = self.evaluate(size)?;
+        self.context.size(&value).map_err(|halt| halt.at(size.span))
+    }
+
+    /// The declared constraint.
+    pub fn transform(&mut self, sized: &SizedType) -> Run<Transform> {
+        let mut optional =
+            |x: &Option<Expression>| x.as_ref().map(|x| self.evaluate(x)).transpose();
+        Ok(match sized {
+            SizedType::Element { constraint, .. } => match &**constraint {
+                Constraint::None => Transform::None,
+                Constraint::Bounds { lower, upper } => {
+                    Transform::Bounds { lower: optional(lower)?, upper: optional(upper)? }
+                }
+                Constraint::Affine { offset, multiplier } => Transform::Affine {
+                    offset: optional(offset)?,
+                    multiplier: optional(multiplier)?,
+                },
+                Constraint::Structure(structure) => Transform::Structure(*structure),
+            },
+            SizedType::Array(_, element) => self.transform(element)?,
+            SizedType::Tuple(members) => Transform::Tuple(
+                members.iter().map(|member| self.transform(member)).collect::<Run<_>>()?,
+            ),
+        })
+    }
+
+    /// Gives the parameters their values, and adds their log Jacobians to the log density.
+    pub fn bind_parameters(
+        &mut self,
+        binder: Binder,
+        coordinate: impl Fn(usize) -> Expr,
+    ) -> Run<Vec<Parameter<'a>>> {
+        let (mut parameters, mut next) = (Vec::new(), 0);
+        for declaration in &self.program.parameters {
+            let (shape, transform) =
+                (self.shape(declaration)?, self.transform(&declaration.sized)?);
+            let first = next;
+            let mut take = |count: usize| {
+                next += count;
+                (next - count..next).map(&coordinate).collect()
+            };
+            let (value, jacobian) = binder(&mut self.context, &shape, &transform, &mut take)
+                .map_err(|halt| concerning(halt, declaration))?;
+            self.add_term(jacobian, declaration.span)?;
+            if declaration.sized.unsized_type().is_integral() {
+                self.context.note_bounds(&value, &transform);
+            }
+            self.set(declaration.slot, value.clone());
+            parameters.push(Parameter {
+                declaration,
+                shape,
+                transform,
+                value,
+                coordinates: first..next,
+            });
+        }
+        Ok(parameters)
+    }
+
+    /// Runs a block, and then checks the constraints of the variables that it declares.
+    pub fn run_block(&mut self, block: &[Statement]) -> Run<()> {
+        self.run(block)?;
+        block_variables(block).try_for_each(|declaration| {
+            let transform = self.transform(&declaration.sized)?;
+            let value = &self.locals[declaration.slot].value;
+            let checked = transform.check(&mut self.context, &declaration.name, value);
+            checked.map_err(|halt| halt.at(declaration.span))
+        })?;
+        block.last().map_or(Ok(()), |last| self.check_limits(last.span))
+    }
+}
+
+fn concerning(halt: Halt, declaration: &Declaration) -> Box<super::Stop> {
+    halt.concerning(&format!("`{}`", declaration.name)).at(declaration.span)
+}

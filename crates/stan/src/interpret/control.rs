@@ -1,0 +1,236 @@
+//! Branches, loops and calls, for lanes that may part ways.
+//!
+//! `context.running` says which lanes run the current statement. `break`, `continue` and `return`
+//! empty it, and note the lanes so that the loop or call can take them up again.
+
+use mcmc_graph::Expr;
+
+use super::indexing::blend;
+use super::{Interpreter, Local, Run};
+use crate::context::Halt;
+use crate::ir::{Expression, Slot, Statement};
+use crate::source::Span;
+use crate::value::Value;
+
+const MAX_CALL_DEPTH: usize = 5_000;
+/// How much stack the calls in progress may take, leaving room for the deepest expression.
+const MAX_CALL_STACK_BYTES: usize = crate::program::STACK_BYTES / 2;
+/// Recursion or a `while` that only a parameter can end is not unrolled past these.
+const MAX_MASKED_CALL_DEPTH: usize = 100;
+const MAX_MASKED_ITERATIONS: usize = 1_000;
+
+/// The state of the function that is running.
+pub(super) struct Frame {
+    /// Where its variables begin.
+    pub base: usize,
+    depth: usize,
+    stack_start: usize,
+    result: Option<Value>,
+    returned: Expr,
+    broken: Expr,
+    continued: Expr,
+}
+
+impl Frame {
+    pub fn outermost() -> Frame {
+        let [returned, broken, continued] = [Expr::ZERO; 3];
+        let stack_start = stack_position();
+        Frame { base: 0, depth: 0, stack_start, result: None, returned, broken, continued }
+    }
+
+    fn exits(&self) -> [Expr; 3] {
+        [self.returned, self.broken, self.continued]
+    }
+}
+
+fn stack_position() -> usize {
+    let marker = 0_u8;
+    (&raw const marker).addr()
+}
+
+impl Interpreter<'_> {
+    /// 1 or 0, and a constant whenever that can be known.
+    pub(super) fn truth(&mut self, condition: &Expression) -> Run<Expr> {
+        let value = self.evaluate(condition)?.scalar();
+        Ok(self.context.known(value).map_or_else(|_| as_truth(value), |x| (x != 0.0).into()))
+    }
+
+    /// Runs `work` in the running lanes for which `condition` holds. If it fails there, those lanes
+    /// alone are rejected and there is no result.
+    pub(super) fn masked<T>(
+        &mut self,
+        condition: Expr,
+        work: impl FnOnce(&mut Self) -> Run<T>,
+    ) -> Run<Option<T>> {
+        let outer = self.context.running;
+        self.context.running = outer.and(condition);
+        let result = self.confine_failure(work);
+        self.context.running = outer;
+        result
+    }
+
+    #[inline]
+    pub(super) fn confine_failure<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Run<T>,
+    ) -> Run<Option<T>> {
+        let lanes = self.context.running;
+        let scratch = (self.arguments.len(), self.selectors.len());
+        let stop = match work(self) {
+            Ok(result) => return Ok(Some(result)),
+            Err(stop) => stop,
+        };
+        match stop.halt {
+            Halt::Reject(_) if !lanes.is_constant() => {}
+            Halt::Invalid(_) if !lanes.is_constant() => self.fatal = self.fatal.or(lanes),
+            _ => return Err(stop),
+        }
+        self.context.conditions.push(lanes.is_zero());
+        self.context.running = Expr::ZERO;
+        self.arguments.truncate(scratch.0);
+        self.selectors.truncate(scratch.1);
+        Ok(None)
+    }
+
+    pub(super) fn branch(&mut self, test: Expr, yes: &[Statement], no: &[Statement]) -> Run<()> {
+        if test.is_constant() {
+            return self.run(if test.is(0.0) { no } else { yes });
+        }
+        let exits = self.frame.exits();
+        let mut still_running = Expr::ZERO;
+        for (condition, body) in [(test, yes), (test.is_zero(), no)] {
+            let lanes =
+                self.masked(condition, |this| this.run(body).map(|()| this.context.running));
+            still_running = still_running.or(lanes?.unwrap_or(Expr::ZERO));
+        }
+        if self.frame.exits() != exits {
+            self.context.running = still_running;
+        }
+        Ok(())
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        slot: Slot,
+        bounds: [&Expression; 2],
+        body: &[Statement],
+    ) -> Run<()> {
+        let (lower, upper) =
+            (self.evaluate(bounds[0])?.scalar(), self.evaluate(bounds[1])?.scalar());
+        let (mut next, _) = self.context.range(lower).map_err(|halt| halt.at(bounds[0].span))?;
+        let (_, last) = self.context.range(upper).map_err(|halt| halt.at(bounds[1].span))?;
+        let exact = self.context.known(lower).is_ok() && self.context.known(upper).is_ok();
+        self.repeat(|this| {
+            if next > last {
+                return Ok(false);
+            }
+            let index = Expr::constant(next);
+            next += 1.0;
+            this.count_work(1, bounds[1].span)?;
+            this.set(slot, Value::Int(index));
+            let within = if exact { Expr::ONE } else { lower.le(index).and(upper.ge(index)) };
+            this.branch(within, body, &[]).map(|()| true)
+        })
+    }
+
+    pub(super) fn while_loop(&mut self, condition: &Expression, body: &[Statement]) -> Run<()> {
+        let (entered, mut masked_iterations) = (self.context.running, 0);
+        self.repeat(|this| {
+            this.count_work(1, condition.span)?;
+            let test = this.truth(condition)?;
+            masked_iterations += usize::from(this.context.running != entered);
+            if !test.is_constant() || masked_iterations > MAX_MASKED_ITERATIONS {
+                return Err(Halt::NeedsValues.at(condition.span));
+            }
+            if test.is(0.0) { Ok(false) } else { this.run(body).map(|()| true) }
+        })
+    }
+
+    /// Calls `iteration` until it returns false or no lane is left in the loop.
+    #[inline]
+    fn repeat(&mut self, mut iteration: impl FnMut(&mut Self) -> Run<bool>) -> Run<()> {
+        let (entered, [returned, broken, continued]) = (self.context.running, self.frame.exits());
+        (self.frame.broken, self.frame.continued) = (Expr::ZERO, Expr::ZERO);
+        let outcome = loop {
+            let before = (self.context.running, self.frame.returned, self.frame.broken);
+            match iteration(self) {
+                Ok(true) => {}
+                finished => break finished.map(drop),
+            }
+            let waiting = std::mem::take(&mut self.frame.continued);
+            if !waiting.is(0.0) {
+                let none_left = (self.frame.returned, self.frame.broken) == (before.1, before.2);
+                let running = &mut self.context.running;
+                *running = if none_left { before.0 } else { running.or(waiting) };
+            }
+            if self.context.running.is(0.0) {
+                break Ok(());
+            }
+        };
+        let after = self.context.running.or(self.frame.broken);
+        self.context.running = if self.frame.returned == returned { entered } else { after };
+        (self.frame.broken, self.frame.continued) = (broken, continued);
+        outcome
+    }
+
+    pub(super) fn break_loop(&mut self) {
+        self.frame.broken = self.frame.broken.or(std::mem::take(&mut self.context.running));
+    }
+
+    pub(super) fn continue_loop(&mut self) {
+        self.frame.continued = self.frame.continued.or(std::mem::take(&mut self.context.running));
+    }
+
+    pub(super) fn return_from_call(&mut self, value: Option<Value>, span: Span) -> Run<()> {
+        let lanes = std::mem::take(&mut self.context.running);
+        self.frame.returned = self.frame.returned.or(lanes);
+        self.frame.result = match (value, &self.frame.result) {
+            (Some(value), Some(earlier)) if !value.same_sizes(earlier) => {
+                return Err(Halt::NeedsValues.at(span));
+            }
+            (Some(value), Some(earlier)) => Some(blend(lanes, value, earlier)),
+            (value, _) => value,
+        };
+        Ok(())
+    }
+
+    /// Runs a user's function. There is no result if it is `void`, or rejects on every path.
+    pub fn call(
+        &mut self,
+        function: usize,
+        arguments: impl IntoIterator<Item = Value>,
+        span: Span,
+    ) -> Run<Option<Value>> {
+        let (function, running) = (&self.program.functions[function], self.context.running);
+        let Frame { depth, stack_start, .. } = self.frame;
+        if depth >= MAX_MASKED_CALL_DEPTH && !running.is_constant() {
+            return Err(Halt::NeedsValues.at(span));
+        }
+        if depth >= MAX_CALL_DEPTH || stack_start.abs_diff(stack_position()) > MAX_CALL_STACK_BYTES
+        {
+            let message =
+                format!("`{}` is called {depth} levels deep, which is the limit", function.name);
+            return Err(Halt::Limit(message).at(span));
+        }
+
+        let base = self.locals.len();
+        let values = arguments.into_iter().chain(std::iter::repeat(Value::int(0)));
+        self.locals
+            .extend(values.take(function.slots).map(|value| Local { value, scope: running }));
+        let callee = Frame { base, depth: depth + 1, stack_start, ..Frame::outermost() };
+        let caller = std::mem::replace(&mut self.frame, callee);
+        let outcome = self.run(&function.body);
+        let callee = std::mem::replace(&mut self.frame, caller);
+        self.locals.truncate(base);
+        self.context.running = running;
+        outcome.map(|()| callee.result)
+    }
+}
+
+fn as_truth(value: Expr) -> Expr {
+    use mcmc_graph::Op::{Equal, Less, LessOrEqual};
+    match value.op() {
+        Some(Equal | Less | LessOrEqual) => value,
+        _ => value.select(1.0, 0.0),
+    }
+}

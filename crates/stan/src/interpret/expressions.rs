@@ -1,0 +1,197 @@
+//! Expressions.
+
+use mcmc_graph::Expr;
+
+use super::indexing::{self, Selector, blend};
+use super::{Interpreter, Run};
+use crate::context::Halt;
+use crate::ir::{Access, Expression, ExpressionKind, Index, UserCall};
+use crate::library::Function;
+use crate::source::Span;
+use crate::types::Type;
+use crate::value::{Matrix, Value};
+
+impl Interpreter<'_> {
+    pub fn evaluate(&mut self, expression: &Expression) -> Run {
+        let span = expression.span;
+        Ok(match &expression.kind {
+            ExpressionKind::Int(value) => Value::Int(f64::from(*value).into()),
+            ExpressionKind::Real(value) => Value::Real((*value).into()),
+            ExpressionKind::Variable(slot) => self.get(*slot).clone(),
+            ExpressionKind::Promote(inner) => promote(&self.evaluate(inner)?, &expression.ty),
+            ExpressionKind::Library { function, arguments, unnormalised } => {
+                self.library_call(*function, arguments, *unnormalised, expression)?
+            }
+            ExpressionKind::Call(call) => {
+                self.user_call(call, span)?.ok_or_else(|| rejected(span))?
+            }
+            ExpressionKind::And(sides) => self.short_circuit(sides, false)?,
+            ExpressionKind::Or(sides) => self.short_circuit(sides, true)?,
+            ExpressionKind::Conditional(parts) => self.conditional(parts, span)?,
+            ExpressionKind::Part(whole, access) => self.part(whole, access, span)?,
+            ExpressionKind::Array(items) => Value::array(self.items_of_one_size(items, span)?),
+            ExpressionKind::Row(items) => {
+                row(&self.items_of_one_size(items, span)?, &expression.ty)
+            }
+            ExpressionKind::Tuple(members) => Value::tuple(self.evaluate_all(members)?),
+            ExpressionKind::Target => {
+                let total = Expr::sum(self.context.terms.drain(..));
+                self.context.terms.push(total);
+                Value::Real(total)
+            }
+            ExpressionKind::Ode(_) => {
+                return Err(Halt::Limit("ODE solvers are not supported".into()).at(span));
+            }
+        })
+    }
+
+    pub fn evaluate_all(&mut self, expressions: &[Expression]) -> Run<Vec<Value>> {
+        expressions.iter().map(|expression| self.evaluate(expression)).collect()
+    }
+
+    fn items_of_one_size(&mut self, items: &[Expression], span: Span) -> Run<Vec<Value>> {
+        let items = self.evaluate_all(items)?;
+        if !items.iter().all(|item| item.same_sizes(&items[0])) {
+            return Err(Halt::Invalid("the elements differ in size".into()).at(span));
+        }
+        Ok(items)
+    }
+
+    fn library_call(
+        &mut self,
+        function: Function,
+        arguments: &[Expression],
+        unnormalised: bool,
+        call: &Expression,
+    ) -> Run {
+        let (start, mut work) = (self.arguments.len(), 0);
+        for argument in arguments {
+            let value = self.evaluate(argument)?;
+            work += outer_size(&value);
+            self.arguments.push(value);
+        }
+        let context = &mut self.context;
+        context.result_type.clone_from(&call.ty);
+        // Under a mask, a constant is still a difference between the lanes that add it and the rest.
+        context.unnormalised = unnormalised && self.drops_constants && context.running.is(1.0);
+        context.conditions_before_call = context.conditions.len();
+        let result = function.call(context, &self.arguments[start..]);
+        self.arguments.truncate(start);
+        let result = result.map_err(|halt| halt.concerning(function.name()).at(call.span))?;
+        // Asking a container for its size is no work, so the smaller side counts.
+        self.count_work(work.min(outer_size(&result)) / 4, call.span)?;
+        Ok(result)
+    }
+
+    pub(super) fn user_call(&mut self, call: &UserCall, span: Span) -> Run<Option<Value>> {
+        let arguments = self.evaluate_all(&call.arguments)?;
+        let dropped = self.drops_constants;
+        self.drops_constants &= call.unnormalised;
+        let result = self.call(call.function, arguments, span);
+        self.drops_constants = dropped;
+        result
+    }
+
+    /// `||` if a true left side settles it, otherwise `&&`.
+    fn short_circuit(&mut self, [left, right]: &[Expression; 2], settled_by: bool) -> Run {
+        let left = self.truth(left)?;
+        let open = if settled_by { left.is_zero() } else { left };
+        if open.is(0.0) {
+            return Ok(Value::Int(left));
+        }
+        let right = self.masked(open, |this| this.truth(right))?.unwrap_or(Expr::ZERO);
+        Ok(Value::Int(if settled_by { left.or(right) } else { left.and(right) }))
+    }
+
+    fn conditional(&mut self, [condition, yes, no]: &[Expression; 3], span: Span) -> Run {
+        let test = self.truth(condition)?;
+        if test.is_constant() {
+            return self.evaluate(if test.is(0.0) { no } else { yes });
+        }
+        let yes = self.masked(test, |this| this.evaluate(yes))?;
+        match (yes, self.masked(test.is_zero(), |this| this.evaluate(no))?) {
+            (Some(yes), Some(no)) if yes.same_sizes(&no) => Ok(blend(test, yes, &no)),
+            (Some(_), Some(_)) => Err(Halt::NeedsValues.at(span)),
+            (yes, no) => yes.or(no).ok_or_else(|| rejected(span)),
+        }
+    }
+
+    fn part(&mut self, whole: &Expression, access: &Access, span: Span) -> Run {
+        let start = self.selectors.len();
+        let computed;
+        let value = if let ExpressionKind::Variable(slot) = whole.kind {
+            self.push_selectors(access)?;
+            &self.locals[self.frame.base + slot].value
+        } else {
+            computed = self.evaluate(whole)?;
+            self.push_selectors(access)?;
+            &computed
+        };
+        let part = indexing::read(&mut self.context, value, &self.selectors[start..]);
+        self.selectors.truncate(start);
+        part.map_err(|halt| halt.at(span))
+    }
+
+    pub(super) fn push_selectors(&mut self, access: &Access) -> Run<()> {
+        let indices = match access {
+            Access::Index(indices) => indices,
+            Access::Member(member) => {
+                self.selectors.push(Selector::Single(Expr::constant(*member as f64 + 1.0)));
+                return Ok(());
+            }
+        };
+        for index in indices {
+            let selector = match index {
+                Index::Single(index) => {
+                    let index = self.evaluate(index)?.scalar();
+                    Selector::Single(self.context.known(index).map_or(index, Expr::constant))
+                }
+                Index::Multiple(indices) => Selector::Multiple(self.evaluate(indices)?.scalars()),
+                Index::Range(lower, upper) => {
+                    Selector::Range(self.range_end(lower)?, self.range_end(upper)?)
+                }
+            };
+            self.selectors.push(selector);
+        }
+        Ok(())
+    }
+
+    fn range_end(&mut self, end: &Option<Expression>) -> Run<Option<f64>> {
+        let Some(end) = end else { return Ok(None) };
+        let value = self.evaluate(end)?.scalar();
+        self.context.known(value).map(Some).map_err(|halt| halt.at(end.span))
+    }
+}
+
+fn rejected(span: Span) -> Box<super::Stop> {
+    Halt::Reject("every path through this expression rejects".into()).at(span)
+}
+
+#[inline]
+fn outer_size(value: &Value) -> usize {
+    match value {
+        Value::Array(items) | Value::Tuple(items) => items.len(),
+        _ => value.elements().len(),
+    }
+}
+
+fn promote(value: &Value, to: &Type) -> Value {
+    match (value, to) {
+        (Value::Int(x), Type::Real) => Value::Real(*x),
+        (Value::Array(items), Type::Array(element)) => {
+            Value::array(items.iter().map(|item| promote(item, element)))
+        }
+        (Value::Tuple(members), Type::Tuple(types)) => {
+            Value::tuple(members.iter().zip(types.iter()).map(|(member, ty)| promote(member, ty)))
+        }
+        _ => value.clone(),
+    }
+}
+
+fn row(items: &[Value], ty: &Type) -> Value {
+    if *ty != Type::Matrix {
+        return Value::row_vector(items.iter().map(Value::scalar));
+    }
+    let columns = items.first().map_or(0, outer_size);
+    Matrix::from_fn(items.len(), columns, |row, column| items[row].elements()[column]).into()
+}

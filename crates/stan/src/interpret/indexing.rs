@@ -1,0 +1,272 @@
+//! Reads and writes parts of values. An index may differ from lane to lane.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use mcmc_graph::Expr;
+
+use crate::context::{Context, Halt, Outcome, check_size};
+use crate::value::{Matrix, Value};
+
+/// An evaluated index for one dimension or tuple, counted from 1.
+pub(super) enum Selector {
+    Single(Expr),
+    Multiple(Vec<Expr>),
+    Range(Option<f64>, Option<f64>),
+}
+
+static WHOLE: Selector = Selector::Range(None, None);
+
+impl Selector {
+    fn is_single(&self) -> bool {
+        matches!(self, Selector::Single(_))
+    }
+
+    fn indices(&self, size: usize) -> Outcome<Cow<'_, [Expr]>> {
+        Ok(match *self {
+            Selector::Single(ref index) => std::slice::from_ref(index).into(),
+            Selector::Multiple(ref indices) => indices.into(),
+            Selector::Range(lower, upper) => {
+                let (lower, upper) = (lower.unwrap_or(1.0), upper.unwrap_or(size as f64));
+                if upper < lower {
+                    return Ok(Cow::default());
+                }
+                let places = place(lower, size)?..=place(upper, size)?;
+                places.map(|place| Expr::constant(place as f64 + 1.0)).collect()
+            }
+        })
+    }
+}
+
+#[inline]
+fn place(index: f64, size: usize) -> Outcome<usize> {
+    #[cold]
+    fn out_of_range(index: f64, size: usize) -> Halt {
+        let hint = if index == f64::from(i32::MIN) { "; was it ever assigned?" } else { "" };
+        Halt::Invalid(format!("the index is {index}, but must be between 1 and {size}{hint}"))
+    }
+    let fits = index >= 1.0 && index <= size as f64;
+    if fits { Ok(index as usize - 1) } else { Err(out_of_range(index, size)) }
+}
+
+/// Rejects the lanes whose index is out of range, unless none can be.
+fn require_in_range(context: &mut Context, index: Expr, size: usize) -> Outcome<()> {
+    if size == 0 {
+        return Err(Halt::Invalid("an empty container has no element to index".into()));
+    }
+    if !context.range(index).is_ok_and(|(least, most)| least >= 1.0 && most <= size as f64) {
+        context.record_condition(index.ge(1.0).and(index.le(size as f64)));
+    }
+    Ok(())
+}
+
+/// `yes` in the lanes where `condition` holds, and `no`, which has the same sizes, in the others.
+pub(super) fn blend(condition: Expr, yes: Value, no: &Value) -> Value {
+    if condition.is(1.0) {
+        return yes;
+    }
+    let mut no = no.scalars().into_iter();
+    yes.map_keeping_type(&mut |yes| condition.select(yes, no.next().unwrap_or(Expr::NAN)))
+}
+
+/// The part of `value` that `selectors` name.
+pub(super) fn read(context: &mut Context, value: &Value, selectors: &[Selector]) -> Outcome {
+    let [first, rest @ ..] = selectors else { return Ok(value.clone()) };
+    match (value, first) {
+        (Value::Array(items) | Value::Tuple(items), Selector::Single(index)) => {
+            read_item(context, items, *index, rest)
+        }
+        (Value::Array(items), _) => {
+            let indices = first.indices(items.len())?;
+            let items = indices.iter().map(|&index| read_item(context, items, index, rest));
+            items.collect::<Outcome<Vec<_>>>().map(Value::array)
+        }
+        (Value::Matrix(matrix), _) => {
+            read_matrix(context, matrix, first, rest.first().unwrap_or(&WHOLE))
+        }
+        (_, Selector::Single(index)) => {
+            read_element(context, value.elements(), *index).map(Value::Real)
+        }
+        _ => {
+            let elements = value.elements();
+            let indices = first.indices(elements.len())?;
+            let chosen = indices.iter().map(|&index| read_element(context, elements, index));
+            let chosen = Arc::new(chosen.collect::<Outcome<Vec<_>>>()?);
+            Ok(if let Value::Vector(_) = value {
+                Value::Vector(chosen)
+            } else {
+                Value::RowVector(chosen)
+            })
+        }
+    }
+}
+
+#[inline]
+fn read_element(context: &mut Context, elements: &[Expr], index: Expr) -> Outcome<Expr> {
+    match index.as_constant() {
+        Some(index) => Ok(elements[place(index, elements.len())?]),
+        None => require_in_range(context, index, elements.len()).map(|()| index.pick(elements)),
+    }
+}
+
+fn read_item(context: &mut Context, items: &[Value], index: Expr, rest: &[Selector]) -> Outcome {
+    if let Some(index) = index.as_constant() {
+        return read(context, &items[place(index, items.len())?], rest);
+    }
+    require_in_range(context, index, items.len())?;
+    let options =
+        items.iter().map(|item| read(context, item, rest)).collect::<Outcome<Vec<_>>>()?;
+    let mut scalars: Vec<_> = options.iter().map(|option| option.scalars().into_iter()).collect();
+    Ok(options[0].map_keeping_type(&mut |_| {
+        index.pick(&scalars.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>())
+    }))
+}
+
+fn read_matrix(
+    context: &mut Context,
+    matrix: &Matrix,
+    rows: &Selector,
+    columns: &Selector,
+) -> Outcome {
+    let mut element = |row: Expr, column: Expr| match column.as_constant() {
+        Some(column) => read_element(context, matrix.column(place(column, matrix.cols)?), row),
+        None => {
+            let options = (0..matrix.cols).map(|j| read_element(context, matrix.column(j), row));
+            let options = options.collect::<Outcome<Vec<_>>>()?;
+            read_element(context, &options, column)
+        }
+    };
+    if let (Selector::Single(row), Selector::Single(column)) = (rows, columns) {
+        return element(*row, *column).map(Value::Real);
+    }
+    let (row_indices, column_indices) = (rows.indices(matrix.rows)?, columns.indices(matrix.cols)?);
+    let mut elements = Vec::with_capacity(check_size(&[row_indices.len(), column_indices.len()])?);
+    for &column in column_indices.iter() {
+        for &row in row_indices.iter() {
+            elements.push(element(row, column)?);
+        }
+    }
+    Ok(match (rows.is_single(), columns.is_single()) {
+        (true, _) => Value::RowVector(Arc::new(elements)),
+        (_, true) => Value::Vector(Arc::new(elements)),
+        _ => Matrix::new(row_indices.len(), column_indices.len(), elements).into(),
+    })
+}
+
+/// Overwrites, in `lanes`, the part of `target` that `selectors` name.
+pub(super) fn write(
+    context: &mut Context,
+    target: &mut Value,
+    selectors: &[Selector],
+    value: Value,
+    lanes: Expr,
+) -> Outcome<()> {
+    let [first, rest @ ..] = selectors else {
+        if !target.same_sizes(&value) {
+            return Err(mismatch(&target.dims(), &value));
+        }
+        *target = blend(lanes, value, target);
+        return Ok(());
+    };
+    match target {
+        Value::Array(items) | Value::Tuple(items) => {
+            let (indices, items) = (first.indices(items.len())?, Arc::make_mut(items));
+            let sources =
+                if first.is_single() { std::slice::from_ref(&value) } else { value.items() };
+            if sources.len() != indices.len() {
+                return Err(mismatch(&[indices.len()], &value));
+            }
+            indices.iter().zip(sources).try_for_each(|(&index, source)| {
+                each_place(context, index, items.len(), lanes, |context, place, lanes| {
+                    write(context, &mut items[place], rest, source.clone(), lanes)
+                })
+            })
+        }
+        Value::Vector(elements) | Value::RowVector(elements) => {
+            let indices = first.indices(elements.len())?;
+            if indices.len() != value.elements().len() {
+                return Err(mismatch(&[indices.len()], &value));
+            }
+            write_elements(
+                context,
+                &mut Arc::make_mut(elements)[..],
+                &indices,
+                value.elements(),
+                lanes,
+            )
+        }
+        Value::Matrix(matrix) => {
+            let columns = rest.first().unwrap_or(&WHOLE);
+            write_matrix(context, Arc::make_mut(matrix), first, columns, &value, lanes)
+        }
+        Value::Int(_) | Value::Real(_) => unreachable!("the checker counts indices"),
+    }
+}
+
+fn write_matrix(
+    context: &mut Context,
+    matrix: &mut Matrix,
+    rows: &Selector,
+    columns: &Selector,
+    value: &Value,
+    lanes: Expr,
+) -> Outcome<()> {
+    let (row_indices, column_indices) = (rows.indices(matrix.rows)?, columns.indices(matrix.cols)?);
+    let sizes = [row_indices.len(), column_indices.len()];
+    let fits = match value {
+        Value::Matrix(source) => [source.rows, source.cols] == sizes,
+        _ => value.elements().len() == sizes[0] * sizes[1],
+    };
+    if !fits {
+        return Err(mismatch(&sizes, value));
+    }
+    let sources = value.elements().chunks(sizes[0].max(1));
+    column_indices.iter().zip(sources).try_for_each(|(&column, source)| {
+        each_place(context, column, matrix.cols, lanes, |context, place, lanes| {
+            let column = &mut matrix.elements[place * matrix.rows..][..matrix.rows];
+            write_elements(context, column, &row_indices, source, lanes)
+        })
+    })
+}
+
+fn write_elements(
+    context: &mut Context,
+    elements: &mut [Expr],
+    indices: &[Expr],
+    sources: &[Expr],
+    lanes: Expr,
+) -> Outcome<()> {
+    indices.iter().zip(sources).try_for_each(|(&index, &source)| {
+        each_place(context, index, elements.len(), lanes, |_, place, lanes| {
+            elements[place] = lanes.select(source, elements[place]);
+            Ok(())
+        })
+    })
+}
+
+/// Visits each place that `index` may name, with those of `lanes` in which it does.
+#[inline]
+fn each_place(
+    context: &mut Context,
+    index: Expr,
+    size: usize,
+    lanes: Expr,
+    mut visit: impl FnMut(&mut Context, usize, Expr) -> Outcome<()>,
+) -> Outcome<()> {
+    if let Some(index) = index.as_constant() {
+        return visit(context, place(index, size)?, lanes);
+    }
+    require_in_range(context, index, size)?;
+    (0..size)
+        .try_for_each(|place| visit(context, place, lanes.and(index.equals(place as f64 + 1.0))))
+}
+
+#[cold]
+fn mismatch(sizes: &[usize], value: &Value) -> Halt {
+    let found = value.dims();
+    Halt::Invalid(if sizes == found {
+        "the two sides of the assignment have members of different sizes".into()
+    } else {
+        format!("the left side of the assignment has size {sizes:?}, but the right has {found:?}")
+    })
+}

@@ -1,0 +1,139 @@
+//! Runs a checked program over [`Value`]s.
+//!
+//! On constants this computes; on the inputs of a graph it records the computation, with the data
+//! folded in and the loops unrolled. A branch on a parameter runs both ways, each under a mask.
+
+mod blocks;
+mod control;
+mod expressions;
+mod indexing;
+mod statements;
+
+pub use blocks::{Binder, Parameter, unconstrained};
+use mcmc_graph::{Expr, Graph};
+
+use crate::context::{Context, Halt};
+use crate::ir::{Program, Slot};
+use crate::source::Span;
+use crate::value::Value;
+
+/// The most statements and vector elements that one run of a program may work through.
+const MAX_WORK: u64 = 400_000_000;
+
+/// Why and where a run stopped.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    pub halt: Halt,
+    pub span: Span,
+}
+
+pub type Run<T = Value> = Result<T, Box<Stop>>;
+
+impl Halt {
+    #[cold]
+    pub fn at(self, span: Span) -> Box<Stop> {
+        Box::new(Stop { halt: self, span })
+    }
+
+    /// The same halt, with `subject` before its message.
+    #[cold]
+    fn concerning(self, subject: &str) -> Halt {
+        match self {
+            Halt::Reject(message) => Halt::Reject(format!("{subject}: {message}")),
+            Halt::Invalid(message) => Halt::Invalid(format!("{subject}: {message}")),
+            other => other,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Local {
+    value: Value,
+    /// The lanes that ran its declaration. No others can read it, so they need no masking.
+    scope: Expr,
+}
+
+/// One run of a program.
+pub struct Interpreter<'a> {
+    program: &'a Program,
+    pub context: Context,
+    /// The frames of the program and of the calls in progress, end to end.
+    locals: Vec<Local>,
+    frame: control::Frame,
+    arguments: Vec<Value>,
+    selectors: Vec<indexing::Selector>,
+    work: u64,
+    /// Whether `~` may drop constants. On a run over constants it would drop everything.
+    pub drops_constants: bool,
+    /// Whether a term that is not finite stops the run, so that its statement can be named.
+    pub demands_finite_terms: bool,
+    /// Whether `print` prints. Otherwise it only adds to `printing`.
+    pub prints: bool,
+    /// The lanes that reach a `print`.
+    pub printing: Expr,
+    /// The lanes that reach a mistake which ends the run.
+    pub fatal: Expr,
+}
+
+impl<'a> Interpreter<'a> {
+    /// A run whose first variables hold `globals`.
+    pub fn new(program: &'a Program, globals: &[Value]) -> Self {
+        let values = globals.iter().cloned().chain(std::iter::repeat(Value::int(0)));
+        let local = |value| Local { value, scope: Expr::ONE };
+        Interpreter {
+            program,
+            context: Context::default(),
+            locals: values.take(program.slots).map(local).collect(),
+            frame: control::Frame::outermost(),
+            arguments: Vec::new(),
+            selectors: Vec::new(),
+            work: 0,
+            drops_constants: false,
+            demands_finite_terms: false,
+            prints: false,
+            printing: Expr::ZERO,
+            fatal: Expr::ZERO,
+        }
+    }
+
+    /// A run that starts with this one's variables, and none of its terms or conditions.
+    pub fn next_block(&self) -> Self {
+        let mut next = Interpreter::new(self.program, &[]);
+        next.locals.clone_from_slice(&self.locals[..self.program.slots]);
+        next.context.intervals.clone_from(&self.context.intervals);
+        next
+    }
+
+    /// The variables of the program's frame.
+    pub fn into_globals(self) -> Vec<Value> {
+        self.locals.into_iter().map(|local| local.value).collect()
+    }
+
+    #[inline]
+    pub fn get(&self, slot: Slot) -> &Value {
+        &self.locals[self.frame.base + slot].value
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        self.locals[self.frame.base + slot] = Local { value, scope: self.context.running };
+    }
+
+    #[inline]
+    fn count_work(&mut self, amount: usize, span: Span) -> Run<()> {
+        let before = self.work;
+        self.work += amount as u64;
+        if before >> 10 == self.work >> 10 { Ok(()) } else { self.check_limits(span) }
+    }
+
+    pub fn check_limits(&self, span: Span) -> Run<()> {
+        let message = if self.work > MAX_WORK {
+            format!("the model takes over {MAX_WORK} steps; does this loop end?")
+        } else if Graph::is_full() {
+            format!("unrolled, the model has over {} operands", Graph::MAX_OPERANDS)
+        } else {
+            return Ok(());
+        };
+        Err(Halt::Limit(message).at(span))
+    }
+}

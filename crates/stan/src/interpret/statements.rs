@@ -1,0 +1,108 @@
+//! Statements.
+
+use std::fmt::Write;
+
+use mcmc_graph::Expr;
+
+use super::{Interpreter, Run, indexing};
+use crate::context::Halt;
+use crate::ir::{Access, Expression, Printable, Slot, Statement, StatementKind};
+use crate::source::Span;
+
+impl Interpreter<'_> {
+    /// Runs statements for as long as some lane does.
+    pub fn run(&mut self, statements: &[Statement]) -> Run<()> {
+        for statement in statements {
+            if self.context.running.is(0.0) {
+                break;
+            }
+            self.count_work(1, statement.span)?;
+            self.confine_failure(|this| this.statement(statement))?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, &Statement { ref kind, span }: &Statement) -> Run<()> {
+        match kind {
+            StatementKind::Declare(declaration) => {
+                let shape = self.shape(declaration)?;
+                self.count_work(shape.count() / 16, span)?;
+                self.set(declaration.slot, shape.undefined());
+            }
+            StatementKind::Let(slot, value) => {
+                let value = self.evaluate(value)?;
+                self.set(*slot, value);
+            }
+            StatementKind::Assign { slot, path, value } => self.assign(*slot, path, value, span)?,
+            StatementKind::Increment(value) => self.increment(value, span)?,
+            StatementKind::Call(call) => drop(self.user_call(call, span)?),
+            StatementKind::If(condition, yes, no) => {
+                let test = self.truth(condition)?;
+                self.branch(test, yes, no)?;
+            }
+            StatementKind::For { slot, lower, upper, body } => {
+                self.for_loop(*slot, [lower, upper], body)?;
+            }
+            StatementKind::While(condition, body) => self.while_loop(condition, body)?,
+            StatementKind::Block(body) => self.run(body)?,
+            StatementKind::Break => self.break_loop(),
+            StatementKind::Continue => self.continue_loop(),
+            StatementKind::Return(value) => {
+                let value = value.as_ref().map(|value| self.evaluate(value)).transpose()?;
+                self.return_from_call(value, span)?;
+            }
+            StatementKind::Print(pieces) if self.prints => {
+                let message = self.message(pieces)?;
+                tracing::info!(target: "stan::print", "{message}");
+            }
+            StatementKind::Print(_) => self.printing = self.printing.or(self.context.running),
+            StatementKind::Reject(pieces) => {
+                return Err(Halt::Reject(self.message(pieces)?).at(span));
+            }
+            StatementKind::FatalError(pieces) => {
+                return Err(Halt::Invalid(self.message(pieces)?).at(span));
+            }
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, slot: Slot, path: &[Access], value: &Expression, span: Span) -> Run<()> {
+        let value = self.evaluate(value)?;
+        let start = self.selectors.len();
+        path.iter().try_for_each(|access| self.push_selectors(access))?;
+        let local = &mut self.locals[self.frame.base + slot];
+        let running = self.context.running;
+        let lanes = if running == local.scope { Expr::ONE } else { running };
+        let selectors = &self.selectors[start..];
+        let outcome = indexing::write(&mut self.context, &mut local.value, selectors, value, lanes);
+        self.selectors.truncate(start);
+        outcome.map_err(|halt| halt.at(span))
+    }
+
+    fn increment(&mut self, value: &Expression, span: Span) -> Run<()> {
+        let value = self.evaluate(value)?;
+        let term = value.as_scalar().unwrap_or_else(|| Expr::sum(value.scalars()));
+        self.add_term(term, span)
+    }
+
+    pub(super) fn add_term(&mut self, term: Expr, span: Span) -> Run<()> {
+        if self.demands_finite_terms && term.is_finite().is(0.0) {
+            return Err(Halt::Reject(format!("this adds {term} to the log density")).at(span));
+        }
+        self.context.add_to_target(term);
+        Ok(())
+    }
+
+    fn message(&mut self, pieces: &[Printable]) -> Run<String> {
+        let mut message = String::new();
+        for piece in pieces {
+            match piece {
+                Printable::Text(text) => message.push_str(text),
+                Printable::Value(value) => {
+                    write!(message, "{}", self.evaluate(value)?).expect("a string has room");
+                }
+            }
+        }
+        Ok(message)
+    }
+}

@@ -1,0 +1,155 @@
+//! The log density and its gradient.
+
+use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_core::target::Fault;
+use mcmc_graph::{Expr, Graph, Machine, Substitution, Tape, gradient, optimise};
+
+use super::instance::{Instance, Trace, on_large_stack};
+use super::point_of;
+use crate::context::Halt;
+use crate::interpret::{Run, Stop};
+use crate::source::Span;
+
+pub enum Density {
+    /// Each tape ends with the log density, and then the lanes that reach a `print` or a fatal
+    /// error and so are replayed by the interpreter.
+    Compiled { value: Box<Tape>, with_gradient: Box<Tape> },
+    /// The run that the graph records depends on the point, because of what is at this place.
+    Interpreted(Span),
+}
+
+impl Density {
+    pub fn compile(trace: &Trace<'_>) -> Density {
+        if let Some(cause) = trace.density_needs_values {
+            return Density::Interpreted(cause);
+        }
+        let (run, context) = (&trace.interpreter, &trace.interpreter.context);
+        let log_density = optimise(Expr::sum(context.terms.iter().copied()), &context.conditions);
+        let results = [log_density, run.printing.or(run.fatal)];
+        let inputs: Vec<Expr> = (0..trace.dim).map(Expr::input).collect();
+        let mut outputs = gradient(log_density, &inputs);
+        outputs.extend(results);
+        Density::Compiled {
+            value: Box::new(Tape::compile(&results)),
+            with_gradient: Box::new(Tape::compile(&outputs)),
+        }
+    }
+
+    pub fn interpreted_because(&self) -> Option<Span> {
+        if let Density::Interpreted(cause) = self { Some(*cause) } else { None }
+    }
+
+    pub fn cost(&self) -> Option<usize> {
+        match self {
+            Density::Compiled { with_gradient, .. } => Some(with_gradient.cost()),
+            Density::Interpreted(_) => None,
+        }
+    }
+
+    pub fn evaluator<'a>(
+        &'a self,
+        instance: &'a Instance,
+        simd: SimdLevel,
+    ) -> DensityEvaluator<'a> {
+        DensityEvaluator { density: self, instance, simd, machines: [None, None] }
+    }
+}
+
+pub struct DensityEvaluator<'a> {
+    density: &'a Density,
+    instance: &'a Instance,
+    simd: SimdLevel,
+    /// Without the gradient and with it. Most kernels need only one.
+    machines: [Option<Machine<'a>>; 2],
+}
+
+impl DensityEvaluator<'_> {
+    /// The log density, and its gradient unless `gradient` is empty.
+    pub fn evaluate(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        let Density::Compiled { value, with_gradient } = self.density else {
+            return self.interpret(position, active, gradient);
+        };
+        let which = usize::from(!gradient.is_empty());
+        let tape = [value, with_gradient][which];
+        let machine = self.machines[which].get_or_insert_with(|| tape.machine(self.simd));
+        machine.run(position, gradient, active);
+        let (log_density, replayed) =
+            (machine.output(gradient.len()), machine.output(gradient.len() + 1));
+        if replayed != Lanes::ZERO {
+            for lane in active.iter().filter(|&lane| replayed[lane] != 0.0) {
+                self.replay(lane, &point_of(position, lane))?;
+            }
+        }
+        Ok(log_density)
+    }
+
+    fn replay(&self, lane: usize, point: &[f64]) -> Result<(), Fault> {
+        match self.instance.replay(point, true) {
+            Ok(Some(stop)) => self.unless_fatal(lane, &stop),
+            Ok(None) => Ok(()),
+            Err(error) => Err(Fault { lane, message: error.to_string() }),
+        }
+    }
+
+    fn unless_fatal(&self, lane: usize, stop: &Stop) -> Result<(), Fault> {
+        if let Halt::Reject(_) = stop.halt { Ok(()) } else { Err(self.instance.fault(lane, stop)) }
+    }
+
+    fn interpret(
+        &self,
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        let mut log_density = Lanes::splat(f64::NEG_INFINITY);
+        let (instance, derivatives) = (self.instance, gradient.len());
+        for lane in active.iter() {
+            let point = point_of(position, lane);
+            if !point.iter().all(|x| x.is_finite()) {
+                continue;
+            }
+            let job = || Ok(Graph::new().record(|| at_point(instance, &point, derivatives)));
+            match on_large_stack(job).map_err(|error| Fault { lane, message: error.to_string() })? {
+                Ok((values, prints)) => {
+                    log_density[lane] = values[derivatives];
+                    gradient.iter_mut().zip(values).for_each(|(slope, x)| slope[lane] = x);
+                    if prints {
+                        self.replay(lane, &point)?;
+                    }
+                }
+                Err(stop) => {
+                    // On plain numbers the message has its values, and an earlier rejection shows.
+                    if !matches!(stop.halt, Halt::Reject(_)) {
+                        self.replay(lane, &point)?;
+                    }
+                }
+            }
+        }
+        Ok(log_density)
+    }
+}
+
+/// Records the path that `point` takes. Returns the first derivatives and then the log density,
+/// and whether the path prints.
+fn at_point(instance: &Instance, point: &[f64], derivatives: usize) -> Run<(Vec<f64>, bool)> {
+    let inputs: Vec<Expr> = (0..point.len()).map(Expr::input).collect();
+    let mut run = instance.interpreter();
+    let values = point.iter().copied().map(Expr::constant);
+    run.context.point = Some(Substitution::new(inputs.iter().copied().zip(values)));
+    instance.run_parameters(&mut run, |i| inputs[i])?;
+    run.run(&instance.program.model)?;
+
+    let context = &mut run.context;
+    let required = context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
+    let log_density = Expr::sum(context.terms.iter().copied().chain(required));
+    let mut results = gradient(log_density, &inputs[..derivatives]);
+    results.push(log_density);
+    let results = context.point.as_mut().expect("it was just set").apply(&results);
+    let number = |x: &Expr| x.as_constant().unwrap_or(f64::NAN);
+    Ok((results.iter().map(number).collect(), !run.printing.is(0.0)))
+}

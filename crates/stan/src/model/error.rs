@@ -1,0 +1,21 @@
+//! What can go wrong when a program meets its data.
+
+use miette::Diagnostic;
+
+use crate::{DataError, SourceError};
+
+/// Why a model cannot be compiled for its data, or cannot take some starting values.
+#[derive(Debug, thiserror::Error, Diagnostic)]
+#[non_exhaustive]
+pub enum ModelError {
+    /// A statement fails, whatever the parameters are.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Source(#[from] SourceError),
+    /// A value does not fit its declaration.
+    #[error(transparent)]
+    Data(#[from] DataError),
+    /// The system refused a thread for the compiler.
+    #[error("cannot start a thread for the compiler")]
+    Thread(#[source] std::io::Error),
+}

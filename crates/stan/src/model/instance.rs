@@ -1,0 +1,171 @@
+//! A program with its data and transformed data in place, and the ways to run the rest of it.
+
+use mcmc_core::random::{Purpose, Stream};
+use mcmc_core::target::Fault;
+use mcmc_graph::{Expr, Graph};
+
+use super::ModelError;
+use crate::context::Halt;
+use crate::interpret::{Binder, Interpreter, Parameter, Run, Stop};
+use crate::program::STACK_BYTES;
+use crate::source::Span;
+use crate::value::Value;
+use crate::{Data, Program, data};
+
+pub struct Instance {
+    pub program: Program,
+    globals: Vec<Value>,
+    binder: Binder,
+}
+
+/// The record, in the current graph, of a run through the `model` block.
+pub struct Trace<'a> {
+    pub interpreter: Interpreter<'a>,
+    pub parameters: Vec<Parameter<'a>>,
+    /// The number of coordinates, which are the graph's inputs.
+    pub dim: usize,
+    /// What kept the transformed parameters from being recorded, if anything did.
+    pub transformed_needs_values: Option<Span>,
+    /// The same for them or the `model` block. The terms and conditions are then incomplete.
+    pub density_needs_values: Option<Span>,
+}
+
+impl Instance {
+    pub fn new(
+        program: &Program,
+        data: &Data,
+        seed: u64,
+        binder: Binder,
+    ) -> Result<Self, ModelError> {
+        let mut interpreter = Interpreter::new(program, &[]);
+        interpreter.context.stream = Some(Stream::new(seed, 0, Purpose::Shared));
+        interpreter.prints = true;
+        let located = |stop: Box<Stop>| locate(program, &stop);
+        for declaration in &program.data {
+            let shape = interpreter.shape(declaration).map_err(located)?;
+            let transform = interpreter.transform(&declaration.sized).map_err(located)?;
+            interpreter
+                .set(declaration.slot, data::bind(data, &declaration.name, &shape, &transform)?);
+        }
+        interpreter.run_block(&program.transformed_data).map_err(located)?;
+        Ok(Instance { program: program.clone(), globals: interpreter.into_globals(), binder })
+    }
+
+    pub fn interpreter(&self) -> Interpreter<'_> {
+        Interpreter::new(&self.program, &self.globals)
+    }
+
+    pub fn error(&self, stop: &Stop) -> ModelError {
+        locate(&self.program, stop)
+    }
+
+    pub fn fault(&self, lane: usize, stop: &Stop) -> Fault {
+        Fault { lane, message: self.error(stop).to_string() }
+    }
+
+    /// Records the log density as a function of the current graph's inputs.
+    pub fn trace(&self) -> Result<Trace<'_>, ModelError> {
+        let mut interpreter = self.interpreter();
+        interpreter.drops_constants = true;
+        let parameters = interpreter.bind_parameters(self.binder, Expr::input);
+        let parameters = parameters.map_err(|stop| self.error(&stop))?;
+        let needs_values = |run: Run<()>| match run {
+            Ok(()) => Ok(None),
+            Err(stop) if stop.halt == Halt::NeedsValues => Ok(Some(stop.span)),
+            Err(stop) => Err(self.error(&stop)),
+        };
+        let transformed =
+            needs_values(interpreter.run_block(&self.program.transformed_parameters))?;
+        let density_needs_values = match transformed {
+            None => needs_values(interpreter.run_block(&self.program.model))?,
+            cause => cause,
+        };
+        Ok(Trace {
+            interpreter,
+            dim: parameters.last().map_or(0, |last| last.coordinates.end),
+            parameters,
+            transformed_needs_values: transformed,
+            density_needs_values,
+        })
+    }
+
+    /// Runs the parameters and the transformed parameters.
+    pub fn run_parameters(
+        &self,
+        interpreter: &mut Interpreter<'_>,
+        coordinate: impl Fn(usize) -> Expr,
+    ) -> Run<()> {
+        interpreter.bind_parameters(self.binder, coordinate)?;
+        interpreter.run_block(&self.program.transformed_parameters)
+    }
+
+    /// Runs the log density on plain numbers, for its messages.
+    pub fn replay(&self, point: &[f64], prints: bool) -> Result<Option<Box<Stop>>, ModelError> {
+        on_large_stack(|| {
+            let mut interpreter = self.interpreter();
+            (interpreter.prints, interpreter.demands_finite_terms) = (prints, !prints);
+            let run = self.run_parameters(&mut interpreter, |i| point[i].into());
+            Ok(run.and_then(|()| interpreter.run(&self.program.model)).err())
+        })
+    }
+
+    pub fn explain_rejection(&self, point: &[f64]) -> Option<String> {
+        let stop = self.replay(point, false).ok()??;
+        let statement = self.program.sources.text(stop.span).lines().next().unwrap_or_default();
+        Some(format!("{}, in `{statement}`", self.error(&stop)))
+    }
+
+    pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
+        let located = |stop: Box<Stop>| self.error(&stop);
+        Graph::new().record(|| {
+            let (mut interpreter, mut point) = (self.interpreter(), Vec::new());
+            // A parameter that is not given stays a node, which shows if a bound depends on it.
+            let parameters =
+                interpreter.bind_parameters(self.binder, Expr::input).map_err(located)?;
+            for Parameter { declaration, shape, coordinates, .. } in parameters {
+                let name = &declaration.name;
+                if !values.contains(name) {
+                    point.extend(coordinates.map(|_| None));
+                    continue;
+                }
+                let transform = interpreter.transform(&declaration.sized).map_err(located)?;
+                let value = data::bind(values, name, &shape, &transform)?;
+                let invalid = |reason: &str| {
+                    let message = format!("the starting value of `{name}` {reason}");
+                    ModelError::from(self.program.sources.error(declaration.span, message))
+                };
+                let free = transform.unconstrain(&value).map_err(|halt| match halt {
+                    Halt::NeedsValues => invalid("needs those of the parameters in its constraint"),
+                    halt => located(halt.at(declaration.span)),
+                })?;
+                if !free.iter().all(|x| x.is_finite()) {
+                    return Err(invalid("must be finite and strictly inside its constraint"));
+                }
+                point.extend(free.into_iter().map(Some));
+                interpreter.set(declaration.slot, value);
+            }
+            Ok(point)
+        })
+    }
+}
+
+fn locate(program: &Program, stop: &Stop) -> ModelError {
+    let message = match &stop.halt {
+        Halt::Reject(message) | Halt::Invalid(message) | Halt::Limit(message) => message,
+        Halt::NeedsValues => "this must not depend on parameters here",
+    };
+    program.sources.error(stop.span, message).into()
+}
+
+/// Runs `job` with room for the interpreter's deepest recursion.
+pub fn on_large_stack<T: Send>(
+    job: impl FnOnce() -> Result<T, ModelError> + Send,
+) -> Result<T, ModelError> {
+    let subscriber = tracing::dispatcher::get_default(Clone::clone);
+    std::thread::scope(|scope| {
+        let job = || tracing::dispatcher::with_default(&subscriber, job);
+        let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
+        let finished = worker.map_err(ModelError::Thread)?.join();
+        finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,135 @@
+//! A program joined with its data and compiled for lanes.
+
+mod density;
+mod error;
+mod instance;
+mod outputs;
+mod variables;
+
+pub use error::ModelError;
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::random::Stream;
+use mcmc_core::target::{Evaluator, Fault, LaneTarget, Variable};
+use mcmc_graph::Graph;
+
+use self::density::{Density, DensityEvaluator};
+use self::instance::{Instance, on_large_stack};
+use self::outputs::{Outputs, OutputsEvaluator};
+use crate::interpret::unconstrained;
+use crate::{Data, Program};
+
+/// A Stan model with continuous parameters, ready to sample.
+///
+/// ```
+/// use mcmc_core::target::LaneTarget;
+/// use mcmc_stan::{Data, Model, Program};
+///
+/// let text = "data { int N; } parameters { simplex[N] p; } model { p ~ dirichlet(rep_vector(2, N)); }";
+/// let data = Data::from_json(r#"{"N": 4}"#, "data.json")?;
+/// let model = Model::compile(&Program::parse(text, "model.stan")?, &data, 1)?;
+/// assert_eq!((model.dim(), model.variables()[0].len()), (3, 4));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Model {
+    instance: Instance,
+    dim: usize,
+    density: Density,
+    outputs: Outputs,
+}
+
+impl Model {
+    /// Checks the data, runs `transformed data` with random numbers from `seed`, and compiles the
+    /// rest of the program for those values.
+    pub fn compile(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
+        if let Some(integer) = program.integer_parameters().next() {
+            let message = format!("`{}` is an integer, which needs a Gibbs kernel", integer.name);
+            return Err(program.sources.error(integer.span, message).into());
+        }
+        on_large_stack(|| {
+            let instance = Instance::new(program, data, seed, unconstrained)?;
+            let (dim, density, outputs) = Graph::new().record(|| {
+                let mut trace = instance.trace()?;
+                let density = Density::compile(&trace);
+                Ok::<_, ModelError>((trace.dim, density, Outputs::compile(&instance, &mut trace)?))
+            })?;
+            Ok(Model { instance, dim, density, outputs })
+        })
+    }
+
+    /// The unconstrained coordinates of the parameters that `values` has, and `None` for the rest.
+    pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
+        on_large_stack(|| self.instance.unconstrain(values))
+    }
+
+    /// Why the model has to be interpreted anew at each point, which is far slower, if it has.
+    pub fn slow_path_notes(&self) -> impl Iterator<Item = crate::SourceError> {
+        let causes = [self.density.interpreted_because(), self.outputs.interpreted_because()];
+        let message = "this needs values that vary from draw to draw, so its block is interpreted \
+                       for each chain and runs far slower";
+        let sources = &self.instance.program.sources;
+        causes.into_iter().flatten().take(1).map(move |at| sources.error(at, message).into_note())
+    }
+}
+
+impl LaneTarget for Model {
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        self.outputs.variables.clone()
+    }
+
+    fn evaluator(&self, simd: SimdLevel) -> Box<dyn Evaluator + '_> {
+        Box::new(ModelEvaluator {
+            density: self.density.evaluator(&self.instance, simd),
+            outputs: self.outputs.evaluator(&self.instance, simd),
+        })
+    }
+
+    fn explain_rejection(&self, point: &[f64]) -> Option<String> {
+        self.instance.explain_rejection(point)
+    }
+
+    fn lanes_per_group(&self) -> usize {
+        if self.density.interpreted_because().is_some() { 1 } else { LANES }
+    }
+
+    fn gradient_cost(&self) -> Option<usize> {
+        self.density.cost()
+    }
+}
+
+struct ModelEvaluator<'a> {
+    density: DensityEvaluator<'a>,
+    outputs: OutputsEvaluator<'a>,
+}
+
+impl Evaluator for ModelEvaluator<'_> {
+    fn log_density(&mut self, position: &[Lanes], active: Mask) -> Result<Lanes, Fault> {
+        self.density.evaluate(position, active, &mut [])
+    }
+
+    fn gradient(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        self.density.evaluate(position, active, gradient)
+    }
+
+    fn outputs(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+        out: &mut [Lanes],
+    ) -> Result<(), Fault> {
+        self.outputs.evaluate(position, active, streams, out)
+    }
+}
+
+fn point_of(position: &[Lanes], lane: usize) -> Vec<f64> {
+    position.iter().map(|coordinate| coordinate[lane]).collect()
+}

@@ -1,0 +1,78 @@
+//! The names, shapes and order of the stored variables.
+//!
+//! Each member of a tuple is a variable of its own, such as `pair.2`, inside any array dimensions.
+
+use mcmc_core::target::{Block, Variable};
+use mcmc_graph::Expr;
+
+use super::instance::Instance;
+use crate::Program;
+use crate::interpret::{Interpreter, Run};
+use crate::ir::{Declaration, block_variables};
+use crate::value::{Shape, Value};
+
+fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declaration)> {
+    let within = |block| move |declaration| (block, declaration);
+    (program.parameters.iter().map(within(Block::Parameters)))
+        .chain(
+            block_variables(&program.transformed_parameters)
+                .map(within(Block::TransformedParameters)),
+        )
+        .chain(
+            block_variables(&program.generated_quantities).map(within(Block::GeneratedQuantities)),
+        )
+}
+
+/// The stored variables. Their sizes depend on the data alone.
+pub fn declared(instance: &Instance) -> Run<Vec<Variable>> {
+    let (mut interpreter, mut variables) = (instance.interpreter(), Vec::new());
+    for (block, declaration) in declarations(&instance.program) {
+        let whole = Variable { block, ..Variable::scalar(&declaration.name) };
+        describe(whole, &interpreter.shape(declaration)?, &mut variables);
+    }
+    Ok(variables)
+}
+
+fn describe(mut variable: Variable, shape: &Shape, variables: &mut Vec<Variable>) {
+    match *shape {
+        Shape::Int => variable.integer = true,
+        Shape::Real => {}
+        Shape::Vector(size) | Shape::RowVector(size) => variable.shape.push(size),
+        Shape::Matrix(rows, cols) => variable.shape.extend([rows, cols]),
+        Shape::Array(size, ref element) => {
+            variable.shape.push(size);
+            return describe(variable, element, variables);
+        }
+        Shape::Tuple(ref members) => {
+            return members.iter().zip(1..).for_each(|(member, number): (_, usize)| {
+                let name = format!("{}.{number}", variable.name);
+                describe(Variable { name, ..variable.clone() }, member, variables);
+            });
+        }
+    }
+    variables.push(variable);
+}
+
+/// The scalars of the variables in a finished run, first index fastest.
+pub fn scalars(program: &Program, run: &Interpreter<'_>, with_generated: bool) -> Vec<Expr> {
+    let mut scalars = Vec::new();
+    for (block, declaration) in declarations(program) {
+        if with_generated || block != Block::GeneratedQuantities {
+            flatten(run.get(declaration.slot), &mut scalars);
+        }
+    }
+    scalars
+}
+
+fn flatten(value: &Value, scalars: &mut Vec<Expr>) {
+    match value {
+        Value::Tuple(members) => members.iter().for_each(|member| flatten(member, scalars)),
+        Value::Array(items) => {
+            let mut by_item = Vec::new();
+            items.iter().for_each(|item| flatten(item, &mut by_item));
+            let each = by_item.len().checked_div(items.len()).unwrap_or(0);
+            (0..each).for_each(|inner| scalars.extend(by_item[inner..].iter().step_by(each)));
+        }
+        _ => scalars.extend(value.elements()),
+    }
+}
