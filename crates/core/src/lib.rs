@@ -4,6 +4,7 @@ pub mod algorithm;
 pub mod finite;
 pub mod lanes;
 pub mod math;
+pub mod moves;
 pub mod random;
 pub mod special;
 pub mod target;

@@ -1,0 +1,166 @@
+//! What the basic moves have in common.
+
+use super::tuning::{Phase, Scales};
+use crate::algorithm::Evaluations;
+use crate::random::Stream;
+use crate::target::{DensityValue, Failure};
+
+/// One chain's copy of a basic move.
+pub(super) trait Update<'a, S>: BoxedClone<'a, S> + Send + Sync {
+    /// Makes the move, and returns the probability with which it was accepted.
+    fn apply(&mut self, state: &mut S, context: &mut Context<'_>) -> Result<f64, Failure>;
+
+    /// Fails unless a chain can start from `state`.
+    fn admit(&mut self, _state: &mut S) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// What is wrong with the settings, if anything.
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn can_diverge(&self) -> bool {
+        false
+    }
+
+    /// Drops what is remembered about the last state.
+    fn forget(&mut self) {}
+
+    /// What warm-up tunes, which is all that a checkpoint keeps of a move.
+    fn scales(&self) -> Option<&Scales> {
+        None
+    }
+
+    fn restore(&mut self, _scales: Scales) {}
+}
+
+pub(super) trait BoxedClone<'a, S> {
+    fn boxed_clone(&self) -> Box<dyn Update<'a, S> + 'a>;
+}
+
+impl<'a, S, U: Update<'a, S> + Clone + 'a> BoxedClone<'a, S> for U {
+    fn boxed_clone(&self) -> Box<dyn Update<'a, S> + 'a> {
+        Box::new(self.clone())
+    }
+}
+
+/// What a chain counts as it goes.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// Grows whenever the state changes, which tells every other move that its cache is stale.
+    changes: u64,
+    pub evaluations: Evaluations,
+    pub diverged: bool,
+}
+
+pub(super) struct Context<'c> {
+    pub stream: &'c mut Stream,
+    pub phase: Phase,
+    pub progress: &'c mut Progress,
+}
+
+impl<'c> Context<'c> {
+    pub fn new(stream: &'c mut Stream, phase: Phase, progress: &'c mut Progress) -> Self {
+        Self { stream, phase, progress }
+    }
+
+    pub fn note_change(&mut self) {
+        self.progress.changes += 1;
+    }
+
+    /// Whether to accept a proposal, and the probability of doing so. NaN rejects.
+    pub fn decide(&mut self, log_ratio: f64) -> (bool, f64) {
+        let probability = match log_ratio {
+            0.0.. => 1.0,
+            ..0.0 => libm::exp(log_ratio),
+            _ => 0.0,
+        };
+        let accepted = probability == 1.0 || self.stream.uniform() < probability;
+        if accepted {
+            self.note_change();
+        }
+        (accepted, probability)
+    }
+}
+
+/// A log density at the chain's state, valid until any move changes that state.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cache(Option<(u64, f64)>);
+
+impl Cache {
+    pub fn get(self, context: &Context<'_>) -> Option<f64> {
+        self.0.filter(|&(changes, _)| changes == context.progress.changes).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, value: f64, context: &Context<'_>) -> f64 {
+        self.0 = Some((context.progress.changes, value));
+        value
+    }
+}
+
+/// A user's log density with a [`Cache`].
+#[derive(Clone)]
+pub(super) struct CachedDensity<F> {
+    function: F,
+    pub cache: Cache,
+}
+
+impl<F> CachedDensity<F> {
+    pub fn new(function: F) -> Self {
+        Self { function, cache: Cache::default() }
+    }
+
+    pub fn evaluate<S, V>(&mut self, state: &S, context: &mut Context<'_>) -> Result<f64, Failure>
+    where
+        F: FnMut(&S) -> V,
+        V: DensityValue,
+    {
+        context.progress.evaluations.log_density += 1;
+        or_rejected((self.function)(state))
+    }
+
+    pub fn current<S, V>(&mut self, state: &S, context: &mut Context<'_>) -> Result<f64, Failure>
+    where
+        F: FnMut(&S) -> V,
+        V: DensityValue,
+    {
+        if let Some(value) = self.cache.get(context) {
+            return Ok(value);
+        }
+        let value = self.evaluate(state, context)?;
+        Ok(self.cache.set(value, context))
+    }
+
+    pub fn admit<S, V: DensityValue>(&mut self, state: &S) -> Result<(), Failure>
+    where
+        F: FnMut(&S) -> V,
+    {
+        require_finite((self.function)(state))
+    }
+}
+
+/// The log density, with every kind of rejection as negative infinity. A chain could never leave
+/// a point of infinite density, so that is rejected too.
+pub(super) fn or_rejected(value: impl DensityValue) -> Result<f64, Failure> {
+    match value.into_result() {
+        Ok(value) if value.is_finite() => Ok(value),
+        Ok(_) | Err(Failure::Reject(_)) => Ok(f64::NEG_INFINITY),
+        Err(fatal) => Err(fatal),
+    }
+}
+
+pub(super) fn require_finite(value: impl DensityValue) -> Result<(), Failure> {
+    match value.into_result()? {
+        value if value.is_finite() => Ok(()),
+        value => Err(Failure::Reject(format!("the log density is {value}"))),
+    }
+}
+
+pub(super) fn require_positive(what: &str, value: f64) -> Result<(), String> {
+    if value > 0.0 && value.is_finite() {
+        Ok(())
+    } else {
+        Err(format!("{what} must be positive and finite, found {value}"))
+    }
+}
