@@ -3,6 +3,7 @@
 mod arithmetic;
 mod collections;
 mod functions;
+mod rebuild;
 
 use std::fmt;
 
