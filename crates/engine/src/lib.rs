@@ -8,6 +8,8 @@ mod checkpoint;
 mod error;
 mod handle;
 mod memory;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod outcome;
 mod plan;
 mod ranks;
