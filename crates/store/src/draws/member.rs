@@ -1,0 +1,175 @@
+//! One run directory or text file among those that are read together.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use mcmc_core::algorithm::Notice;
+use mcmc_diag::Column;
+use ndarray::ArrayViewMut3;
+
+use crate::parts::PartTable;
+use crate::text::Table;
+use crate::{Error, InputKind, Result, Run, Status, holds_run};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Warmup,
+    Draws,
+}
+
+pub(super) struct Member {
+    pub path: PathBuf,
+    pub columns: Vec<Column>,
+    pub chains: Vec<u32>,
+    content: Content,
+}
+
+enum Content {
+    Run(Box<Run>),
+    Text(Table),
+}
+
+/// Chains of one origin and number are the same chain.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Origin {
+    Seed(u64),
+    File(PathBuf),
+}
+
+impl Member {
+    /// Opens a run, a file, or every CSV file in a folder.
+    pub fn open(path: &Path) -> Result<Vec<Self>> {
+        let around =
+            path.parent().filter(|_| path.ends_with("run.json") || path.ends_with("draws"));
+        if let Some(folder) =
+            [Some(path), around].into_iter().flatten().find(|path| holds_run(path))
+        {
+            let run = Run::open(folder)?;
+            let (columns, chains) = (run.manifest.columns(), run.manifest.chains().collect());
+            return Ok(vec![Self {
+                path: path.to_owned(),
+                columns,
+                chains,
+                content: Content::Run(run.into()),
+            }]);
+        }
+        if !path.is_dir() {
+            return Ok(vec![Self::text(path.to_owned())?]);
+        }
+        let entries = fs::read_dir(path).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+        let mut files: Vec<PathBuf> =
+            entries.map_err(Error::reading(path))?.iter().map(fs::DirEntry::path).collect();
+        files.retain(|file| {
+            file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"))
+        });
+        // Shorter names first, so that chain 10 follows chain 9.
+        files.sort_by_key(|file| (file.as_os_str().len(), file.clone()));
+        if files.is_empty() {
+            return Err(Error::NotARun { path: path.to_owned() });
+        }
+        files.into_iter().map(Self::text).collect()
+    }
+
+    fn text(path: PathBuf) -> Result<Self> {
+        let table = Table::read(&path)?;
+        let (columns, chains) = (table.columns.clone(), table.chains.keys().copied().collect());
+        Ok(Self { path, columns, chains, content: Content::Text(table) })
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        match &self.content {
+            Content::Run(run) => Some(run),
+            Content::Text(_) => None,
+        }
+    }
+
+    pub fn origin(&self) -> Origin {
+        match &self.content {
+            Content::Run(run) => Origin::Seed(run.manifest.seed),
+            Content::Text(Table { seed: Some(seed), .. }) => Origin::Seed(*seed),
+            Content::Text(_) => {
+                Origin::File(self.path.canonicalize().unwrap_or_else(|_| self.path.clone()))
+            }
+        }
+    }
+
+    /// The hashes of a run's model and data, and the values that were set, in a fixed order.
+    pub fn posterior(&self) -> Option<Vec<&String>> {
+        let manifest = &self.run()?.manifest;
+        let inputs = manifest.inputs.iter().filter(|input| input.kind != InputKind::Init);
+        let mut facts: Vec<_> =
+            inputs.map(|input| &input.hash).chain(&manifest.settings.set).collect();
+        facts.sort();
+        Some(facts)
+    }
+
+    pub fn max_depth(&self) -> Option<u32> {
+        match &self.content {
+            Content::Run(run) => Some(run.manifest.tuning.get("max_depth")?.as_f64()? as u32),
+            Content::Text(table) => table.max_depth,
+        }
+    }
+
+    pub fn notice(&self) -> Option<Notice> {
+        let (code, state) = match &self.content {
+            Content::Text(table) => {
+                table.cut_off.then_some(("cut_off", "ends in mid-row; that row is left out"))?
+            }
+            Content::Run(run) => match run.manifest.status {
+                Status::Running => ("unfinished_run", "is still running, or was killed"),
+                Status::Stopped => ("unfinished_run", "was stopped; `resume` continues it"),
+                Status::Failed => ("unfinished_run", "ended with an error"),
+                Status::Done | Status::NotConverged => return None,
+            },
+        };
+        Some(Notice::new(code, format!("{} {state}.", self.path.display())))
+    }
+
+    pub fn length(&self, stage: Stage, chain: u32) -> usize {
+        match &self.content {
+            Content::Run(run) => parts(run, stage).length(chain),
+            Content::Text(table) => rows(table, stage, chain).len() / table.columns.len(),
+        }
+    }
+
+    pub fn drop_empty_chains(&mut self) {
+        let has_draws = |&chain: &u32| self.length(Stage::Draws, chain) > 0;
+        self.chains = self.chains.iter().copied().filter(has_draws).collect();
+    }
+
+    /// Fills `out`, which is columns by chains by draws, with the draws after the first `skipped`.
+    pub fn read(
+        &self,
+        stage: Stage,
+        columns: &[usize],
+        skipped: usize,
+        mut out: ArrayViewMut3<f64>,
+    ) -> Result<()> {
+        let table = match &self.content {
+            Content::Run(run) => {
+                return parts(run, stage).read(columns, &self.chains, skipped, out);
+            }
+            Content::Text(table) => table,
+        };
+        for (position, &chain) in self.chains.iter().enumerate() {
+            let rows = rows(table, stage, chain).chunks_exact(table.columns.len()).skip(skipped);
+            for (draw, row) in rows.take(out.dim().2).enumerate() {
+                for (index, &column) in columns.iter().enumerate() {
+                    out[[index, position, draw]] = row[column];
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parts(run: &Run, stage: Stage) -> &PartTable {
+    if stage == Stage::Warmup { &run.warmup } else { &run.draws }
+}
+
+fn rows(table: &Table, stage: Stage, chain: u32) -> &[f64] {
+    let values = &table.chains[&chain];
+    let (warmup, draws) =
+        values.split_at(values.len().min(table.warmup.saturating_mul(table.columns.len())));
+    if stage == Stage::Warmup { warmup } else { draws }
+}

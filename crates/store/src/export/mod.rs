@@ -1,0 +1,75 @@
+//! Writes a run as text for other programs. Every number reads back with the same bits.
+
+mod stan;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::layout::Layout;
+use crate::{Error, Result, Run};
+
+impl Run {
+    /// Writes the draws as one table with the columns of the Parquet parts, sorted by chain and
+    /// draw, and with a column for each element of a list. Errors call the output `name`.
+    pub fn write_csv(&self, output: impl Write, name: &Path) -> Result<()> {
+        let mut output = BufWriter::new(output);
+        let columns = self.manifest.columns();
+        let names = ["chain__", "draw__"]
+            .into_iter()
+            .chain(columns.iter().map(|column| column.name.as_str()));
+        write_header(&mut output, names).map_err(Error::writing(name))?;
+        let mut integer = vec![true; Layout::KEYS];
+        integer.extend(self.integer_flags());
+        for chain in self.manifest.chains() {
+            self.draws.visit_rows(chain, |row| {
+                let cells = row.iter().copied().zip(integer.iter().copied());
+                write_row(&mut output, cells, ["NaN", "Inf", "-Inf"]).map_err(Error::writing(name))
+            })?;
+        }
+        output.flush().map_err(Error::writing(name))
+    }
+
+    /// Whether each column after the keys holds whole numbers.
+    fn integer_flags(&self) -> Vec<bool> {
+        let fields = self.manifest.fields();
+        fields.iter().flat_map(|field| std::iter::repeat_n(field.integer, field.len())).collect()
+    }
+}
+
+fn create(path: &Path) -> Result<BufWriter<File>> {
+    File::create(path).map(BufWriter::new).map_err(Error::writing(path))
+}
+
+fn write_header<'a>(output: impl Write, names: impl Iterator<Item = &'a str>) -> io::Result<()> {
+    // A spreadsheet would run a cell that begins like a formula.
+    let inert = |name: &'a str| match name.trim_start().starts_with(['=', '+', '-', '@']) {
+        true => Cow::Owned(format!("'{name}").into_bytes()),
+        false => Cow::Borrowed(name.as_bytes()),
+    };
+    let mut writer = csv::Writer::from_writer(output);
+    writer.write_record(names.map(inert))?;
+    writer.flush()
+}
+
+/// Writes values, each with whether it is an integer, in the fewest digits that tell it from others.
+fn write_row(
+    output: &mut impl Write,
+    cells: impl Iterator<Item = (f64, bool)>,
+    [nan, infinity, negative_infinity]: [&str; 3],
+) -> io::Result<()> {
+    for (index, (value, integer)) in cells.enumerate() {
+        if index > 0 {
+            output.write_all(b",")?;
+        }
+        match value {
+            f64::INFINITY => output.write_all(infinity.as_bytes()),
+            f64::NEG_INFINITY => output.write_all(negative_infinity.as_bytes()),
+            _ if value.is_nan() => output.write_all(nan.as_bytes()),
+            _ if integer => write!(output, "{}", value as i32),
+            _ => write!(output, "{value:?}"),
+        }?;
+    }
+    output.write_all(b"\n")
+}

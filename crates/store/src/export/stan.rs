@@ -1,0 +1,221 @@
+//! CmdStan's output: a CSV file for each chain, with its settings in comments and in JSON.
+//!
+//! Readers know only Stan's samplers, so every kernel is declared as NUTS with NUTS's columns,
+//! and the statistics that it lacks are zero. A comment names the true kernel.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{create, write_header, write_row};
+use crate::layout::Layout;
+use crate::parts::PartTable;
+use crate::{Error, InputKind, Result, Run};
+
+const STATISTICS: [&str; 7] = [
+    "lp__",
+    "accept_stat__",
+    "stepsize__",
+    "treedepth__",
+    "n_leapfrog__",
+    "divergent__",
+    "energy__",
+];
+
+/// The release whose format this is.
+const VERSION: [&str; 3] = ["2", "37", "0"];
+
+/// What one chain's files say about it.
+struct Chain<'a> {
+    run: &'a Run,
+    model: &'a str,
+    id: u32,
+    /// The rows of saved warm-up and of draws that every chain has.
+    warmup: usize,
+    draws: usize,
+}
+
+impl Run {
+    /// The files that [`write_stan_csv`](Self::write_stan_csv) gives the chains, beside which go
+    /// files that end in `_config.json`.
+    pub fn stan_csv_files(&self, folder: &Path) -> Vec<PathBuf> {
+        let model = self.model_name();
+        self.manifest.chains().map(|id| folder.join(format!("{model}_{id}.csv"))).collect()
+    }
+
+    /// Writes the run into `folder` as CmdStan would have. Chains are cut to the shortest.
+    pub fn write_stan_csv(&self, folder: &Path) -> Result<()> {
+        fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        let shortest = |table: &PartTable| {
+            self.manifest.chains().map(|id| table.length(id)).min().unwrap_or(0)
+        };
+        let (model, warmup, draws) =
+            (&self.model_name(), shortest(&self.warmup), shortest(&self.draws));
+        let (stored, integer) = (self.manifest.columns(), self.integer_flags());
+        let variables = self.manifest.statistics.len()..stored.len();
+        let position =
+            |name| stored[..variables.start].iter().position(|column| column.name == name);
+        let places = STATISTICS.map(position).into_iter().chain(variables.clone().map(Some));
+        let cell = |place: usize| (place + Layout::KEYS, integer[place]);
+        let cells: Vec<_> = places.map(|place| place.map(cell)).collect();
+        let names = stored[variables].iter().map(|column| dotted(&column.name));
+        let names: Vec<String> = STATISTICS.map(String::from).into_iter().chain(names).collect();
+        for (id, path) in self.manifest.chains().zip(self.stan_csv_files(folder)) {
+            let chain = Chain { run: self, model, id, warmup, draws };
+            chain.write(&path, &names, &cells)?;
+            let path = folder.join(format!("{model}_{id}_config.json"));
+            fs::write(&path, format!("{:#}\n", chain.config())).map_err(Error::writing(&path))?;
+        }
+        Ok(())
+    }
+
+    /// The model file's name as an identifier, which is safe in paths and comments.
+    fn model_name(&self) -> String {
+        let model = self.manifest.inputs.iter().find(|input| input.kind == InputKind::Model);
+        let stem = model.and_then(|model| Path::new(&model.name).file_stem()?.to_str());
+        identifier(stem.unwrap_or("model"))
+    }
+}
+
+impl Chain<'_> {
+    fn write(&self, path: &Path, names: &[String], cells: &[Option<(usize, bool)>]) -> Result<()> {
+        let (mut output, failed) = (create(path)?, Error::writing(path));
+        output.write_all(self.opening().as_bytes()).map_err(&failed)?;
+        write_header(&mut output, names.iter().map(String::as_str)).map_err(&failed)?;
+        let phases = [
+            (&self.run.warmup, self.warmup, self.adaptation()),
+            (&self.run.draws, self.draws, self.closing()),
+        ];
+        for (table, length, comments) in phases {
+            table.visit_rows(self.id, |row| {
+                let cell = |cell: &Option<(usize, bool)>| {
+                    cell.map_or((0.0, true), |(at, integer)| (row[at], integer))
+                };
+                if row[1] > length as f64 {
+                    return Ok(());
+                }
+                write_row(&mut output, cells.iter().map(cell), ["nan", "inf", "-inf"])
+                    .map_err(&failed)
+            })?;
+            output.write_all(comments.as_bytes()).map_err(&failed)?;
+        }
+        output.flush().map_err(failed)
+    }
+
+    /// Readers divide these by the thinning and round either way, so both are multiples of it.
+    fn iterations(&self) -> (u64, u64) {
+        let manifest = &self.run.manifest;
+        let made = manifest.iterations.get("warmup").copied().unwrap_or(0);
+        let saved = self.warmup as u64 * manifest.settings.thin;
+        (if saved > 0 { saved } else { made }, self.draws as u64 * manifest.settings.thin)
+    }
+
+    /// What warm-up chose for this chain, if it is a number.
+    fn tuned(&self, name: &str) -> Option<f64> {
+        match self.run.manifest.tuning.get(name)? {
+            Value::Array(values) => {
+                values.get((self.id - self.run.manifest.chains().start) as usize)?.as_f64()
+            }
+            value => value.as_f64(),
+        }
+    }
+
+    fn max_depth(&self) -> u32 {
+        self.tuned("max_depth").map_or(10, |depth| depth as u32)
+    }
+
+    fn opening(&self) -> String {
+        let (Self { model, id, .. }, manifest) = (self, &self.run.manifest);
+        let ([major, minor, patch], (warmup, draws)) = (VERSION, self.iterations());
+        let (seed, thin, saved) = (manifest.seed, manifest.settings.thin, self.warmup > 0);
+        let (kernel, depth) = (identifier(&manifest.kernel), self.max_depth());
+        format!(
+            "# stan_version_major = {major}
+# stan_version_minor = {minor}
+# stan_version_patch = {patch}
+# model = {model}_model
+# method = sample
+#   sample
+#     num_samples = {draws}
+#     num_warmup = {warmup}
+#     save_warmup = {saved}
+#     thin = {thin}
+#     adapt
+#       engaged = true
+#     algorithm = hmc
+#       hmc
+#         engine = nuts
+#           nuts
+#             max_depth = {depth}
+#         metric = unit_e
+#         stepsize = 1
+#     num_chains = 1
+# id = {id}
+# init = 2
+# random
+#   seed = {seed}
+# output
+#   file = {model}_{id}.csv
+#   sig_figs = 17
+# num_threads = 1
+# sampled_by = mcmc-engine
+# mcmc_engine_kernel = {kernel}
+"
+        )
+    }
+
+    fn adaptation(&self) -> String {
+        let step = self.tuned("step_size").unwrap_or(1.0);
+        format!(
+            "# Adaptation terminated\n# Step size = {step}\n# No free parameters for unit metric\n"
+        )
+    }
+
+    fn closing(&self) -> String {
+        let seconds = |phase| self.run.manifest.seconds.get(phase).copied().unwrap_or(0.0);
+        let (warmup, sampling) = (seconds("warmup"), seconds("sampling"));
+        format!(
+            "# 
+#  Elapsed Time: {warmup:.3} seconds (Warm-up)
+#                {sampling:.3} seconds (Sampling)
+#                {:.3} seconds (Total)
+# 
+",
+            warmup + sampling
+        )
+    }
+
+    fn config(&self) -> Value {
+        let (Self { model, id, .. }, manifest) = (self, &self.run.manifest);
+        let ([major, minor, patch], (warmup, draws)) = (VERSION, self.iterations());
+        let engine = json!({"value": "nuts", "nuts": {"max_depth": self.max_depth()}});
+        json!({
+            "stan_major_version": major,
+            "stan_minor_version": minor,
+            "stan_patch_version": patch,
+            "model_name": format!("{model}_model"),
+            "method": {"value": "sample", "sample": {
+                "num_samples": draws,
+                "num_warmup": warmup,
+                "save_warmup": self.warmup > 0,
+                "thin": manifest.settings.thin,
+                "algorithm": {"value": "hmc", "hmc": {"engine": engine}},
+                "num_chains": 1,
+            }},
+            "id": id,
+            "random": {"seed": manifest.seed},
+            "output": {"file": format!("{model}_{id}.csv"), "sig_figs": 17},
+        })
+    }
+}
+
+fn identifier(text: &str) -> String {
+    text.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+}
+
+/// Turns `Sigma[1,2]` into `Sigma.1.2`, and a tuple's `t[3].1` into `t.3:1`.
+fn dotted(name: &str) -> String {
+    name.replace('.', ":").replace(['[', ','], ".").replace(']', "")
+}

@@ -1,0 +1,227 @@
+//! Reads values from one part, without decoding the rest.
+//!
+//! The encoder writes each column of a row group as one plain page, whose values are its last
+//! bytes. So one element of a 100,000-element list costs no more to reach than a scalar.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
+
+use super::batch::Batch;
+use super::{CREATOR, UNDEFINED_INTEGER};
+use crate::layout::{Column, Layout};
+use crate::{Error, Result};
+
+/// Skipping fewer bytes than this between the rows of a list is slower than reading them.
+const SMALLEST_SKIP: usize = 8 << 10;
+
+/// A finished part.
+#[derive(Debug)]
+pub(crate) struct Part {
+    pub path: PathBuf,
+    pub groups: Vec<RowGroup>,
+    /// Held open if a running writer may put a longer file under the same name.
+    pinned: Option<Mutex<File>>,
+}
+
+/// Which row this is. Both numbers count from 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Key {
+    pub chain: u32,
+    pub draw: u32,
+}
+
+/// Consecutive rows that hold consecutive draws of one chain.
+#[derive(Clone, Debug)]
+pub(crate) struct Span {
+    pub first: Key,
+    pub rows: Range<usize>,
+}
+
+/// Consecutive rows of a part.
+#[derive(Debug)]
+pub(crate) struct RowGroup {
+    pub spans: Vec<Span>,
+    /// Where in the file the values of each column start.
+    starts: Vec<u64>,
+}
+
+impl Part {
+    pub fn open(path: PathBuf, layout: &Layout, pin: bool) -> Result<Self> {
+        let mut file = File::open(&path).map_err(Error::reading(&path))?;
+        let length = file.metadata().map_err(Error::reading(&path))?.len();
+        let metadata = ParquetMetaDataReader::new()
+            .parse_and_finish(&file)
+            .map_err(|error| Error::damaged(&path, error))?;
+        if !metadata.file_metadata().created_by().is_some_and(|name| name.starts_with(CREATOR)) {
+            return Err(Error::damaged(&path, "another program has rewritten it"));
+        }
+        let mut groups = Vec::new();
+        for group in metadata.row_groups() {
+            let (rows, starts) = locate_values(group, layout, length)
+                .ok_or_else(|| Error::damaged(&path, "its columns are not those in run.json"))?;
+            let (mut chains, mut draws) = (vec![0; 4 * rows], vec![0; 4 * rows]);
+            read_at(&mut file, starts[0], &mut chains)
+                .and_then(|()| read_at(&mut file, starts[1], &mut draws))
+                .map_err(Error::reading(&path))?;
+            let spans = spans(&chains, &draws)
+                .ok_or_else(|| Error::damaged(&path, "a row has no chain or draw number"))?;
+            groups.push(RowGroup { spans, starts });
+        }
+        Ok(Self { path, groups, pinned: pin.then(|| Mutex::new(file)) })
+    }
+
+    /// Calls `visit(i, values)` with the values that some `rows` of a group have at `places[i]`.
+    pub fn scan(
+        &self,
+        group: usize,
+        rows: Range<usize>,
+        layout: &Layout,
+        places: &[usize],
+        visit: &mut dyn FnMut(usize, &[f64]),
+    ) -> Result<()> {
+        let (mut reopened, mut guard);
+        let file = if let Some(pinned) = &self.pinned {
+            guard = pinned.lock().unwrap_or_else(PoisonError::into_inner);
+            &mut *guard
+        } else {
+            reopened = File::open(&self.path).map_err(Error::reading(&self.path))?;
+            &mut reopened
+        };
+        let (mut bytes, mut values, mut position) = (Vec::new(), Vec::new(), 0);
+        while let Some(&first) = places.get(position) {
+            let index = layout.column_at(first);
+            let column = &layout.columns[index];
+            let count =
+                places[position..].iter().take_while(|at| column.places.contains(at)).count();
+            let run = &places[position..][..count];
+            let wanted =
+                run.iter().fold(first..first, |all, &at| all.start.min(at)..all.end.max(at + 1));
+            let start = self.groups[group].starts[index];
+            let held = read_places(file, start, column, rows.clone(), wanted, &mut bytes)
+                .map_err(Error::reading(&self.path))?;
+            for place in run {
+                decode(&bytes, column.integer, place - held.start, held.len(), &mut values);
+                visit(position, &values);
+                position += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to `batch` the rows of one group whose chain and draw are `wanted`.
+    pub fn copy_rows(
+        &self,
+        group: usize,
+        layout: &Layout,
+        wanted: impl Fn(Key) -> bool,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let keys = self.groups[group].keys().enumerate();
+        let rows: Vec<usize> = keys.filter_map(|(row, key)| wanted(key).then_some(row)).collect();
+        let places: Vec<usize> = (0..layout.width).collect();
+        batch.add(rows.len(), |block| {
+            self.scan(group, self.groups[group].rows(), layout, &places, &mut |_, values| {
+                block.extend(rows.iter().map(|&row| values[row]));
+            })
+        })
+    }
+}
+
+impl RowGroup {
+    pub fn rows(&self) -> Range<usize> {
+        0..self.spans.last().map_or(0, |span| span.rows.end)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.spans.iter().flat_map(|&Span { first, ref rows }| {
+            (first.draw..).take(rows.len()).map(move |draw| Key { draw, ..first })
+        })
+    }
+}
+
+/// Groups rows by their keys, given as two columns of bytes, if all keys are positive.
+fn spans(chains: &[u8], draws: &[u8]) -> Option<Vec<Span>> {
+    let number = |bytes| u32::try_from(i32::from_le_bytes(bytes)).ok().filter(|&key| key > 0);
+    let mut spans: Vec<Span> = Vec::new();
+    for (row, (&chain, &draw)) in chains.as_chunks().0.iter().zip(draws.as_chunks().0).enumerate() {
+        let key = Key { chain: number(chain)?, draw: number(draw)? };
+        match spans.last_mut() {
+            Some(Span { first, rows })
+                if first.chain == key.chain && first.draw + rows.len() as u32 == key.draw =>
+            {
+                rows.end += 1;
+            }
+            _ => spans.push(Span { first: key, rows: row..row + 1 }),
+        }
+    }
+    Some(spans)
+}
+
+/// Fills `bytes` with at least the places `wanted` of each row, and returns those it holds.
+fn read_places(
+    file: &mut File,
+    start: u64,
+    column: &Column,
+    rows: Range<usize>,
+    wanted: Range<usize>,
+    bytes: &mut Vec<u8>,
+) -> io::Result<Range<usize>> {
+    let size = column.bytes_per_value();
+    let stride = column.places.len() * size;
+    if stride - wanted.len() * size < SMALLEST_SKIP {
+        bytes.resize(rows.len() * stride, 0);
+        read_at(file, start + (rows.start * stride) as u64, bytes)?;
+        return Ok(column.places.clone());
+    }
+    bytes.resize(rows.len() * wanted.len() * size, 0);
+    let skipped = (wanted.start - column.places.start) * size;
+    for (row, bytes) in rows.zip(bytes.chunks_exact_mut(wanted.len() * size)) {
+        read_at(file, start + (row * stride + skipped) as u64, bytes)?;
+    }
+    Ok(wanted)
+}
+
+/// The count of rows and where each column's values start, if the columns are those of `layout`
+/// and lie within the file.
+fn locate_values(
+    group: &RowGroupMetaData,
+    layout: &Layout,
+    file_length: u64,
+) -> Option<(usize, Vec<u64>)> {
+    let rows = usize::try_from(group.num_rows()).ok()?;
+    let locate = |(index, column): (usize, &Column)| {
+        let chunk = group.columns().get(index)?;
+        let length = rows.checked_mul(column.places.len() * column.bytes_per_value())?;
+        let end =
+            u64::try_from(chunk.data_page_offset().checked_add(chunk.compressed_size())?).ok()?;
+        let is_named = chunk.column_path().parts().first() == Some(&column.name);
+        end.checked_sub(length as u64).filter(|_| is_named && end <= file_length)
+    };
+    let starts = layout.columns.iter().enumerate().map(locate).collect::<Option<_>>()?;
+    (group.num_columns() == layout.columns.len()).then_some((rows, starts))
+}
+
+fn read_at(file: &mut File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(bytes)
+}
+
+/// Replaces `values` with every `stride`-th value in `bytes`, beginning with the `first`.
+fn decode(bytes: &[u8], integer: bool, first: usize, stride: usize, values: &mut Vec<f64>) {
+    values.clear();
+    if integer {
+        let integers = bytes.as_chunks().0.iter().skip(first).step_by(stride);
+        values.extend(integers.map(|&bytes| match i32::from_le_bytes(bytes) {
+            UNDEFINED_INTEGER => f64::NAN,
+            value => f64::from(value),
+        }));
+    } else {
+        let reals = bytes.as_chunks().0.iter().skip(first).step_by(stride);
+        values.extend(reals.map(|&bytes| f64::from_le_bytes(bytes)));
+    }
+}

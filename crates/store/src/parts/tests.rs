@@ -1,0 +1,179 @@
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use mcmc_core::target::Variable;
+use ndarray::ArrayView3;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::{ListAccessor, RowAccessor};
+
+use super::writer::Sizes;
+use super::*;
+use crate::disk::{Durability, faults};
+use crate::layout::Layout;
+
+const CHAINS: u32 = 3;
+/// Row groups of 10 rows, and parts of a few groups.
+const SMALL: Sizes = Sizes {
+    group_values: 80,
+    most_group_values: 80,
+    least_part_bytes: 1200,
+    most_part_bytes: 2000,
+};
+
+fn layout_with(shape: &[usize]) -> Layout {
+    let integer = Variable { integer: true, ..Variable::scalar("k") };
+    Layout::new(&[Variable::scalar("lp__"), integer, Variable::array("x", shape)])
+}
+
+fn row(layout: &Layout, chain: u32, draw: u32) -> Vec<f64> {
+    let value = |place| f64::from(chain * 1000 + draw) + (place - 3) as f64 / 4096.0;
+    [f64::from(chain), f64::from(draw), -0.5]
+        .into_iter()
+        .chain((3..layout.width).map(value))
+        .collect()
+}
+
+fn push_row(writer: &mut PartWriter, row: &[f64]) -> Result<()> {
+    let values = ArrayView3::from_shape((row.len() - Layout::KEYS, 1, 1), &row[Layout::KEYS..]);
+    writer.push(Key { chain: row[0] as u32, draw: row[1] as u32 }, values.unwrap())
+}
+
+fn values_in(folder: &Path, layout: &Layout) -> Vec<f64> {
+    let (table, mut values) = (PartTable::open(folder, layout.clone()).unwrap(), Vec::new());
+    for chain in 1..=CHAINS {
+        let append = |row: &[f64]| {
+            values.extend_from_slice(row);
+            Ok(())
+        };
+        table.visit_rows(chain, append).unwrap();
+    }
+    values
+}
+
+fn push(writer: &mut PartWriter, layout: &Layout, draws: RangeInclusive<u32>) -> Result<()> {
+    for draw in draws {
+        for chain in 1..=CHAINS {
+            push_row(writer, &row(layout, chain, draw))?;
+        }
+    }
+    Ok(())
+}
+
+fn lengths(draws: u32) -> BTreeMap<u32, u32> {
+    (1..=CHAINS).map(|chain| (chain, draws)).collect()
+}
+
+fn assert_holds(folder: &Path, layout: &Layout, draws: u32) {
+    let keys = (1..=CHAINS).flat_map(|chain| (1..=draws).map(move |draw| (chain, draw)));
+    let expected: Vec<f64> = keys.flat_map(|(chain, draw)| row(layout, chain, draw)).collect();
+    assert_eq!(values_in(folder, layout), expected);
+}
+
+fn draws_folder() -> (tempfile::TempDir, PathBuf) {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("draws");
+    fs::create_dir(&folder).unwrap();
+    (root, folder)
+}
+
+#[test]
+fn a_large_variable_is_a_list_that_a_general_reader_agrees_on() {
+    let (_root, folder) = draws_folder();
+    let layout = layout_with(&[100, 30]);
+    let mut writer = PartWriter::open(folder.clone(), layout.clone(), 0).unwrap();
+    push(&mut writer, &layout, 1..=30).unwrap();
+    writer.flush(Durability::Cached).unwrap();
+    assert_holds(&folder, &layout, 30);
+
+    let part = Part::open(names_in(&folder).unwrap()[0].path_in(&folder), &layout, false).unwrap();
+    let reader = SerializedFileReader::new(fs::File::open(&part.path).unwrap()).unwrap();
+    let last = reader.get_row_iter(None).unwrap().last().unwrap().unwrap();
+    let expected = row(&layout, 3, 30);
+    assert_eq!(last.get_int(3).unwrap(), 3030);
+    assert_eq!(last.get_list(4).unwrap().get_double(2999).unwrap(), expected[3003]);
+
+    let mut picked = Vec::new();
+    let last = part.groups.len() - 1;
+    let pick = &mut |_, rows: &[f64]| picked.push(rows[rows.len() - 1]);
+    part.scan(last, part.groups[last].rows(), &layout, &[2500, 2400, 3], pick).unwrap();
+    assert_eq!(picked, [expected[2500], expected[2400], expected[3]]);
+}
+
+#[test]
+fn integers_keep_nan_and_refuse_to_wrap() {
+    let (_root, folder) = draws_folder();
+    let layout = layout_with(&[0]);
+    let mut writer = PartWriter::open(folder.clone(), layout.clone(), 0).unwrap();
+    push_row(&mut writer, &[1.0, 1.0, 0.0, f64::NAN]).unwrap();
+    writer.flush(Durability::Cached).unwrap();
+    assert!(values_in(&folder, &layout)[3].is_nan());
+    push_row(&mut writer, &[1.0, 2.0, 0.0, 3e9]).unwrap();
+    assert!(matches!(writer.flush(Durability::Cached), Err(Error::IntegerRange { .. })));
+}
+
+#[test]
+fn the_count_of_files_follows_bytes_and_not_flushes_or_resumes() {
+    let (_root, folder) = draws_folder();
+    let layout = layout_with(&[2, 2]);
+    let sizes = Sizes {
+        least_part_bytes: 3500,
+        most_part_bytes: 1 << 20,
+        most_group_values: 1000,
+        ..SMALL
+    };
+    for first in [1, 16, 31] {
+        let mut writer = PartWriter::with_sizes(folder.clone(), layout.clone(), 0, sizes).unwrap();
+        for draw in first..first + 15 {
+            push(&mut writer, &layout, draw..=draw).unwrap();
+            writer.flush(Durability::Cached).unwrap();
+            assert_holds(&folder, &layout, draw);
+        }
+    }
+    assert!((2..=3).contains(&fs::read_dir(&folder).unwrap().count()), "135 rows make 7 kB");
+}
+
+/// Continues to 24 draws from the last checkpoint, as a run does.
+fn resume(folder: &Path, layout: &Layout, saved: &mut u32) -> Result<()> {
+    let mut done = *saved;
+    Rewind::plan(folder, layout, lengths(done))?.apply(layout)?;
+    let mut writer = PartWriter::with_sizes(folder.to_owned(), layout.clone(), 0, SMALL)?;
+    for next in [1, 2, 22, 24].into_iter().filter(move |&next| next > done) {
+        push(&mut writer, layout, done + 1..=next)?;
+        writer.flush(Durability::Synced)?;
+        (done, *saved) = (next, next);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_write_fault_at_any_step_neither_doubles_nor_loses_a_row() {
+    let layout = layout_with(&[2, 2]);
+    for steps in 0.. {
+        let (root, folder) = draws_folder();
+        let mut saved = 0;
+        let Err(error) =
+            faults::failing_after(root.path(), steps, || resume(&folder, &layout, &mut saved))
+        else {
+            assert!(steps > 20, "only {steps} steps could fail");
+            return;
+        };
+        assert!(matches!(error, Error::Write { .. }), "{error}");
+        // The recovery itself is interrupted too, before one succeeds.
+        faults::failing_after(root.path(), steps % 5, || resume(&folder, &layout, &mut saved)).ok();
+        resume(&folder, &layout, &mut saved).unwrap();
+        assert_holds(&folder, &layout, 24);
+    }
+}
+
+#[test]
+fn rewinding_drops_spoilt_later_parts_but_refuses_to_lose_needed_rows() {
+    let (_root, folder) = draws_folder();
+    let layout = layout_with(&[2, 2]);
+    let mut writer = PartWriter::with_sizes(folder.clone(), layout.clone(), 0, SMALL).unwrap();
+    push(&mut writer, &layout, 1..=25).unwrap();
+    writer.flush(Durability::Cached).unwrap();
+    fs::write(names_in(&folder).unwrap().last().unwrap().path_in(&folder), b"").unwrap();
+    assert!(matches!(Rewind::plan(&folder, &layout, lengths(25)), Err(Error::Damaged { .. })));
+    Rewind::plan(&folder, &layout, lengths(4)).unwrap().apply(&layout).unwrap();
+    assert_holds(&folder, &layout, 4);
+}

@@ -1,0 +1,242 @@
+//! `run.json`: what was run, and how far it got.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use mcmc_core::algorithm::{Evaluations, Notice, Statistic, Tally};
+use mcmc_core::target::{Block, Variable};
+use mcmc_diag::{Column, Role};
+use mcmc_engine::{Outcome, Plan};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::folder::{MANIFEST, holds_run};
+use super::{InputRecord, Settings};
+use crate::disk::{self, Durability};
+use crate::layout::Layout;
+use crate::{Error, FORMAT_VERSION, Result};
+
+/// How far a run has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It is being written, or its process was killed.
+    #[default]
+    Running,
+    /// A signal or a time limit stopped it.
+    Stopped,
+    /// It made the draws that were asked for, or converged.
+    Done,
+    /// It reached its greatest length without converging.
+    NotConverged,
+    /// An error ended it.
+    Failed,
+}
+
+impl From<mcmc_engine::Status> for Status {
+    fn from(status: mcmc_engine::Status) -> Self {
+        match status {
+            mcmc_engine::Status::Running => Self::Running,
+            mcmc_engine::Status::Stopped => Self::Stopped,
+            mcmc_engine::Status::Done => Self::Done,
+            mcmc_engine::Status::NotConverged => Self::NotConverged,
+        }
+    }
+}
+
+/// The contents of `run.json`. Counts and times are those at the latest checkpoint.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// See [`FORMAT_VERSION`].
+    pub format_version: u32,
+    /// The version of the program that last wrote the run.
+    pub engine_version: String,
+    /// How far the run has got.
+    pub status: Status,
+    /// The seed. JSON has it as a string, because many readers would round a number.
+    #[serde(with = "decimal")]
+    pub seed: u64,
+    /// The options as the user gave them.
+    pub settings: Settings,
+    /// The kernel that makes the draws.
+    pub kernel: String,
+    /// The instruction set that was last used.
+    pub simd: String,
+    /// The groups of chains that share a start, whether asked for or chosen.
+    pub superchains: Option<usize>,
+    /// The files that the run depends on.
+    pub inputs: Vec<InputRecord>,
+    /// The columns that follow `chain__` and `draw__`.
+    pub statistics: Vec<Statistic>,
+    /// The variables that follow those.
+    pub variables: Vec<Variable>,
+    /// The iterations that every chain has made, under `warmup` and `sampling`.
+    pub iterations: BTreeMap<String, u64>,
+    /// The wall time of each phase.
+    pub seconds: BTreeMap<String, f64>,
+    /// The calls of the target in each phase.
+    pub evaluations: BTreeMap<String, Evaluations>,
+    /// What warm-up chose, such as `step_size`.
+    pub tuning: BTreeMap<String, Value>,
+    /// What the user should hear about.
+    pub notices: Vec<Notice>,
+    /// Each statistic over all transitions after warm-up, thinned or not.
+    pub totals: BTreeMap<String, Totals>,
+}
+
+/// One statistic's totals, with an entry for each chain.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    count: Vec<u64>,
+    /// JSON has no infinity.
+    sum: Vec<Option<f64>>,
+}
+
+impl Totals {
+    /// The tally of each chain.
+    pub fn by_chain(&self) -> impl Iterator<Item = Tally> + '_ {
+        let tally =
+            |(&count, sum): (&u64, &Option<f64>)| Tally { count, sum: sum.unwrap_or(f64::NAN) };
+        self.count.iter().zip(&self.sum).map(tally)
+    }
+}
+
+impl Manifest {
+    /// The manifest of a run that is about to begin.
+    pub fn new(seed: u64, settings: Settings) -> Self {
+        let kernel = settings.kernel.clone();
+        Self { format_version: FORMAT_VERSION, seed, settings, kernel, ..Self::default() }
+    }
+
+    /// Reads the manifest of a run directory.
+    pub fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+
+        if !holds_run(folder) {
+            fs::metadata(folder).map_err(Error::reading(folder))?;
+            return Err(Error::NotARun { path: folder.to_owned() });
+        }
+        let path = folder.join(MANIFEST);
+        let text = fs::read_to_string(&path).map_err(Error::reading(&path))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let damaged = |error| Error::damaged(&path, error);
+        let Versioned { format_version: found } = serde_json::from_str(text).map_err(damaged)?;
+        if found > FORMAT_VERSION {
+            return Err(Error::NewerFormat { path: folder.to_owned(), found });
+        }
+        let manifest: Self = serde_json::from_str(text).map_err(damaged)?;
+        manifest.check_size().map_err(|reason| Error::damaged(&path, reason))?;
+        Ok(manifest)
+    }
+
+    /// Refuses counts that the 32-bit keys and page sizes of a part cannot hold.
+    pub(super) fn check_size(&self) -> std::result::Result<(), &'static str> {
+        let size =
+            |of: &Variable| of.shape.iter().fold(1, |size: usize, &n| size.saturating_mul(n));
+        if self.variables.iter().map(size).fold(0, usize::saturating_add) > 100_000_000 {
+            return Err("a run stores at most 100,000,000 numbers with each draw");
+        }
+        let Settings { chains, first_chain, thin, .. } = self.settings;
+        if first_chain == 0 || thin == 0 || first_chain.saturating_add(chains) > 1 << 31 {
+            return Err("chains are numbered from 1 to 2,147,483,647, and thinning is at least 1");
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&self, folder: &Path, durability: Durability) -> Result<()> {
+        let path = folder.join(MANIFEST);
+        let json = serde_json::to_vec_pretty(self).expect("every key is a string");
+        let draft = path.with_added_extension("partial");
+        disk::write(&draft, &[&json, b"\n"], durability)?;
+        disk::rename(&draft, &path)
+    }
+
+    /// Takes the columns from `plan`.
+    pub(super) fn describe(&mut self, plan: &Plan) {
+        self.engine_version = env!("CARGO_PKG_VERSION").into();
+        self.status = Status::Running;
+        self.superchains = plan.superchains;
+        self.statistics.clone_from(&plan.statistics);
+        self.variables.clone_from(&plan.variables);
+    }
+
+    pub(super) fn update(&mut self, outcome: &Outcome) {
+        self.status = outcome.status.into();
+        self.kernel.clone_from(&outcome.tuning.kernel);
+        self.iterations
+            .extend(by_name([("warmup", outcome.warmup), ("sampling", outcome.iterations)]));
+        let (seconds, evaluations) = (&outcome.seconds, &outcome.evaluations);
+        self.seconds.extend(by_name([
+            ("start", seconds.start),
+            ("warmup", seconds.warmup),
+            ("meetings", seconds.meetings),
+            ("sampling", seconds.sampling),
+            ("checks", seconds.checks),
+            ("last_check", seconds.last_check),
+            ("checkpoints", seconds.checkpoints),
+        ]));
+        self.evaluations
+            .extend(by_name([("warmup", evaluations.warmup), ("sampling", evaluations.sampling)]));
+        let choices = outcome.tuning.choices.iter();
+        self.tuning =
+            choices.map(|(name, choice)| (name.clone(), serde_json::json!(choice))).collect();
+        self.notices.clone_from(&outcome.notices);
+        for (index, statistic) in outcome.statistics.iter().enumerate() {
+            let tallies = outcome.tallies.iter().map(|chain| chain[index]);
+            let (count, sum) = tallies.map(|tally| (tally.count, Some(tally.sum))).unzip();
+            self.totals.insert(statistic.name.clone(), Totals { count, sum });
+        }
+    }
+
+    /// The numbers of the chains, counted from 1.
+    pub(crate) fn chains(&self) -> std::ops::Range<u32> {
+        self.settings.first_chain as u32..(self.settings.first_chain + self.settings.chains) as u32
+    }
+
+    /// The statistics and variables of a row, in order.
+    pub(crate) fn fields(&self) -> Vec<Variable> {
+        let scalar =
+            |of: &Statistic| Variable { integer: of.integer, ..Variable::scalar(&of.name) };
+        self.statistics.iter().map(scalar).chain(self.variables.iter().cloned()).collect()
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout::new(&self.fields())
+    }
+
+    /// One column for each scalar of a row, after the keys.
+    pub(crate) fn columns(&self) -> Vec<Column> {
+        let statistics = self.statistics.iter().map(|statistic| match statistic.name.as_str() {
+            name @ "lp__" => Column::new(name, Role::Derived),
+            name => Column::new(name, Role::Statistic),
+        });
+        let scalars = self.variables.iter().flat_map(|variable| {
+            let role =
+                if variable.block == Block::Parameters { Role::Parameter } else { Role::Derived };
+            variable.element_names().map(move |name| Column::new(name, role))
+        });
+        statistics.chain(scalars).collect()
+    }
+}
+
+fn by_name<T, const N: usize>(entries: [(&str, T); N]) -> [(String, T); N] {
+    entries.map(|(name, value)| (name.to_owned(), value))
+}
+
+mod decimal {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(number: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(number)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+    }
+}

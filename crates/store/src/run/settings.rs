@@ -1,0 +1,111 @@
+//! The options of a run, as `run.json` keeps them.
+
+use mcmc_core::algorithm::Adapt;
+use mcmc_engine::Sampler;
+use serde::{Deserialize, Serialize};
+
+/// The options of the `sample` command that bear on the draws, under the same names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "docs/commands.md describes each option")]
+pub struct Settings {
+    pub kernel: String,
+    pub chains: u64,
+    /// Counted from 1.
+    pub first_chain: u64,
+    pub superchains: Option<u64>,
+    pub adapt: Adapt,
+    pub warmup: Option<u64>,
+    pub save_warmup: bool,
+    pub draws: Option<u64>,
+    pub target_ess: f64,
+    pub max_draws: Option<u64>,
+    pub thin: u64,
+    pub keep: Option<Vec<String>>,
+    pub target_accept: Option<f64>,
+    pub max_depth: Option<u32>,
+    pub step_size: Option<f64>,
+    pub metric: Option<String>,
+    /// Each is `NAME=VALUE`.
+    pub set: Vec<String>,
+    /// In seconds.
+    pub checkpoint_every: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            kernel: "auto".into(),
+            chains: 16,
+            first_chain: 1,
+            superchains: None,
+            adapt: Adapt::Pooled,
+            warmup: None,
+            save_warmup: false,
+            draws: None,
+            target_ess: 1000.0,
+            max_draws: None,
+            thin: 1,
+            keep: None,
+            target_accept: None,
+            max_depth: None,
+            step_size: None,
+            metric: None,
+            set: Vec::new(),
+            checkpoint_every: 60.0,
+        }
+    }
+}
+
+impl Settings {
+    /// A sampler with these settings, but for those of the kernel.
+    pub fn sampler(&self, seed: u64) -> Sampler {
+        let interval = std::time::Duration::try_from_secs_f64(self.checkpoint_every);
+        let mut sampler = Sampler::new(seed)
+            .chains(self.chains)
+            .first_chain(self.first_chain.saturating_sub(1))
+            .adapt(self.adapt)
+            .save_warmup(self.save_warmup)
+            .thin(self.thin)
+            .checkpoint_every(interval.unwrap_or(std::time::Duration::MAX));
+        if let Some(superchains) = self.superchains {
+            sampler = sampler.superchains(superchains);
+        }
+        if let Some(warmup) = self.warmup {
+            sampler = sampler.warmup(warmup);
+        }
+        if let Some(names) = &self.keep {
+            sampler = sampler.keep(names.clone());
+        }
+        match (self.draws, self.max_draws) {
+            (Some(draws), _) => sampler.draws(draws),
+            (None, Some(most)) => sampler.target_ess(self.target_ess).max_draws(most),
+            (None, None) => sampler.target_ess(self.target_ess),
+        }
+    }
+
+    /// Whether both end a run at the same point.
+    pub fn has_same_length(&self, other: &Self) -> bool {
+        let length = |of: &Self| of.draws.ok_or((of.target_ess, of.max_draws));
+        length(self) == length(other)
+    }
+
+    /// The first option that cannot change in the course of a run, yet differs, with both values.
+    pub(super) fn conflict(&self, other: &Self) -> Option<String> {
+        let &Self { draws, target_ess, max_draws, checkpoint_every, .. } = self;
+        let other = Self { draws, target_ess, max_draws, checkpoint_every, ..other.clone() };
+        let (ours, theirs) = (serde_json::json!(self), serde_json::json!(other));
+        let (name, was) = ours.as_object()?.iter().find(|&(name, was)| theirs[name] != *was)?;
+        let show = |value: &serde_json::Value| match value {
+            serde_json::Value::Null => "not given".to_owned(),
+            value => value.to_string(),
+        };
+        Some(format!(
+            "--{} was {} and is now {}",
+            name.replace('_', "-"),
+            show(was),
+            show(&theirs[name])
+        ))
+    }
+}
