@@ -1,0 +1,5 @@
+//! One module for each command, with its `Arguments` and a function `run`.
+
+pub mod export;
+pub mod report;
+pub mod summary;

@@ -1,0 +1,176 @@
+//! All printing: results to standard output, everything else to standard error.
+
+use std::fmt::{Debug, Display, Write as _};
+use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
+
+use clap::{Args, ValueEnum};
+use indicatif::ProgressBar;
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tracing::field::Field;
+use tracing::{Event, Level, Metadata, Subscriber, span};
+
+use crate::failure::{Failure, Result};
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Logging")]
+#[group(id = "logging")]
+pub struct Options {
+    /// Print only warnings and errors to standard error
+    #[arg(long, short, global = true)]
+    quiet: bool,
+
+    /// Also print the engine's steps
+    #[arg(long, short, global = true, conflicts_with = "quiet")]
+    verbose: bool,
+
+    /// The form of standard error; `json` is one object a line
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+static OPTIONS: OnceLock<Options> = OnceLock::new();
+
+/// The progress bar, which makes way for each line.
+pub static BAR: OnceLock<ProgressBar> = OnceLock::new();
+
+pub fn start(options: Options) {
+    OPTIONS.get_or_init(|| options);
+    tracing::subscriber::set_global_default(Events).expect("this is the only subscriber");
+}
+
+fn options() -> Options {
+    OPTIONS.get().copied().unwrap_or_default()
+}
+
+/// Whether progress is shown as a bar, and not in lines.
+pub fn is_live() -> bool {
+    let Options { quiet, log_format, .. } = options();
+    !quiet && log_format == Format::Text && io::stderr().is_terminal()
+}
+
+pub fn is_json() -> bool {
+    options().log_format == Format::Json
+}
+
+/// Prints a result. A reader that has gone, such as `head`, is no error.
+pub fn output(text: impl Display) -> Result {
+    let text = format!("{}\n", text.to_string().trim_end());
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::failed(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn output_json(value: &impl Serialize) -> Result {
+    output(serde_json::to_string_pretty(value).map_err(Failure::failed)?)
+}
+
+/// Reports on the work. Machines also get the entries of the object `details`.
+pub fn info(event: &str, message: impl Display, details: Value) {
+    if !options().quiet {
+        let message = message.to_string();
+        line("info", event, &message, &message, details);
+    }
+}
+
+pub fn warning(code: &str, message: &str) {
+    line("warning", "warning", message, &format!("warning: {message}"), json!({"code": code}));
+}
+
+/// A remark on a place in a model.
+pub fn note(note: &dyn Diagnostic) {
+    if !options().quiet {
+        line("info", "note", &note.to_string(), &render("note", note), Value::Null);
+    }
+}
+
+pub fn error(error: &dyn Diagnostic, help: Option<&str>) {
+    let mut text = render("error", error);
+    if let Some(help) = help {
+        text = format!("{text}\n  help: {help}");
+    }
+    let help = help.map(str::to_owned).or_else(|| error.help().map(|help| help.to_string()));
+    line("error", "error", &error.to_string(), &text, json!({"help": help}));
+}
+
+fn render(label: &str, diagnostic: &dyn Diagnostic) -> String {
+    let mut text = String::new();
+    if diagnostic.source_code().is_none() {
+        let help = diagnostic.help().map(|help| format!("\n  help: {help}"));
+        return format!("{label}: {diagnostic}{}", help.unwrap_or_default());
+    }
+    let mut theme =
+        if io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+    theme.characters.error = "error:".into();
+    theme.characters.advice = "note:".into();
+    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
+    handler.render_report(&mut text, diagnostic).expect("a string takes any text");
+    text.trim().to_owned()
+}
+
+fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value) {
+    let line = if is_json() {
+        for (key, value) in [("level", level), ("event", event), ("message", message)] {
+            details[key] = value.into();
+        }
+        format!("{details}\n")
+    } else {
+        format!("{text}\n")
+    };
+    // A log that cannot be written is no reason to end a run.
+    let write = || drop(io::stderr().write_all(line.as_bytes()));
+    BAR.get().map_or_else(write, |bar| bar.suspend(write));
+}
+
+/// Passes on a model's `print` statements and, with `--verbose`, the libraries' events.
+struct Events;
+
+const PRINT: &str = "stan::print";
+
+impl Subscriber for Events {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        let Options { quiet, verbose, .. } = options();
+        let is_wanted = metadata.target() == PRINT || verbose && *metadata.level() <= Level::DEBUG;
+        metadata.is_event() && is_wanted && !quiet
+    }
+
+    fn event(&self, event: &Event) {
+        let mut words = String::new();
+        event.record(&mut |field: &Field, value: &dyn Debug| {
+            let written = match field.name() {
+                "message" => write!(words, "{value:?}"),
+                name => write!(words, " {name}={value:?}"),
+            };
+            written.ok();
+        });
+        info(
+            if event.metadata().target() == PRINT { "print" } else { "trace" },
+            words,
+            Value::Null,
+        );
+    }
+
+    fn new_span(&self, _: &span::Attributes) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record) {}
+
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+
+    fn enter(&self, _: &span::Id) {}
+
+    fn exit(&self, _: &span::Id) {}
+}

@@ -1,0 +1,57 @@
+//! Parsers of option values.
+
+use std::time::Duration;
+
+/// A whole number from 0, also as `1e5`, `100_000` or `100000.0`.
+pub fn count(text: &str) -> Result<u64, String> {
+    let text = text.replace('_', "");
+    let exact = |number: &f64| number.fract() == 0.0 && (0.0..9e15).contains(number);
+    let written_as_real = || text.parse().ok().filter(exact).map(|number| number as u64);
+    text.parse().ok().or_else(written_as_real).ok_or("expected a whole number from 0 up".into())
+}
+
+pub fn positive_count(text: &str) -> Result<u64, String> {
+    count(text).ok().filter(|&count| count > 0).ok_or("expected a whole number from 1 up".into())
+}
+
+pub fn positive(text: &str) -> Result<f64, String> {
+    let is_positive = |number: &f64| *number > 0.0 && number.is_finite();
+    text.parse().ok().filter(is_positive).ok_or("expected a number above 0".into())
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected seconds, such as 0.5 or 3600".into())
+}
+
+/// Splits lists of names at the commas that are not within an index, as in `Sigma[1,2]`.
+pub fn names(lists: &[String]) -> Vec<String> {
+    let mut in_index = false;
+    let mut is_separator = |character| {
+        in_index = character == '[' || in_index && character != ']';
+        character == ',' && !in_index
+    };
+    let joined = lists.join(",");
+    let names = joined.split(&mut is_separator).map(str::trim).filter(|name| !name.is_empty());
+    names.map(String::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_read_as_people_write_them() {
+        for text in ["100000", "1e5", "100_000", "100000.0"] {
+            assert_eq!(count(text), Ok(100_000));
+        }
+        assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
+        assert!(["-1", "2.5", "1e30", "nan", ""].iter().all(|text| count(text).is_err()));
+    }
+
+    #[test]
+    fn names_keep_the_commas_of_their_indices() {
+        let lists = ["mu, Sigma[1,2],".to_owned(), "tau".to_owned()];
+        assert_eq!(names(&lists), ["mu", "Sigma[1,2]", "tau"]);
+    }
+}
