@@ -134,7 +134,7 @@ fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value)
     BAR.get().map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// Passes on a model's `print` statements and, with `--verbose`, the libraries' events.
+/// Passes on a model's `print` statements, warnings and, with `--verbose`, the other events.
 struct Events;
 
 const PRINT: &str = "stan::print";
@@ -143,7 +143,7 @@ impl Subscriber for Events {
     fn enabled(&self, metadata: &Metadata) -> bool {
         let Options { quiet, verbose, .. } = options();
         let is_wanted = metadata.target() == PRINT || verbose && *metadata.level() <= Level::DEBUG;
-        metadata.is_event() && is_wanted && !quiet
+        metadata.is_event() && (*metadata.level() <= Level::WARN || is_wanted && !quiet)
     }
 
     fn event(&self, event: &Event) {
@@ -155,11 +155,11 @@ impl Subscriber for Events {
             };
             written.ok();
         });
-        info(
-            if event.metadata().target() == PRINT { "print" } else { "trace" },
-            words,
-            Value::Null,
-        );
+        match (event.metadata().target(), *event.metadata().level()) {
+            (PRINT, _) => info("print", words, Value::Null),
+            (_, Level::WARN | Level::ERROR) => warning("model", &words),
+            _ => info("trace", words, Value::Null),
+        }
     }
 
     fn new_span(&self, _: &span::Attributes) -> span::Id {

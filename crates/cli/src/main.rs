@@ -6,6 +6,7 @@ mod assess;
 mod commands;
 mod failure;
 mod log;
+mod model;
 mod progress;
 mod ranks;
 mod signals;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{export, report, summary};
+use crate::commands::{export, log_density, report, summary};
 
 /// Many MCMC chains at once, for models in the Stan language.
 #[derive(Parser)]
@@ -36,6 +37,8 @@ enum Command {
     Report(report::Arguments),
     /// Write a run's draws as CSV or Stan CSV
     Export(export::Arguments),
+    /// Print the log density and its gradient at unconstrained points
+    LogDensity(log_density::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Command::Summary(arguments) => summary::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Export(arguments) => export::run(arguments),
+        Command::LogDensity(arguments) => log_density::run(arguments),
     };
     result.map_or_else(failure::Failure::exit, |()| ExitCode::SUCCESS)
 }
