@@ -1,7 +1,6 @@
 //! Reads a model: from files or text, through the parser and the checker, to a [`Program`].
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::thread;
 
@@ -20,11 +19,13 @@ impl Program {
     pub fn read(path: impl AsRef<Path>) -> Result<Program, SourceError> {
         let path = path.as_ref();
         let name = path.display().to_string();
-        let text = read_source(path).map_err(|error| SourceError::unreadable(&name, &error))?;
+        let text = text::read(path, MAX_SOURCE_BYTES)
+            .map_err(|error| SourceError::unreadable(&name, &error))?;
         Program::parse_with(&text, &name, |included| {
             // R packages write `#include /chunks/x.stan` for a file under the model's folder.
             let beside = path.with_file_name(included.trim_start_matches('/'));
-            read_source(if beside.exists() { &beside } else { Path::new(included) })
+            let path = if beside.exists() { &beside } else { Path::new(included) };
+            text::read(path, MAX_SOURCE_BYTES)
         })
     }
 
@@ -83,16 +84,6 @@ impl Program {
         files.dedup_by_key(|&mut (name, _)| name);
         files
     }
-}
-
-fn read_source(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_SOURCE_BYTES {
-        let limit = MAX_SOURCE_BYTES >> 20;
-        return Err(io::Error::other(format!("the file is over the limit of {limit} MiB")));
-    }
-    Ok(text::decode(bytes))
 }
 
 fn on_large_stack<T: Send>(job: impl FnOnce() -> Result<T, Problem> + Send) -> Result<T, Problem> {

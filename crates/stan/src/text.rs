@@ -1,10 +1,28 @@
 //! What the readers of models and of data share: decoding files and finding misspelt names.
 
-/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark, as Windows programs save it.
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// The text of a file of at most `limit` bytes.
+pub(crate) fn read(path: &Path, limit: usize) -> io::Result<String> {
+    let too_large =
+        || io::Error::other(format!("the file is over the limit of {} MiB", limit >> 20));
+    let file = File::open(path)?;
+    let size = usize::try_from(file.metadata()?.len()).ok().filter(|&size| size <= limit);
+    let mut bytes = Vec::with_capacity(size.ok_or_else(too_large)?);
+    // A pipe has no size to go by.
+    if file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        return Err(too_large());
+    }
+    Ok(decode(bytes))
+}
+
+/// Text in UTF-8, or in UTF-16 with a byte-order mark, as Windows programs save it.
 ///
 /// Other bytes, such as Latin-1 letters, become U+FFFD. They are harmless in comments and labels,
 /// and nothing that gives a number accepts them.
-pub(crate) fn decode(bytes: Vec<u8>) -> String {
+fn decode(bytes: Vec<u8>) -> String {
     let unit = match bytes[..] {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] => u16::from_be_bytes,

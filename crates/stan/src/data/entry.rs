@@ -1,19 +1,32 @@
 //! One variable of the data, checked against the sizes and type that the model declares.
 
-use super::{Content, DataError};
+use super::{Content, DataError, Flaw};
 
 /// A variable, or a slot of a tuple in one, with what a message needs to name it.
 pub(crate) struct Entry<'a> {
     pub name: String,
     pub origin: &'a str,
     pub content: &'a Content,
+    /// For a column, the number of rows in its table.
+    pub rows: Option<usize>,
 }
 
 impl<'a> Entry<'a> {
     /// The values of a real array of this shape, last index fastest.
     pub fn reals(&self, declared: &[usize]) -> Result<&'a [f64], DataError> {
-        match self.content {
-            Content::Numbers { shape, values } if fits(shape, declared) => Ok(values),
+        let Content::Numbers { shape, values } = self.content else {
+            return Err(self.refusal(declared, "number"));
+        };
+        match (self.rows, declared, &values[..]) {
+            _ if fits(shape, declared) => Ok(values),
+            (Some(_), &[size, 1], _) if *shape == [size] => Ok(values),
+            // A table can hold a scalar only by repeating it or by leaving cells empty.
+            (Some(_), [], [first, rest @ ..]) if rest.iter().all(|x| x == first) => {
+                Ok(&values[..1])
+            }
+            (Some(rows), &[size], _) if values.len() < size.min(rows) => {
+                Err(self.flaw(&Flaw::empty_cell(values.len() + 1)))
+            }
             _ => Err(self.refusal(declared, "number")),
         }
     }
@@ -52,6 +65,7 @@ impl<'a> Entry<'a> {
                 name: format!("{name}.{slot}"),
                 origin: self.origin,
                 content,
+                rows: None,
             };
             Ok(item.iter().zip(1..).map(slot).collect())
         };
@@ -62,6 +76,10 @@ impl<'a> Entry<'a> {
     pub fn mismatch(&self, position: &[usize], expected: String, found: String) -> DataError {
         let (origin, element) = (self.origin.to_owned(), self.element(position));
         DataError::Mismatch { origin, element, expected, found }
+    }
+
+    pub fn flaw(&self, flaw: &Flaw) -> DataError {
+        self.mismatch(&flaw.position, flaw.expected.clone(), flaw.found.clone())
     }
 
     fn element(&self, position: &[usize]) -> String {
@@ -75,9 +93,7 @@ impl<'a> Entry<'a> {
         let found = match self.content {
             Content::Numbers { shape, .. } => describe(shape, "number"),
             Content::Tuples { shape, .. } => describe(shape, "tuple"),
-            Content::Flawed(flaw) => {
-                return self.mismatch(&flaw.position, flaw.expected.clone(), flaw.found.clone());
-            }
+            Content::Flawed(flaw) => return self.flaw(flaw),
         };
         self.mismatch(&[], describe(declared, noun), found)
     }
@@ -92,7 +108,7 @@ fn fits(found: &[usize], declared: &[usize]) -> bool {
 }
 
 /// The indices, from 1, of the element at `offset` when the last index runs fastest.
-fn position(shape: &[usize], mut offset: usize) -> Vec<usize> {
+pub(super) fn position(shape: &[usize], mut offset: usize) -> Vec<usize> {
     let mut indices = vec![0; shape.len()];
     for (index, size) in indices.iter_mut().zip(shape).rev() {
         *index = offset % size + 1;

@@ -2,6 +2,10 @@
 
 use std::fmt::Display;
 
+use crate::text::abridged;
+
+const NAMES_SHOWN: usize = 12;
+
 /// Data that cannot be read, or that does not fit the model.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -35,6 +39,8 @@ pub enum DataError {
         origins: Vec<String>,
         /// Similar names that the data has.
         near: Vec<String>,
+        /// All the names that it has.
+        present: Vec<String>,
     },
     /// A value has the wrong size or type, or breaks its constraint.
     #[error("{origin}: `{element}`: expected {expected}, found {found}")]
@@ -51,8 +57,18 @@ pub enum DataError {
 }
 
 impl DataError {
-    /// A syntax error at byte `offset` of `text`.
-    pub(crate) fn syntax(origin: &str, text: &str, offset: usize, problem: String) -> Self {
+    /// A syntax error at byte `offset` of `text`, perhaps in the value of a variable.
+    pub(crate) fn syntax(
+        origin: &str,
+        text: &str,
+        offset: usize,
+        variable: Option<&str>,
+        problem: &str,
+    ) -> Self {
+        let problem = match variable {
+            Some(name) => format!("in `{}`, {problem}", abridged(name).escape_debug()),
+            None => problem.to_owned(),
+        };
         let before = &text[..text.floor_char_boundary(offset)];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
@@ -72,6 +88,13 @@ impl miette::Diagnostic for DataError {
         match self {
             Self::Missing { near, .. } if !near.is_empty() => {
                 Some(Box::new(format!("the data has a similar name: `{}`", near.join("`, `"))))
+            }
+            Self::Missing { present, .. } if !present.is_empty() => {
+                let shown =
+                    present.iter().take(NAMES_SHOWN).map(|name| abridged(name).escape_debug());
+                let shown: Vec<String> = shown.map(|name| format!("`{name}`")).collect();
+                let more = if present.len() > NAMES_SHOWN { " and more" } else { "" };
+                Some(Box::new(format!("the data has {}{more}", shown.join(", "))))
             }
             _ => None,
         }

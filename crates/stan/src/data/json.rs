@@ -5,10 +5,8 @@
 
 use std::sync::Arc;
 
-use super::{Content, Data, DataError, Flaw};
-
-/// The deepest nesting of arrays and objects, which bounds the reader's recursion.
-const MAX_DEPTH: usize = 64;
+use super::{Content, Data, DataError, Flaw, MAX_DEPTH};
+use crate::text::abridged;
 
 /// A file that holds one object.
 pub(super) fn object(text: &str, origin: &str) -> Result<Data, DataError> {
@@ -286,20 +284,12 @@ impl<'a> Reader<'a> {
     }
 
     fn error(&self, problem: String) -> DataError {
-        let problem = match &self.variable {
-            Some(name) => format!("in `{}`, {problem}", abridged(name).escape_debug()),
-            None => problem,
-        };
-        DataError::syntax(&self.origin, self.text, self.at, problem)
+        DataError::syntax(&self.origin, self.text, self.at, self.variable.as_deref(), &problem)
     }
 }
 
 fn in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-')
-}
-
-fn abridged(text: &str) -> &str {
-    &text[..text.floor_char_boundary(40)]
 }
 
 /// A decimal of up to 15 digits without an exponent, and its length in bytes.

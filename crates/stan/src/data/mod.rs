@@ -5,19 +5,28 @@
 //! kept as a flaw and reported only on use, because files often carry labels beside the numbers.
 
 mod bind;
+mod complete;
+mod dump;
 mod entry;
 mod error;
 mod json;
+mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use bind::bind;
 pub(crate) use entry::Entry;
 pub use error::DataError;
+
+use crate::text;
+
+const MAX_FILE_BYTES: usize = 2 << 30;
+/// The deepest nesting of values, which bounds the readers' recursion.
+const MAX_DEPTH: usize = 64;
 
 /// Named numeric arrays, each with the file that it came from.
 ///
@@ -36,7 +45,9 @@ pub struct Data {
 #[derive(Clone, Debug)]
 struct Variable {
     origin: Arc<str>,
-    content: Content,
+    content: Arc<Content>,
+    /// For a column, the number of rows in its table. Empty cells at its foot are not in `content`.
+    rows: Option<usize>,
 }
 
 /// What a file holds under one name. In arrays the last index runs fastest.
@@ -54,6 +65,12 @@ pub(crate) struct Flaw {
     pub position: Vec<usize>,
     pub expected: String,
     pub found: String,
+}
+
+impl Flaw {
+    fn empty_cell(row: usize) -> Self {
+        Flaw { position: vec![row], expected: "a number".into(), found: "an empty cell".into() }
+    }
 }
 
 impl Content {
@@ -80,18 +97,37 @@ impl Data {
         Self::default()
     }
 
-    /// Reads a data file.
+    /// Reads a data file: Stan's JSON, an R dump, or a table such as CSV.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, DataError> {
-        let origin = path.as_ref().display().to_string();
-        match std::fs::read_to_string(path) {
-            Ok(text) => Self::parse(&text, &origin),
-            Err(source) => Err(DataError::Read { origin, source }),
-        }
+        Self::parse(&Self::read_text(&path)?, &path.as_ref().display().to_string())
     }
 
-    /// Reads the text of a data file whose name is `origin`.
+    /// The text of a data file, for a caller that keeps it as well as passing it to
+    /// [`Data::parse`]. The file may be UTF-8 or UTF-16, and its labels in any encoding.
+    pub fn read_text(path: impl AsRef<Path>) -> Result<String, DataError> {
+        text::read(path.as_ref(), MAX_FILE_BYTES).map_err(|source| DataError::Read {
+            origin: path.as_ref().display().to_string(),
+            source,
+        })
+    }
+
+    /// Reads the text of a data file whose name is `origin`. The extension gives the format, or
+    /// else the start of the text does.
     pub fn parse(text: &str, origin: &str) -> Result<Self, DataError> {
-        Self::from_json(text, origin)
+        let text = text.trim_start_matches('\u{feff}');
+        if text.bytes().take(4096).any(|byte| byte == 0) {
+            let problem = "this is not a text file; save the data as CSV, JSON or an R dump";
+            return Err(DataError::syntax(origin, text, 0, None, problem));
+        }
+        let extension = origin.rsplit_once('.').map_or("", |(_, extension)| extension);
+        match extension.to_ascii_lowercase().as_str() {
+            "csv" | "tsv" => table::read(text, origin),
+            _ if text.trim_start().starts_with(['{', '[']) => json::object(text, origin),
+            _ if dump::is_dump(text) => dump::read(text, origin),
+            "json" => json::object(text, origin),
+            "r" | "rdump" => dump::read(text, origin),
+            _ => table::read(text, origin),
+        }
     }
 
     /// Reads Stan's JSON format. Messages name `origin` as the file.
@@ -107,8 +143,9 @@ impl Data {
     /// Sets one variable from the JSON text of its value, replacing any earlier value.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), DataError> {
         let origin = format!("the value set for `{name}`");
-        let content = json::value(value, &origin)?;
-        self.variables.insert(name.to_owned(), Variable { origin: origin.into(), content });
+        let content = Arc::new(json::value(value, &origin)?);
+        self.variables
+            .insert(name.to_owned(), Variable { origin: origin.into(), content, rows: None });
         Ok(())
     }
 
@@ -122,15 +159,16 @@ impl Data {
             shape.iter().product::<usize>() == values.len(),
             "`{name}` does not fill its shape"
         );
-        let content = Content::Numbers { shape: shape.to_vec(), values };
-        self.variables.insert(name.to_owned(), Variable { origin: "the data".into(), content });
+        let content = Arc::new(Content::Numbers { shape: shape.to_vec(), values });
+        self.variables
+            .insert(name.to_owned(), Variable { origin: "the data".into(), content, rows: None });
     }
 
     /// Adds the variables of `other`. One that both hold must have the same value in each, or
     /// else the model that uses it is refused.
     pub fn merge(&mut self, other: Self) {
         for (name, variable) in other.variables {
-            self.add(name, &variable.origin, variable.content);
+            self.insert(name, variable);
         }
     }
 
@@ -146,53 +184,46 @@ impl Data {
 
     /// The shape and values (last index fastest) of a numeric variable.
     pub fn get(&self, name: &str) -> Option<(&[usize], &[f64])> {
-        match &self.variables.get(name)?.content {
+        match &*self.variables.get(name)?.content {
             Content::Numbers { shape, values } => Some((shape, values)),
             _ => None,
         }
     }
 
     /// Adds a variable that a reader found.
-    pub(crate) fn add(&mut self, name: String, origin: &Arc<str>, content: Content) {
-        let content = match self.variables.get(&name) {
-            Some(first) if first.content.agrees_with(&content) => return,
-            Some(first) => Content::Flawed(Flaw {
+    fn add(&mut self, name: String, origin: &Arc<str>, content: Content) {
+        let (origin, content) = (Arc::clone(origin), Arc::new(content));
+        self.insert(name, Variable { origin, content, rows: None });
+    }
+
+    fn insert(&mut self, name: String, mut variable: Variable) {
+        if let Some(first) = self.variables.get(&name) {
+            if first.content.agrees_with(&variable.content) {
+                return;
+            }
+            variable.content = Arc::new(Content::Flawed(Flaw {
                 position: Vec::new(),
                 expected: "one value".into(),
                 found: format!("a second, which differs from the first in {}", first.origin),
-            }),
-            None => content,
-        };
-        self.variables.insert(name, Variable { origin: Arc::clone(origin), content });
+            }));
+        }
+        self.variables.insert(name, variable);
     }
 
     /// The variable that a declaration asks for.
     pub(crate) fn entry(&self, name: &str) -> Result<Entry<'_>, DataError> {
-        let variable = self.variables.get(name).ok_or_else(|| self.missing(name))?;
-        Ok(Entry { name: name.to_owned(), origin: &variable.origin, content: &variable.content })
+        let Variable { origin, content, rows } =
+            self.variables.get(name).ok_or_else(|| self.missing(name))?;
+        Ok(Entry { name: name.to_owned(), origin, content, rows: *rows })
     }
 
     fn missing(&self, name: &str) -> DataError {
-        let mut origins: Vec<String> = Vec::new();
-        for variable in self.variables.values() {
-            if !origins.iter().any(|origin| **origin == *variable.origin) {
-                origins.push(variable.origin.to_string());
-            }
+        let origins: BTreeSet<&str> = self.variables.values().map(|one| &*one.origin).collect();
+        DataError::Missing {
+            name: name.to_owned(),
+            origins: origins.into_iter().map(str::to_owned).collect(),
+            near: text::near_names(name, self.names()).into_iter().map(str::to_owned).collect(),
+            present: self.names().map(str::to_owned).collect(),
         }
-        DataError::Missing { name: name.to_owned(), origins, near: self.near_names(name) }
-    }
-
-    /// Up to three names that differ from `name` by letter case or a slip of the keys.
-    fn near_names(&self, name: &str) -> Vec<String> {
-        let wanted = name.to_lowercase();
-        let allowed = name.len().div_ceil(3).min(name.len().saturating_sub(1));
-        let mut near: Vec<(usize, &str)> = self
-            .names()
-            .filter(|other| other.len().abs_diff(name.len()) <= allowed)
-            .map(|other| (strsim::osa_distance(&wanted, &other.to_lowercase()), other))
-            .filter(|&(distance, _)| distance <= allowed)
-            .collect();
-        near.sort_unstable();
-        near.iter().take(3).map(|&(_, other)| other.to_owned()).collect()
     }
 }

@@ -1,8 +1,8 @@
 use miette::Diagnostic;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
-use super::*;
+use super::seeded;
+use crate::{Data, DataError};
 
 fn reals(value: &str, shape: &[usize]) -> Result<Vec<f64>, String> {
     let read = || {
@@ -113,7 +113,7 @@ fn a_missing_variable_brings_near_names() {
     let help = |name| data.entry(name).err().unwrap().help().map(|help| help.to_string());
     assert_eq!(help("N").unwrap(), "the data has a similar name: `n`");
     assert_eq!(help("sigma").unwrap(), "the data has a similar name: `sigam`");
-    assert_eq!(help("y"), None);
+    assert_eq!(help("y").unwrap(), "the data has `n`, `sigam`, `x`");
 }
 
 #[test]
@@ -123,12 +123,7 @@ fn initial_values_are_one_object_or_several() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 2000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(2000))]
 
     #[test]
     fn numbers_are_rounded_correctly(text in "-?[0-9]{1,10}(\\.[0-9]{1,10})?(e-?[0-9]{1,3})?") {
