@@ -2,6 +2,7 @@
 
 pub mod algorithm;
 pub mod finite;
+pub mod kernel;
 pub mod lanes;
 pub mod math;
 pub mod moves;

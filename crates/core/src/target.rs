@@ -4,6 +4,7 @@
 //! Kernels see a [`LaneTarget`], which every [`Target`] is. Implementing [`LaneTarget`] directly
 //! is the fast path: eight chains then share each instruction.
 
+pub mod builtin;
 mod closure;
 mod one_chain;
 mod variable;

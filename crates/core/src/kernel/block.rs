@@ -1,0 +1,120 @@
+//! NUTS as one update among several, for a block of coordinates inside a Gibbs sweep.
+
+use serde::{Deserialize, Serialize};
+
+use super::dynamics::{Point, System, Transition, Trees};
+use super::metric::LaneMetric;
+use super::warmup::balanced_scale;
+use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
+use crate::random::Stream;
+use crate::target::{Evaluator, Fault};
+
+const TARGET_ACCEPT: f64 = 0.8;
+const MAX_DEPTH: u32 = 10;
+/// Trees stay shallow until the first windows have found the scales.
+const EARLY_DEPTH: u32 = 6;
+const FIRST_WINDOW: u64 = 10;
+
+/// NUTS for a target that other updates may change between transitions. Each chain tunes its own
+/// step size and diagonal metric during its first transitions.
+#[derive(Serialize, Deserialize)]
+pub struct NutsBlock {
+    warmup: u64,
+    tuners: [Tuner; LANES],
+    #[serde(skip)]
+    workspace: Option<Box<Workspace>>,
+}
+
+struct Workspace {
+    trees: Trees,
+    point: Point,
+    metric: LaneMetric,
+}
+
+impl NutsBlock {
+    /// A block of `dim` coordinates that tunes itself in its first `warmup` transitions.
+    pub fn new(dim: usize, warmup: u64) -> Self {
+        Self { warmup, tuners: std::array::from_fn(|_| Tuner::new(dim)), workspace: None }
+    }
+
+    /// Moves `position` in the active lanes. Nothing is remembered of the target: its density and
+    /// gradient are evaluated afresh.
+    pub fn transition(
+        &mut self,
+        simd: SimdLevel,
+        evaluator: &mut dyn Evaluator,
+        position: &mut [Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+    ) -> Result<Transition, Fault> {
+        let (dim, tuners) = (position.len(), &mut self.tuners);
+        let Workspace { trees, point, metric } = &mut **self.workspace.get_or_insert_with(|| {
+            let scales = (0..dim).map(|i| Lanes::from_fn(|lane| tuners[lane].scales[i]));
+            let metric = LaneMetric::diagonal(scales.collect());
+            Box::new(Workspace { trees: Trees::new(dim), point: Point::zeros(dim), metric })
+        });
+        let mut system = System { simd, evaluator, metric };
+        point.parts().0.copy_from_slice(position);
+        system.evaluate(point, active)?;
+        let step_size = Lanes::from_fn(|lane| tuners[lane].step_size);
+        trees.begin(simd, active, point, &step_size, streams);
+        let early = |tuner: &Tuner| tuner.transitions < self.warmup.min(4 * FIRST_WINDOW);
+        let max_depth =
+            tuners.each_ref().map(|tuner| if early(tuner) { EARLY_DEPTH } else { MAX_DEPTH });
+        while trees.busy().any() {
+            trees.step(&mut system, &max_depth, point, streams)?;
+        }
+        position.copy_from_slice(point.position());
+        for lane in active.iter() {
+            let tuner = &mut tuners[lane];
+            if tuner.transitions < self.warmup {
+                tuner.learn(self.warmup, trees.transition.accept[lane], point, lane);
+                super::chains::set_lane(&mut metric.scales, lane, &tuner.scales);
+            }
+        }
+        Ok(trees.transition)
+    }
+}
+
+/// One chain's adaptation.
+#[derive(Serialize, Deserialize)]
+struct Tuner {
+    transitions: u64,
+    step_size: f64,
+    scales: Vec<f64>,
+    window_start: u64,
+    /// The mean and the sum of squared deviations of each coordinate, then of each force.
+    moments: Vec<(f64, f64)>,
+}
+
+impl Tuner {
+    fn new(dim: usize) -> Self {
+        let moments = vec![(0.0, 0.0); 2 * dim];
+        Self { transitions: 0, step_size: 0.25, scales: vec![1.0; dim], window_start: 0, moments }
+    }
+
+    fn learn(&mut self, warmup: u64, accept: f64, point: &Point, lane: usize) {
+        self.transitions += 1;
+        let count = self.transitions - self.window_start;
+        // Robbins and Monro's search, whose gain starts afresh with each metric.
+        let gain = 3.0 / libm::pow(count as f64, 0.75);
+        self.step_size *= libm::exp(gain * (accept - TARGET_ACCEPT));
+        self.step_size = self.step_size.clamp(1e-100, 1e100);
+        for ((mean, squares), value) in self.moments.iter_mut().zip(&point.values) {
+            let deviation = value[lane] - *mean;
+            *mean += deviation / count as f64;
+            *squares += deviation * (value[lane] - *mean);
+        }
+        // The last quarter of warm-up is left to the step size.
+        if count >= FIRST_WINDOW.max(self.window_start / 2)
+            && self.transitions <= warmup - warmup / 4
+        {
+            let (positions, forces) = self.moments.split_at(self.scales.len());
+            for ((scale, position), force) in self.scales.iter_mut().zip(positions).zip(forces) {
+                *scale = balanced_scale(position.1, force.1 / (*scale * *scale), *scale);
+            }
+            self.moments.fill((0.0, 0.0));
+            self.window_start = self.transitions;
+        }
+    }
+}

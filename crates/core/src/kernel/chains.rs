@@ -1,0 +1,112 @@
+//! What every kernel's group needs: a counted target, random streams and a way to record draws.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::algorithm::{Adapt, Evaluations, Setup, Stretch};
+use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
+use crate::random::{Purpose, Stream};
+use crate::target::{Evaluator, Fault, LaneTarget};
+
+/// One lane of a vector.
+pub(super) fn lane_of(vector: &[Lanes], lane: usize) -> impl Iterator<Item = f64> {
+    vector.iter().map(move |value| value[lane])
+}
+
+pub(super) fn set_lane(vector: &mut [Lanes], lane: usize, values: &[f64]) {
+    vector.iter_mut().zip(values).for_each(|(lanes, &value)| lanes[lane] = value);
+}
+
+/// The generators of a group. Outputs have their own, so that they cannot shift the draws.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Streams {
+    pub kernel: [Stream; LANES],
+    output: [Stream; LANES],
+}
+
+impl Streams {
+    pub fn new(seed: u64, first_chain: u64) -> Self {
+        Self {
+            kernel: Stream::group(seed, first_chain, Purpose::Kernel),
+            output: Stream::group(seed, first_chain, Purpose::Output),
+        }
+    }
+}
+
+/// A group's place in the run and its view of the target, which counts the evaluations.
+pub(super) struct Chains<'a> {
+    pub simd: SimdLevel,
+    pub active: Mask,
+    /// The positions of the group's chains among those of the run.
+    pub indices: Range<usize>,
+    pub evaluations: Evaluations,
+    adapt: Adapt,
+    evaluator: Box<dyn Evaluator + 'a>,
+    outputs: Vec<Lanes>,
+}
+
+impl<'a> Chains<'a> {
+    pub fn new(target: &'a dyn LaneTarget, setup: &Setup, chains: &Range<u64>) -> Self {
+        let index = |chain: u64| (chain - setup.chains.start) as usize;
+        let indices = index(chains.start)..index(chains.end);
+        let outputs = target.variables().iter().map(|variable| variable.len()).sum();
+        Self {
+            simd: setup.simd,
+            active: Mask::first(indices.len()),
+            indices,
+            evaluations: Evaluations::default(),
+            adapt: setup.adapt,
+            evaluator: target.evaluator(setup.simd),
+            outputs: vec![Lanes::ZERO; outputs],
+        }
+    }
+
+    /// Of the run's pools, the one that all share, or one for each of the group's chains.
+    pub fn own<'p, P>(&self, pools: &'p [P]) -> &'p [P] {
+        match self.adapt {
+            Adapt::Pooled => pools,
+            Adapt::Independent => &pools[self.indices.clone()],
+        }
+    }
+
+    /// Fills a row of the stretch with the outputs at `position`.
+    pub fn record(
+        &mut self,
+        stretch: &mut Stretch<'_>,
+        row: usize,
+        position: &[Lanes],
+        streams: &mut Streams,
+    ) -> Result<(), Fault> {
+        self.evaluator.outputs(position, self.active, &mut streams.output, &mut self.outputs)?;
+        stretch.set_outputs(row, &self.outputs);
+        Ok(())
+    }
+}
+
+impl Evaluator for Chains<'_> {
+    fn log_density(&mut self, position: &[Lanes], active: Mask) -> Result<Lanes, Fault> {
+        self.evaluations.log_density += active.count() as u64;
+        self.evaluator.log_density(position, active)
+    }
+
+    fn gradient(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        self.evaluations.gradient += active.count() as u64;
+        self.evaluator.gradient(position, active, gradient)
+    }
+
+    fn outputs(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+        out: &mut [Lanes],
+    ) -> Result<(), Fault> {
+        self.evaluator.outputs(position, active, streams, out)
+    }
+}

@@ -1,0 +1,186 @@
+//! Multinomial NUTS (Hoffman and Gelman 2014; Betancourt 2017) as a state machine, so that each
+//! lane can start its next transition while the others carry on (Dance et al. 2025).
+//!
+//! A subtree's leaves are counted in binary. Bit `k` of the count says whether a finished piece of
+//! 2ᵏ points waits for its sibling, so each carry of the counter is a join and a U-turn check.
+
+use super::span::Span;
+use super::{Particle, Point, System, Transition, weigh};
+use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
+use crate::random::Stream;
+use crate::target::Fault;
+
+/// One lane's progress.
+#[derive(Clone, Copy, Default)]
+struct Tree {
+    depth: u32,
+    /// The leaves of the growing subtree so far.
+    leaves: u32,
+    /// The weight of the trajectory without the growing subtree.
+    weight: f64,
+    subtree_weight: f64,
+    candidate_energy: f64,
+    accept_sum: f64,
+}
+
+/// The trajectories of a group. It holds nothing of worth between transitions.
+pub(in crate::kernel) struct Trees {
+    /// Complete in a lane once [`Self::step`] has returned that lane.
+    pub transition: Transition,
+    busy: Mask,
+    trees: [Tree; LANES],
+    signed_size: Lanes,
+    initial_energy: Lanes,
+    tip: Particle,
+    far_end: Point,
+    /// The growing subtree's sample.
+    candidate: Point,
+    /// The trajectory without the growing subtree; its last point is the one next to that.
+    trunk: Span,
+    /// The largest finished piece that ends at the tip.
+    newest: Span,
+    waiting: Vec<Span>,
+}
+
+impl Trees {
+    pub fn new(dim: usize) -> Self {
+        Self {
+            transition: Transition::default(),
+            busy: Mask::NONE,
+            trees: Default::default(),
+            signed_size: Lanes::ZERO,
+            initial_energy: Lanes::ZERO,
+            tip: Particle::new(dim),
+            far_end: Point::zeros(dim),
+            candidate: Point::zeros(dim),
+            trunk: Span::new(dim),
+            newest: Span::new(dim),
+            waiting: Vec::new(),
+        }
+    }
+
+    /// The lanes in the middle of a transition.
+    pub fn busy(&self) -> Mask {
+        self.busy
+    }
+
+    /// Begins a transition from `point` in `lanes`.
+    pub fn begin(
+        &mut self,
+        simd: SimdLevel,
+        lanes: Mask,
+        point: &Point,
+        step_size: &Lanes,
+        streams: &mut [Stream; LANES],
+    ) {
+        if lanes.is_empty() {
+            return;
+        }
+        self.tip.launch(simd, lanes, point, streams, &mut self.initial_energy);
+        self.far_end.take(simd, lanes, point);
+        self.trunk.reset(simd, lanes, &self.tip.momentum);
+        for lane in lanes.iter() {
+            self.trees[lane] = Tree { weight: 1.0, ..Tree::default() };
+            // The momentum is symmetric, so the first doubling may always go forward.
+            self.signed_size[lane] = step_size[lane];
+            self.transition.step_size[lane] = step_size[lane];
+            self.transition.steps[lane] = 0.0;
+            self.transition.energy[lane] = self.initial_energy[lane];
+        }
+        self.busy |= lanes;
+    }
+
+    /// One leapfrog step in each busy lane. Returns the lanes whose new draw is now in `point`.
+    pub fn step(
+        &mut self,
+        system: &mut System<'_>,
+        max_depth: &[u32; LANES],
+        point: &mut Point,
+        streams: &mut [Stream; LANES],
+    ) -> Result<Mask, Fault> {
+        let simd = system.simd;
+        let energy = self.tip.step(system, self.busy, &self.signed_size, 0.5)?;
+        let (weight, divergent) = weigh(simd, &self.initial_energy, &energy);
+        let mut chosen = Mask::NONE;
+        for lane in self.busy.iter() {
+            let tree = &mut self.trees[lane];
+            self.transition.steps[lane] += 1.0;
+            tree.accept_sum += weight[lane].min(1.0);
+            tree.subtree_weight += weight[lane];
+            let choose = streams[lane].uniform() * tree.subtree_weight < weight[lane];
+            chosen.set(lane, choose);
+            tree.candidate_energy = if choose { energy[lane] } else { tree.candidate_energy };
+        }
+        self.candidate.take(simd, chosen, &self.tip.point);
+
+        let (complete, turned) = self.add_leaf(simd, self.busy & !divergent);
+        let ended = self.double(simd, complete, max_depth, point, streams);
+        let finished = self.busy & (divergent | turned | ended);
+        for lane in finished.iter() {
+            let (tree, transition) = (&self.trees[lane], &mut self.transition);
+            transition.log_density[lane] = point.log_density[lane];
+            transition.accept[lane] = tree.accept_sum / transition.steps[lane];
+            transition.depth[lane] = tree.depth.into();
+            transition.divergent[lane] = divergent.contains(lane).into();
+        }
+        self.busy &= !finished;
+        Ok(finished)
+    }
+
+    /// Adds the tip to the subtrees. Returns the lanes where that completes one, and those where
+    /// it shows a U-turn inside.
+    fn add_leaf(&mut self, simd: SimdLevel, mut lanes: Mask) -> (Mask, Mask) {
+        self.newest.reset(simd, Mask::ALL, &self.tip.momentum);
+        let (mut complete, mut turned) = (Mask::NONE, Mask::NONE);
+        for level in 0.. {
+            complete |= lanes & Mask::from_fn(|lane| self.trees[lane].depth == level);
+            lanes &= !complete;
+            if lanes.is_empty() {
+                break;
+            }
+            if self.waiting.len() == level as usize {
+                self.waiting.push(Span::new(self.tip.momentum.len()));
+            }
+            let waiting = &mut self.waiting[level as usize];
+            let carry = Mask::from_fn(|lane| self.trees[lane].leaves >> level & 1 == 1);
+            waiting.take(simd, lanes & !carry, &self.newest);
+            turned |= self.newest.join(simd, lanes & carry, waiting);
+            lanes &= carry & !turned;
+        }
+        self.busy.iter().for_each(|lane| self.trees[lane].leaves += 1);
+        (complete, turned)
+    }
+
+    /// Adds complete subtrees to their trajectories, and returns the lanes that end with that.
+    fn double(
+        &mut self,
+        simd: SimdLevel,
+        lanes: Mask,
+        max_depth: &[u32; LANES],
+        point: &mut Point,
+        streams: &mut [Stream; LANES],
+    ) -> Mask {
+        let mut ended = self.newest.join(simd, lanes, &self.trunk);
+        let (mut moved, mut reversed) = (Mask::NONE, Mask::NONE);
+        for lane in lanes.iter() {
+            let tree = &mut self.trees[lane];
+            if streams[lane].uniform() * tree.weight < tree.subtree_weight {
+                moved.set(lane, true);
+                self.transition.energy[lane] = tree.candidate_energy;
+            }
+            tree.weight += std::mem::take(&mut tree.subtree_weight);
+            (tree.depth, tree.leaves) = (tree.depth + 1, 0);
+            if tree.depth >= max_depth[lane] {
+                ended.set(lane, true);
+            }
+            if streams[lane].uniform() < 0.5 {
+                reversed.set(lane, true);
+                self.signed_size[lane] = -self.signed_size[lane];
+            }
+        }
+        point.take(simd, moved, &self.candidate);
+        self.trunk.take(simd, lanes & !ended, &self.newest);
+        self.trunk.reverse(simd, reversed & !ended, &mut self.tip, &mut self.far_end);
+        ended
+    }
+}

@@ -1,0 +1,253 @@
+//! Runs one group of chains under whatever the last meeting decided.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use super::backlog::Backlog;
+use super::pool::{Motion, Pool, Report, Totals};
+use super::schedule::{Orders, Warmup};
+use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
+use crate::kernel::chains::{Chains, Streams, lane_of};
+use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};
+use crate::kernel::metric::LaneMetric;
+use crate::kernel::warmup::{History, climb};
+use crate::lanes::{LANES, Lanes, Mask};
+use crate::target::Fault;
+
+/// All that a checkpoint holds.
+#[derive(Serialize, Deserialize)]
+struct State {
+    point: Point,
+    streams: Streams,
+    step_size: Lanes,
+    /// The fixed-length transitions so far, which set the length of the next.
+    flights: u64,
+    notes: Notes,
+}
+
+/// What the chains have gathered for the next meeting.
+#[derive(Default, Serialize, Deserialize)]
+struct Notes {
+    history: History,
+    totals: [Totals; LANES],
+    scales: Vec<Lanes>,
+    paths: [Vec<f64>; LANES],
+}
+
+/// Up to eight chains of a gradient-based sampler.
+pub struct HamiltonianGroup<'a> {
+    chains: Chains<'a>,
+    state: State,
+    orders: Orders,
+    motions: Vec<Motion>,
+    metric: LaneMetric,
+    trees: Trees,
+    flight: Flight,
+    backlog: Backlog,
+}
+
+impl<'a> HamiltonianGroup<'a> {
+    pub(super) fn start(
+        settings: &Settings<'a>,
+        setup: &Setup,
+        shared: &Warmup,
+        numbers: Range<u64>,
+    ) -> Result<Self, AlgorithmError> {
+        let (target, first) = (settings.target, numbers.start);
+        let mut chains = Chains::new(target, setup, &numbers);
+        let mut point = Point::zeros(target.dim());
+        let position = point.parts().0;
+        position.copy_from_slice(&settings.starts.find(
+            target,
+            &mut chains,
+            setup,
+            numbers,
+            true,
+        )?);
+        let blame = |fault| AlgorithmError::from_fault(first, fault);
+        let active = chains.active;
+        let scales = shared.climbs().then(|| climb(&mut chains, position, active));
+        let scales = scales.transpose().map_err(blame)?.unwrap_or_default();
+        let streams = Streams::new(setup.seed, first);
+        let state =
+            State { point, streams, step_size: Lanes::ZERO, flights: 0, notes: Notes::default() };
+        let mut group = Self::assemble(chains, state, shared);
+        group.apply(shared).map_err(blame)?;
+        group.state.notes.scales = scales;
+        Ok(group)
+    }
+
+    pub(super) fn restore(
+        settings: &Settings<'a>,
+        setup: &Setup,
+        shared: &Warmup,
+        numbers: &Range<u64>,
+        saved: &[u8],
+    ) -> Result<Self, AlgorithmError> {
+        let state: State = decode(saved)?;
+        if state.point.position().len() != settings.target.dim() {
+            return Err(AlgorithmError::State("they belong to a target of another size".into()));
+        }
+        Ok(Self::assemble(Chains::new(settings.target, setup, numbers), state, shared))
+    }
+
+    fn assemble(chains: Chains<'a>, state: State, shared: &Warmup) -> Self {
+        let dim = state.point.position().len();
+        let (metric, motions) = equipment(chains.own(&shared.pools));
+        let (trees, flight, backlog) = (Trees::new(dim), Flight::new(dim), Backlog::new(dim));
+        Self { chains, state, orders: shared.orders, motions, metric, trees, flight, backlog }
+    }
+
+    fn grow_trees(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        let Self { chains, state, orders, metric, trees, backlog, .. } = self;
+        let (simd, max_depth) = (chains.simd, [orders.max_depth; LANES]);
+        backlog.clear();
+        let mut unfinished = chains.active;
+        // Trees that begin in phase join their small pieces in the same passes. That is worth a
+        // short wait when trees are large, and changes no lane's arithmetic.
+        let (mut clock, mut usual_steps) = (0_u32, 0.0);
+        while unfinished.any() {
+            let period = if usual_steps > 40.0 {
+                8
+            } else if usual_steps > 12.0 {
+                4
+            } else {
+                1
+            };
+            clock = if trees.busy().any() { clock.wrapping_add(1) } else { 0 };
+            if clock.is_multiple_of(period) {
+                let mut ready = Mask::NONE;
+                for lane in
+                    (unfinished & !trees.busy()).iter().filter(|&lane| backlog.has_room(lane))
+                {
+                    let more = stretch.begin(lane);
+                    ready.set(lane, more);
+                    unfinished.set(lane, more);
+                }
+                trees.begin(simd, ready, &state.point, &state.step_size, &mut state.streams.kernel);
+            }
+            if trees.busy().is_empty() {
+                continue;
+            }
+            let mut system = System { simd, evaluator: chains, metric };
+            let finished =
+                trees.step(&mut system, &max_depth, &mut state.point, &mut state.streams.kernel)?;
+            for lane in finished.iter() {
+                let statistics =
+                    trees.transition.columns(orders.max_depth).map(|column| column[lane]);
+                if stretch.finish(lane, &statistics).is_some() {
+                    backlog.push(lane, state.point.position());
+                    backlog.drain(chains, stretch, &mut state.streams)?;
+                }
+                state.note(orders, &trees.transition, lane);
+                usual_steps += (trees.transition.steps[lane] - usual_steps) / 8.0;
+            }
+        }
+        Ok(())
+    }
+
+    fn fly(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        let Self { chains, state, orders, motions, metric, flight, .. } = self;
+        let motion = |lane: usize| &motions[lane.min(motions.len() - 1)];
+        while stretch.begin_all() {
+            let State { point, streams, notes, .. } = state;
+            let mut strides = [0; LANES];
+            for lane in chains.active.iter() {
+                strides[lane] =
+                    motion(lane).strides(state.flights).min(1 << (orders.max_depth - 1));
+                let jitter = orders.jitter * (2.0 * streams.kernel[lane].uniform() - 1.0);
+                flight.transition.step_size[lane] = state.step_size[lane] * (1.0 + jitter);
+                if let Motion::Survey(survey) = motion(lane) {
+                    survey.set_out(&mut notes.paths[lane], point.position(), lane);
+                }
+            }
+            state.flights += 1;
+            let mut watch = |stride, lanes: Mask, position: &[Lanes], weight: &Lanes| {
+                for lane in lanes.iter() {
+                    let Motion::Survey(survey) = motion(lane) else { return };
+                    survey.pass(&mut notes.paths[lane], stride, position, weight[lane], lane);
+                }
+            };
+            let mut system = System { simd: chains.simd, evaluator: chains, metric };
+            flight.fly(&mut system, strides, point, &mut streams.kernel, &mut watch)?;
+            if let Some(row) = stretch.finish_all(&flight.transition.columns(orders.max_depth)) {
+                chains.record(stretch, row, point.position(), streams)?;
+            }
+            chains.active.iter().for_each(|lane| state.note(orders, &flight.transition, lane));
+        }
+        Ok(())
+    }
+}
+
+fn equipment(pools: &[Pool]) -> (LaneMetric, Vec<Motion>) {
+    let metrics: Vec<_> = pools.iter().map(|pool| &pool.metric).collect();
+    (LaneMetric::new(&metrics), pools.iter().map(|pool| pool.motion.clone()).collect())
+}
+
+impl State {
+    /// Takes in a transition of warm-up.
+    fn note(&mut self, orders: &Orders, transition: &Transition, lane: usize) {
+        if orders.window == 0 {
+            return;
+        }
+        self.notes.totals[lane].add(transition, lane, orders.max_depth);
+        self.notes.history.push(lane, &self.point.values);
+        if orders.own_steps {
+            let factor = match transition.accept[lane] {
+                ..0.01 => 0.3,
+                0.01..0.4 => 0.6,
+                0.98.. => 1.3,
+                _ => 1.0,
+            };
+            self.step_size[lane] = (self.step_size[lane] * factor).clamp(1e-100, 1e100);
+        }
+    }
+}
+
+impl Group for HamiltonianGroup<'_> {
+    type Shared = Warmup;
+    type Report = Report;
+
+    fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        match self.motions[0] {
+            Motion::Trees => self.grow_trees(stretch),
+            _ => self.fly(stretch),
+        }
+    }
+
+    fn reports(&self) -> Vec<Report> {
+        let (notes, dim) = (&self.state.notes, self.state.point.position().len());
+        let report = |lane| Report {
+            draws: notes.history.chain(lane, 0..dim),
+            forces: notes.history.chain(lane, dim..2 * dim),
+            totals: notes.totals[lane],
+            scales: lane_of(&notes.scales, lane).collect(),
+            paths: notes.paths[lane].clone(),
+        };
+        self.chains.active.iter().map(report).collect()
+    }
+
+    fn apply(&mut self, shared: &Warmup) -> Result<(), Fault> {
+        let Self { chains, state, .. } = self;
+        let pools = chains.own(&shared.pools);
+        (self.metric, self.motions) = equipment(pools);
+        self.orders = shared.orders;
+        state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
+        let history =
+            History::new(state.point.values.len(), self.orders.window, self.orders.kept, 1);
+        state.notes = Notes { history, ..Notes::default() };
+        shared.restarts.apply(&chains.indices, state.point.parts().0);
+        let (simd, active) = (chains.simd, chains.active);
+        System { simd, evaluator: chains, metric: &self.metric }.evaluate(&mut state.point, active)
+    }
+
+    fn save(&self) -> Result<Vec<u8>, AlgorithmError> {
+        encode(&self.state)
+    }
+
+    fn evaluations(&self) -> Evaluations {
+        self.chains.evaluations
+    }
+}

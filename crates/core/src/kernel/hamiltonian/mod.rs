@@ -1,0 +1,222 @@
+//! The gradient-based samplers, which share their settings and their warm-up.
+
+mod backlog;
+mod group;
+mod mixing;
+mod pool;
+mod schedule;
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use group::HamiltonianGroup;
+use pool::Report;
+use schedule::Warmup;
+
+use super::{MetricKind, Starts};
+use crate::algorithm::{Algorithm, AlgorithmError, Layout, Setup, Statistic, Tuning};
+use crate::target::LaneTarget;
+
+/// The No-U-Turn sampler, which finds the length of each trajectory as it goes.
+pub type Nuts<'t> = Hamiltonian<'t, rules::NoUTurn>;
+
+/// Hamiltonian Monte Carlo with one jittered trajectory length, which warm-up learns from all
+/// chains. No lane idles, and no gradient is spent on finding out where to stop.
+pub type Hmc<'t> = Hamiltonian<'t, rules::Fixed>;
+
+/// [`Hmc`] where warm-up shows that it mixes better for its cost, in the spread of each coordinate
+/// as well as its location, and [`Nuts`] otherwise.
+pub type Auto<'t> = Hamiltonian<'t, rules::Either>;
+
+/// How a [`Hamiltonian`] sampler ends its trajectories. Only this crate implements it.
+pub trait Rule: rules::Sealed + Sync {}
+
+mod rules {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub enum Ending {
+        NoUTurn,
+        Fixed,
+        Either,
+    }
+
+    pub trait Sealed {
+        const ENDING: Ending;
+    }
+
+    macro_rules! rules {
+        ($($name:ident),*) => {$(
+            #[derive(Clone, Copy)]
+            pub struct $name;
+
+            impl Sealed for $name {
+                const ENDING: Ending = Ending::$name;
+            }
+
+            impl super::Rule for $name {}
+        )*};
+    }
+
+    rules!(NoUTurn, Fixed, Either);
+}
+
+/// A gradient-based sampler: [`Nuts`], [`Hmc`] or [`Auto`].
+#[derive(Clone)]
+pub struct Hamiltonian<'t, R> {
+    settings: Settings<'t>,
+    rule: PhantomData<R>,
+}
+
+#[derive(Clone)]
+struct Settings<'t> {
+    target: &'t dyn LaneTarget,
+    ending: rules::Ending,
+    starts: Starts,
+    target_accept: Option<f64>,
+    max_depth: u32,
+    step_size: Option<f64>,
+    metric: MetricKind,
+}
+
+const DEEPEST: u32 = 30;
+
+impl<'t, R: Rule> Hamiltonian<'t, R> {
+    /// A sampler that tunes everything itself.
+    pub fn new(target: &'t dyn LaneTarget) -> Self {
+        let settings = Settings {
+            target,
+            ending: R::ENDING,
+            starts: Starts::default(),
+            target_accept: None,
+            max_depth: 10,
+            step_size: None,
+            metric: MetricKind::Auto,
+        };
+        Self { settings, rule: PhantomData }
+    }
+
+    /// Partial unconstrained starting points; see [`Starts`].
+    #[must_use]
+    pub fn starts(mut self, points: Vec<Vec<Option<f64>>>) -> Self {
+        self.settings.starts = Starts::new(points);
+        self
+    }
+
+    /// The mean acceptance probability that the step size is tuned for. If unset it is at least
+    /// 0.8, and higher where warm-up meets divergences.
+    #[must_use]
+    pub fn target_accept(mut self, probability: f64) -> Self {
+        self.settings.target_accept = Some(probability);
+        self
+    }
+
+    /// Limits a trajectory to 2^`depth` gradients. The default is 10.
+    #[must_use]
+    pub fn max_depth(mut self, depth: u32) -> Self {
+        self.settings.max_depth = depth;
+        self
+    }
+
+    /// Fixes the step size, which is then not tuned.
+    #[must_use]
+    pub fn step_size(mut self, size: f64) -> Self {
+        self.settings.step_size = Some(size);
+        self
+    }
+
+    /// Which correlations warm-up may learn.
+    #[must_use]
+    pub fn metric(mut self, kind: MetricKind) -> Self {
+        self.settings.metric = kind;
+        self
+    }
+}
+
+impl Settings<'_> {
+    fn check(&self) -> Result<(), AlgorithmError> {
+        const LARGEST_DENSE: usize = 2000;
+        let dim = self.target.dim();
+        let problem = if !self.target.has_gradient() {
+            "NUTS and HMC need a gradient; without one, use Metropolis or slice sampling".into()
+        } else if let Some(accept) = self.target_accept.filter(|&p| !(p > 0.0 && p < 1.0)) {
+            format!("the target acceptance must lie strictly between 0 and 1, but is {accept}")
+        } else if let Some(size) = self.step_size.filter(|&size| !(size > 0.0 && size.is_finite()))
+        {
+            format!("the step size must be positive and finite, but is {size}")
+        } else if !(1..=DEEPEST).contains(&self.max_depth) {
+            format!("the maximum depth must be from 1 to {DEEPEST}, but is {}", self.max_depth)
+        } else if self.metric == MetricKind::Dense && dim > LARGEST_DENSE {
+            format!(
+                "a dense metric serves up to {LARGEST_DENSE} coordinates, not {dim}; use low-rank"
+            )
+        } else {
+            return self.starts.check(dim);
+        };
+        Err(AlgorithmError::Settings(problem))
+    }
+
+    fn layout(&self) -> Layout {
+        let statistics = vec![
+            Statistic::real("lp__"),
+            Statistic::real("accept_stat__"),
+            Statistic::real("stepsize__"),
+            Statistic::integer("treedepth__"),
+            Statistic::integer("n_leapfrog__"),
+            Statistic::integer("divergent__"),
+            Statistic::real("energy__"),
+            Statistic::tallied("max_depth_reached__"),
+        ];
+        let mut layout =
+            Layout::new(self.target.lanes_per_group(), statistics, self.target.variables());
+        layout.max_draws = 10_000;
+        layout
+    }
+}
+
+impl<R: Rule> Algorithm for Hamiltonian<'_, R> {
+    type Shared = Warmup;
+    type Report = Report;
+    type Group<'a>
+        = HamiltonianGroup<'a>
+    where
+        Self: 'a;
+
+    fn layout(&self) -> Layout {
+        self.settings.layout()
+    }
+
+    fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
+        self.settings.check()?;
+        Ok(Warmup::new(&self.settings, setup))
+    }
+
+    fn start<'a>(
+        &'a self,
+        setup: &Setup,
+        shared: &Warmup,
+        chains: Range<u64>,
+    ) -> Result<HamiltonianGroup<'a>, AlgorithmError> {
+        HamiltonianGroup::start(&self.settings, setup, shared, chains)
+    }
+
+    fn restore<'a>(
+        &'a self,
+        setup: &Setup,
+        shared: &Warmup,
+        chains: Range<u64>,
+        saved: &[u8],
+    ) -> Result<HamiltonianGroup<'a>, AlgorithmError> {
+        HamiltonianGroup::restore(&self.settings, setup, shared, &chains, saved)
+    }
+
+    fn window(&self, shared: &Warmup) -> Option<u64> {
+        shared.progress.window
+    }
+
+    fn meet(&self, setup: &Setup, shared: &mut Warmup, reports: Vec<Report>) {
+        shared.meet(&self.settings, setup, &reports);
+    }
+
+    fn tuning(&self, shared: &Warmup) -> Tuning {
+        shared.tuning(&self.settings)
+    }
+}

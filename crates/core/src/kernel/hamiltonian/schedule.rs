@@ -1,0 +1,236 @@
+//! The stages of warm-up, and when each has done its job.
+
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use super::pool::{JITTER, Motion, Pool, Report};
+use super::rules::Ending;
+use crate::algorithm::{Adapt, Choice, Setup, Tuning};
+use crate::kernel::warmup::{Progress, Restarts, pool_count, pool_size};
+
+/// The length of warm-up for chains that cannot share evidence about when to end it.
+const INDEPENDENT_WARMUP: u64 = 500;
+/// A requested warm-up below this draws a warning.
+const SHORT_WARMUP: u64 = 50;
+/// The draws, over a pool's chains, that the shortest window gathers.
+const WINDOW_DRAWS: u64 = 96;
+const MOST_METRIC_WINDOWS: u32 = 12;
+const MOST_STEP_WINDOWS: u32 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Stage {
+    /// Chains climb as they start; the window itself is empty.
+    Climb,
+    /// NUTS, with the number of such windows so far.
+    Metric(u32),
+    Survey,
+    /// The final kernel, with the number of such windows so far.
+    Step(u32),
+    Done,
+}
+
+/// What every group does until the next meeting.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Orders {
+    /// The iterations to take notes on.
+    pub window: u64,
+    /// How many of its last draws each chain reports.
+    pub kept: u64,
+    pub max_depth: u32,
+    /// Whether a chain corrects a step size that does not suit where it is.
+    pub own_steps: bool,
+    pub jitter: f64,
+}
+
+/// The shared state of a gradient-based sampler.
+#[derive(Serialize, Deserialize)]
+pub struct Warmup {
+    pub(super) progress: Progress,
+    pub(super) orders: Orders,
+    pub(super) pools: Vec<Pool>,
+    pub(super) restarts: Restarts,
+    stage: Stage,
+    /// The length of warm-up, unless it follows the evidence.
+    budget: Option<u64>,
+    /// The length of the shortest window.
+    unit: u64,
+    first_chain: u64,
+}
+
+impl Warmup {
+    pub(super) fn new(settings: &Settings<'_>, setup: &Setup) -> Self {
+        let budget =
+            setup.warmup.or((setup.adapt == Adapt::Independent).then_some(INDEPENDENT_WARMUP));
+        let unit = WINDOW_DRAWS.div_ceil(pool_size(setup) as u64).clamp(6, 24);
+        let mut warmup = Self {
+            progress: Progress::default(),
+            orders: Orders::default(),
+            pools: vec![Pool::new(settings); pool_count(setup)],
+            restarts: Restarts::default(),
+            stage: Stage::Climb,
+            budget,
+            unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
+            first_chain: setup.chains.start,
+        };
+        warmup.enter(if budget == Some(0) { Stage::Done } else { Stage::Climb }, settings, setup);
+        warmup
+    }
+
+    pub(super) fn climbs(&self) -> bool {
+        self.stage == Stage::Climb
+    }
+
+    pub(super) fn meet(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) {
+        self.progress.elapsed += self.progress.window.unwrap_or(0);
+        let (stage, elapsed) = (self.stage, self.progress.elapsed);
+        let has_coordinates = settings.target.dim() > 0;
+        let mut negligible = vec![false; reports.len()];
+        self.restarts.skip();
+        if matches!(stage, Stage::Metric(_)) && self.pools.len() == 1 && has_coordinates {
+            let regions: Vec<_> =
+                reports.iter().map(|report| report.region(&self.pools[0].metric)).collect();
+            negligible = self.restarts.judge(&regions);
+        }
+        let mut settled = !negligible.contains(&true);
+        let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
+        for (pool, (reports, negligible)) in
+            self.pools.iter_mut().zip(members).filter(|_| has_coordinates)
+        {
+            let healthy = reports.iter().zip(negligible).filter(|(_, negligible)| !**negligible);
+            let reports: Vec<&Report> = healthy.map(|(report, _)| report).collect();
+            match stage {
+                Stage::Climb => pool.take_guesses(settings, &reports),
+                Stage::Metric(_) => {
+                    settled &= pool.learn_metric(settings, &reports, elapsed, setup.simd)
+                }
+                Stage::Survey => {
+                    pool.end_survey(settings, &reports, settings.ending == Ending::Either)
+                }
+                Stage::Step(_) => settled &= pool.learn_step(settings, &reports),
+                Stage::Done => {}
+            }
+        }
+        let next = self.next_stage(settings, setup, settled);
+        self.enter(next, settings, setup);
+    }
+
+    /// Under a budget, the length of each window after those for the metric.
+    fn closing_window(&self) -> u64 {
+        self.budget.map_or(self.unit, |budget| (budget / 20).max(self.unit))
+    }
+
+    /// The iterations that a budget has left for the metric.
+    fn left_for_metric(&self) -> Option<u64> {
+        let closing = |budget: u64| (5 * self.closing_window()).min(budget / 2);
+        self.budget.map(|budget| (budget - closing(budget)).saturating_sub(self.progress.elapsed))
+    }
+
+    fn next_stage(&self, settings: &Settings<'_>, setup: &Setup, settled: bool) -> Stage {
+        let is_over = |done: u32, most: u32| self.budget.is_none() && (settled || done + 1 >= most);
+        let surveys = match settings.ending {
+            Ending::NoUTurn => false,
+            Ending::Fixed => true,
+            Ending::Either => {
+                let evidence = self.closing_window() * pool_size(setup) as u64;
+                setup.adapt == Adapt::Pooled
+                    && evidence >= WINDOW_DRAWS
+                    && !self.pools[0].is_rough()
+            }
+        };
+        match self.stage {
+            _ if self.budget == Some(self.progress.elapsed) => Stage::Done,
+            Stage::Climb => Stage::Metric(0),
+            Stage::Metric(done)
+                if self.left_for_metric() == Some(0) || is_over(done, MOST_METRIC_WINDOWS) =>
+            {
+                if surveys && settings.target.dim() > 0 {
+                    Stage::Survey
+                } else {
+                    Stage::Step(0)
+                }
+            }
+            Stage::Metric(done) => Stage::Metric(done.saturating_add(1)),
+            Stage::Survey => Stage::Step(0),
+            Stage::Step(done) if !is_over(done, MOST_STEP_WINDOWS) => Stage::Step(done + 1),
+            Stage::Step(_) | Stage::Done => Stage::Done,
+        }
+    }
+
+    fn enter(&mut self, stage: Stage, settings: &Settings<'_>, setup: &Setup) {
+        let tuned = settings.step_size.is_none();
+        let jitter = if tuned { JITTER } else { 0.0 };
+        let mut orders = Orders { max_depth: settings.max_depth, jitter, ..Orders::default() };
+        match stage {
+            Stage::Climb => {}
+            Stage::Metric(done) => {
+                let planned =
+                    (self.unit as f64 * libm::pow(1.3, f64::from(done) - 1.0).max(1.0)) as u64;
+                // A remainder too short to learn from joins the last window.
+                let last = self.left_for_metric().filter(|left| left / 2 < planned);
+                orders.window = last.unwrap_or(planned);
+                let draws =
+                    ((1 << 22) / settings.target.dim().max(1)).clamp(WINDOW_DRAWS as usize, 2048);
+                orders.kept = (draws / pool_size(setup)).max(4) as u64;
+                // Deep trees under a poor metric teach little more than shallow ones.
+                orders.max_depth = orders.max_depth.min(done.saturating_add(3));
+                orders.own_steps = tuned;
+            }
+            Stage::Survey => {
+                self.pools.iter_mut().for_each(|pool| pool.begin_survey(settings));
+                orders.window = self.closing_window().min(20 * self.unit);
+                orders.jitter = 0.0;
+            }
+            Stage::Step(_) => orders.window = self.closing_window(),
+            Stage::Done => {
+                let untuned = |pool: &&mut Pool| matches!(pool.motion, Motion::Trees);
+                for pool in self
+                    .pools
+                    .iter_mut()
+                    .filter(untuned)
+                    .filter(|_| settings.ending == Ending::Fixed)
+                {
+                    pool.fix_trajectory(settings, 2.0, true, pool.step_size);
+                }
+            }
+        }
+        if let Some(budget) = self.budget {
+            let left = budget - self.progress.elapsed;
+            let is_last = matches!(stage, Stage::Step(_)) && left / 2 < orders.window;
+            orders.window = if is_last { left } else { orders.window.min(left) };
+        }
+        self.progress.window = (stage != Stage::Done).then_some(orders.window);
+        (self.stage, self.orders) = (stage, orders);
+    }
+
+    pub(super) fn tuning(&self, settings: &Settings<'_>) -> Tuning {
+        let each = |value: &dyn Fn(&Pool) -> f64| match &self.pools[..] {
+            [pool] => Choice::Number(value(pool)),
+            pools => Choice::Numbers(pools.iter().map(value).collect()),
+        };
+        let richest = self.pools.iter().map(|pool| &pool.metric).max_by_key(|metric| metric.rank());
+        let is_nuts =
+            matches!(self.pools[0].motion, Motion::Trees) && settings.ending != Ending::Fixed;
+        let mut tuning = Tuning::new(if is_nuts { "nuts" } else { "hmc" })
+            .with("step_size", each(&|pool| pool.step_size))
+            .with("target_accept", each(&|pool| pool.target_accept))
+            .with("max_depth", Choice::Number(settings.max_depth.into()))
+            .with("metric", Choice::Text(richest.map_or("unit", |metric| metric.name()).into()))
+            .with("metric_rank", each(&|pool| pool.metric.rank() as f64));
+        if !is_nuts {
+            let duration = |pool: &Pool| match pool.motion {
+                Motion::Fixed { duration, .. } => duration,
+                _ => 0.0,
+            };
+            tuning = tuning.with("trajectory_length", each(&duration));
+        }
+        if let [pool] = &self.pools[..] {
+            tuning =
+                tuning.with("inverse_metric_diagonal", Choice::Numbers(pool.metric.variances()));
+        }
+        tuning.notices.extend(self.restarts.notice(self.first_chain));
+        if self.budget.is_some() && settings.target.dim() > 0 {
+            tuning.notices.extend(self.progress.shortfall(SHORT_WARMUP));
+        }
+        tuning
+    }
+}

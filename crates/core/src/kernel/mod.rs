@@ -1,0 +1,32 @@
+//! The general-purpose samplers, each an [`Algorithm`](crate::algorithm::Algorithm) that includes
+//! its warm-up.
+//!
+//! ```
+//! use mcmc_core::algorithm::{Setup, sample_serially};
+//! use mcmc_core::kernel::Nuts;
+//! use mcmc_core::target::builtin::Banana;
+//!
+//! let target = Banana::new(0.3);
+//! let run = sample_serially(&Nuts::new(&target).target_accept(0.9), &Setup::new(1, 8), 100, None)?;
+//! assert_eq!(run.column("x[1]").map(<[_]>::len), Some(8));
+//! # Ok::<(), mcmc_core::algorithm::AlgorithmError>(())
+//! ```
+
+mod block;
+mod chains;
+mod dynamics;
+mod hamiltonian;
+mod linear;
+mod metric;
+mod start;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod warmup;
+
+pub use block::NutsBlock;
+pub use dynamics::Transition;
+pub use hamiltonian::{Auto, Hamiltonian, Hmc, Nuts, Rule};
+pub use metric::{MetricKind, UnknownMetric};
+pub use start::Starts;
+pub use walk::{Metropolis, Slice, Walk};

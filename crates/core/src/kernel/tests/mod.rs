@@ -1,0 +1,31 @@
+mod invariance;
+mod parts;
+mod reproducibility;
+mod warmup;
+
+use super::linear::mean;
+use crate::algorithm::{Algorithm, SerialRun, Setup, sample_serially};
+
+fn run(algorithm: &impl Algorithm, setup: &Setup, draws: u64) -> SerialRun {
+    sample_serially(algorithm, setup, draws, None).unwrap()
+}
+
+fn with_warmup(mut setup: Setup, warmup: u64) -> Setup {
+    setup.warmup = Some(warmup);
+    setup
+}
+
+fn column_mean(run: &SerialRun, name: &str) -> f64 {
+    mean(run.column(name).unwrap().iter().flatten().copied())
+}
+
+fn has_notice(run: &SerialRun, code: &str) -> bool {
+    run.tuning.notices.iter().any(|notice| notice.code == code)
+}
+
+/// By how many standard errors independent estimates miss `exact`.
+fn z_score(estimates: &[f64], exact: f64) -> f64 {
+    let centre = mean(estimates.iter().copied());
+    let spread = mean(estimates.iter().map(|estimate| (estimate - centre) * (estimate - centre)));
+    (centre - exact).abs() / (spread / (estimates.len() - 1) as f64).sqrt()
+}

@@ -1,0 +1,44 @@
+//! One random-walk Metropolis step in each lane.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::group::Walker;
+use crate::kernel::chains::Chains;
+use crate::kernel::metric::LaneMetric;
+use crate::lanes::{Lanes, Mask};
+use crate::math::exp;
+use crate::target::{Evaluator, Fault};
+
+/// Proposes a step of `size` in standard coordinates, and returns the acceptance probability.
+pub(super) fn step(
+    chains: &mut Chains<'_>,
+    walker: &mut Walker,
+    metric: &LaneMetric,
+    size: &Lanes,
+    proposal: &mut [Lanes],
+) -> Result<Lanes, Fault> {
+    let mut uniform = Lanes::splat(1.0);
+    for lane in chains.active.iter() {
+        let stream = &mut walker.streams.kernel[lane];
+        stream.fill_normal(proposal.iter_mut().map(|value| &mut value[lane]));
+        uniform[lane] = stream.uniform();
+    }
+    metric.mix(chains.simd, proposal);
+    dispatch!(chains.simd.level(), simd => {
+        for ((value, x), scale) in proposal.iter_mut().zip(&walker.position).zip(&metric.scales) {
+            *value = (x.load(simd) + size.load(simd) * scale.load(simd) * value.load(simd)).into();
+        }
+    });
+    let proposed = chains.log_density(proposal, chains.active)?;
+    Ok(dispatch!(chains.simd.level(), simd => {
+        let (proposed, current) = (proposed.load(simd), walker.log_density.load(simd));
+        let (zero, gain) = (Lanes::ZERO.load(simd), proposed - current);
+        let chance = proposed.is_finite().select(exp(gain.simd_lt(0.0).select(gain, zero)), zero);
+        let accepted = (Mask::from(uniform.load(simd).simd_lt(chance)) & chains.active).load(simd);
+        for (x, value) in walker.position.iter_mut().zip(&*proposal) {
+            *x = accepted.select(value.load(simd), x.load(simd)).into();
+        }
+        walker.log_density = accepted.select(proposed, current).into();
+        chance.into()
+    }))
+}

@@ -1,0 +1,97 @@
+//! The samplers that need no gradient, which share their warm-up.
+
+mod group;
+mod metropolis;
+mod schedule;
+mod slice;
+
+use std::ops::Range;
+
+use group::{Report, WalkGroup};
+use schedule::Warmup;
+
+use super::Starts;
+use crate::algorithm::{Algorithm, AlgorithmError, Layout, Setup, Statistic, Tuning};
+use crate::target::LaneTarget;
+
+/// Random-walk Metropolis, with a normal proposal whose covariance warm-up learns.
+pub type Metropolis<'t> = Walk<'t, false>;
+
+/// Gibbs sampling by a slice update of each coordinate in turn, with widths that warm-up learns.
+pub type Slice<'t> = Walk<'t, true>;
+
+/// A sampler that needs no gradient: [`Metropolis`] or [`Slice`].
+#[derive(Clone)]
+pub struct Walk<'t, const SLICE: bool>(Settings<'t>);
+
+#[derive(Clone)]
+struct Settings<'t> {
+    target: &'t dyn LaneTarget,
+    starts: Starts,
+    slice: bool,
+}
+
+impl<'t, const SLICE: bool> Walk<'t, SLICE> {
+    /// A sampler that tunes everything itself.
+    pub fn new(target: &'t dyn LaneTarget) -> Self {
+        Self(Settings { target, starts: Starts::default(), slice: SLICE })
+    }
+
+    /// Partial unconstrained starting points; see [`Starts`].
+    #[must_use]
+    pub fn starts(mut self, points: Vec<Vec<Option<f64>>>) -> Self {
+        self.0.starts = Starts::new(points);
+        self
+    }
+}
+
+impl<const SLICE: bool> Algorithm for Walk<'_, SLICE> {
+    type Shared = Warmup;
+    type Report = Report;
+    type Group<'a>
+        = WalkGroup<'a>
+    where
+        Self: 'a;
+
+    fn layout(&self) -> Layout {
+        let mut statistics = vec![Statistic::real("lp__")];
+        statistics.extend((!SLICE).then(|| Statistic::real("accept_stat__")));
+        Layout::new(self.0.target.lanes_per_group(), statistics, self.0.target.variables())
+    }
+
+    fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
+        self.0.starts.check(self.0.target.dim())?;
+        Ok(Warmup::new(&self.0, setup))
+    }
+
+    fn start<'a>(
+        &'a self,
+        setup: &Setup,
+        shared: &Warmup,
+        chains: Range<u64>,
+    ) -> Result<WalkGroup<'a>, AlgorithmError> {
+        WalkGroup::start(&self.0, setup, shared, chains)
+    }
+
+    fn restore<'a>(
+        &'a self,
+        setup: &Setup,
+        shared: &Warmup,
+        chains: Range<u64>,
+        saved: &[u8],
+    ) -> Result<WalkGroup<'a>, AlgorithmError> {
+        WalkGroup::restore(&self.0, setup, shared, &chains, saved)
+    }
+
+    fn window(&self, shared: &Warmup) -> Option<u64> {
+        shared.progress.window
+    }
+
+    fn meet(&self, setup: &Setup, shared: &mut Warmup, reports: Vec<Report>) {
+        shared.meet(&self.0, setup, &reports);
+    }
+
+    fn tuning(&self, shared: &Warmup) -> Tuning {
+        shared.tuning(&self.0)
+    }
+}

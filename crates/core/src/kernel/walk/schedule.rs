@@ -1,0 +1,194 @@
+//! Warm-up without gradients: windows of fixed lengths, each of which refits the scales.
+
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use super::group::Report;
+use crate::algorithm::{Choice, Setup, Tuning};
+use crate::kernel::linear::{Matrix, mean};
+use crate::kernel::metric::Metric;
+use crate::kernel::warmup::{Progress, Region, Restarts, covariance_metric, pool_count, pool_size};
+
+/// Beyond this dimension the proposal is diagonal.
+const LARGEST_DENSE: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Stage {
+    /// Slice sweeps, which find each coordinate's scale however far off the start is.
+    Scales,
+    /// Metropolis, with a step size for each chain.
+    Covariance,
+    /// Metropolis, with the final proposal and a shared step size.
+    Step,
+}
+
+/// What every group does until the next meeting.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Orders {
+    /// The iterations to take notes on.
+    pub window: u64,
+    /// How many draws each chain reports, and how far apart they are.
+    pub kept: u64,
+    pub spacing: u64,
+    pub slice: bool,
+    /// Whether each chain adapts its step size.
+    pub own_steps: bool,
+    /// How many statistics a transition reports.
+    pub statistics: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Pool {
+    pub metric: Metric,
+    pub step_size: f64,
+}
+
+/// The shared state of a gradient-free sampler.
+#[derive(Serialize, Deserialize)]
+pub struct Warmup {
+    pub(super) progress: Progress,
+    pub(super) orders: Orders,
+    pub(super) pools: Vec<Pool>,
+    pub(super) restarts: Restarts,
+    /// The current window and those to come, last first.
+    windows: Vec<(Stage, u64)>,
+    first_chain: u64,
+}
+
+/// The most efficient acceptance rate on a normal target (Gelman, Roberts and Gilks 1996).
+pub(super) fn best_acceptance(dim: usize) -> f64 {
+    0.234 + 0.206 / dim.max(1) as f64
+}
+
+/// The step size that gives that rate.
+fn best_step(dim: usize) -> f64 {
+    2.38 / (dim.max(1) as f64).sqrt()
+}
+
+fn usual_length(settings: &Settings<'_>) -> u64 {
+    if settings.slice { 300 } else { 1000 + 200 * settings.target.dim().min(100) as u64 }
+}
+
+/// Splits `total` iterations into windows in the given proportions.
+fn split(stage: Stage, total: u64, shares: &[u64]) -> impl Iterator<Item = (Stage, u64)> {
+    let whole: u64 = shares.iter().sum();
+    let end = move |count: usize| {
+        (u128::from(total) * u128::from(shares[..count].iter().sum::<u64>()) / u128::from(whole))
+            as u64
+    };
+    (0..shares.len())
+        .map(move |at| (stage, end(at + 1) - end(at)))
+        .filter(|(_, length)| *length > 0)
+}
+
+impl Warmup {
+    pub(super) fn new(settings: &Settings<'_>, setup: &Setup) -> Self {
+        let (dim, total) = (settings.target.dim(), setup.warmup.unwrap_or(usual_length(settings)));
+        let sweeps = if settings.slice { total } else { (total / 10).min(60) };
+        let closing = (total - sweeps) / 8;
+        let mut windows: Vec<_> = split(Stage::Scales, sweeps, &[1, 1, 1, 2, 2, 3])
+            .chain(split(
+                Stage::Covariance,
+                total - sweeps - closing,
+                &[1, 1, 1, 1, 2, 2, 3, 4, 6, 9],
+            ))
+            .chain(split(Stage::Step, closing, &[1, 1, 2]))
+            .collect();
+        windows.reverse();
+        let mut warmup = Self {
+            progress: Progress::default(),
+            orders: Orders::default(),
+            pools: vec![
+                Pool { metric: Metric::unit(dim), step_size: best_step(dim) };
+                pool_count(setup)
+            ],
+            restarts: Restarts::default(),
+            windows,
+            first_chain: setup.chains.start,
+        };
+        warmup.give_orders(settings, setup);
+        warmup
+    }
+
+    fn give_orders(&mut self, settings: &Settings<'_>, setup: &Setup) {
+        let (stage, window) = self.windows.last().copied().unwrap_or((Stage::Step, 0));
+        let draws = (40 * settings.target.dim())
+            .clamp(2048, 8192)
+            .min((1 << 23) / settings.target.dim().max(1));
+        let kept = (draws / pool_size(setup)).max(4) as u64;
+        self.progress.window = (window > 0).then_some(window);
+        self.orders = Orders {
+            window,
+            kept,
+            spacing: window.div_ceil(kept).max(1),
+            slice: settings.slice || stage == Stage::Scales,
+            own_steps: stage == Stage::Covariance,
+            statistics: if settings.slice { 1 } else { 2 },
+        };
+    }
+
+    pub(super) fn meet(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) {
+        let Some((stage, window)) = self.windows.pop() else { return };
+        self.progress.elapsed += window;
+        let dim = settings.target.dim();
+        let mut negligible = vec![false; reports.len()];
+        self.restarts.skip();
+        // A restarted chain needs some windows to part from its donor.
+        if self.pools.len() == 1 && self.windows.len() >= 2 && dim > 0 {
+            let regions: Vec<_> = reports.iter().map(|report| region(report, window)).collect();
+            negligible = self.restarts.judge(&regions);
+        }
+        let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
+        for (pool, (reports, negligible)) in self.pools.iter_mut().zip(members) {
+            let healthy = reports.iter().zip(negligible).filter(|(_, negligible)| !**negligible);
+            let reports = healthy.map(|(report, _)| report);
+            if stage == Stage::Step {
+                let accept = mean(reports.map(|report| report.totals.accept / window as f64));
+                pool.step_size *= (libm::log(best_acceptance(dim))
+                    / libm::log(accept.clamp(1e-9, 0.99)))
+                .clamp(0.25, 2.0);
+            } else {
+                let mut draws = Matrix::zeros(0, dim);
+                reports.for_each(|report| {
+                    report.draws.centred().rows().for_each(|row| draws.push(row.iter().copied()))
+                });
+                // A random walk makes about 0.3 / dim effective draws in each iteration.
+                let effective = 0.3 * (window * pool_size(setup) as u64) as f64 / dim as f64;
+                let dense = !settings.slice
+                    && dim <= LARGEST_DENSE
+                    && (stage == Stage::Scales || effective > dim as f64);
+                pool.metric = covariance_metric(draws, &pool.metric, dense);
+            }
+        }
+        self.give_orders(settings, setup);
+    }
+
+    pub(super) fn tuning(&self, settings: &Settings<'_>) -> Tuning {
+        let mut tuning = Tuning::new(if settings.slice { "gibbs" } else { "mh" });
+        if let [pool] = &self.pools[..] {
+            tuning = tuning.with("variances", Choice::Numbers(pool.metric.variances()));
+        }
+        if !settings.slice {
+            let step_size = match &self.pools[..] {
+                [pool] => Choice::Number(pool.step_size),
+                pools => Choice::Numbers(pools.iter().map(|pool| pool.step_size).collect()),
+            };
+            let metric = Choice::Text(self.pools[0].metric.name().into());
+            tuning = tuning.with("step_size", step_size).with("metric", metric);
+        }
+        tuning.notices.extend(self.restarts.notice(self.first_chain));
+        if settings.target.dim() > 0 {
+            tuning.notices.extend(self.progress.shortfall(usual_length(settings) / 6));
+        }
+        tuning
+    }
+}
+
+fn region(report: &Report, window: u64) -> Region<'_> {
+    let squares = report.draws.centred().column_squares();
+    Region {
+        log_density: report.totals.log_density / window as f64,
+        log_volume: squares.iter().map(|&sum| libm::log(sum.max(1e-200)) / 2.0).sum(),
+        position: report.draws.rows().next_back().unwrap_or_default(),
+    }
+}

@@ -1,0 +1,167 @@
+//! Brings chains from their starting points towards the bulk by L-BFGS (Nocedal 1980), which takes
+//! far fewer gradients than sampling would.
+//!
+//! The aim is not the mode, which in a hierarchical model may lie deep in a funnel. A climb stops
+//! once its gains are no larger than the sampler's own fluctuations.
+
+use std::collections::VecDeque;
+
+use crate::kernel::chains::{lane_of, set_lane};
+use crate::kernel::linear::{add_scaled, dot};
+use crate::lanes::{Lanes, Mask};
+use crate::target::{Evaluator, Fault};
+
+const MOST_EVALUATIONS: usize = 100;
+const MEMORY: usize = 6;
+/// The evaluations over which progress is judged.
+const PATIENCE: usize = 6;
+
+/// Moves `position` uphill in the active lanes, and returns a guess at each coordinate's scale.
+pub(in crate::kernel) fn climb(
+    evaluator: &mut dyn Evaluator,
+    position: &mut [Lanes],
+    active: Mask,
+) -> Result<Vec<Lanes>, Fault> {
+    let mut gradient = vec![Lanes::ZERO; position.len()];
+    let density = evaluator.gradient(position, active, &mut gradient)?;
+    let site = |position: &[Lanes], gradient: &[Lanes], density: Lanes, lane| Site {
+        position: lane_of(position, lane).collect(),
+        gradient: lane_of(gradient, lane).collect(),
+        density: density[lane],
+    };
+    let start = |lane| (lane, Climber::new(site(position, &gradient, density, lane)));
+    let mut climbers: Vec<_> = active.iter().map(start).collect();
+    for _ in 0..MOST_EVALUATIONS {
+        let mut climbing = Mask::NONE;
+        for (lane, climber) in climbers.iter().filter(|(_, climber)| !climber.has_arrived()) {
+            climbing.set(*lane, true);
+            let trial = climber.best.position.iter().zip(&climber.step);
+            position.iter_mut().zip(trial).for_each(|(x, (from, step))| x[*lane] = from + step);
+        }
+        if climbing.is_empty() {
+            break;
+        }
+        let density = evaluator.gradient(position, climbing, &mut gradient)?;
+        for (lane, climber) in climbers.iter_mut().filter(|(lane, _)| climbing.contains(*lane)) {
+            climber.observe(site(position, &gradient, density, *lane));
+        }
+    }
+    let mut scales = vec![Lanes::splat(1.0); position.len()];
+    for (lane, climber) in &climbers {
+        set_lane(position, *lane, &climber.best.position);
+        scales.iter_mut().zip(&climber.variances).for_each(|(scale, v)| scale[*lane] = v.sqrt());
+    }
+    Ok(scales)
+}
+
+struct Site {
+    position: Vec<f64>,
+    gradient: Vec<f64>,
+    density: f64,
+}
+
+/// A step, the fall of the gradient along it, and their inner product.
+struct Secant {
+    step: Vec<f64>,
+    fall: Vec<f64>,
+    curvature: f64,
+}
+
+struct Climber {
+    best: Site,
+    /// The next trial, relative to the best site.
+    step: Vec<f64>,
+    /// The furthest that a step may move a coordinate.
+    reach: f64,
+    secants: VecDeque<Secant>,
+    /// The diagonal that the inverse Hessian is built on.
+    variances: Vec<f64>,
+    /// The best log density after each evaluation.
+    record: Vec<f64>,
+}
+
+impl Climber {
+    fn new(start: Site) -> Self {
+        let mut climber = Self {
+            step: Vec::new(),
+            reach: 1.0,
+            secants: VecDeque::new(),
+            variances: vec![1.0; start.position.len()],
+            record: vec![start.density],
+            best: start,
+        };
+        climber.aim();
+        climber
+    }
+
+    fn has_arrived(&self) -> bool {
+        let fluctuation = 1.0 + self.step.len() as f64 / 2.0;
+        let expected = dot(&self.step, &self.best.gradient);
+        let earlier = self.record.iter().rev().nth(PATIENCE);
+        !expected.is_normal() || earlier.is_some_and(|then| self.best.density - then < fluctuation)
+    }
+
+    fn observe(&mut self, trial: Site) {
+        let (expected, gain) =
+            (dot(&self.step, &self.best.gradient), trial.density - self.best.density);
+        let is_finite = gain.is_finite() && dot(&trial.gradient, &trial.gradient).is_finite();
+        if is_finite && gain > 1e-4 * expected {
+            let mut fall = std::mem::replace(&mut self.best, trial).gradient;
+            add_scaled(&mut fall, -1.0, &self.best.gradient);
+            let (curvature, step) = (dot(&self.step, &fall), std::mem::take(&mut self.step));
+            self.reach = self.reach.max(2.0 * longest(&step));
+            if curvature > 1e-8 * expected {
+                self.remember(Secant { step, fall, curvature });
+            } else {
+                // No curvature shows along this step, so a longer one is in order.
+                self.secants.clear();
+                self.variances.iter_mut().for_each(|variance| *variance *= 2.0);
+            }
+            self.aim();
+        } else {
+            // The top of the parabola through what is known, within safe limits.
+            let top = if is_finite { expected / (2.0 * (expected - gain)) } else { 0.0 };
+            self.step.iter_mut().for_each(|step| *step *= top.clamp(0.1, 0.5));
+            self.reach = (self.reach / 2.0).max(1.0);
+        }
+        self.record.push(self.best.density);
+    }
+
+    /// Updates the diagonal as Gilbert and Lemaréchal (1989) do.
+    fn remember(&mut self, secant: Secant) {
+        let Secant { step, fall, curvature } = &secant;
+        let stiffness: f64 = fall.iter().zip(&self.variances).map(|(y, v)| y * y * v).sum();
+        let length: f64 = step.iter().zip(&self.variances).map(|(s, v)| s * s / v).sum();
+        for ((variance, s), y) in self.variances.iter_mut().zip(step).zip(fall) {
+            let unexplored = 1.0 - s * s / (*variance * length);
+            let updated = curvature / (stiffness * unexplored / *variance + y * y);
+            if updated.is_normal() && updated > 0.0 {
+                *variance = updated;
+            }
+        }
+        self.secants.truncate(MEMORY - 1);
+        self.secants.push_front(secant);
+    }
+
+    /// The quasi-Newton step, by the two-loop recursion.
+    fn aim(&mut self) {
+        let mut step = self.best.gradient.clone();
+        let mut weights = [0.0; MEMORY];
+        for (secant, weight) in self.secants.iter().zip(&mut weights) {
+            *weight = dot(&secant.step, &step) / secant.curvature;
+            add_scaled(&mut step, -*weight, &secant.fall);
+        }
+        step.iter_mut().zip(&self.variances).for_each(|(step, variance)| *step *= variance);
+        for (secant, weight) in self.secants.iter().zip(weights).rev() {
+            let correction = weight - dot(&secant.fall, &step) / secant.curvature;
+            add_scaled(&mut step, correction, &secant.step);
+        }
+        let shortening = (self.reach / longest(&step)).min(1.0);
+        step.iter_mut().for_each(|step| *step *= shortening);
+        self.step = step;
+    }
+}
+
+fn longest(step: &[f64]) -> f64 {
+    step.iter().fold(0.0, |longest, step| longest.max(step.abs()))
+}

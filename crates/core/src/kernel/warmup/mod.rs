@@ -1,0 +1,51 @@
+//! The parts that warm-ups are made of.
+
+mod climb;
+mod estimate;
+mod history;
+mod restart;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use climb::climb;
+pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
+pub(super) use history::History;
+pub(super) use restart::{Region, Restarts};
+
+use crate::algorithm::{Adapt, Notice, Setup};
+
+/// How many consecutive chains learn together.
+pub(super) fn pool_size(setup: &Setup) -> usize {
+    match setup.adapt {
+        Adapt::Pooled => ((setup.chains.end - setup.chains.start) as usize).max(1),
+        Adapt::Independent => 1,
+    }
+}
+
+/// How many pools of [`pool_size`] chains there are.
+pub(super) fn pool_count(setup: &Setup) -> usize {
+    ((setup.chains.end - setup.chains.start) as usize / pool_size(setup)).max(1)
+}
+
+/// How far warm-up has come.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// The iterations before the current window.
+    pub elapsed: u64,
+    /// The length of the current window, or `None` after the last.
+    pub window: Option<u64>,
+}
+
+impl Progress {
+    /// A warning if warm-up took fewer than `needed` iterations.
+    pub fn shortfall(&self, needed: u64) -> Option<Notice> {
+        (self.window.is_none() && self.elapsed < needed).then(|| {
+            let message = format!(
+                "a warm-up of {} iterations is too short to tune the sampler and to forget the \
+                 starting points; leave its length unset, or allow at least {needed}",
+                self.elapsed
+            );
+            Notice::new("short_warmup", message)
+        })
+    }
+}
