@@ -1,10 +1,10 @@
 //! The mcmc-engine command: arguments and printing.
 
-#![allow(dead_code)]
-
 mod assess;
 mod commands;
 mod failure;
+mod job;
+mod kernel;
 mod log;
 mod model;
 mod progress;
@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{export, log_density, report, summary};
+use crate::commands::{check, export, log_density, report, resume, sample, summary};
 
 /// Many MCMC chains at once, for models in the Stan language.
 #[derive(Parser)]
@@ -31,12 +31,18 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run chains, write a run directory and print the summary
+    Sample(Box<sample::Arguments>),
+    /// Continue a stopped run, or extend a finished one
+    Resume(resume::Arguments),
     /// Print diagnostics for run directories, Stan CSV files or tables of draws
     Summary(summary::Arguments),
     /// Write the diagnostics, with plots, as one HTML file
     Report(report::Arguments),
     /// Write a run's draws as CSV or Stan CSV
     Export(export::Arguments),
+    /// Check a model and its data, and list the parameters with their kernels
+    Check(check::Arguments),
     /// Print the log density and its gradient at unconstrained points
     LogDensity(log_density::Arguments),
 }
@@ -45,9 +51,12 @@ fn main() -> ExitCode {
     let Arguments { command, log } = Arguments::parse();
     log::start(log);
     let result = match command {
+        Command::Sample(arguments) => sample::run(*arguments),
+        Command::Resume(arguments) => resume::run(arguments),
         Command::Summary(arguments) => summary::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Export(arguments) => export::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
         Command::LogDensity(arguments) => log_density::run(arguments),
     };
     result.map_or_else(failure::Failure::exit, |()| ExitCode::SUCCESS)

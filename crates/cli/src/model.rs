@@ -46,7 +46,7 @@ impl ModelFiles {
             inputs.push(Input {
                 kind,
                 name: path.display().to_string(),
-                text: std::fs::read_to_string(path).map_err(Failure::refused)?,
+                text: Data::read_text(path)?,
             });
         }
         Ok(Sources { program, inputs })

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
+use mcmc_stan::Data;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -40,7 +41,7 @@ pub fn run(Arguments { files, at, seed, simd }: Arguments) -> Result {
     let model = files.read(None)?.compile(&files.set, seed)?;
     let (name, dim) = (at.display(), model.dim());
     let points: Vec<Vec<f64>> = serde_json::from_str(
-        std::fs::read_to_string(&at).map_err(Failure::refused)?.trim_start_matches('\u{feff}'),
+        Data::read_text(&at)?.trim_start_matches('\u{feff}'),
     )
     .map_err(|error| {
         Failure::refused(format!(

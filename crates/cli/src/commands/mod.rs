@@ -1,6 +1,9 @@
 //! One module for each command, with its `Arguments` and a function `run`.
 
+pub mod check;
 pub mod export;
 pub mod log_density;
 pub mod report;
+pub mod resume;
+pub mod sample;
 pub mod summary;
