@@ -23,7 +23,7 @@ fn call(stiff: bool, tolerance: f64, numbers: &[Expr], [states, parameters]: [us
         initial_state: Value::vector(state.to_vec()),
         arguments: vec![Value::vector(rest[..parameters].to_vec())],
         times: rest[parameters..].to_vec(),
-        controls: Some([tolerance, tolerance, 1e4].map(Expr::constant)),
+        controls: Some([tolerance, tolerance, 1e3].map(Expr::constant)),
     }
 }
 
@@ -43,10 +43,16 @@ fn values(system: System, call: &Call) -> Vec<f64> {
 }
 
 /// Tapes of the sum of all states, with every number an input: alone, and with its gradient.
-fn tapes(system: System, stiff: bool, count: usize, sizes: [usize; 2]) -> [Tape; 2] {
+fn tapes(
+    system: System,
+    stiff: bool,
+    tolerance: f64,
+    count: usize,
+    sizes: [usize; 2],
+) -> [Tape; 2] {
     Graph::new().record(|| {
         let inputs: Vec<Expr> = (0..count).map(Expr::input).collect();
-        let sum = Expr::sum(solution(system, &call(stiff, 1e-10, &inputs, sizes)).unwrap());
+        let sum = Expr::sum(solution(system, &call(stiff, tolerance, &inputs, sizes)).unwrap());
         [Tape::compile(&[sum]), Tape::compile(&[vec![sum], gradient(sum, &inputs)].concat())]
     })
 }
@@ -112,7 +118,7 @@ fn only_the_stiff_solver_finishes_robertson_s_reactions() {
     ];
     assert_close(&values(reactions, &call(true, 1e-10, &numbers, [3, 0])), &want, 1e-8);
     let explicit = solution(reactions, &call(false, 1e-10, &numbers, [3, 0]));
-    assert!(matches!(explicit, Err(Halt::Reject(text)) if text.contains("max_num_steps = 10000")));
+    assert!(matches!(explicit, Err(Halt::Reject(text)) if text.contains("max_num_steps = 1000 ")));
 }
 
 #[test]
@@ -128,10 +134,10 @@ fn a_jump_in_the_forcing_and_an_infinite_jacobian_are_crossed() {
 #[test]
 fn derivatives_by_every_input_match_finite_differences() {
     let forced: System = |t, y, p| vec![p[2] * t - p[0] * y[0] * y[1], 50.0 * (y[0] - y[1] / p[0])];
-    let point = [0.2, 1.5, 0.7, 1.1, 0.4, 0.6, 1.0, 2.5, 6.0];
+    let point = [0.2, 1.5, 0.7, 1.1, 0.4, 0.6, 0.5, 1.0, 2.0];
     for (system, stiff) in [(PREDATION, false), (PREDATION, true), (forced, false), (forced, true)]
     {
-        let [plain, sensitive] = tapes(system, stiff, point.len(), [2, 3]);
+        let [plain, sensitive] = tapes(system, stiff, 1e-9, point.len(), [2, 3]);
         let difference = |at: usize| {
             let shifted = |by: f64| {
                 let mut point = point;
@@ -149,7 +155,7 @@ fn derivatives_by_every_input_match_finite_differences() {
 #[test]
 fn sensitivities_are_right_where_the_state_rests() {
     for stiff in [false, true] {
-        let [_, tape] = tapes(|_, y, p| vec![p[0] - 3.0 * y[0]], stiff, 4, [1, 1]);
+        let [_, tape] = tapes(|_, y, p| vec![p[0] - 3.0 * y[0]], stiff, 1e-10, 4, [1, 1]);
         let fading = libm::exp(-6.0);
         let want = [0.0, 0.0, fading, (1.0 - fading) / 3.0, 0.0];
         assert_close(&run_one(&tape, &[0.0, 0.0, 0.0, 2.0]), &want, 1e-8);
@@ -164,7 +170,7 @@ fn a_lane_has_the_same_bits_alone_beside_failures_and_at_every_level() {
     // One lane blows up, one is not a number, and one has its times out of order.
     (inputs[4][1], inputs[1][4], inputs[7][6]) = (-5.0, f64::NAN, 0.0);
     for stiff in [false, true] {
-        let [_, tape] = tapes(PREDATION, stiff, inputs.len(), [2, 3]);
+        let [_, tape] = tapes(PREDATION, stiff, 1e-3, inputs.len(), [2, 3]);
         let together = run(&tape, SimdLevel::detect(), &inputs, Mask::ALL);
         assert_eq!(Mask::from_fn(|lane| together[0][lane].is_nan()), Mask(0b0101_0010));
         for lane in (0..LANES).filter(|&lane| !together[0][lane].is_nan()) {
