@@ -48,6 +48,8 @@ pub struct Context {
     pub(crate) stream: Option<Stream>,
     /// The values of the inputs, when the graph is recorded for one point only.
     pub(crate) point: Option<Substitution>,
+    /// The nodes whose values at that point have steered the run.
+    pub(crate) decisions: Vec<(Expr, f64)>,
     /// What is known of the integers that depend on parameters.
     pub(crate) intervals: FxHashMap<Expr, Interval>,
 }
@@ -63,6 +65,7 @@ impl Default for Context {
             conditions_before_call: 0,
             stream: None,
             point: None,
+            decisions: Vec::new(),
             intervals: FxHashMap::default(),
         }
     }
@@ -113,7 +116,11 @@ impl Context {
     /// for one that depends on parameters makes the whole model much slower.
     #[inline]
     pub fn known(&mut self, x: Expr) -> Outcome<f64> {
-        let at_point = || self.point.as_mut()?.apply(&[x])[0].as_constant();
+        let at_point = || {
+            let value = self.point.as_mut()?.apply(&[x])[0].as_constant()?;
+            self.decisions.push((x, value));
+            Some(value)
+        };
         x.as_constant().or_else(at_point).ok_or(Halt::NeedsValues)
     }
 

@@ -39,9 +39,7 @@ impl Interpreter<'_> {
                 self.context.terms.push(total);
                 Value::Real(total)
             }
-            ExpressionKind::Ode(_) => {
-                return Err(Halt::Limit("ODE solvers are not supported".into()).at(span));
-            }
+            ExpressionKind::Ode(ode) => self.solve_ode(ode, span)?,
         })
     }
 
@@ -163,7 +161,7 @@ impl Interpreter<'_> {
     }
 }
 
-fn rejected(span: Span) -> Box<super::Stop> {
+pub(super) fn rejected(span: Span) -> Box<super::Stop> {
     Halt::Reject("every path through this expression rejects".into()).at(span)
 }
 

@@ -7,6 +7,7 @@ mod blocks;
 mod control;
 mod expressions;
 mod indexing;
+mod ode;
 mod statements;
 
 pub use blocks::{Binder, Parameter, unconstrained};

@@ -15,6 +15,17 @@ pub trait Equations {
     fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask);
 }
 
+/// What each group of lanes makes its own [`Equations`] from.
+pub trait Recipe: Send + Sync {
+    /// The entries of the Jacobian, which only a stiff solver has.
+    fn entries(&self) -> &[Entry];
+
+    fn equations(&self, simd: SimdLevel) -> Box<dyn Equations + Send + '_>;
+
+    /// Roughly how many vector operations the rates take.
+    fn cost(&self) -> usize;
+}
+
 /// A derivative of one unknown's rate that is not always zero.
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -32,6 +43,16 @@ pub struct Traced {
 }
 
 impl Traced {
+    /// Inputs for a system of these sizes, with rates that are NaN.
+    pub fn undefined(parameters: usize, states: usize) -> Self {
+        Self {
+            time: Expr::input(0),
+            parameters: (1..=parameters).map(Expr::input).collect(),
+            states: (1..=states).map(|state| Expr::input(parameters + state)).collect(),
+            rates: vec![Expr::NAN; states],
+        }
+    }
+
     /// The rates of the states and of `columns` of sensitivities, the first of which belong to the
     /// parameters: each column s moves at `(∂f/∂y) s + ∂f/∂p`.
     pub fn rates_with(&self, columns: usize) -> Vec<Expr> {
@@ -66,28 +87,36 @@ impl Traced {
 pub struct Compiled {
     rates: Tape,
     jacobian: Tape,
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
 }
 
 impl Compiled {
-    /// Only a `stiff` solver needs the Jacobian.
     pub fn new(traced: &Traced, columns: usize, stiff: bool) -> Self {
         let rates = traced.rates_with(columns);
         let jacobian = traced.jacobian(if stiff { &rates } else { &[] });
         let (entries, values): (_, Vec<Expr>) = jacobian.filter(|(_, x)| !x.is(0.0)).unzip();
         Self { rates: Tape::compile(&rates), jacobian: Tape::compile(&values), entries }
     }
+}
 
-    pub fn cost(&self) -> usize {
+impl Recipe for Compiled {
+    fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    fn cost(&self) -> usize {
         self.rates.cost()
     }
 
-    pub fn machines(&self, simd: SimdLevel) -> Machines<'_> {
-        Machines { rates: self.rates.machine(simd), jacobian: self.jacobian.machine(simd) }
+    fn equations(&self, simd: SimdLevel) -> Box<dyn Equations + Send + '_> {
+        Box::new(Machines {
+            rates: self.rates.machine(simd),
+            jacobian: self.jacobian.machine(simd),
+        })
     }
 }
 
-pub struct Machines<'a> {
+struct Machines<'a> {
     rates: Machine<'a>,
     jacobian: Machine<'a>,
 }

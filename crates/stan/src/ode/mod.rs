@@ -6,46 +6,58 @@
 mod dormand_prince;
 mod equations;
 mod lu;
+mod paths;
 mod problem;
 mod rosenbrock;
 mod solver;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::sync::Arc;
 
-use mcmc_graph::{Expr, Graph, Substitution, ancestors};
-use rustc_hash::FxHashMap;
+use mcmc_graph::{Expr, Graph};
 
-use self::equations::Traced;
+use self::equations::Compiled;
+use self::paths::Branching;
 use self::problem::{CompiledProblem, Controls, Problem};
 use crate::context::{Context, Halt, Outcome, check_size};
+use crate::interpret::Run;
+use crate::source::Span;
 use crate::value::Value;
 
 /// The user's function, called with the time, the state and any further arguments.
-pub type Function<'a> = dyn Fn(&mut Context, Vec<Value>) -> Outcome + 'a;
+pub type Function = dyn Fn(&mut Context, Vec<Value>) -> Run + Send + Sync;
 
 /// The evaluated arguments of a solver, as in [`crate::ir::Ode`].
+#[derive(Clone)]
 pub struct Call {
     pub stiff: bool,
+    pub function: Arc<Function>,
     pub initial_state: Value,
     pub initial_time: Expr,
     pub times: Vec<Expr>,
     pub controls: Option<[Expr; 3]>,
     pub arguments: Vec<Value>,
+    pub span: Span,
 }
 
 /// The array of the states at the times.
-pub fn solve(context: &mut Context, call: &Call, function: &Function) -> Outcome {
-    let controls = controls(context, call)?;
-    check_times(context, call)?;
+pub fn solve(context: &mut Context, call: &Call) -> Run {
+    let here = |halt: Halt| halt.at(call.span);
+    let controls = controls(context, call).map_err(here)?;
+    check_start(context, call).map_err(here)?;
+
+    let (mut graph, mut parameters) = (Graph::new(), trace::parameters(call));
+    let traced = match graph.record(|| trace::trace(&mut Context::default(), call, &parameters)) {
+        Ok(traced) => Some(graph.record(|| trace::without_unused(&traced, &mut parameters))),
+        Err(stop) if stop.halt == Halt::NeedsValues => None,
+        Err(stop) => return Err(stop),
+    };
+
     let initial_state = call.initial_state.scalars();
     let states = initial_state.len();
-    context.require((states > 0).into(), || "the initial state must not be empty".into())?;
-
-    let mut graph = Graph::new();
-    let (traced, parameters) = graph.record(|| trace(call, function))?;
     let start = [&[context.running, call.initial_time], &initial_state[..]].concat();
     let inputs = [&start[..], &parameters, &call.times].concat();
     let varied_starts = (Problem::INITIAL_TIME..start.len()).filter(|&at| !start[at].is_constant());
@@ -58,17 +70,23 @@ pub fn solve(context: &mut Context, call: &Call, function: &Function) -> Outcome
         varied: (start.len()..start.len() + parameters.len()).chain(varied_starts).collect(),
         times_vary: !call.times.iter().all(|time| time.is_constant()),
     };
-    check_size(&[states, 1 + problem.varied.len(), problem.times.max(states)])?;
-    let routine = graph.record(|| CompiledProblem::new(problem, &traced));
+    check_size(&[states, 1 + problem.varied.len(), problem.times.max(states)]).map_err(here)?;
+    let routine = graph.record(|| {
+        CompiledProblem::new(problem, |columns| match &traced {
+            Some(traced) => Box::new(Compiled::new(traced, columns, call.stiff)),
+            None => Box::new(Branching::new(call, &parameters, columns)),
+        })
+    });
 
     let outputs = Expr::call(Arc::new(routine), &inputs);
-    context.require(outputs[0].equals(outputs[0]), || {
+    let failure = || {
         format!(
             "the ODE solver gave up: the system rejected or was not finite, the solution blew up, \
              or it needed more than max_num_steps = {} steps between two times",
             controls.max_steps
         )
-    })?;
+    };
+    context.require(outputs[0].equals(outputs[0]), failure).map_err(here)?;
     let mut outputs = outputs.into_iter();
     let state = |_| call.initial_state.map(&mut |_| outputs.next().unwrap_or(Expr::NAN));
     Ok(Value::array(call.times.iter().map(state)))
@@ -89,7 +107,10 @@ fn controls(context: &mut Context, call: &Call) -> Outcome<Controls> {
     })
 }
 
-fn check_times(context: &mut Context, call: &Call) -> Outcome<()> {
+fn check_start(context: &mut Context, call: &Call) -> Outcome<()> {
+    if call.initial_state.scalars().is_empty() {
+        return Err(Halt::Reject("the initial state must not be empty".into()));
+    }
     let (start, Some(&first)) = (call.initial_time, call.times.first()) else {
         return Err(Halt::Reject("the times must not be empty".into()));
     };
@@ -101,55 +122,4 @@ fn check_times(context: &mut Context, call: &Call) -> Outcome<()> {
             format!("the times must be in order, but {} follows {}", pair[1], pair[0])
         })
     })
-}
-
-/// Records the function in the current graph. Also gives the nodes of the caller's graph that are
-/// its parameters: those among the arguments that the rates depend on.
-fn trace(call: &Call, function: &Function) -> Outcome<(Traced, Vec<Expr>)> {
-    let states: Vec<Expr> = (1..=call.initial_state.scalars().len()).map(Expr::input).collect();
-    let mut fresh_states = states.iter().copied();
-    let state = call.initial_state.map(&mut |x| fresh_states.next().unwrap_or(x));
-
-    let (mut outer, mut inner) = (Vec::new(), FxHashMap::default());
-    let mut stand_in = |x: Expr| {
-        if x.is_constant() {
-            return x;
-        }
-        *inner.entry(x).or_insert_with(|| {
-            outer.push(x);
-            Expr::input(states.len() + outer.len())
-        })
-    };
-    let further = call.arguments.iter().map(|argument| argument.map_keeping_type(&mut stand_in));
-    let arguments = [Expr::input(0).into(), state].into_iter().chain(further).collect();
-    let rates = rates(&mut Context::default(), function, arguments)?;
-
-    // Each parameter costs a column of sensitivities, so unused ones go, and the rest close ranks.
-    let inputs = ancestors(&rates).into_iter().filter_map(Expr::as_input);
-    let used: Vec<usize> = inputs.filter(|&number| number > states.len()).collect();
-    let old = used.iter().copied().map(Expr::input).chain(states.iter().copied());
-    let new: Vec<Expr> = (1..=used.len() + states.len()).map(Expr::input).collect();
-    let rates = Substitution::new(old.zip(new.iter().copied())).apply(&rates);
-    let (parameters, states) = new.split_at(used.len());
-    let traced = Traced {
-        time: Expr::input(0),
-        parameters: parameters.into(),
-        states: states.into(),
-        rates,
-    };
-    Ok((traced, used.iter().map(|number| outer[number - 1 - states.len()]).collect()))
-}
-
-/// The function's result, with a NaN where it rejects, which makes the solver try a shorter step.
-fn rates(context: &mut Context, function: &Function, arguments: Vec<Value>) -> Outcome<Vec<Expr>> {
-    let states = arguments[1].scalars().len();
-    let mut rates = function(context, arguments)?.scalars();
-    if rates.len() != states {
-        let found = rates.len();
-        return Err(Halt::Invalid(format!("the system gives {found} rates for {states} states")));
-    }
-    if let Some(valid) = context.conditions.iter().copied().reduce(Expr::and) {
-        rates[0] = valid.select(rates[0], Expr::NAN);
-    }
-    Ok(rates)
 }

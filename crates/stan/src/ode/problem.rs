@@ -7,7 +7,7 @@
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_graph::{Expr, Routine, Runner};
 
-use super::equations::{Compiled, Traced};
+use super::equations::Recipe;
 use super::solver::Solver;
 
 /// How closely to solve.
@@ -20,7 +20,6 @@ pub struct Controls {
 }
 
 /// Everything about a problem but its equations and its numbers.
-#[derive(Clone)]
 pub struct Problem {
     pub stiff: bool,
     pub controls: Controls,
@@ -50,12 +49,8 @@ impl Problem {
         self.times * self.states
     }
 
-    pub fn outputs(&self) -> usize {
-        self.values() * (1 + self.varied.len() + usize::from(self.times_vary))
-    }
-
     /// The derivative of the output `value` by each input that it depends on.
-    pub fn partials(&self, outputs: &[Expr], value: usize) -> impl Iterator<Item = (usize, Expr)> {
+    fn partials(&self, outputs: &[Expr], value: usize) -> impl Iterator<Item = (usize, Expr)> {
         let (time, state, columns) = (value / self.states, value % self.states, self.varied.len());
         let sensitivities = &outputs[self.values() + time * columns * self.states..];
         let by_column = sensitivities.iter().copied().skip(state).step_by(self.states);
@@ -65,23 +60,24 @@ impl Problem {
     }
 }
 
-/// A problem whose right-hand side is compiled.
+/// A problem with its equations, for the states alone and with sensitivities.
 pub struct CompiledProblem {
     problem: Problem,
-    plain: Compiled,
-    sensitive: Compiled,
+    plain: Box<dyn Recipe>,
+    sensitive: Box<dyn Recipe>,
 }
 
 impl CompiledProblem {
-    pub fn new(problem: Problem, traced: &Traced) -> Self {
-        let compile = |columns| Compiled::new(traced, columns, problem.stiff);
+    /// `compile` is given a number of columns of sensitivities.
+    pub fn new(problem: Problem, compile: impl Fn(usize) -> Box<dyn Recipe>) -> Self {
         Self { plain: compile(0), sensitive: compile(problem.varied.len()), problem }
     }
 }
 
 impl Routine for CompiledProblem {
     fn outputs(&self) -> usize {
-        self.problem.outputs()
+        let problem = &self.problem;
+        problem.values() * (1 + problem.varied.len() + usize::from(problem.times_vary))
     }
 
     fn runner(&self, simd: SimdLevel) -> Runner<'_> {
@@ -89,12 +85,12 @@ impl Routine for CompiledProblem {
         let mut workspaces = [None, None];
         Box::new(move |inputs: &[Lanes], outputs: &mut [Lanes], lanes: Mask| {
             let sensitive = outputs.len() > self.problem.values();
-            let (solver, machines) = workspaces[usize::from(sensitive)].get_or_insert_with(|| {
-                let equations = if sensitive { &self.sensitive } else { &self.plain };
-                let solver = Solver::new(&self.problem, sensitive, &equations.entries, simd);
-                (solver, equations.machines(simd))
+            let (solver, equations) = workspaces[usize::from(sensitive)].get_or_insert_with(|| {
+                let recipe = if sensitive { &self.sensitive } else { &self.plain };
+                let solver = Solver::new(&self.problem, sensitive, recipe.entries(), simd);
+                (solver, recipe.equations(simd))
             });
-            solver.solve(machines, inputs, outputs, lanes);
+            solver.solve(equations.as_mut(), inputs, outputs, lanes);
         })
     }
 

@@ -1,13 +1,16 @@
 //! Both solvers against closed forms, published values and finite differences.
 
-use std::cell::Cell;
+use std::sync::Arc;
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::target::LaneTarget;
 use mcmc_graph::{Expr, Graph, Tape, gradient};
 
 use super::{Call, solve};
 use crate::context::{Context, Halt, Outcome};
+use crate::source::Span;
 use crate::value::Value;
+use crate::{Data, Model, Program};
 
 /// Rates from the time, the state and the parameters.
 type System = fn(Expr, &[Expr], &[Expr]) -> Vec<Expr>;
@@ -19,6 +22,8 @@ fn call(stiff: bool, tolerance: f64, numbers: &[Expr], [states, parameters]: [us
     let (state, rest) = numbers[1..].split_at(states);
     Call {
         stiff,
+        function: Arc::new(|_, x| Ok(x[1].clone())),
+        span: Span::default(),
         initial_time: numbers[0],
         initial_state: Value::vector(state.to_vec()),
         arguments: vec![Value::vector(rest[..parameters].to_vec())],
@@ -28,10 +33,11 @@ fn call(stiff: bool, tolerance: f64, numbers: &[Expr], [states, parameters]: [us
 }
 
 fn solution(system: System, call: &Call) -> Outcome<Vec<Expr>> {
-    let function = |_: &mut Context, x: Vec<Value>| {
+    let function = Arc::new(move |_: &mut Context, x: Vec<Value>| {
         Ok(Value::vector(system(x[0].scalar(), x[1].elements(), x[2].elements())))
-    };
-    Ok(solve(&mut Context::default(), call, &function)?.scalars())
+    });
+    let states = solve(&mut Context::default(), &Call { function, ..call.clone() });
+    Ok(states.map_err(|stop| stop.halt)?.scalars())
 }
 
 fn constants(numbers: &[f64]) -> Vec<Expr> {
@@ -183,26 +189,6 @@ fn a_lane_has_the_same_bits_alone_beside_failures_and_at_every_level() {
 }
 
 #[test]
-fn a_step_into_a_rejected_region_is_shortened() {
-    let traces = Cell::new(0);
-    let decay = |context: &mut Context, x: Vec<Value>| {
-        traces.set(traces.get() + 1);
-        context.require(x[1].elements()[0].gt(0.0), String::new)?;
-        Ok(x[1].map(&mut |y| -y))
-    };
-    let solve_from = |start: f64| {
-        solve(
-            &mut Context::default(),
-            &call(false, 1e-3, &constants(&[0., start, 60.]), [1, 0]),
-            &decay,
-        )
-    };
-    assert!(solve_from(1.0).unwrap().scalars()[0].as_constant().unwrap().abs() < 1e-3);
-    assert_eq!(traces.get(), 1);
-    assert!(matches!(solve_from(-1.0), Err(Halt::Reject(_))));
-}
-
-#[test]
 fn bad_arguments_are_explained() {
     let cases: [(&[f64], f64, &str); 6] = [
         (&[1.0, 5.0, 1.0], 1e-6, "less than the first time"),
@@ -219,5 +205,69 @@ fn bad_arguments_are_explained() {
     }
     let too_many =
         solution(|t, _, _| vec![t, t], &call(true, 1e-6, &constants(&[0., 1., 1.]), [1, 0]));
-    assert_eq!(too_many, Err(Halt::Invalid("the system gives 2 rates for 1 states".into())));
+    assert!(matches!(too_many, Err(Halt::Invalid(text)) if text.contains("result has 2")));
+}
+
+/// The log density and its derivative in each lane, for a model with the one parameter `k`.
+fn stan(functions: &str, model: &str, k: Lanes) -> [Lanes; 2] {
+    let text = format!("functions {{ {functions} }} parameters {{ real k; }} model {{ {model} }}");
+    let program = Program::parse(&text, "ode.stan").unwrap();
+    let model = Model::compile(&program, &Data::default(), 1).unwrap();
+    assert_eq!(model.slow_path_notes().count(), 0);
+    let (mut evaluator, mut slope) = (model.evaluator(SimdLevel::detect()), [Lanes::ZERO]);
+    [evaluator.gradient(&[k], Mask::ALL, &mut slope).unwrap(), slope[0]]
+}
+
+#[test]
+fn every_solver_of_the_language_is_reached() {
+    let functions = "
+        vector f(real t, vector y, array[] real p, int n) { return -p[n] * y; }
+        array[] real g(real t, array[] real y, array[] real p, array[] real r, array[] int n) {
+            return {-p[1] * r[1] * y[1]};
+        }";
+    let modern = |name: &str, controls: &str| {
+        format!("{name}(f, [2]', 0, {{0.5, 1}}, {controls} {{exp(k), k}}, 2)")
+    };
+    let calls = [
+        modern("ode_rk45", ""),
+        modern("ode_adams", ""),
+        modern("ode_ckrk_tol", "1e-7, 1e-7, 100,"),
+        modern("ode_bdf_tol", "1e-7, 1e-7, 100,"),
+        "integrate_ode_rk45(g, {2.0}, 0, {0.5, 1}, {k}, {1.0}, {0}, 1e-7, 1e-7, 1e2)".into(),
+        "integrate_ode_bdf(g, {2.0}, 0, {0.5, 1}, {k}, {1.0}, {0})".into(),
+    ];
+    let k = Lanes::from_fn(|lane| lane as f64 / 4.0 - 0.5);
+    for call in calls {
+        let [value, slope] = stan(functions, &format!("target += {call}[2, 1];"), k);
+        assert_close(&value.0, &k.map(|k| 2.0 * libm::exp(-k)).0, 1e-5);
+        assert_close(&slope.0, &value.map(|y| -y).0, 1e-5);
+    }
+}
+
+#[test]
+fn a_system_may_search_a_table() {
+    let functions = "
+        vector f(real t, vector y, real k, array[] real ends, array[] real rates) {
+            int i = 1;
+            while (t > ends[i]) i += 1;
+            return -k * rates[i] * y;
+        }";
+    let k = Lanes::from_fn(|lane| lane as f64 / 8.0);
+    for solver in ["ode_rk45_tol", "ode_bdf_tol"] {
+        let call = format!(
+            "{solver}(f, [1]', 0, {{2.5}}, 1e-8, 1e-8, 999, k, {{1., 2, 3}}, {{1., 0, 4}})"
+        );
+        let [value, slope] = stan(functions, &format!("target += {call}[1, 1];"), k);
+        assert_close(&value.0, &k.map(|k| libm::exp(-3.0 * k)).0, 1e-5);
+        assert_close(&slope.0, &value.map(|y| -3.0 * y).0, 1e-5);
+    }
+}
+
+#[test]
+fn a_rejection_shortens_the_step_or_fails_its_own_lane() {
+    let functions = r#"vector f(real t, vector y) { if (y[1] <= 0) reject("spent"); return -y; }"#;
+    let model = "if (k > -2) target += ode_rk45_tol(f, [k]', 0, {30.}, 1e-3, 1e-3, 999)[1, 1];";
+    let [value, slope] = stan(functions, model, Lanes([1., 2., 3., 4., 5., 6., -3., -1.]));
+    assert_close(&value.0[..7], &[0.0; 7], 1e-3);
+    assert!(slope[6] == 0.0 && !value[7].is_finite());
 }

@@ -1,0 +1,36 @@
+//! Calls of the ODE solvers.
+
+use std::sync::Arc;
+
+use super::expressions::rejected;
+use super::{Interpreter, Run};
+use crate::context::Context;
+use crate::ir::Ode;
+use crate::ode::{self, Call};
+use crate::source::Span;
+use crate::value::Value;
+
+impl Interpreter<'_> {
+    pub(super) fn solve_ode(&mut self, ode: &Ode, span: Span) -> Run {
+        let controls = ode.controls.as_ref().map(|given| self.evaluate_all(given)).transpose()?;
+        let (program, function) = (self.program.clone(), ode.function);
+        let function = move |context: &mut Context, arguments: Vec<Value>| {
+            let mut run = Interpreter::new(&program, &[]);
+            std::mem::swap(&mut run.context, context);
+            let rates = run.call(function, arguments, span);
+            std::mem::swap(&mut run.context, context);
+            rates?.ok_or_else(|| rejected(span))
+        };
+        let call = Call {
+            stiff: ode.stiff,
+            function: Arc::new(function),
+            initial_state: self.evaluate(&ode.initial_state)?,
+            initial_time: self.evaluate(&ode.initial_time)?.scalar(),
+            times: self.evaluate(&ode.times)?.scalars(),
+            controls: controls.map(|values| [0, 1, 2].map(|at| values[at].scalar())),
+            arguments: self.evaluate_all(&ode.arguments)?,
+            span,
+        };
+        ode::solve(&mut self.context, &call)
+    }
+}
