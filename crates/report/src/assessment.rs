@@ -55,6 +55,7 @@ pub struct Assessment {
     pub(crate) sampler: Sampler,
     pub(crate) chain_ids: Vec<usize>,
     pub(crate) draws: usize,
+    pub(crate) criteria: Criteria,
     warnings: Vec<Warning>,
 }
 
@@ -85,9 +86,11 @@ impl Assessment {
             sampler: Sampler::read(source, settings)?,
             chain_ids: source.chain_ids().to_vec(),
             draws: source.draws(),
+            criteria: settings.criteria,
             warnings: Vec::new(),
         };
-        assessment.warnings = warnings::collect(&assessment, source, settings)?;
+        assessment.warnings = warnings::collect(&assessment, source)?;
+        assessment.warnings.extend_from_slice(&settings.notices);
         Ok(assessment)
     }
 
@@ -133,22 +136,7 @@ impl Assessment {
         if self.never_moved() {
             return format!("Not converged: no parameter ever moved; {size}.");
         }
-        let extreme = |of: fn(&Summary) -> f64, pick: fn(f64, f64) -> f64| {
-            // A label that seldom moves is judged by its MCSE, so its R-hat would only mislead.
-            let judged = self.parameters().map(|row| &row.summary);
-            judged.filter(|s| !(s.integer && s.sd < 0.5)).map(of).fold(f64::NAN, pick)
-        };
-        let (rhat, ess) =
-            (extreme(Summary::judged_rhat, f64::max), extreme(|s| s.ess_bulk, f64::min));
-        let grounds = if rhat.is_nan() {
-            String::new()
-        } else {
-            format!(
-                "R-hat at most {}, bulk ESS at least {}; ",
-                digits::rhat(rhat),
-                digits::ess(ess)
-            )
-        };
+        let grounds = self.grounds();
         match self.warnings.len() {
             0 => format!("Converged: {grounds}{size}."),
             number => format!("Doubtful, with {}: {grounds}{size}.", count(number, "warning")),
@@ -194,6 +182,28 @@ impl Assessment {
 
     fn parameters(&self) -> impl Iterator<Item = &Judged> {
         self.rows.iter().filter(|row| row.is_parameter)
+    }
+
+    /// The worst diagnostics of parameters that all pass, each part ending in a semicolon.
+    fn grounds(&self) -> String {
+        let judged = self.parameters().map(|row| &row.summary).filter(|s| s.degeneracy.is_none());
+        let (ordinary, labels): (Vec<&Summary>, Vec<_>) = judged.partition(|summary| {
+            summary.judged_rhat() <= self.criteria.max_rhat
+                && summary.ess_bulk >= self.criteria.min_ess_bulk
+        });
+        let rhat = ordinary.iter().map(|summary| summary.judged_rhat()).reduce(f64::max);
+        let ess = ordinary.iter().map(|summary| summary.ess_bulk).reduce(f64::min);
+        let mut grounds = rhat.zip(ess).map_or(String::new(), |(rhat, ess)| {
+            format!(
+                "R-hat at most {}, bulk ESS at least {}; ",
+                digits::rhat(rhat),
+                digits::ess(ess)
+            )
+        });
+        if !labels.is_empty() {
+            grounds += &format!("{} judged by MCSE; ", count(labels.len(), "steady integer"));
+        }
+        grounds
     }
 
     fn size(&self) -> String {

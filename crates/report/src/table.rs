@@ -3,7 +3,7 @@
 use mcmc_diag::Degeneracy;
 
 use crate::assessment::Judged;
-use crate::digits::{self, last_place, plain, significant, to_place};
+use crate::digits::{self, last_place, magnitude, plain, significant, to_place};
 use crate::words::{count, label};
 
 /// The headings of the columns of numbers.
@@ -19,7 +19,13 @@ pub(crate) fn cells(row: &Judged) -> [String; 9] {
     let constant = summary.degeneracy == Some(Degeneracy::Constant);
     let place = last_place(summary).filter(|_| !constant);
     let estimate = |x: f64| place.map_or_else(|| plain(x), |place| to_place(x, place));
-    let quantile = |x: f64| if summary.integer { to_place(x, 0) } else { estimate(x) };
+    // Heavy tails blur the mean far more than the quantiles, which must still differ in print.
+    let gap = (summary.q50 - summary.q5).min(summary.q95 - summary.q50);
+    let quantile = |x: f64| match place {
+        _ if summary.integer => to_place(x, 0),
+        Some(place) if gap > 0.0 && gap.is_finite() => to_place(x, place.min(magnitude(gap) - 1)),
+        _ => estimate(x),
+    };
     [
         estimate(summary.mean),
         significant(summary.mcse_mean, 2),

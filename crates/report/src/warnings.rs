@@ -5,12 +5,12 @@ use std::fmt;
 use mcmc_diag::{Degeneracy, Shortfall, Source, frozen_chains, outlying_chains};
 use serde::Serialize;
 
+use crate::Error;
 use crate::assessment::{Assessment, Judged};
 use crate::digits::significant;
 use crate::sampler::Total;
 use crate::selection::read_column;
 use crate::words::{chains, count, grouped, label, list};
-use crate::{Error, Settings};
 
 /// Something that casts doubt on a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -34,24 +34,20 @@ impl fmt::Display for Warning {
     }
 }
 
-pub(crate) fn collect(
-    run: &Assessment,
-    source: &dyn Source,
-    settings: &Settings,
-) -> Result<Vec<Warning>, Error> {
+pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<Vec<Warning>, Error> {
     let found = [
         frozen(run),
         too_short(run),
         disagreement(run, source)?,
         divergences(run),
-        low_ess(run, settings),
+        low_ess(run),
         tree_depth(run),
         low_ebfmi(run),
         low_acceptance(run),
         not_finite(run),
         unreliable_derived(run),
     ];
-    Ok(found.into_iter().flatten().chain(settings.notices.iter().cloned()).collect())
+    Ok(found.into_iter().flatten().collect())
 }
 
 type Failure<'a> = (&'a Judged, Shortfall);
@@ -150,9 +146,9 @@ fn divergences(run: &Assessment) -> Option<Warning> {
     })
 }
 
-fn low_ess(run: &Assessment, settings: &Settings) -> Option<Warning> {
+fn low_ess(run: &Assessment) -> Option<Warning> {
     let failures = failing(run, |s| matches!(s, Shortfall::BulkEss(_) | Shortfall::TailEss(_)))?;
-    let (bulk, tail) = (settings.criteria.min_ess_bulk, settings.criteria.min_ess_tail);
+    let (bulk, tail) = (run.criteria.min_ess_bulk, run.criteria.min_ess_tail);
     let needed =
         |(row, _): &Failure| (bulk / row.summary.ess_bulk).max(tail / row.summary.ess_tail);
     let draws = failures.iter().map(needed).fold(1.0, f64::max) * run.draws as f64;

@@ -2,10 +2,14 @@
 
 /// A user's name for something, cut to fit a line and free of terminal control codes.
 pub(crate) fn label(name: &str) -> String {
-    const LONGEST: usize = 80;
+    shortened(name, 80)
+}
+
+/// The same, cut after `longest` characters.
+pub(crate) fn shortened(name: &str, longest: usize) -> String {
     let visible = |c: char| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c };
-    let cut = name.chars().nth(LONGEST).map(|_| '…');
-    name.chars().take(LONGEST).map(visible).chain(cut).collect()
+    let cut = name.chars().nth(longest).map(|_| '…');
+    name.chars().take(longest).map(visible).chain(cut).collect()
 }
 
 /// A whole number with commas between the thousands.
@@ -34,7 +38,21 @@ pub(crate) fn list<T>(items: &[T], most: usize, describe: impl Fn(&T) -> String)
     }
 }
 
-/// "chain 3" or "chains 3 and 5".
+/// "chain 3" or "chains 3, 5 and 11 to 20".
 pub(crate) fn chains(ids: &[usize]) -> String {
-    format!("chain{} {}", if ids.len() == 1 { "" } else { "s" }, list(ids, 8, usize::to_string))
+    let runs = ids.chunk_by(|a, b| a + 1 == *b);
+    let words: Vec<String> = runs
+        .flat_map(|run| match run {
+            [first, _, .., last] => vec![format!("{first} to {last}")],
+            few => few.iter().map(usize::to_string).collect(),
+        })
+        .collect();
+    match words.len() {
+        0..=8 => format!(
+            "chain{} {}",
+            if ids.len() == 1 { "" } else { "s" },
+            list(&words, 8, String::clone)
+        ),
+        _ => format!("{}, beginning with {}", count(ids.len(), "chain"), words[..5].join(", ")),
+    }
 }

@@ -45,10 +45,10 @@ impl<'a> Gallery<'a> {
             for (index, &row) in batch.iter().enumerate() {
                 let [draws, warmup] = [&draws, &warmup].map(|all| all.index_axis(Axis(0), index));
                 let name = &row.summary.name;
-                let series = Series::new(name, draws, &run.chain_ids);
+                let series = Series::new(&row.summary, draws, &run.chain_ids);
                 let plots = [
                     ("trace", plot::trace(&series, warmup, divergent)),
-                    ("density", plot::density(&series, row.summary.integer)),
+                    ("density", plot::density(&series)),
                     ("autocorrelation", plot::autocorrelation(&series)),
                     ("ranks", plot::rank(&series)),
                 ];

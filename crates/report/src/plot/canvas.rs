@@ -3,7 +3,7 @@
 use minijinja::HtmlEscape;
 
 use super::{FAINT, INK, Scale};
-use crate::words::label;
+use crate::words::{label, shortened};
 
 const HEIGHT: f64 = 200.0;
 const TOP: f64 = 24.0;
@@ -94,7 +94,7 @@ impl Canvas {
     }
 
     fn text(&mut self, (x, y): (f64, f64), attributes: &str, text: &str) {
-        let text = label(text);
+        let text = shortened(text, 32);
         self.svg +=
             &format!("<text x=\"{x:.1}\" y=\"{y:.1}\" {attributes}>{}</text>", HtmlEscape(&text));
     }

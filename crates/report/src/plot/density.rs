@@ -2,13 +2,14 @@
 
 use super::canvas::{Axis, Canvas};
 use super::{FAINT, INK, PALETTE, Scale, Series};
+use crate::words::count;
 
 const WIDTH: f64 = 240.0;
 const GRID: usize = 128;
 const MOST_BARS: f64 = 60.0;
 
-/// Bars for an `integer` variable, and otherwise a kernel estimate over those of single chains.
-pub(crate) fn density(series: &Series, integer: bool) -> String {
+/// Bars for an integer, and otherwise a kernel estimate over those of single chains.
+pub(crate) fn density(series: &Series) -> String {
     let mut sorted: Vec<f64> = series.draws.iter().copied().filter(|x| x.is_finite()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
     if sorted.is_empty() {
@@ -16,7 +17,7 @@ pub(crate) fn density(series: &Series, integer: bool) -> String {
         return Canvas::new("Density", series.name, WIDTH, &blank, &blank)
             .excuse("no finite draws");
     }
-    if integer { bars(series, &sorted) } else { curves(series, &sorted) }
+    if series.integer { bars(series, &sorted) } else { curves(series, &sorted) }
 }
 
 fn quantile(sorted: &[f64], probability: f64) -> f64 {
@@ -64,7 +65,7 @@ fn curves(series: &Series, sorted: &[f64]) -> String {
     canvas.line(pooled, INK, 1.4, 1.0);
     let outside = sorted.iter().filter(|&&x| x < range.low || x > range.high).count();
     if outside > 0 {
-        canvas.legend([(format!("{outside} draws lie beyond"), INK)]);
+        canvas.legend([(format!("{} beyond", count(outside, "draw")), INK)]);
     }
     canvas.finish()
 }

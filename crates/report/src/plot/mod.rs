@@ -15,7 +15,7 @@ pub(crate) use rank::rank;
 pub(crate) use scale::Scale;
 pub(crate) use trace::trace;
 
-use mcmc_diag::outlying_chains;
+use mcmc_diag::{Summary, outlying_chains};
 use ndarray::ArrayView2;
 
 /// The palette of Okabe and Ito (2008), which readers with colour blindness can tell apart, with a
@@ -28,6 +28,7 @@ const FAINT: &str = "#c9d1da";
 /// One variable's draws, with a row for each chain.
 pub(crate) struct Series<'a> {
     name: &'a str,
+    integer: bool,
     draws: ArrayView2<'a, f64>,
     chain_ids: &'a [usize],
     /// The chains that get a line of their own, in the palette's order.
@@ -36,7 +37,7 @@ pub(crate) struct Series<'a> {
 
 impl<'a> Series<'a> {
     /// Of more chains than colours, four are featured, beginning with any that stand apart.
-    pub fn new(name: &'a str, draws: ArrayView2<'a, f64>, chain_ids: &'a [usize]) -> Self {
+    pub fn new(summary: &'a Summary, draws: ArrayView2<'a, f64>, chain_ids: &'a [usize]) -> Self {
         let mut featured: Vec<usize> = (0..draws.nrows()).collect();
         if featured.len() > PALETTE.len() {
             let mut apart = outlying_chains(draws);
@@ -44,7 +45,7 @@ impl<'a> Series<'a> {
             featured.retain(|chain| !apart.contains(chain));
             featured = apart.into_iter().chain(featured).take(4).collect();
         }
-        Self { name, draws, chain_ids, featured }
+        Self { name: &summary.name, integer: summary.integer, draws, chain_ids, featured }
     }
 
     fn featured(&self) -> impl Iterator<Item = (usize, &'static str)> {

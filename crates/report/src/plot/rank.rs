@@ -1,29 +1,22 @@
 //! Where each chain's draws rank among all draws (Vehtari et al. 2021).
 
-use mcmc_diag::ranks;
-use ndarray::{Array2, Axis as Along};
+use ndarray::{Array2, ArrayView2};
 
 use super::canvas::{Axis, Canvas};
-use super::{ALARM, INK, PALETTE, Scale, Series};
+use super::{ALARM, FAINT, INK, PALETTE, Scale, Series};
 
 const BINS: usize = 20;
 
 /// Beyond this many rows, consecutive chains share one.
 const MOST_ROWS: usize = 32;
 
-/// A row for each chain: a histogram for a few chains, and a strip of colours for many. Each is
-/// set against all chains together, which ties can make uneven.
+/// A row for each chain, which is even if the chains agree: a histogram for a few chains, and a
+/// strip of colours for many.
 pub(crate) fn rank(series: &Series) -> String {
-    let (chains, size) = (series.draws.nrows(), series.draws.len());
+    let chains = series.draws.nrows();
     let in_row = chains.div_ceil(MOST_ROWS).max(1);
-    let rows = chains.div_ceil(in_row);
-    let mut shares = Array2::<f64>::zeros((rows, BINS));
-    for ((chain, _), rank) in ranks(series.draws).indexed_iter() {
-        let bin = ((rank - 0.5) / size as f64 * BINS as f64) as usize;
-        shares[[chain / in_row, bin]] += 1.0;
-    }
-    let expected = shares.sum_axis(Along(0)) / size as f64;
-    shares.outer_iter_mut().for_each(|mut row| row /= row.sum());
+    let shares = relative_shares(series.draws, in_row);
+    let rows = shares.nrows();
 
     // The first chain is at the top: row r spans -r - 1 to -r.
     let mut y = Axis::unmarked("chain", Scale::covering([-(rows as f64), 0.0]));
@@ -39,15 +32,14 @@ pub(crate) fn rank(series: &Series) -> String {
             let top = |share: f64| share / tallest - 1.0 - row as f64;
             let bar = |bin| [(edge(bin) + 0.4, top(0.0)), (edge(bin + 1), top(shares[[row, bin]]))];
             canvas.boxes((0..BINS).map(bar), colour, 0.8);
-            let level = |bin| [edge(bin), edge(bin + 1)].map(|at| (at, top(expected[bin])));
-            canvas.line((0..BINS).flat_map(level), INK, 0.6, 0.8);
+            canvas.line([(0.0, top(1.0)), (100.0, top(1.0))], INK, 0.6, 0.8);
         }
         return canvas.finish();
     }
+    canvas.boxes([[(0.0, 0.0), (100.0, -(rows as f64))]], FAINT, 0.15);
     // Four shades each way, the darkest for none of the expected draws or for twice as many.
-    let shade = |row: usize, bin: usize| {
-        ((shares[[row, bin]] / expected[bin] - 1.0).clamp(-1.0, 1.0) * 4.0).round() as i32
-    };
+    let shade =
+        |row: usize, bin: usize| ((shares[[row, bin]] - 1.0).clamp(-1.0, 1.0) * 4.0).round() as i32;
     for level in [-4, -3, -2, -1, 1, 2, 3, 4] {
         let cells = ndarray::indices((rows, BINS)).into_iter();
         let boxes = cells
@@ -58,4 +50,40 @@ pub(crate) fn rank(series: &Series) -> String {
     }
     canvas.legend([("too few".into(), PALETTE[0]), ("too many".into(), ALARM)]);
     canvas.finish()
+}
+
+/// The draws of each `in_row` chains in each bin of ranks, as a multiple of an even share. Equal
+/// draws are spread over all the ranks that they cover, so that integers too give even rows.
+fn relative_shares(draws: ArrayView2<f64>, in_row: usize) -> Array2<f64> {
+    let mut sorted: Vec<_> =
+        draws.indexed_iter().map(|((chain, _), &x)| (x, chain / in_row)).collect();
+    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut shares = Array2::zeros((draws.nrows().div_ceil(in_row), BINS));
+    let position = |rank: usize| (rank * BINS) as f64 / sorted.len() as f64;
+    let mut below = 0;
+    for ties in sorted.chunk_by(|a, b| a.0.total_cmp(&b.0).is_eq()) {
+        let (low, high) = (position(below), position(below + ties.len()));
+        for bin in low as usize..high.ceil() as usize {
+            let part = (high.min(bin as f64 + 1.0) - low.max(bin as f64)) / (high - low);
+            ties.iter().for_each(|&(_, row)| shares[[row, bin]] += part);
+        }
+        below += ties.len();
+    }
+    shares.outer_iter_mut().for_each(|mut row| row *= BINS as f64 / row.sum());
+    shares
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ties_cover_their_ranks_evenly() {
+        // The five zeros cover 12.5 bins, and the first chain has four of them.
+        let shares = relative_shares(ndarray::array![[0., 0., 0., 0.], [0., 1., 1., 1.]].view(), 1);
+        for (bin, expected) in [(0, 1.6), (11, 1.6), (12, 0.8), (13, 0.0), (19, 0.0)] {
+            assert!((shares[[0, bin]] - expected).abs() < 1e-12);
+            assert!((shares[[1, bin]] - (2.0 - expected)).abs() < 1e-12);
+        }
+    }
 }

@@ -23,7 +23,8 @@ pub(crate) fn trace(
     let first = 1.0 - warmup.ncols() as f64;
     let time = Scale::covering([first, draws.ncols() as f64]);
     let values = value_scale(draws, warmup).padded();
-    let (x, y) = (Axis::whole("draw", time), Axis::new(series.name, values));
+    let axis = if series.integer { Axis::whole } else { Axis::new };
+    let (x, y) = (Axis::whole("draw", time), axis(series.name, values));
     let mut canvas = Canvas::new("Trace", series.name, WIDTH, &x, &y);
     if warmup.ncols() > 0 {
         canvas.boxes([[(first, values.low), (0.5, values.high)]], "#f3e9c6", 0.7);

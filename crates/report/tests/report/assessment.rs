@@ -77,11 +77,11 @@ fn each_sampler_statistic_has_its_warning() {
 fn totals_count_the_transitions_that_thinning_dropped() {
     let draws = source(&[("x", noise(4, 1000)), ("divergent__", constant(0.0))]);
     let settings = Settings::default()
-        .totals("divergent__", [(5000, 0.0), (5000, 2.0), (5000, 0.0), (5000, 5.0)])
+        .totals("divergent__", [(5000, 0.0), (5000, 2.0), (5000, 1.0), (5000, 4.0)])
         .notice("restarted_chains", "Chain 3 was restarted.");
     let run = Assessment::new(&draws, &settings).unwrap();
     assert_eq!((run.divergences(), codes(&run)), (7, vec!["divergences", "restarted_chains"]));
-    let expected = "7 of 20,000 transitions (0.035%) diverged, in chains 2 and 4.";
+    let expected = "7 of 20,000 transitions (0.035%) diverged, in chains 2 to 4.";
     assert!(run.warnings()[0].message.starts_with(expected));
 }
 
@@ -104,6 +104,25 @@ fn digits_follow_the_monte_carlo_error() {
     let means: Vec<&str> = table.lines().filter_map(|row| row.split_whitespace().nth(1)).collect();
     assert_eq!([means[1].len(), means[2].len()], ["5000".len(), "1.0000".len()], "{table}");
     assert!(means[3] == "2.5" && table.ends_with("constant\n"), "{table}");
+}
+
+#[test]
+fn quantiles_keep_their_digits_under_heavy_tails() {
+    let table = assess(&source(&[("x", noise(4, 1000).mapv(|x| libm::exp(3.0 * x)))])).table(9);
+    let median: f64 =
+        table.lines().nth(1).unwrap().split_whitespace().nth(5).unwrap().parse().unwrap();
+    assert!(median != 1.0 && (median - 1.0).abs() < 0.3, "{table}");
+}
+
+#[test]
+fn the_verdict_does_not_claim_an_r_hat_that_a_steady_label_lacks() {
+    let mut label = constant(1.0);
+    label.slice_mut(s![3, 100..140]).fill(2.0);
+    let line = assess(&source(&[("x", noise(4, 1000)), ("z", label)])).verdict_line();
+    assert!(
+        line.starts_with("Converged") && line.contains("1 steady integer judged by MCSE"),
+        "{line}"
+    );
 }
 
 #[test]
