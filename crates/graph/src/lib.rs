@@ -12,6 +12,7 @@ mod op;
 mod optimise;
 mod rewrite;
 mod tape;
+mod tiled;
 
 pub use derivative::{gradient, weighted_gradient};
 pub use expr::Expr;
@@ -19,6 +20,6 @@ pub use extension::{Routine, Runner, Sampler, Special};
 pub use graph::Graph;
 pub use linear::terms;
 pub use op::Op;
-pub use optimise::optimise;
+pub use optimise::{compress_squares, optimise};
 pub use rewrite::{Substitution, ancestors};
 pub use tape::{Machine, Tape};

@@ -1,8 +1,46 @@
 //! Rewrites a log density so that it is cheap to evaluate and to differentiate.
+//!
+//! The density is flattened into weighted terms, in which repeated rows of data merge. Sums of
+//! squares shrink to their sufficient statistics, and what is left is rolled back into loops
+//! wherever enough rows have the same shape. Only the graph's structure is consulted.
+
+mod affine;
+mod flatten;
+mod ownership;
+mod qr;
+mod rows;
+mod squares;
+
+pub(crate) use affine::Affines;
+pub(crate) use rows::{Operand, Shape};
 
 use crate::{Expr, Op};
 
-/// `log_density` where all `conditions` hold, and otherwise -∞ or NaN.
+/// A weighted part of a log density.
+#[derive(Clone, Copy)]
+struct Term {
+    weight: f64,
+    node: Expr,
+    /// Terms from one observation have the same row.
+    row: u32,
+}
+
+/// `log_density` up to rounding where all `conditions` hold, and otherwise -∞ or NaN.
+///
+/// The result has first derivatives only.
 pub fn optimise(log_density: Expr, conditions: &[Expr]) -> Expr {
-    log_density + Expr::sum(conditions.iter().map(|&holds| Expr::apply(Op::Require, [holds])))
+    let flatten::Flat { constant, terms, rows } = flatten::flatten(log_density);
+    let (terms, mut parts) = squares::compress(terms);
+    let required = conditions.iter().map(|&holds| Expr::apply(Op::Require, [holds]));
+    parts.extend(rows::roll(terms, required.collect(), rows));
+    Expr::offset_dot(constant.into(), parts.into_iter().map(|(weight, x)| (weight.into(), x)))
+}
+
+/// The same sum of weighted [`terms`](crate::terms), with each long sum of squares of linear
+/// functions replaced by a short one. The result is made of plain nodes.
+pub fn compress_squares(terms: &[(f64, Expr)]) -> Vec<(f64, Expr)> {
+    let terms = terms.iter().map(|&(weight, node)| Term { weight, node, row: 0 });
+    let (rest, mut parts) = squares::compress(terms.collect());
+    parts.extend(rest.iter().map(|term| (term.weight, term.node)));
+    parts
 }

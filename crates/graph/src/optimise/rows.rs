@@ -1,0 +1,206 @@
+//! Finds the rows that differ only in their data and in the parameters that they pick.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Term;
+use super::affine::{Affines, Expander};
+use super::ownership::Ownership;
+use crate::graph::{self, Graph, NodeId};
+use crate::node_map::NodeMap;
+use crate::tiled::{self, TILE};
+use crate::{Expr, Op};
+
+/// A shared linear node of up to this many atoms is spelled out in every row that has it.
+const NARROW: u8 = 4;
+
+/// What rows have in common: a small program in postfix order. Its *leaves* are the affine
+/// functions of shared nodes, plain numbers included, and each row has its own.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Shape(pub Vec<Operand>);
+
+/// A step of a [`Shape`], which works on a stack of values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Operand {
+    /// Pushes the next leaf.
+    Leaf,
+    /// Pushes the result of an earlier `Apply`, counted from 0.
+    Again(u32),
+    /// Applies an operation to the top `operands` values. `Add` takes any number.
+    Apply { op: Op, detail: u32, operands: u32 },
+    /// Multiplies the top value by the next leaf.
+    Scale,
+    /// Multiplies the top value by a constant.
+    Times(Expr),
+}
+
+#[derive(Default)]
+struct Group {
+    leaves: Affines,
+    /// The range of each row's terms.
+    rows: Vec<(u32, u32)>,
+}
+
+/// The sum of `terms` and `checks`, as weighted parts of which some are loops.
+pub(super) fn roll(mut terms: Vec<Term>, mut checks: Vec<Expr>, rows: u32) -> Vec<(f64, Expr)> {
+    let mut seen = FxHashSet::default();
+    checks.retain(|&check| seen.insert(check));
+    let (groups, mut unrolled) = graph::read(|graph| {
+        let mut ownership = Ownership::new(graph, &terms, rows);
+        if !checks.is_empty() {
+            let checked = checks.iter().zip(ownership.rows_checked(graph, &checks)).zip(rows..);
+            terms.extend(checked.map(|((&node, row), own)| Term {
+                weight: 1.0,
+                node,
+                row: row.unwrap_or(own),
+            }));
+            ownership = Ownership::new(graph, &terms, rows + checks.len() as u32);
+        }
+        let is_shared =
+            |term: &mut Term| !term.node.id().is_some_and(|id| ownership.is_private(id));
+        let unrolled: Vec<Term> = terms.extract_if(.., is_shared).collect();
+        // Rows were numbered from the last to the first.
+        terms.sort_by_key(|term| std::cmp::Reverse(term.row));
+        (group_by_shape(graph, &ownership, &terms), unrolled)
+    });
+
+    let mut parts = Vec::new();
+    for (shape, group) in groups {
+        let rolled = group.rows.len() / TILE * TILE;
+        if rolled > 0 {
+            let leaves_per_row = group.leaves.len() / group.rows.len();
+            parts.push((1.0, tiled::sum_over_rows(&shape, &group.leaves, leaves_per_row, rolled)));
+        }
+        for &(start, end) in &group.rows[rolled..] {
+            unrolled.extend(&terms[start as usize..end as usize]);
+        }
+    }
+    parts.extend(unrolled.iter().map(|term| (term.weight, term.node)));
+    parts
+}
+
+fn group_by_shape(graph: &Graph, ownership: &Ownership, terms: &[Term]) -> Vec<(Shape, Group)> {
+    let mut expander = Expander::new();
+    for &id in ownership.cone.iter().filter(|&&id| !graph.is_linear(id)) {
+        let announce = if ownership.is_private(id) { Expander::add_use } else { Expander::pin };
+        graph.children(id).for_each(|child| announce(&mut expander, child));
+    }
+    expander.settle(graph, &ownership.cone, NARROW, |id| ownership.is_private(id));
+
+    let mut reader = RowReader {
+        graph,
+        ownership,
+        expander,
+        numbers: NodeMap::new(None),
+        applied: 0,
+        entries: Vec::new(),
+        shape: Shape::default(),
+        leaves: Affines::default(),
+    };
+    let (mut groups, mut places) = (Vec::<(Shape, Group)>::new(), FxHashMap::default());
+    let (mut place, mut start) = (0, 0);
+    for row in terms.chunk_by(|a, b| a.row == b.row) {
+        reader.read(row);
+        if groups.get(place).is_none_or(|group| group.0 != reader.shape) {
+            place = places.get(&reader.shape).copied().unwrap_or_else(|| {
+                places.insert(reader.shape.clone(), groups.len());
+                groups.push((reader.shape.clone(), Group::default()));
+                groups.len() - 1
+            });
+        }
+        let group = &mut groups[place].1;
+        group.leaves.append(&mut reader.leaves);
+        group.rows.push((start, start + row.len() as u32));
+        start += row.len() as u32;
+    }
+    groups
+}
+
+/// Splits one row after another into its shape and its leaves.
+struct RowReader<'a> {
+    graph: &'a Graph,
+    ownership: &'a Ownership,
+    expander: Expander,
+    /// Which `Apply` of its row computed each private node.
+    numbers: NodeMap<Option<u32>>,
+    applied: u32,
+    entries: Vec<(NodeId, f64)>,
+    shape: Shape,
+    leaves: Affines,
+}
+
+impl RowReader<'_> {
+    fn read(&mut self, row: &[Term]) {
+        self.shape.0.clear();
+        self.applied = 0;
+        for term in row {
+            self.private_node(term.node.id().expect("constant terms are not rolled"));
+            // Logarithms merge into that of a product only if their weights are equal, so the
+            // rows with the usual weights stay apart from the repeated ones.
+            if matches!(term.weight.abs(), 1.0 | 0.5) && self.has_logarithm(term.node) {
+                self.shape.0.push(Operand::Times(term.weight.into()));
+            } else {
+                self.scale(term.weight);
+            }
+        }
+        self.apply(Op::Add, 0, row.len());
+    }
+
+    fn has_logarithm(&self, node: Expr) -> bool {
+        let op = node.id().map(|id| self.graph.op(id));
+        matches!(op, Some(Op::Log | Op::Log1p | Op::Log1pExp | Op::LogSumExp))
+    }
+
+    fn scale(&mut self, factor: f64) {
+        self.shape.0.push(Operand::Scale);
+        self.leaves.push(factor, []);
+    }
+
+    fn apply(&mut self, op: Op, detail: u32, operands: usize) {
+        self.shape.0.push(Operand::Apply { op, detail, operands: operands as u32 });
+        self.applied += 1;
+    }
+
+    fn private_node(&mut self, id: NodeId) {
+        if let Some(number) = self.numbers[id] {
+            return self.shape.0.push(Operand::Again(number));
+        }
+        if self.graph.is_linear(id) {
+            let parts = self.affine(Expr::node(id), true);
+            self.apply(Op::Add, 0, parts);
+        } else {
+            let operands = self.graph.operands(id);
+            operands.iter().for_each(|&operand| self.operand(operand));
+            self.apply(self.graph.op(id), self.graph.detail(id), operands.len());
+        }
+        self.numbers[id] = Some(self.applied - 1);
+    }
+
+    fn operand(&mut self, operand: Expr) {
+        match operand.id() {
+            Some(id) if self.ownership.is_private(id) && !self.graph.is_linear(id) => {
+                self.private_node(id)
+            }
+            _ => match self.affine(operand, false) {
+                1 => {}
+                parts => self.apply(Op::Add, 0, parts),
+            },
+        }
+    }
+
+    /// Pushes the leaf of `expr` and then its scaled private nodes, and returns how many that is.
+    fn affine(&mut self, expr: Expr, open: bool) -> usize {
+        let start = self.entries.len();
+        let constant = self.expander.expand(self.graph, (1.0, expr), open, &mut self.entries);
+        let shared = self.entries.extract_if(start.., |entry| !self.ownership.is_private(entry.0));
+        self.leaves.push(constant, shared);
+        self.shape.0.push(Operand::Leaf);
+        let end = self.entries.len();
+        for place in start..end {
+            let (id, factor) = self.entries[place];
+            self.private_node(id);
+            self.scale(factor);
+        }
+        self.entries.truncate(start);
+        1 + end - start
+    }
+}

@@ -1,0 +1,195 @@
+//! The leaves of a loop, stored tile by tile.
+
+use rustc_hash::FxHashMap;
+
+use super::TILE;
+use crate::graph::{self, NodeId};
+use crate::optimise::Affines;
+use crate::{Expr, Op};
+
+/// Rows are dealt from this many places, so that neighbours seldom add to the same derivative.
+const STREAMS: usize = 8;
+
+pub(super) type Column = [f64; TILE];
+
+/// One multiple of an input for each row of a tile.
+pub(super) struct SparseColumn {
+    pub inputs: [u32; TILE],
+    pub factors: Column,
+}
+
+/// What a leaf turns out to be, once all rows are seen.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Constant(f64),
+    /// The same in every row: the loop's input with this number.
+    Uniform(usize),
+    /// The varying leaf with this number.
+    Varying(usize),
+}
+
+/// A leaf that differs from row to row.
+pub(super) struct Leaf {
+    /// Its constants, among the columns of a tile. A column for each of `dense` follows.
+    pub column: usize,
+    /// The inputs that many of its rows have.
+    pub dense: Vec<u32>,
+    /// Whether it depends on any input.
+    pub is_active: bool,
+}
+
+pub(super) struct Layout {
+    pub tiles: usize,
+    /// The number of inputs. The uniform leaves come first.
+    pub inputs: usize,
+    pub uniform: usize,
+    pub leaves: Vec<Leaf>,
+    columns: Vec<Column>,
+    columns_per_tile: usize,
+    sparse: Vec<SparseColumn>,
+    /// Where the sparse columns of each leaf of each tile begin.
+    sparse_starts: Vec<u32>,
+}
+
+impl Layout {
+    /// Also returns the role of each leaf of a row, and the loop's inputs.
+    pub fn new(all: &Affines, per_row: usize, rows: usize) -> (Layout, Vec<Role>, Vec<Expr>) {
+        let of_leaf = |leaf: usize| (0..rows).map(move |row| all.get(row * per_row + leaf));
+        let (mut inputs, mut varying) = (Vec::new(), Vec::new());
+        let role = |leaf: usize| {
+            let (constant, entries) = all.get(leaf);
+            if !of_leaf(leaf)
+                .all(|other| other.0.total_cmp(&constant).is_eq() && other.1 == entries)
+            {
+                varying.push(leaf);
+                return Role::Varying(varying.len() - 1);
+            }
+            let expr = all.expr(leaf);
+            let mut number = || {
+                inputs.iter().position(|&input| input == expr).unwrap_or_else(|| {
+                    inputs.push(expr);
+                    inputs.len() - 1
+                })
+            };
+            expr.as_constant().map_or_else(|| Role::Uniform(number()), Role::Constant)
+        };
+        let roles = (0..per_row).map(role).collect();
+
+        let mut layout = Layout {
+            tiles: rows / TILE,
+            inputs: 0,
+            uniform: inputs.len(),
+            leaves: Vec::new(),
+            columns: Vec::new(),
+            columns_per_tile: 0,
+            sparse: Vec::new(),
+            sparse_starts: vec![0],
+        };
+        let mut numbers = FxHashMap::default();
+        let mut place_atoms = |leaf: usize| {
+            let mut counts = FxHashMap::<NodeId, usize>::default();
+            of_leaf(leaf)
+                .flat_map(|row| row.1)
+                .for_each(|entry| *counts.entry(entry.0).or_default() += 1);
+            let mut counts: Vec<_> = counts.into_iter().collect();
+            counts.sort_unstable();
+            let (column, mut dense) = (layout.columns_per_tile, Vec::new());
+            let mut place = |(atom, count): (NodeId, usize)| {
+                let input = *numbers.entry(atom).or_insert_with(|| {
+                    inputs.push(Expr::node(atom));
+                    inputs.len() as u32 - 1
+                });
+                if count < rows && (4 * count < rows || may_be_infinite(atom)) {
+                    return (atom, Place::Sparse(input));
+                }
+                dense.push(input);
+                (atom, Place::Dense(column + dense.len()))
+            };
+            let places: FxHashMap<_, _> = counts.into_iter().map(&mut place).collect();
+            layout.columns_per_tile += 1 + dense.len();
+            layout.leaves.push(Leaf { column, dense, is_active: !places.is_empty() });
+            (leaf, places)
+        };
+        let places: Vec<_> = varying.into_iter().map(&mut place_atoms).collect();
+
+        // A row with fewer entries than its neighbours is padded with multiples of a zero of its own.
+        let padding = std::array::from_fn(|row| (inputs.len() + row) as u32);
+        layout.fill(all, per_row, &places, padding);
+        if !layout.sparse.is_empty() {
+            inputs.extend([Expr::ZERO; TILE]);
+        }
+        layout.inputs = inputs.len();
+        (layout, roles, inputs)
+    }
+
+    fn fill(
+        &mut self,
+        all: &Affines,
+        per_row: usize,
+        places: &[(usize, FxHashMap<NodeId, Place>)],
+        padding: [u32; TILE],
+    ) {
+        self.columns = vec![[0.0; TILE]; self.tiles * self.columns_per_tile];
+        let stream_length = self.tiles * TILE / STREAMS;
+        for tile in 0..self.tiles {
+            let columns = &mut self.columns[tile * self.columns_per_tile..];
+            for (leaf, (number, places)) in self.leaves.iter().zip(places) {
+                let first_sparse = self.sparse.len();
+                for row in 0..TILE {
+                    let dealt = tile * TILE + row;
+                    let source = dealt % STREAMS * stream_length + dealt / STREAMS;
+                    let (constant, entries) = all.get(source * per_row + number);
+                    columns[leaf.column][row] = constant;
+                    let mut next = first_sparse;
+                    for (atom, factor) in entries {
+                        match places[atom] {
+                            Place::Dense(column) => columns[column][row] = *factor,
+                            Place::Sparse(input) => {
+                                if next == self.sparse.len() {
+                                    self.sparse.push(SparseColumn {
+                                        inputs: padding,
+                                        factors: [0.0; TILE],
+                                    });
+                                }
+                                self.sparse[next].inputs[row] = input;
+                                self.sparse[next].factors[row] = *factor;
+                                next += 1;
+                            }
+                        }
+                    }
+                }
+                self.sparse_starts.push(self.sparse.len() as u32);
+            }
+        }
+    }
+
+    /// A leaf's constants, dense columns and sparse columns in one tile.
+    #[inline]
+    pub fn columns(&self, tile: usize, leaf: usize) -> (&Column, &[Column], &[SparseColumn]) {
+        let Leaf { column, dense, .. } = &self.leaves[leaf];
+        let first = tile * self.columns_per_tile + column;
+        let starts = &self.sparse_starts[tile * self.leaves.len() + leaf..][..2];
+        let sparse = &self.sparse[starts[0] as usize..starts[1] as usize];
+        (&self.columns[first], &self.columns[first + 1..][..dense.len()], sparse)
+    }
+
+    /// How many numbers a run reads, counting the sparse ones twice.
+    pub fn numbers(&self) -> usize {
+        TILE * (self.columns.len() + 2 * self.sparse.len())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    /// In this column of each tile.
+    Dense(usize),
+    /// Among the sparse columns, as this input.
+    Sparse(u32),
+}
+
+/// Whether the atom can be infinite short of overflow, so that a row without it must not be given
+/// zero times it.
+fn may_be_infinite(atom: NodeId) -> bool {
+    use Op::*;
+    !matches!(graph::read(|graph| graph.op(atom)), Input | Mul | Dot | Exp | Square | Add | Linear)
+}

@@ -1,0 +1,210 @@
+//! Runs a loop. Long ones are cut into chunks, which idle threads of the caller's pool may take.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_core::math::fma;
+use rayon::prelude::*;
+
+use super::TILE;
+use super::body::Pass;
+use super::layout::Layout;
+use super::reduction::{Partial, Tile, total};
+use crate::Machine;
+use crate::tape::Registers;
+
+/// A chunk takes at least this many vector operations, far more than handing it over does.
+const MIN_CHUNK_COST: usize = 500_000;
+const MAX_CHUNKS: usize = 64;
+
+pub(super) struct Workspace<'a> {
+    layout: &'a Layout,
+    simd: SimdLevel,
+    prologue: Machine<'a>,
+    epilogue: Machine<'a>,
+    hoisted: Vec<Lanes>,
+    epilogue_inputs: Vec<Lanes>,
+    chunks: Vec<Chunk<'a>>,
+}
+
+struct Chunk<'a> {
+    layout: &'a Layout,
+    pass: &'a Pass,
+    tiles: Range<usize>,
+    registers: Registers<'a, TILE>,
+    partials: Vec<Partial>,
+    sums: Vec<Lanes>,
+    /// By each input, or empty in a pass without derivatives.
+    derivatives: Vec<Lanes>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(layout: &'a Layout, pass: &'a Pass, simd: SimdLevel) -> Self {
+        // The count must not depend on the threads, since it fixes the order of the sums.
+        let cost = layout.tiles * TILE * pass.cost_per_row() + 2 * layout.numbers();
+        let count = (cost / MIN_CHUNK_COST.max(200 * layout.inputs)).clamp(1, MAX_CHUNKS);
+        let derivatives = if pass.adjoints.is_empty() { 0 } else { layout.inputs };
+        let chunk = |number: usize| Chunk {
+            layout,
+            pass,
+            tiles: layout.tiles * number / count..layout.tiles * (number + 1) / count,
+            registers: Registers::new(&pass.body, simd),
+            partials: vec![Partial::default(); pass.reductions.len()],
+            sums: vec![Lanes::ZERO; pass.reductions.len()],
+            derivatives: vec![Lanes::ZERO; derivatives],
+        };
+        Workspace {
+            layout,
+            simd,
+            prologue: pass.prologue.machine(simd),
+            epilogue: pass.epilogue.machine(simd),
+            hoisted: vec![Lanes::ZERO; pass.hoisted],
+            epilogue_inputs: vec![Lanes::ZERO; layout.uniform + pass.reductions.len()],
+            chunks: (0..count).map(chunk).collect(),
+        }
+    }
+
+    pub fn run(&mut self, inputs: &[Lanes], outputs: &mut [Lanes], active: Mask) {
+        let (simd, uniform) = (self.simd, self.layout.uniform);
+        if !self.hoisted.is_empty() {
+            self.prologue.run(inputs, &mut self.hoisted, active);
+        }
+        let run = |chunk: &mut Chunk<'_>| {
+            dispatch!(simd.level(), simd => chunk.run(simd, inputs, &self.hoisted, active));
+        };
+        // Outside a pool, a parallel iterator would start the global one.
+        if self.chunks.len() > 1 && rayon::current_thread_index().is_some() {
+            self.chunks.par_iter_mut().with_max_len(1).for_each(run);
+        } else {
+            self.chunks.iter_mut().for_each(run);
+        }
+
+        let (first, rest) = self.chunks.split_first_mut().expect("there is a chunk");
+        for chunk in rest {
+            add(simd, &mut first.sums, &chunk.sums);
+            add(simd, &mut first.derivatives, &chunk.derivatives);
+        }
+        self.epilogue_inputs[..uniform].copy_from_slice(&inputs[..uniform]);
+        self.epilogue_inputs[uniform..].copy_from_slice(&first.sums);
+        let (by_epilogue, by_leaves) = outputs.split_at_mut(outputs.len().min(1 + uniform));
+        self.epilogue.run(&self.epilogue_inputs, by_epilogue, active);
+        if !by_leaves.is_empty() {
+            by_leaves.copy_from_slice(&first.derivatives[uniform..][..by_leaves.len()]);
+        }
+    }
+}
+
+fn add(simd: SimdLevel, totals: &mut [Lanes], more: &[Lanes]) {
+    dispatch!(simd.level(), simd => for (total, more) in totals.iter_mut().zip(more) {
+        *total = (total.load(simd) + more.load(simd)).into();
+    });
+}
+
+impl Chunk<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S, inputs: &[Lanes], hoisted: &[Lanes], active: Mask) {
+        let (layout, pass) = (self.layout, self.pass);
+        let varying = layout.leaves.len();
+        for (number, slot) in pass.body.inputs().filter(|input| input.0 >= varying) {
+            self.registers.slots[slot] = [hoisted[number - varying]; TILE];
+        }
+        for (partial, reduction) in self.partials.iter_mut().zip(&pass.reductions) {
+            *partial = reduction.start();
+        }
+        self.derivatives.fill(Lanes::ZERO);
+
+        for tile in self.tiles.clone() {
+            for (leaf, slot) in pass.body.inputs().take_while(|input| input.0 < varying) {
+                layout.gather(simd, tile, leaf, inputs, &mut self.registers.slots[slot]);
+            }
+            self.registers.execute(simd, active, None);
+            let slots = &self.registers.slots;
+            for (partial, reduction) in self.partials.iter_mut().zip(&pass.reductions) {
+                reduction.add_tile(simd, slots, partial);
+            }
+            for &(leaf, slot) in &pass.adjoints {
+                layout.scatter(simd, tile, leaf, &slots[slot], &mut self.derivatives);
+            }
+        }
+        for (place, reduction) in pass.reductions.iter().enumerate() {
+            self.sums[place] = reduction.finish(simd, &self.partials[place]).into();
+        }
+    }
+}
+
+impl Layout {
+    /// Evaluates a leaf in the rows of one tile.
+    #[inline(always)]
+    fn gather<S: Simd>(&self, simd: S, tile: usize, leaf: usize, inputs: &[Lanes], out: &mut Tile) {
+        // Eight rows fill the pipelines of AVX-512; with narrower vectors, four fill the registers.
+        if size_of::<S::f64s>() >= size_of::<Lanes>() {
+            self.gather_by::<S, 8>(simd, tile, leaf, inputs, out);
+        } else {
+            self.gather_by::<S, 4>(simd, tile, leaf, inputs, out);
+        }
+    }
+
+    #[inline(always)]
+    fn gather_by<S: Simd, const BLOCK: usize>(
+        &self,
+        simd: S,
+        tile: usize,
+        leaf: usize,
+        inputs: &[Lanes],
+        out: &mut Tile,
+    ) {
+        let (constants, dense, sparse) = self.columns(tile, leaf);
+        for first in (0..TILE / BLOCK).map(|block| block * BLOCK) {
+            let mut sums = [f64x8::splat(simd, 0.0); BLOCK];
+            for row in 0..BLOCK {
+                sums[row] = f64x8::splat(simd, constants[first + row]);
+            }
+            for (factors, &input) in dense.iter().zip(&self.leaves[leaf].dense) {
+                let input = inputs[input as usize].load(simd);
+                for row in 0..BLOCK {
+                    sums[row] = fma(input, factors[first + row], sums[row]);
+                }
+            }
+            for column in sparse {
+                for row in 0..BLOCK {
+                    let input = inputs[column.inputs[first + row] as usize].load(simd);
+                    sums[row] = fma(input, column.factors[first + row], sums[row]);
+                }
+            }
+            for row in 0..BLOCK {
+                out[first + row] = sums[row].into();
+            }
+        }
+    }
+
+    /// The transpose of [`Layout::gather`]: passes a leaf's adjoints on to the inputs.
+    #[inline(always)]
+    fn scatter<S: Simd>(
+        &self,
+        simd: S,
+        tile: usize,
+        leaf: usize,
+        adjoints: &Tile,
+        derivatives: &mut [Lanes],
+    ) {
+        let (_, dense, sparse) = self.columns(tile, leaf);
+        let adjoints = *adjoints;
+        for (factors, &input) in dense.iter().zip(&self.leaves[leaf].dense) {
+            let derivative = &mut derivatives[input as usize];
+            let mut strands = [f64x8::splat(simd, 0.0); 4];
+            for row in 0..TILE {
+                strands[row % 4] = fma(adjoints[row].load(simd), factors[row], strands[row % 4]);
+            }
+            *derivative = (derivative.load(simd) + total(strands)).into();
+        }
+        for column in sparse {
+            for row in 0..TILE {
+                let derivative = &mut derivatives[column.inputs[row] as usize];
+                *derivative =
+                    fma(adjoints[row].load(simd), column.factors[row], derivative.load(simd))
+                        .into();
+            }
+        }
+    }
+}
