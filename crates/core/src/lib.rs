@@ -7,5 +7,6 @@ pub mod lanes;
 pub mod math;
 pub mod moves;
 pub mod random;
+pub mod simd;
 pub mod special;
 pub mod target;

@@ -5,11 +5,11 @@
 
 use std::str::FromStr;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::linear::{Matrix, add_scaled, dot};
 use crate::lanes::{Lanes, SimdLevel};
+use crate::simd::{Simd, dispatch, f64x8};
 
 /// Which correlations warm-up may learn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

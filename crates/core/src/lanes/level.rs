@@ -3,35 +3,24 @@
 use std::fmt;
 use std::str::FromStr;
 
-use fearless_simd::Level;
+use crate::simd::Level;
 
 /// An instruction set that this CPU supports. It changes the speed, never the draws.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SimdLevel(Level);
 
 impl SimdLevel {
     /// The fastest level of this CPU.
     pub fn detect() -> Self {
-        Self(Level::new())
+        Self(Level::available().next().expect("every CPU has the baseline"))
     }
 
     /// Every level of this CPU, fastest first.
     pub fn available() -> Vec<Self> {
-        let best = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if !best.is_fallback() {
-            let levels = [
-                best.as_avx512().map(Level::Avx512),
-                best.as_avx2().map(Level::Avx2),
-                best.as_sse4_2().map(Level::Sse4_2),
-                best.as_sse2().map(Level::Sse2),
-            ];
-            return levels.into_iter().flatten().map(Self).collect();
-        }
-        vec![Self(best)]
+        Level::available().map(Self).collect()
     }
 
-    /// The argument for [`fearless_simd::dispatch!`].
+    /// The argument for [`crate::simd::dispatch!`].
     #[inline(always)]
     pub fn level(self) -> Level {
         self.0
@@ -40,17 +29,12 @@ impl SimdLevel {
     /// The name that [`str::parse`] accepts.
     pub fn name(self) -> &'static str {
         match self.0 {
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             Level::Avx512(_) => "avx512",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             Level::Avx2(_) => "avx2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse4_2(_) => "sse4.2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse2(_) => "sse2",
-            #[cfg(target_arch = "aarch64")]
-            Level::Neon(_) => "neon",
-            _ => "baseline",
+            Level::Portable(_) if cfg!(target_arch = "aarch64") => "neon",
+            Level::Portable(_) => "baseline",
         }
     }
 }
@@ -60,14 +44,6 @@ impl Default for SimdLevel {
         Self::detect()
     }
 }
-
-impl PartialEq for SimdLevel {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
-
-impl Eq for SimdLevel {}
 
 impl fmt::Display for SimdLevel {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

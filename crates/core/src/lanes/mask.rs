@@ -2,7 +2,6 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
 
-use fearless_simd::{mask64x8, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::LANES;
@@ -75,19 +74,6 @@ impl Mask {
             (lane < LANES).then_some(lane)
         })
     }
-
-    /// Loads the set for use with [`Select::select`].
-    #[inline(always)]
-    pub fn load<S: Simd>(self, simd: S) -> mask64x8<S> {
-        mask64x8::from_bitmask(simd, self.0.into())
-    }
-}
-
-impl<S: Simd> From<mask64x8<S>> for Mask {
-    #[inline(always)]
-    fn from(mask: mask64x8<S>) -> Self {
-        Self(mask.to_bitmask() as u8)
-    }
 }
 
 impl Not for Mask {
@@ -140,7 +126,7 @@ fn masks_behave_as_sets() {
     assert_eq!((mask.count(), Mask::first(LANES)), (3, Mask::ALL));
     for level in super::SimdLevel::available() {
         assert_eq!(
-            fearless_simd::dispatch!(level.level(), simd => Mask::from(mask.load(simd))),
+            crate::simd::dispatch!(level.level(), simd => Mask::from(mask.load(simd))),
             mask
         );
     }

@@ -1,14 +1,13 @@
 //! Storage for one number in each of a group's eight chains, and the choice of instruction set.
 //!
-//! Arithmetic happens on [`f64x8`] inside [`fearless_simd::dispatch!`]; [`Lanes`] is what sits in
-//! memory between such calls.
+//! Arithmetic happens in [`crate::simd`]; [`Lanes`] is what sits in
+//! memory in between.
 
 mod level;
 mod mask;
 
 use std::ops::{Index, IndexMut};
 
-use fearless_simd::{f64x8, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub use level::{SimdLevel, UnavailableSimdLevel};
@@ -43,19 +42,6 @@ impl Lanes {
     #[inline(always)]
     pub fn map(self, function: impl FnMut(f64) -> f64) -> Self {
         Self(self.0.map(function))
-    }
-
-    /// Loads the lanes for arithmetic.
-    #[inline(always)]
-    pub fn load<S: Simd>(self, simd: S) -> f64x8<S> {
-        self.0.simd_into(simd)
-    }
-}
-
-impl<S: Simd> From<f64x8<S>> for Lanes {
-    #[inline(always)]
-    fn from(vector: f64x8<S>) -> Self {
-        Self(vector.into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use fearless_simd::{f64x8, prelude::*};
+use crate::simd::{Simd, f64x8};
 
 use super::{fma, polynomial, splat};
 

@@ -1,9 +1,8 @@
 //! The logarithm of the gamma function and its derivative.
 
-use fearless_simd::{f64x8, prelude::*};
-
 use super::logarithm::{is_positive_normal, log_of_normal};
 use super::{fma, polynomial, splat, with_rare_lanes};
+use crate::simd::{Simd, f64x8};
 use crate::special::{self, DIGAMMA_REMAINDER, HALF_LN_TAU, STIRLING_FROM, STIRLING_REMAINDER};
 
 /// log Γ(2 + t) / t for |t| ≤ ½.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
-use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
+use crate::simd::{Simd, f64x8, mask64x8, u64x8};
 
 use super::{fma, polynomial, splat, with_rare_lanes};
 

@@ -10,35 +10,18 @@ mod logarithm;
 #[cfg(test)]
 mod tests;
 
-use fearless_simd::{f64x8, mask64x8, prelude::*};
-
 pub use exponential::{exp, exp_nonpositive, expm1, tanh};
 pub use gamma::{digamma, lgamma};
 pub use logarithm::{log, log1p, split_exponent};
 
 use crate::lanes::{Lanes, Mask};
+use crate::simd::Operand;
+use crate::simd::{Simd, f64x8, mask64x8};
 
 /// `a * b + c`, rounded once on every instruction set.
-///
-/// Prefer it to `mul_add_precise`, which inlines a long emulation where the CPU has no FMA.
 #[inline(always)]
-pub fn fma<S: Simd>(
-    a: f64x8<S>,
-    b: impl SimdInto<f64x8<S>, S>,
-    c: impl SimdInto<f64x8<S>, S>,
-) -> f64x8<S> {
-    let (b, c) = (b.simd_into(a.simd), c.simd_into(a.simd));
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    if a.simd.level().as_avx2().is_none() {
-        return scalar_fma(&a.into(), &b.into(), &c.into()).load(a.simd);
-    }
-    a.mul_add_precise(b, c)
-}
-
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-#[inline(never)]
-fn scalar_fma(a: &Lanes, b: &Lanes, c: &Lanes) -> Lanes {
-    Lanes::from_fn(|lane| libm::fma(a[lane], b[lane], c[lane]))
+pub fn fma<S: Simd>(a: f64x8<S>, b: impl Operand<S>, c: impl Operand<S>) -> f64x8<S> {
+    a.mul_add(b, c)
 }
 
 #[inline(always)]

@@ -2,11 +2,10 @@
 
 use std::f64::consts::LN_2;
 
-use fearless_simd::dispatch;
-
 use super::*;
 use crate::lanes::{LANES, SimdLevel};
 use crate::random::{Purpose, Stream};
+use crate::simd::dispatch;
 use crate::special;
 
 type Vectorised = fn(SimdLevel, Lanes) -> Lanes;

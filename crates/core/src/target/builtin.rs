@@ -2,12 +2,11 @@
 //!
 //! Each has one variable, the vector `x`, and runs on lanes.
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
-
 use super::{Evaluator, Fault, LaneTarget, Variable};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::math::{exp, log};
 use crate::random::Stream;
+use crate::simd::{Simd, dispatch, f64x8};
 
 /// A normal with mean zero and unit variances, in which coordinates `k` apart have the correlation
 /// `rho` to the power `k`.

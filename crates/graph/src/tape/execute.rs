@@ -1,9 +1,9 @@
 //! The interpreter loop. With one row it runs a model's tape; with many, one tile of a loop.
 
-use fearless_simd::{f64x8, mask64x8, prelude::*};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::math::{self, fma};
 use mcmc_core::random::Stream;
+use mcmc_core::simd::{Simd, f64x8, mask64x8};
 
 use super::lane_by_lane::{self, Memory};
 use super::{Instruction, Registers, Slot, Step};
@@ -115,33 +115,32 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
                     Op::Sqrt => each_row!(x => x.sqrt()),
                     Op::Recip => each_row!(x => one / x),
                     Op::Exp => each_row!(x => math::exp(x)),
-                    Op::Expm1 => each_row!(x => math::expm1(x)),
                     Op::ExpNegAbs => each_row!(x => math::exp_nonpositive(-x.abs())),
                     Op::Log => each_row!(x => math::log(x)),
                     Op::Log1p => each_row!(x => math::log1p(x)),
-                    Op::Tanh => each_row!(x => math::tanh(x)),
-                    Op::Lgamma => each_row!(x => math::lgamma(x)),
-                    Op::Digamma => each_row!(x => math::digamma(x)),
                     Op::Floor => each_row!(x => x.floor()),
                     Op::NonNegative => each_row!(x => x.simd_lt(0.0).select(zero + f64::NAN, x)),
-                    Op::Shift => each_row!(x => x.abs().simd_lt(f64::INFINITY).select(x, zero)),
+                    Op::Shift => each_row!(x => x.is_finite().select(x, zero)),
                     Op::Require => {
                         each_row!(x => x.simd_eq(0.0).select(zero - f64::INFINITY, zero))
                     }
-                    _ => unreachable!("the operation has been lowered"),
+                    _ => {
+                        apply_long(simd, op, slots.1.as_flattened_mut(), ROWS, [x, x, out], active)
+                    }
                 },
                 Step::Binary(op, a, b) => match op {
                     Op::Gap => each_row!(a b => a.simd_eq(b).select(zero, a - b)),
                     Op::MulOrZero => each_row!(a b => a.simd_eq(0.0).select(zero, a * b)),
                     Op::Div => each_row!(a b => a / b),
                     Op::Quotient => each_row!(a b => (a / b).trunc()),
-                    Op::Pow => each_row!(a b => pow(a, b, active)),
                     Op::Min => each_row!(a b => (b.simd_lt(a) | is_nan(a)).select(b, a)),
                     Op::Max => each_row!(a b => (b.simd_gt(a) | is_nan(a)).select(b, a)),
                     Op::Less => each_row!(a b => a.simd_lt(b).select(one, zero)),
                     Op::LessOrEqual => each_row!(a b => a.simd_le(b).select(one, zero)),
                     Op::Equal => each_row!(a b => a.simd_eq(b).select(one, zero)),
-                    _ => unreachable!("the operation has been lowered"),
+                    _ => {
+                        apply_long(simd, op, slots.1.as_flattened_mut(), ROWS, [a, b, out], active)
+                    }
                 },
                 Step::Select(a, b, c) => each_row!(a b c => a.simd_eq(0.0).select(c, b)),
                 Step::ScaleIfNegative(a, b, c) => {
@@ -166,6 +165,35 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
             }
         }
     }
+}
+
+/// The functions that are long enough to pay for a call, which keeps the loop above small.
+#[inline(never)]
+fn apply_long<S: Simd>(
+    simd: S,
+    op: Op,
+    values: &mut [Lanes],
+    rows: usize,
+    slots: [Slot; 3],
+    active: Mask,
+) {
+    let [a, b, out] = slots.map(|slot| slot as usize * rows);
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for row in 0..rows {
+                let x = values[a + row].load(simd);
+                values[out + row] = Lanes::from(match op {
+                    Op::Expm1 => math::expm1(x),
+                    Op::Tanh => math::tanh(x),
+                    Op::Lgamma => math::lgamma(x),
+                    Op::Digamma => math::digamma(x),
+                    Op::Pow => pow(x, values[b + row].load(simd), active),
+                    _ => unreachable!("{op:?} has been lowered"),
+                });
+            }
+        },
+    );
 }
 
 #[inline(always)]

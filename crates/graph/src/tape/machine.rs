@@ -96,7 +96,7 @@ impl<'a> Machine<'a> {
         streams: Option<&mut [Stream; LANES]>,
     ) {
         let registers = &mut self.registers;
-        fearless_simd::dispatch!(self.simd.level(), simd => {
+        mcmc_core::simd::dispatch!(self.simd.level(), simd => {
             for (number, slot) in registers.tape.inputs() {
                 registers.slots[slot] = [inputs[number]];
             }

@@ -2,9 +2,9 @@
 
 use std::f64::consts::LN_2;
 
-use fearless_simd::{f64x8, prelude::*};
 use mcmc_core::lanes::Lanes;
 use mcmc_core::math::{fma, log, split_exponent};
+use mcmc_core::simd::{Simd, f64x8};
 
 use super::TILE;
 

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::math::fma;
+use mcmc_core::simd::{Simd, dispatch, f64x8};
 use rayon::prelude::*;
 
 use super::TILE;
@@ -138,7 +138,7 @@ impl Layout {
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, tile: usize, leaf: usize, inputs: &[Lanes], out: &mut Tile) {
         // Eight rows fill the pipelines of AVX-512; with narrower vectors, four fill the registers.
-        if size_of::<S::f64s>() >= size_of::<Lanes>() {
+        if S::IS_WIDE {
             self.gather_by::<S, 8>(simd, tile, leaf, inputs, out);
         } else {
             self.gather_by::<S, 4>(simd, tile, leaf, inputs, out);

@@ -72,7 +72,9 @@ fn logistic(rows: usize, groups: usize) -> Expr {
 #[test]
 fn a_regression_costs_the_same_however_many_rows_it_has() {
     let cost = |rows| {
-        Graph::new().record(|| Tape::compile(&with_gradient(optimise(regression(rows, 0.0), &[]), 3)).cost())
+        Graph::new().record(|| {
+            Tape::compile(&with_gradient(optimise(regression(rows, 0.0), &[]), 3)).cost()
+        })
     };
     assert_eq!(cost(5_000), cost(50));
 }
@@ -120,7 +122,8 @@ fn a_long_loop_gives_the_same_bits_on_any_number_of_threads() {
             Graph::new().record(|| {
                 let (plain, point) = (logistic(40_000, 9), [0.3; 10]);
                 let outputs = with_gradient(optimise(plain, &[]), 10);
-                let results = lane(&run(&outputs, &point.map(Lanes::splat), SimdLevel::detect()), 0);
+                let results =
+                    lane(&run(&outputs, &point.map(Lanes::splat), SimdLevel::detect()), 0);
                 assert_close(&results[..1], &folded(&[plain], &point), 1e-11);
                 bits(&results)
             })

@@ -68,21 +68,23 @@ pub fn density(random: &mut Stream, parameters: &[Expr]) -> Expr {
         let (kind, mut state) = (random.below(8), shared[0]);
         let row = |_| {
             let mut datum = || if discrete { random.below(3) as f64 } else { random.normal() };
-            let (x, y, weight) = (datum(), datum(), if weighted { 1.0 + datum().abs() } else { 1.0 });
+            let (x, y, weight) =
+                (datum(), datum(), if weighted { 1.0 + datum().abs() } else { 1.0 });
             let effect = effects[random.below(effects.len())];
             let mean = shared[0] + x * shared[1] + if scaled { scale * effect } else { effect };
             state = if recurrent { 0.5 * state.tanh() + x } else { shared[2] };
-            weight * match kind {
-                0 => -0.5 * ((y - mean) / scale).square() - scale.log(),
-                1 => -(scale * (y - mean - state).square()),
-                2 => -(y.signum() * mean).log1p_exp(),
-                3 => y * mean - mean.exp() - 0.5 * (state.square() + 1.0).log(),
-                _ => {
-                    let leaves = [mean, y - shared[1], state, scale];
-                    let results = expressions(&mut stream(template), &leaves, 8);
-                    results[7] - 0.5 * results[6] + results[4]
+            weight
+                * match kind {
+                    0 => -0.5 * ((y - mean) / scale).square() - scale.log(),
+                    1 => -(scale * (y - mean - state).square()),
+                    2 => -(y.signum() * mean).log1p_exp(),
+                    3 => y * mean - mean.exp() - 0.5 * (state.square() + 1.0).log(),
+                    _ => {
+                        let leaves = [mean, y - shared[1], state, scale];
+                        let results = expressions(&mut stream(template), &leaves, 8);
+                        results[7] - 0.5 * results[6] + results[4]
+                    }
                 }
-            }
         };
         Expr::sum((0..rows).map(row))
     };

@@ -28,8 +28,10 @@ fn edge_values_come_out_as_folding_gives_them() {
     let edges = [0.0, -1.0, 2.0, 3.0, 0.5, -800.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     Graph::new().record(|| {
         let (a, b) = (Expr::input(0), Expr::input(1));
-        let unary = [a.log1p_exp(), a.inv_logit(), a.log(), a.floor(), a.shift(), a.sqrt().square()];
-        let binary = [a.min(b), a.max(b), a.pow(b), a.log_add_exp(b), a.mul_or_zero(b), a.quotient(b)];
+        let unary =
+            [a.log1p_exp(), a.inv_logit(), a.log(), a.floor(), a.shift(), a.sqrt().square()];
+        let binary =
+            [a.min(b), a.max(b), a.pow(b), a.log_add_exp(b), a.mul_or_zero(b), a.quotient(b)];
         let logic = [a.lt(b), a.le(b), a.equals(b), a.select(b, 7.0), a.pick(&[b, b, a]), a / b];
         let outputs = [unary, binary, logic].concat();
         for point in edges.into_iter().flat_map(|a| edges.map(|b| [a, b])) {
@@ -49,12 +51,18 @@ fn outputs_may_be_constants_inputs_and_repeats() {
 #[test]
 fn a_lane_draws_only_when_it_is_active_and_wants_to() {
     Graph::new().record(|| {
-        let draw = Expr::random(|stream, x| x[0] + stream.uniform(), Expr::input(0), &[10.0.into()]);
+        let draw =
+            Expr::random(|stream, x| x[0] + stream.uniform(), Expr::input(0), &[10.0.into()]);
         let fresh = Stream::group(1, 0, Purpose::Output);
         let (mut streams, mut out) = (fresh.clone(), [Lanes::ZERO]);
         let wanted = [Lanes::from_fn(|lane| f64::from(lane != 1))];
         let tape = Tape::compile(&[draw]);
-        tape.machine(SimdLevel::detect()).run_drawing(&wanted, &mut out, Mask::first(2), &mut streams);
+        tape.machine(SimdLevel::detect()).run_drawing(
+            &wanted,
+            &mut out,
+            Mask::first(2),
+            &mut streams,
+        );
         assert_eq!(out[0][0], 10.0 + fresh[0].clone().uniform());
         assert_eq!(streams[1..], fresh[1..]);
     });

@@ -4,8 +4,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
-use mcmc_core::lanes::{LANES, SimdLevel};
+use mcmc_core::lanes::{LANES, Lanes, SimdLevel};
+use mcmc_core::simd::{Simd, dispatch, f64x8};
 use mcmc_graph::Expr;
 
 use crate::value::Matrix;
@@ -166,17 +166,17 @@ fn add_blocks<S: Simd, const N: usize>(
     let mut done = 0;
     for block in sums.chunks_exact_mut(N * LANES) {
         let mut totals = [f64x8::splat(simd, 0.0); N];
-        for (total, start) in totals.iter_mut().zip(block.chunks_exact(LANES)) {
-            *total = f64x8::from_slice(simd, start);
+        for (total, start) in totals.iter_mut().zip(block.as_chunks().0) {
+            *total = Lanes(*start).load(simd);
         }
         for (k, &weight) in weights.iter().enumerate() {
             let column = &columns[k * stride + done..][..N * LANES];
-            for (total, x) in totals.iter_mut().zip(column.chunks_exact(LANES)) {
-                *total += f64x8::from_slice(simd, x) * weight;
+            for (total, x) in totals.iter_mut().zip(column.as_chunks().0) {
+                *total += Lanes(*x).load(simd) * weight;
             }
         }
         for (total, place) in totals.into_iter().zip(block.chunks_exact_mut(LANES)) {
-            place.copy_from_slice(total.as_slice());
+            place.copy_from_slice(&Lanes::from(total).0);
         }
         done += N * LANES;
     }

@@ -1,8 +1,8 @@
 //! The explicit pair of orders 5 and 4 of Dormand and Prince (1980), with the interpolant of
 //! Shampine (1986). Stage 0 is the last stage of the step before.
 
-use fearless_simd::{f64x8, prelude::*};
 use mcmc_core::lanes::{Lanes, Mask};
+use mcmc_core::simd::{Simd, f64x8};
 
 use super::equations::Equations;
 use super::stages::{Stages, copy_lanes, sum};

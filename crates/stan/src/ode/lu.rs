@@ -1,7 +1,7 @@
 //! Gaussian elimination in which each lane chooses its own pivots.
 
-use fearless_simd::prelude::*;
 use mcmc_core::lanes::{Lanes, Mask};
+use mcmc_core::simd::Simd;
 
 /// A square matrix, row by row, and then its factors.
 pub struct Lu {

@@ -4,8 +4,8 @@
 //! states and sensitivities together is block triangular with equal blocks on its diagonal, so one
 //! factorisation serves every column.
 
-use fearless_simd::{f64x8, prelude::*};
 use mcmc_core::lanes::{Lanes, Mask};
+use mcmc_core::simd::{Simd, f64x8};
 
 use super::equations::{Entry, Equations};
 use super::lu::Lu;

@@ -4,9 +4,9 @@
 //! sensitivities and without. A lane whose sensitivities these steps serve badly, as when the states
 //! rest at an equilibrium, is solved again for them with every unknown under control.
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::math;
+use mcmc_core::simd::{Simd, dispatch, f64x8};
 
 use super::dormand_prince;
 use super::equations::{Entry, Equations};

@@ -1,7 +1,7 @@
 //! The memory of one step, and the sums of stages that both methods form.
 
-use fearless_simd::{f64x8, prelude::*};
 use mcmc_core::lanes::{Lanes, Mask};
+use mcmc_core::simd::{Simd, f64x8};
 
 use super::equations::Equations;
 

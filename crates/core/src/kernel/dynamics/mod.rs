@@ -4,7 +4,6 @@ mod fixed;
 mod nuts;
 mod span;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub(super) use fixed::Flight;
@@ -13,6 +12,7 @@ pub(super) use nuts::Trees;
 use super::metric::LaneMetric;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
+use crate::simd::{dispatch, f64x8};
 use crate::target::{Evaluator, Fault};
 
 /// The rise in energy at which a trajectory has diverged, as in Stan.

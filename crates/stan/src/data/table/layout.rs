@@ -83,8 +83,10 @@ impl Sample {
         let starts: Vec<Option<u32>> = self.body().map(|row| row.first.parse().ok()).collect();
         let may_be_names = starts.is_sorted_by(|a, b| a < b) && starts.first() > Some(&Some(0));
         let Some(first) = self.body().next() else { return Ok(()) };
-        let (above, below) = self.rows.split_at(self.rows.partition_point(|row| row.offset < first.offset));
-        let has_one_name = above.last().is_some_and(|header| header.width == 1 && header.numbers == 0);
+        let (above, below) =
+            self.rows.split_at(self.rows.partition_point(|row| row.offset < first.offset));
+        let has_one_name =
+            above.last().is_some_and(|header| header.width == 1 && header.numbers == 0);
         let are_pairs = self.delimiter == b',' && below.iter().all(|row| row.width == 2);
         if has_one_name && are_pairs && may_be_names && !first.starts_quoted {
             let problem = "the header has one name, so a comma here may be decimal or may follow \
@@ -108,8 +110,10 @@ impl Sample {
         let most = self.rows.iter().map(words).max().unwrap_or(0);
         let first = self.rows.iter().position(|row| words(row) == most).filter(|_| most > 0);
         let Some(first) = first else { return Err(self.no_header()) };
-        let ties =
-            self.rows[first + 1..].iter().take_while(|row| words(row) == most && row.numbers == 0).count();
+        let ties = self.rows[first + 1..]
+            .iter()
+            .take_while(|row| words(row) == most && row.numbers == 0)
+            .count();
         let header = &self.rows[first + ties];
 
         let mut reader = Rows::new(&text[header.offset..], self.delimiter);
