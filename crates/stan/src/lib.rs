@@ -25,3 +25,8 @@ pub use data::{Data, DataError};
 pub use ir::Program;
 pub use model::{Model, ModelError};
 pub use source::SourceError;
+
+/// The names of the built-in functions, with each form of a distribution under its own.
+pub fn function_names() -> impl Iterator<Item = &'static str> {
+    library::names()
+}

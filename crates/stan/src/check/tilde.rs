@@ -24,8 +24,9 @@ impl<'a> Checker<'a> {
         statements: &mut Vec<Statement>,
     ) -> Checked<()> {
         self.require_target("~", span)?;
-        let mut arguments = self.expressions(&call.arguments)?;
+        let mut arguments = vec![self.expression(&call.arguments[0])?];
         let density = self.density(call.name, &arguments[0].ty)?;
+        arguments.extend(self.expressions(&call.arguments[1..])?);
         if bounds.iter().all(Option::is_none) {
             statements
                 .push(StatementKind::Increment(self.apply(&density, arguments, span)?).at(span));

@@ -4,12 +4,17 @@ use std::ops::Range;
 
 use mcmc_graph::Expr;
 
-use super::{Interpreter, Run};
+use super::{ELEMENTS_IN_A_STEP, Interpreter, Local, Run};
 use crate::constraint::Transform;
 use crate::context::{Context, Halt, Outcome, check_size};
 use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, block_variables};
 use crate::types::Type;
 use crate::value::{Shape, Value};
+
+/// Kernels keep dozens of vectors of this length for each chain.
+const MAX_PARAMETERS: usize = 10_000_000;
+/// The most scalars in the variables that one run has declared and still holds.
+const MAX_HELD: usize = 400_000_000;
 
 /// Makes a parameter's value and log Jacobian from as many coordinates as it asks for.
 pub type Binder = fn(
@@ -42,8 +47,22 @@ impl<'a> Interpreter<'a> {
     /// The declared sizes.
     pub fn shape(&mut self, declaration: &Declaration) -> Run<Shape> {
         let shape = self.sized_shape(&declaration.sized)?;
-        check_size(&[shape.count()]).map_err(|halt| halt.at(declaration.span))?;
+        check_size(&[shape.room()]).map_err(|halt| halt.at(declaration.span))?;
         Ok(shape)
+    }
+
+    /// Fills a variable with an undefined value of its declared sizes.
+    pub(super) fn declare(&mut self, declaration: &Declaration) -> Run<()> {
+        let shape = self.shape(declaration)?;
+        let (room, place) = (shape.room(), self.frame.base + declaration.slot);
+        self.count_work(room / ELEMENTS_IN_A_STEP, declaration.span)?;
+        self.frame.held = self.frame.held + room - self.locals[place].room;
+        if self.frame.held > MAX_HELD {
+            let message = format!("all variables together may hold at most {MAX_HELD} numbers");
+            return Err(Halt::Limit(message).at(declaration.span));
+        }
+        self.locals[place] = Local { value: shape.undefined(), scope: self.context.running, room };
+        Ok(())
     }
 
     fn sized_shape(&mut self, sized: &SizedType) -> Run<Shape> {
@@ -102,6 +121,10 @@ impl<'a> Interpreter<'a> {
         for declaration in &self.program.parameters {
             let (shape, transform) =
                 (self.shape(declaration)?, self.transform(&declaration.sized)?);
+            if next + shape.count() > MAX_PARAMETERS {
+                let message = format!("a model may have at most {MAX_PARAMETERS} parameters");
+                return Err(Halt::Limit(message).at(declaration.span));
+            }
             let first = next;
             let mut take = |count: usize| {
                 next += count;

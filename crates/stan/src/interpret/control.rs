@@ -23,6 +23,8 @@ const MAX_MASKED_ITERATIONS: usize = 1_000;
 pub(super) struct Frame {
     /// Where its variables begin.
     pub base: usize,
+    /// The scalars in the variables that it and its callers have declared.
+    pub held: usize,
     depth: usize,
     stack_start: usize,
     result: Option<Value>,
@@ -35,7 +37,7 @@ impl Frame {
     pub fn outermost() -> Frame {
         let [returned, broken, continued] = [Expr::ZERO; 3];
         let stack_start = stack_position();
-        Frame { base: 0, depth: 0, stack_start, result: None, returned, broken, continued }
+        Frame { base: 0, held: 0, depth: 0, stack_start, result: None, returned, broken, continued }
     }
 
     fn exits(&self) -> [Expr; 3] {
@@ -202,7 +204,7 @@ impl Interpreter<'_> {
         span: Span,
     ) -> Run<Option<Value>> {
         let (function, running) = (&self.program.functions[function], self.context.running);
-        let Frame { depth, stack_start, .. } = self.frame;
+        let Frame { held, depth, stack_start, .. } = self.frame;
         if depth >= MAX_MASKED_CALL_DEPTH && !running.is_constant() {
             return Err(Halt::NeedsValues.at(span));
         }
@@ -215,9 +217,8 @@ impl Interpreter<'_> {
 
         let base = self.locals.len();
         let values = arguments.into_iter().chain(std::iter::repeat(Value::int(0)));
-        self.locals
-            .extend(values.take(function.slots).map(|value| Local { value, scope: running }));
-        let callee = Frame { base, depth: depth + 1, stack_start, ..Frame::outermost() };
+        self.locals.extend(values.take(function.slots).map(|value| Local::new(value, running)));
+        let callee = Frame { base, held, depth: depth + 1, stack_start, ..Frame::outermost() };
         let caller = std::mem::replace(&mut self.frame, callee);
         let outcome = self.run(&function.body);
         let callee = std::mem::replace(&mut self.frame, caller);

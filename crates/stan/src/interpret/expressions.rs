@@ -3,13 +3,31 @@
 use mcmc_graph::Expr;
 
 use super::indexing::{self, Selector, blend};
-use super::{Interpreter, Run};
+use super::{ELEMENTS_IN_A_STEP, Interpreter, Run};
 use crate::context::Halt;
 use crate::ir::{Access, Expression, ExpressionKind, Index, UserCall};
 use crate::library::Function;
 use crate::source::Span;
 use crate::types::Type;
 use crate::value::{Matrix, Value};
+
+/// The functions whose work does not grow with their arguments.
+const ONLY_LOOK_UP: [&str; 14] = [
+    "size",
+    "rows",
+    "cols",
+    "num_elements",
+    "dims",
+    "segment",
+    "head",
+    "tail",
+    "row",
+    "col",
+    "block",
+    "sub_row",
+    "sub_col",
+    "diagonal",
+];
 
 impl Interpreter<'_> {
     pub fn evaluate(&mut self, expression: &Expression) -> Run {
@@ -76,9 +94,16 @@ impl Interpreter<'_> {
         let result = function.call(context, &self.arguments[start..]);
         self.arguments.truncate(start);
         let result = result.map_err(|halt| halt.concerning(function.name()).at(call.span))?;
-        // Asking a container for its size is no work, so the smaller side counts.
-        self.count_work(work.min(outer_size(&result)) / 4, call.span)?;
+        if work >= ELEMENTS_IN_A_STEP && !ONLY_LOOK_UP.contains(&function.name()) {
+            self.count_work(work / ELEMENTS_IN_A_STEP, call.span)?;
+        }
+        self.count_elements(&result, call.span)?;
         Ok(result)
+    }
+
+    #[inline]
+    pub(super) fn count_elements(&mut self, value: &Value, span: Span) -> Run<()> {
+        self.count_work(outer_size(value) / ELEMENTS_IN_A_STEP, span)
     }
 
     pub(super) fn user_call(&mut self, call: &UserCall, span: Span) -> Run<Option<Value>> {
@@ -126,8 +151,13 @@ impl Interpreter<'_> {
             &computed
         };
         let part = indexing::read(&mut self.context, value, &self.selectors[start..]);
+        let is_copy = !self.selectors[start..].iter().all(Selector::is_single);
         self.selectors.truncate(start);
-        part.map_err(|halt| halt.at(span))
+        let part = part.map_err(|halt| halt.at(span))?;
+        if is_copy {
+            self.count_elements(&part, span)?;
+        }
+        Ok(part)
     }
 
     pub(super) fn push_selectors(&mut self, access: &Access) -> Run<()> {

@@ -18,7 +18,7 @@ pub(super) enum Selector {
 static WHOLE: Selector = Selector::Range(None, None);
 
 impl Selector {
-    fn is_single(&self) -> bool {
+    pub fn is_single(&self) -> bool {
         matches!(self, Selector::Single(_))
     }
 

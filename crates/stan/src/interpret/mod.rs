@@ -18,8 +18,10 @@ use crate::ir::{Program, Slot};
 use crate::source::Span;
 use crate::value::Value;
 
-/// The most statements and vector elements that one run of a program may work through.
+/// The most steps in one run of a program. A statement is one, and so is a turn of a loop.
 const MAX_WORK: u64 = 400_000_000;
+/// Work on containers counts too, by their elements.
+const ELEMENTS_IN_A_STEP: usize = 8;
 
 /// Why and where a run stopped.
 #[derive(Clone, Debug)]
@@ -52,6 +54,14 @@ struct Local {
     value: Value,
     /// The lanes that ran its declaration. No others can read it, so they need no masking.
     scope: Expr,
+    /// What its declaration added to the frame's `held`.
+    room: usize,
+}
+
+impl Local {
+    fn new(value: Value, scope: Expr) -> Local {
+        Local { value, scope, room: 0 }
+    }
 }
 
 /// One run of a program.
@@ -80,7 +90,7 @@ impl<'a> Interpreter<'a> {
     /// A run whose first variables hold `globals`.
     pub fn new(program: &'a Program, globals: &[Value]) -> Self {
         let values = globals.iter().cloned().chain(std::iter::repeat(Value::int(0)));
-        let local = |value| Local { value, scope: Expr::ONE };
+        let local = |value| Local::new(value, Expr::ONE);
         Interpreter {
             program,
             context: Context::default(),
@@ -101,6 +111,7 @@ impl<'a> Interpreter<'a> {
     pub fn next_block(&self) -> Self {
         let mut next = Interpreter::new(self.program, &[]);
         next.locals.clone_from_slice(&self.locals[..self.program.slots]);
+        next.frame.held = self.frame.held;
         next.context.intervals.clone_from(&self.context.intervals);
         next
     }
@@ -117,7 +128,7 @@ impl<'a> Interpreter<'a> {
 
     #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) {
-        self.locals[self.frame.base + slot] = Local { value, scope: self.context.running };
+        self.locals[self.frame.base + slot] = Local::new(value, self.context.running);
     }
 
     #[inline]

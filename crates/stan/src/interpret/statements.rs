@@ -24,11 +24,7 @@ impl Interpreter<'_> {
 
     fn statement(&mut self, &Statement { ref kind, span }: &Statement) -> Run<()> {
         match kind {
-            StatementKind::Declare(declaration) => {
-                let shape = self.shape(declaration)?;
-                self.count_work(shape.count() / 16, span)?;
-                self.set(declaration.slot, shape.undefined());
-            }
+            StatementKind::Declare(declaration) => self.declare(declaration)?,
             StatementKind::Let(slot, value) => {
                 let value = self.evaluate(value)?;
                 self.set(*slot, value);
@@ -68,6 +64,7 @@ impl Interpreter<'_> {
 
     fn assign(&mut self, slot: Slot, path: &[Access], value: &Expression, span: Span) -> Run<()> {
         let value = self.evaluate(value)?;
+        self.count_elements(&value, span)?;
         let start = self.selectors.len();
         path.iter().try_for_each(|access| self.push_selectors(access))?;
         let local = &mut self.locals[self.frame.base + slot];
@@ -81,6 +78,7 @@ impl Interpreter<'_> {
 
     fn increment(&mut self, value: &Expression, span: Span) -> Run<()> {
         let value = self.evaluate(value)?;
+        self.count_elements(&value, span)?;
         let term = value.as_scalar().unwrap_or_else(|| Expr::sum(value.scalars()));
         self.add_term(term, span)
     }

@@ -7,9 +7,12 @@ use mcmc_graph::Expr;
 
 use super::instance::Instance;
 use crate::Program;
+use crate::context::Halt;
 use crate::interpret::{Interpreter, Run};
 use crate::ir::{Declaration, block_variables};
 use crate::value::{Shape, Value};
+
+const MAX_STORED: usize = 50_000_000;
 
 fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declaration)> {
     let within = |block| move |declaration| (block, declaration);
@@ -25,10 +28,16 @@ fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declaration)
 
 /// The stored variables. Their sizes depend on the data alone.
 pub fn declared(instance: &Instance) -> Run<Vec<Variable>> {
-    let (mut interpreter, mut variables) = (instance.interpreter(), Vec::new());
+    let (mut interpreter, mut variables, mut scalars) = (instance.interpreter(), Vec::new(), 0);
     for (block, declaration) in declarations(&instance.program) {
         let whole = Variable { block, ..Variable::scalar(&declaration.name) };
-        describe(whole, &interpreter.shape(declaration)?, &mut variables);
+        let shape = interpreter.shape(declaration)?;
+        scalars += shape.count();
+        if scalars > MAX_STORED {
+            let message = format!("a draw may hold at most {MAX_STORED} numbers");
+            return Err(Halt::Limit(message).at(declaration.span));
+        }
+        describe(whole, &shape, &mut variables);
     }
     Ok(variables)
 }

@@ -16,6 +16,8 @@ pub(super) struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
     pub span: Span,
+    /// Whether this `{` starts an array even at the start of a statement, as in `{a, b} ~ ...`.
+    pub opens_array: bool,
 }
 
 pub(super) struct Parser<'a, 'p> {
@@ -32,12 +34,12 @@ impl<'a, 'p> Parser<'a, 'p> {
         sources: &'a SourceMap,
         old_syntax: &'p mut OldSyntax,
     ) -> Self {
-        let token = |&(kind, span): &(Kind, Span)| Token {
-            kind,
-            span,
-            text: if kind == Kind::End { "" } else { sources.text(span) },
+        let token = |&(kind, span): &(Kind, Span)| {
+            let text = if kind == Kind::End { "" } else { sources.text(span) };
+            Token { kind, span, text, opens_array: false }
         };
-        let tokens = tokens.iter().map(token).collect();
+        let mut tokens: Vec<Token> = tokens.iter().map(token).collect();
+        mark_arrays(&mut tokens);
         Parser { tokens, position: 0, depth: 0, old_syntax, increments_jacobian: false }
     }
 
@@ -81,7 +83,7 @@ impl<'a, 'p> Parser<'a, 'p> {
     }
 
     pub fn unexpected(&self, expected: &str) -> Problem {
-        let Token { kind, text, span } = self.peek();
+        let Token { kind, text, span, .. } = self.peek();
         let found =
             if kind == Kind::End { "the end of the file".into() } else { format!("`{text}`") };
         Problem::new(span, format!("expected {expected}, found {found}"))
@@ -89,7 +91,7 @@ impl<'a, 'p> Parser<'a, 'p> {
 
     /// The name of a new variable or function.
     pub fn new_name(&mut self) -> Parsed<Name<'a>> {
-        let Token { kind, text, span } = self.peek();
+        let Token { kind, text, span, .. } = self.peek();
         if kind != Kind::Name {
             return Err(self.unexpected("a name"));
         }
@@ -141,6 +143,25 @@ impl<'a, 'p> Parser<'a, 'p> {
         }
         Err(Problem::new(span, format!("this nests deeper than the limit of {MAX_NESTING} levels"))
             .with_help("split it into several statements"))
+    }
+}
+
+/// Finds the braces that hold no statement and are followed by `~` or an index.
+fn mark_arrays(tokens: &mut [Token]) {
+    let (mut open, mut last_statement) = (Vec::new(), 0);
+    for at in 0..tokens.len() {
+        match tokens[at].text {
+            "{" => open.push(at),
+            ";" => last_statement = at,
+            "}" if let Some(start) = open.pop() => {
+                if start + 1 == at {
+                    last_statement = at;
+                }
+                tokens[start].opens_array =
+                    last_statement < start && matches!(tokens[at + 1].text, "~" | "[");
+            }
+            _ => {}
+        }
     }
 }
 

@@ -24,7 +24,7 @@ impl<'a> Parser<'a, '_> {
             self.list(")", Self::printable)?;
             return self.braced(Self::statement).map(StatementKind::Block);
         }
-        if self.at("{") {
+        if self.at("{") && !self.peek().opens_array {
             self.braced(Self::statement).map(StatementKind::Block)
         } else if self.eat(";") {
             Ok(StatementKind::Block(Vec::new()))

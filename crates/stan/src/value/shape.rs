@@ -30,6 +30,15 @@ impl Shape {
         }
     }
 
+    /// As [`Shape::count`], but an empty element of an array counts as one, since it takes room.
+    pub fn room(&self) -> usize {
+        match self {
+            Shape::Array(size, element) => size.saturating_mul(element.room().max(1)),
+            Shape::Tuple(members) => members.iter().map(Shape::room).fold(0, usize::saturating_add),
+            _ => self.count(),
+        }
+    }
+
     /// The value of a variable that has not been assigned: NaN, or Stan's least int.
     pub fn undefined(&self) -> Value {
         match self {
@@ -38,6 +47,7 @@ impl Shape {
             Shape::Vector(size) => Value::vector(vec![Expr::NAN; *size]),
             Shape::RowVector(size) => Value::row_vector(vec![Expr::NAN; *size]),
             Shape::Matrix(rows, cols) => Matrix::filled(*rows, *cols, Expr::NAN).into(),
+            Shape::Array(0, _) => Value::array([]),
             Shape::Array(size, element) => Value::array(vec![element.undefined(); *size]),
             Shape::Tuple(members) => Value::tuple(members.iter().map(Shape::undefined)),
         }

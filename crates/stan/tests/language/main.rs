@@ -1,0 +1,12 @@
+//! The Stan language from source text to numbers and messages, through the public interface.
+
+mod branches;
+mod functions;
+mod generated;
+mod harness;
+mod includes;
+mod limits;
+mod mistakes;
+mod old_syntax;
+mod truncation;
+mod values;
