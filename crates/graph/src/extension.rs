@@ -36,4 +36,9 @@ pub trait Routine: Send + Sync {
     fn cost(&self) -> usize {
         100 * self.outputs()
     }
+
+    /// How many threads of the current rayon pool one run can keep busy.
+    fn threads(&self) -> usize {
+        1
+    }
 }

@@ -6,6 +6,7 @@
 
 mod affine;
 mod flatten;
+mod nested;
 mod ownership;
 mod qr;
 mod rows;
@@ -14,7 +15,7 @@ mod squares;
 pub(crate) use affine::Affines;
 pub(crate) use rows::{Operand, Shape};
 
-use crate::{Expr, Op};
+use crate::{Expr, Op, Substitution};
 
 /// A weighted part of a log density.
 #[derive(Clone, Copy)]
@@ -29,11 +30,27 @@ struct Term {
 ///
 /// The result has first derivatives only.
 pub fn optimise(log_density: Expr, conditions: &[Expr]) -> Expr {
+    let (constant, parts) = optimised_parts(log_density, conditions);
+    let nodes: Vec<Expr> = parts.iter().map(|part| part.1).collect();
+    let inner = nested::long_sums(&nodes).into_iter().map(|sum| {
+        let (constant, parts) = optimised_parts(sum, &[]);
+        (sum, weighted_sum(constant, parts))
+    });
+    let inner: Vec<_> = inner.collect();
+    let nodes = if inner.is_empty() { nodes } else { Substitution::new(inner).apply(&nodes) };
+    weighted_sum(constant, parts.iter().map(|part| part.0).zip(nodes))
+}
+
+fn weighted_sum(constant: f64, parts: impl IntoIterator<Item = (f64, Expr)>) -> Expr {
+    Expr::offset_dot(constant.into(), parts.into_iter().map(|(weight, x)| (weight.into(), x)))
+}
+
+fn optimised_parts(log_density: Expr, conditions: &[Expr]) -> (f64, Vec<(f64, Expr)>) {
     let flatten::Flat { constant, terms, rows } = flatten::flatten(log_density);
     let (terms, mut parts) = squares::compress(terms);
     let required = conditions.iter().map(|&holds| Expr::apply(Op::Require, [holds]));
     parts.extend(rows::roll(terms, required.collect(), rows));
-    Expr::offset_dot(constant.into(), parts.into_iter().map(|(weight, x)| (weight.into(), x)))
+    (constant, parts)
 }
 
 /// The same sum of weighted [`terms`](crate::terms), with each long sum of squares of linear

@@ -139,6 +139,11 @@ impl Tape {
         self.instructions.iter().map(cost).sum::<usize>() + self.inputs.len() + self.outputs.len()
     }
 
+    /// How many threads of the current rayon pool one run can keep busy.
+    pub fn threads(&self) -> usize {
+        self.calls.iter().map(|call| call.routine.threads()).max().unwrap_or(1)
+    }
+
     /// The number and the slot of each input that is used.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = (usize, usize)> {
         self.inputs.iter().map(|&(number, slot)| (number as usize, slot as usize))

@@ -27,8 +27,9 @@ pub(super) struct Pass {
 }
 
 impl Pass {
-    pub fn cost_per_row(&self) -> usize {
-        self.body.cost() / 2 + self.reductions.len()
+    /// Roughly how many vector operations a run takes. In a tile, most of a tape's cost is saved.
+    pub fn cost(&self, layout: &Layout) -> usize {
+        layout.tiles * TILE * (self.body.cost() / 2 + self.reductions.len()) + 2 * layout.numbers()
     }
 }
 

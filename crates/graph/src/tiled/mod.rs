@@ -56,6 +56,10 @@ impl Routine for Loop {
     }
 
     fn cost(&self) -> usize {
-        self.layout.tiles * TILE * self.with_gradient.cost_per_row() + 2 * self.layout.numbers()
+        self.with_gradient.cost(&self.layout)
+    }
+
+    fn threads(&self) -> usize {
+        run::chunk_count(&self.layout, &self.with_gradient)
     }
 }

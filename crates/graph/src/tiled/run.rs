@@ -18,6 +18,11 @@ use crate::tape::Registers;
 const MIN_CHUNK_COST: usize = 500_000;
 const MAX_CHUNKS: usize = 64;
 
+/// The count must not depend on the threads, since it fixes the order of the sums.
+pub(super) fn chunk_count(layout: &Layout, pass: &Pass) -> usize {
+    (pass.cost(layout) / MIN_CHUNK_COST.max(200 * layout.inputs)).clamp(1, MAX_CHUNKS)
+}
+
 pub(super) struct Workspace<'a> {
     layout: &'a Layout,
     simd: SimdLevel,
@@ -41,9 +46,7 @@ struct Chunk<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn new(layout: &'a Layout, pass: &'a Pass, simd: SimdLevel) -> Self {
-        // The count must not depend on the threads, since it fixes the order of the sums.
-        let cost = layout.tiles * TILE * pass.cost_per_row() + 2 * layout.numbers();
-        let count = (cost / MIN_CHUNK_COST.max(200 * layout.inputs)).clamp(1, MAX_CHUNKS);
+        let count = chunk_count(layout, pass);
         let derivatives = if pass.adjoints.is_empty() { 0 } else { layout.inputs };
         let chunk = |number: usize| Chunk {
             layout,

@@ -103,6 +103,20 @@ fn like_rows_become_one_loop_together_with_their_conditions() {
 }
 
 #[test]
+fn sums_under_a_mask_or_a_factor_are_optimised_too() {
+    Graph::new().record(|| {
+        let x = inputs(10);
+        let plain = x[0].gt(0.0).select(logistic(160, 9), 0.0) + x[4].exp() * regression(200, 0.0);
+        let optimised = optimise(plain, &[]);
+        assert_eq!(loops(optimised), 1);
+        assert!(ancestors(&[optimised]).len() < 100);
+        for point in [[0.4; 10], [-0.4; 10]] {
+            assert_equivalent(optimised, plain, &point, 1e-12);
+        }
+    });
+}
+
+#[test]
 fn a_sum_of_logarithms_survives_extreme_and_invalid_factors() {
     Graph::new().record(|| {
         let plain: Expr = (1..=64).map(|i| (Expr::input(0) * f64::from(i)).log()).sum();
