@@ -61,6 +61,11 @@ impl Failure {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// The same for a run that has written something, which is never called refused.
+    pub fn late(self, help: String) -> Self {
+        Self { status: FAILED, ..self.with_help(help) }
+    }
+
     pub fn exit(self) -> ExitCode {
         if let Some(report) = &self.report {
             log::error(report.as_ref(), self.help.as_deref());

@@ -2,14 +2,11 @@
 
 mod assess;
 mod commands;
+mod execution;
 mod failure;
-mod job;
 mod kernel;
 mod log;
 mod model;
-mod progress;
-mod ranks;
-mod signals;
 mod values;
 
 use std::process::ExitCode;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use mcmc_store::Unfinished;
 
+use crate::execution::{Execution, Job};
 use crate::failure::Result;
-use crate::job::{Execution, Job};
 use crate::values;
 
 #[derive(Args)]

@@ -7,8 +7,8 @@ use clap::Args;
 use mcmc_core::algorithm::Adapt;
 use mcmc_store::{Settings, Unfinished, holds_run};
 
+use crate::execution::{Execution, Job};
 use crate::failure::{Failure, Result};
-use crate::job::{Execution, Job};
 use crate::model::ModelFiles;
 use crate::{kernel, values};
 

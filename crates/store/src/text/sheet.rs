@@ -9,13 +9,10 @@ use crate::{Error, Result};
 /// The lines from which the separator is told.
 const SAMPLED_LINES: usize = 50;
 
-/// The text of a file, without its byte-order mark.
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark.
 pub(super) fn read_text(path: &Path) -> Result<String> {
-    let mut text = std::fs::read_to_string(path).map_err(Error::reading(path))?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
+    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Reads the rows of a file that are neither empty nor `#` comments.

@@ -8,7 +8,7 @@ use mcmc_diag::Column;
 use super::header::Header;
 use super::sheet::{Sheet, read_text};
 use super::stan_comments::StanComments;
-use crate::Result;
+use crate::{Error, Result};
 
 /// The draws of one text file, held in memory.
 pub(crate) struct Table {
@@ -33,6 +33,10 @@ struct Chain {
 impl Table {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path)?;
+        if text.starts_with("PAR1") {
+            let reason = "this is a Parquet file; give the run directory that holds it".into();
+            return Err(Error::Table { path: path.to_owned(), reason });
+        }
         let comments = StanComments::parse(&text);
         let mut sheet = Sheet::new(path, &text);
         if let Some(method) = comments.other_method() {

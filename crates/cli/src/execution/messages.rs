@@ -1,0 +1,86 @@
+//! What the user is told before and after a run.
+
+use std::path::Path;
+use std::time::Duration;
+
+use mcmc_engine::{Outcome, Plan, Status};
+use serde_json::json;
+
+use crate::log;
+
+const NAMED_SHORTFALLS: usize = 5;
+
+pub fn start(folder: &Path, seed: u64, plan: &Plan, is_new: bool) {
+    let (chains, output) = (plan.chains.end - plan.chains.start, folder.display().to_string());
+    let verb = if is_new { "Sampling" } else { "Resuming" };
+    let noun = if chains == 1 { "chain" } else { "chains" };
+    let details = json!({
+        "output": output,
+        "seed": seed.to_string(),
+        "chains": chains,
+        "threads": plan.threads,
+        "ranks": plan.ranks,
+    });
+    log::info("start", format!("{verb} {chains} {noun} with seed {seed} into {output}"), details);
+    for notice in &plan.notices {
+        log::info("note", format!("note: {}", notice.message), json!({"code": notice.code}));
+    }
+}
+
+pub fn finished_already(folder: &Path) {
+    log::info("note", format!("{} has finished already.", folder.display()), json!({}));
+}
+
+/// The run's notices are left to the summary, if one follows.
+pub fn end(folder: &Path, outcome: &Outcome, elapsed: Duration, with_notices: bool) {
+    let Outcome { status, warmup, iterations, .. } = *outcome;
+    let (kernel, seconds) = (&outcome.tuning.kernel, elapsed.as_secs_f64());
+    let length = format!("{warmup} warm-up and {iterations} sampling iterations a chain");
+    let message = match status {
+        Status::Stopped => {
+            format!("Stopped after {length}; `{}` goes on.", command("resume", folder))
+        }
+        _ => format!("Finished {length} with {kernel} in {seconds:.3} s."),
+    };
+    let details =
+        json!({"status": status, "warmup": warmup, "iterations": iterations, "elapsed": seconds});
+    log::info("end", message, details);
+    if with_notices {
+        outcome.notices.iter().for_each(|notice| log::warning(&notice.code, &notice.message));
+    }
+    if status == Status::NotConverged {
+        log::warning("max_draws", &shortfalls(folder, outcome));
+    }
+}
+
+fn shortfalls(folder: &Path, Outcome { shortfalls, iterations, .. }: &Outcome) -> String {
+    let (worst, rest) = shortfalls.split_at(shortfalls.len().min(NAMED_SHORTFALLS));
+    let mut names: Vec<_> = worst.iter().map(|(name, how)| format!("{name} ({how})")).collect();
+    names.extend((!rest.is_empty()).then(|| format!("and {} more", rest.len())));
+    format!(
+        "The run gave up after {iterations} iterations. Short of the target: {}. If the chains \
+         agree, go on with `{} --max-draws {}`; if not, look for several modes, or reparameterise.",
+        names.join(", "),
+        command("resume", folder),
+        iterations.saturating_mul(4),
+    )
+}
+
+pub fn failure_help(folder: &Path) -> String {
+    let resume = command("resume", folder);
+    format!("once the cause is mended, `{resume}` continues from the last checkpoint")
+}
+
+pub fn summary_help(folder: &Path) -> String {
+    format!("the draws are saved; try `{}`", command("summary", folder))
+}
+
+/// A command that can be pasted into a shell, whatever the folder is called.
+fn command(name: &str, folder: &Path) -> String {
+    let folder = folder.to_string_lossy();
+    if folder.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character)) {
+        format!("mcmc-engine {name} {folder}")
+    } else {
+        format!("mcmc-engine {name} '{}'", folder.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,167 @@
+//! A run from its inputs to its summary, as `sample` and `resume` both carry it out.
+
+mod job;
+mod messages;
+mod progress;
+mod ranks;
+mod signals;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use mcmc_core::lanes::SimdLevel;
+use mcmc_engine::{Ranks, Sampler};
+use mcmc_report::Assessment;
+use mcmc_store::Status;
+use serde::Serialize;
+
+pub use self::job::Job;
+use self::signals::Signals;
+use crate::assess::{self, Selection};
+use crate::failure::{self, Failure, Result};
+use crate::{kernel, log, values};
+
+/// The options that leave the draws as they are.
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct Execution {
+    /// The threads of each process [default: the cores allowed]
+    #[arg(long, value_name = "N", value_parser = values::positive_count)]
+    threads: Option<u64>,
+
+    /// The instruction set: auto, avx512, avx2 or baseline
+    #[arg(long, value_name = "LEVEL", default_value = "auto")]
+    simd: SimdLevel,
+
+    /// The seconds between checkpoints [default: 60, or as the run had it]
+    #[arg(long, value_name = "S", value_parser = values::seconds)]
+    checkpoint_every: Option<Duration>,
+
+    /// Save the run and exit with status 75 after this many seconds
+    #[arg(long, value_name = "S", value_parser = values::seconds)]
+    max_time: Option<Duration>,
+
+    /// Skip the closing diagnostics
+    #[arg(long)]
+    no_summary: bool,
+
+    /// The variables that the summary shows, such as mu,beta[2],theta*
+    #[arg(long, value_name = "NAME,...", conflicts_with = "no_summary")]
+    vars: Vec<String>,
+
+    /// Print the summary as JSON, with the run directory as `output`
+    #[arg(long)]
+    json: bool,
+}
+
+impl Execution {
+    /// Carries out the job that `read` gives on the first rank.
+    pub fn run(&self, has_own_chains: bool, read: impl FnOnce() -> Result<Job>) -> Result {
+        let started = Instant::now();
+        let signals = Signals::install().map_err(Failure::failed)?;
+        let world = ranks::join(has_own_chains)?;
+        let is_first = world.rank() == 0;
+        let job = ranks::agree(&*world, is_first.then(read).transpose())?;
+        let job = ranks::agree(&*world, Job::share(job, &*world))?;
+        let folder = job.folder.clone();
+        let status = match job.manifest.status {
+            finished @ (Status::Done | Status::NotConverged) => {
+                if is_first {
+                    messages::finished_already(&folder);
+                }
+                drop(job);
+                finished
+            }
+            _ => self.sample(job, &*world, &signals, started)?,
+        };
+        signals.release();
+        // A launcher ends every rank as soon as one exits with a failure, so all wait for the summary.
+        ranks::agree(&*world, if is_first { self.summarize(&folder, status) } else { Ok(()) })?;
+        match status {
+            Status::Done => Ok(()),
+            Status::NotConverged => Err(Failure::silent(failure::NOT_CONVERGED)),
+            _ => Err(Failure::silent(failure::STOPPED)),
+        }
+    }
+
+    fn sample(
+        &self,
+        mut job: Job,
+        world: &dyn Ranks,
+        signals: &Signals,
+        started: Instant,
+    ) -> Result<Status> {
+        let Job { manifest, sources, .. } = &mut job;
+        let model = ranks::agree(world, sources.compile(&manifest.settings.set, manifest.seed))?;
+        let kernel = sources
+            .starting_values()
+            .and_then(|starts| kernel::choose(&model, &manifest.settings, &starts));
+        let kernel = ranks::agree(world, kernel)?;
+        *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
+        manifest.simd = self.simd.to_string();
+        if let Some(interval) = self.checkpoint_every {
+            manifest.settings.checkpoint_every = interval.as_secs_f64();
+        }
+        let (folder, seed, is_first) = (job.folder.clone(), job.manifest.seed, world.rank() == 0);
+        let is_new = job.is_new();
+        let sampler = self.sampler(&job, signals, started);
+        let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
+        let mut writer = ranks::agree(world, job.into_writer())?;
+        if world.count() > 1 {
+            ranks::agree(world, writer.prepare(&plan).map_err(Failure::from))?;
+        }
+        let result = if is_first {
+            messages::start(&folder, seed, &plan, is_new);
+            kernel.run(&sampler, &mut (&mut writer, progress::Display::default()), world)
+        } else {
+            kernel.run(&sampler, &mut writer, world)
+        };
+        let outcome = result.map_err(|failure| match writer.has_begun() {
+            true => failure.late(messages::failure_help(&folder)),
+            false => failure,
+        });
+        let outcome = ranks::agree(world, outcome).inspect_err(|_| writer.fail())?;
+        if is_first {
+            messages::end(&folder, &outcome, started.elapsed(), self.no_summary);
+        }
+        Ok(outcome.status.into())
+    }
+
+    fn sampler(&self, job: &Job, signals: &Signals, started: Instant) -> Sampler {
+        let sampler = job.manifest.settings.sampler(job.manifest.seed);
+        let mut sampler = sampler.simd(self.simd).handle(signals.handle());
+        if let Some(threads) = self.threads {
+            sampler = sampler.threads(threads as usize);
+        }
+        if let Some(limit) = self.max_time {
+            sampler = sampler.max_time(limit.saturating_sub(started.elapsed()));
+        }
+        if let Some(checkpoint) = job.checkpoint() {
+            sampler = sampler.resume(checkpoint.clone());
+        }
+        sampler
+    }
+
+    fn summarize(&self, folder: &Path, status: Status) -> Result {
+        #[derive(Serialize)]
+        struct Closing<'a> {
+            output: String,
+            status: Status,
+            #[serde(flatten)]
+            summary: Option<&'a Assessment>,
+        }
+
+        let (paths, vars) = (vec![folder.to_owned()], self.vars.clone());
+        let selection = Selection { paths, vars, threads: self.threads, ..Selection::default() };
+        let is_wanted = !self.no_summary && status != Status::Stopped;
+        let summary = is_wanted.then(|| selection.assess(&selection.open()?)).transpose();
+        let summary = summary.map_err(|failure| failure.late(messages::summary_help(folder)))?;
+        if !self.json {
+            return summary.map_or(Ok(()), |summary| selection.print(&summary));
+        }
+        summary.iter().for_each(assess::warn);
+        let output = folder.display().to_string();
+        log::output_json(&Closing { output, status, summary: summary.as_ref() })
+    }
+}

@@ -1,0 +1,100 @@
+//! Signals, time limits and full disks lose nothing.
+
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Folder, sample_line};
+
+/// Three groups of chains share a thread.
+const OPTIONS: &str = "--kernel mh --chains 19 --warmup 300 --save-warmup --threads 1";
+
+/// Starts a run that never ends by itself, and waits until its manifest `is_ready`.
+fn start(folder: &Folder, is_ready: impl Fn(&Value) -> bool) -> Child {
+    let line = sample_line("run", &format!("{OPTIONS} --draws 1e9 --checkpoint-every 0.02"));
+    let mut child = folder.command(&line).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.manifest("run").is_some_and(|manifest| is_ready(&manifest)) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child
+}
+
+fn is_sampling(manifest: &Value) -> bool {
+    manifest["iterations"]["sampling"].as_u64() > Some(0)
+}
+
+/// Resumes to a little past the longest chain, and compares with a run that was never stopped.
+fn assert_resumes(folder: &Folder) {
+    let draw = |row: &str| row.split(',').nth(1)?.parse::<u64>().ok();
+    let length = folder.draws("run").lines().filter_map(draw).max().unwrap_or(0) + 20;
+    folder.exits(0, &format!("resume run --draws {length} --threads 2 --no-summary"));
+    let expected = folder.sample("whole", &format!("{OPTIONS} --draws {length}"));
+    assert!(folder.draws("run") == expected);
+}
+
+#[test]
+fn a_signal_saves_the_run_in_warm_up_and_in_sampling() {
+    for (signal, in_warmup) in [("INT", true), ("INT", false), ("TERM", false), ("USR1", true)] {
+        let folder = Folder::new();
+        let mut child = start(&folder, |manifest| in_warmup || is_sampling(manifest));
+        Command::new("sh")
+            .arg("-c")
+            .arg(format!("kill -{signal} {}", child.id()))
+            .status()
+            .unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(75));
+        assert_eq!(folder.manifest("run").unwrap()["status"], "stopped");
+        assert!(folder.path("run/checkpoint").exists());
+        assert_resumes(&folder);
+    }
+}
+
+#[test]
+fn a_running_job_can_be_read_but_not_written_and_a_killed_one_holds_no_lock() {
+    let folder = Folder::new();
+    let mut child = start(&folder, is_sampling);
+    // A frozen process keeps its lock, and makes no more draws for the test to compare.
+    Command::new("sh").arg("-c").arg(format!("kill -STOP {}", child.id())).status().unwrap();
+    let outputs = ["resume run", "summary run"].map(|line| folder.command(line).output().unwrap());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    for (output, (status, words)) in
+        outputs.iter().zip([(2, "another process"), (0, "still running")])
+    {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(status) && stderr.contains(words), "{stderr}");
+    }
+    assert_resumes(&folder);
+}
+
+#[test]
+fn one_line_starts_and_continues_a_job_with_a_time_limit() {
+    let folder = Folder::new();
+    let line = sample_line("run", &format!("{OPTIONS} --draws 1e9 --resume --max-time 0.02"));
+    folder.exits(75, &line);
+    folder.exits(75, &line);
+    assert_resumes(&folder);
+}
+
+#[test]
+fn a_disk_that_fills_ends_the_run_and_spares_its_checkpoint() {
+    // The longer run fails while sampling, and the shorter one on its last flush.
+    for draws in ["1e9", "40"] {
+        let folder = Folder::new();
+        folder.sample("run", &format!("{OPTIONS} --draws 2"));
+        let checkpoint = std::fs::read(folder.path("run/checkpoint")).unwrap();
+        let script = format!("ulimit -f 20; exec \"$0\" resume run --draws {draws}");
+        let output = Command::new("sh")
+            .args(["-c", &script, BINARY])
+            .current_dir(folder.path(""))
+            .output()
+            .unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && stderr.contains("cannot write"), "{stderr}");
+        assert_eq!(folder.manifest("run").unwrap()["status"], "failed");
+        assert_eq!(std::fs::read(folder.path("run/checkpoint")).unwrap(), checkpoint);
+        assert_resumes(&folder);
+    }
+}
