@@ -1,7 +1,8 @@
 """Stan's values for the matrix functions, multivariate distributions and constraints.
 
 Each line of the two fixtures names a case. This adds what stanli, which runs Stan's own maths
-library, gives for it. In a line `a === b`, the numbers come from `b`, because stanli lacks `a`.
+library, gives for it. In a line `a === b`, the numbers come from `b`, because stanli lacks `a`
+(or, for a Gaussian process with several length scales, uses only the first).
 Pass `--all` to work out again the lines that have numbers.
 """
 

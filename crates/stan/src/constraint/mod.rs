@@ -6,6 +6,8 @@ mod bounds;
 mod check;
 mod matrices;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod vectors;
 
 pub use check::{Violation, require_structure, require_symmetric};

@@ -25,6 +25,19 @@ fn by_rows(a: &Matrix, cols: usize, change: impl FnMut(&[Expr]) -> Vec<Expr>) ->
     transpose(&by_columns(&transpose(a), cols, change))
 }
 
+/// In Stan's matrices that sum to zero, the element that is first in its vectors comes last.
+fn zero_sum_line(free: &[Expr]) -> Vec<Expr> {
+    let mut line = vectors::sum_to_zero(free);
+    line.rotate_left(1);
+    line
+}
+
+fn line_coordinates(line: &[Expr]) -> Vec<Expr> {
+    let mut line = line.to_vec();
+    line.rotate_right(1);
+    vectors::helmert_coordinates(&line)
+}
+
 impl Structure {
     pub(crate) fn free_size(self, shape: &Shape) -> usize {
         let (rows, cols) = rows_and_cols(shape);
@@ -81,8 +94,8 @@ impl Structure {
             Self::UnitVector => Value::vector(vectors::unit_vector(free, jacobian)),
             Self::SumToZeroVector => Value::vector(vectors::sum_to_zero(free)),
             Self::SumToZeroMatrix => {
-                let columns = by_columns(&grid(rows - 1, cols - 1), rows, vectors::sum_to_zero);
-                by_rows(&columns, cols, vectors::sum_to_zero).into()
+                let columns = by_columns(&grid(rows - 1, cols - 1), rows, zero_sum_line);
+                by_rows(&columns, cols, zero_sum_line).into()
             }
             Self::RowStochasticMatrix => {
                 by_rows(&grid(rows, cols - 1), cols, |row| vectors::simplex(row, jacobian)).into()
@@ -115,8 +128,8 @@ impl Structure {
             Self::UnitVector => x.to_vec(),
             Self::SumToZeroVector => vectors::helmert_coordinates(x),
             Self::SumToZeroMatrix => {
-                let columns = by_columns(a, a.rows - 1, vectors::helmert_coordinates);
-                by_rows(&columns, a.cols - 1, vectors::helmert_coordinates).elements
+                let columns = by_columns(a, a.rows - 1, line_coordinates);
+                by_rows(&columns, a.cols - 1, line_coordinates).elements
             }
             Self::RowStochasticMatrix => {
                 by_rows(a, a.cols - 1, vectors::simplex_coordinates).elements

@@ -7,6 +7,8 @@ mod algebra;
 mod containers;
 mod multivariate;
 mod operators;
+#[cfg(test)]
+pub mod probe;
 mod scalar;
 mod sizes;
 mod transforms;

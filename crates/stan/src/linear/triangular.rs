@@ -3,14 +3,24 @@
 use mcmc_core::lanes::SimdLevel;
 use mcmc_graph::Expr;
 
-use super::dense::{Dense, STRIP, add_columns};
-use super::kernel::{Call, Kernel};
+use super::dense::{self, Dense, STRIP, add_columns};
+use super::kernel::Kernel;
 use super::{diagonal, lower_triangle, product, transpose, unrolls};
 use crate::value::Matrix;
 
 static CHOLESKY: Kernel = Kernel {
     value: |simd, inputs| vec![factorise(simd, &inputs[0])],
-    adjoint: |call, _| cholesky_adjoint(call),
+    adjoint: |call, _| {
+        let (factor, size) = (lower_triangle(&call.outputs[0]), call.seeds[0].rows);
+        let [adjoint] = CHOLESKY_ADJOINT.apply(&[&factor, &call.seeds[0]], [(size, size)]);
+        adjoint
+    },
+};
+
+/// A sixth of the work of Murray's (2016) formula in solves, but it has no derivative itself.
+static CHOLESKY_ADJOINT: Kernel = Kernel {
+    value: |simd, inputs| vec![factorise_in_reverse(simd, &inputs[0], &inputs[1])],
+    adjoint: |call, place| call.inputs[place].map(|_| Expr::NAN),
 };
 
 static SOLVE_LOWER: Kernel = Kernel {
@@ -86,17 +96,6 @@ pub fn solve_with_factor(l: &Matrix, b: &Matrix) -> Matrix {
     solve_lower_transposed(l, &solve_lower(l, b))
 }
 
-/// Murray (2016), "Differentiation of the Cholesky decomposition", for a lower-triangular input.
-fn cholesky_adjoint(call: &Call) -> Matrix {
-    let factor = lower_triangle(&call.outputs[0]);
-    let inner = product(&transpose(&factor), &call.seeds[0]);
-    let inner = super::symmetric(factor.rows, |i, j| inner[(i, j)]);
-    let half_solved = transpose(&solve_lower_transposed(&factor, &inner));
-    let mut adjoint = solve_lower_transposed(&factor, &half_solved);
-    (0..factor.rows).for_each(|i| adjoint[(i, i)] *= 0.5);
-    adjoint
-}
-
 fn factorise(simd: SimdLevel, a: &Dense) -> Dense {
     let (size, mut factor, mut weights) = (a.rows, a.clone(), Vec::new());
     for j in 0..size {
@@ -108,6 +107,26 @@ fn factorise(simd: SimdLevel, a: &Dense) -> Dense {
         column[j..].iter_mut().for_each(|x| *x /= pivot);
     }
     factor
+}
+
+/// The steps of [`factorise`] backwards (Smith 1995). The adjoint of the part that is done is kept
+/// as a symmetric matrix with its diagonal doubled, so that each step is one product with it.
+fn factorise_in_reverse(simd: SimdLevel, factor: &Dense, seed: &Dense) -> Dense {
+    let size = factor.rows;
+    let mut adjoint = Dense::filled(size, size, 0.0);
+    for j in (0..size).rev() {
+        let (pivot, below) = (factor[(j, j)], &factor.column(j)[j + 1..]);
+        let (column, done) = adjoint.elements[j * size..].split_at_mut(size);
+        let sums = &mut column[j + 1..];
+        add_columns(simd, sums, done.get(j + 1..).unwrap_or(&[]), size, below);
+        sums.iter_mut()
+            .zip(&seed.column(j)[j + 1..])
+            .for_each(|(x, seed)| *x = (seed - *x) / pivot);
+        column[j] = (seed[(j, j)] - dense::dot(below, sums)) / pivot;
+        (j + 1..size).for_each(|i| adjoint[(j, i)] = adjoint[(i, j)]);
+    }
+    (0..size).for_each(|j| adjoint[(j, j)] *= 0.5);
+    adjoint
 }
 
 /// Forward substitution. It runs on the transpose, so that the right sides fill the vectors.

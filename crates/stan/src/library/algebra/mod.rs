@@ -5,6 +5,8 @@ pub mod gaussian_process;
 pub mod products;
 pub mod solvers;
 pub mod sparse;
+#[cfg(test)]
+mod tests;
 
 use crate::constraint::require_symmetric;
 use crate::context::{Context, Outcome};

@@ -15,7 +15,7 @@ pub static TABLE: &[Builtin] = &[
     builtin("cols", DIMENSION, |_, x| Ok(Value::int(rows_and_cols(&x[0]).1))),
     builtin("num_elements", "(any) -> int", |_, x| Ok(Value::int(count(&x[0])))),
     builtin("dims", "(any) -> int[]", |_, x| {
-        Ok(Value::array(x[0].dims().into_iter().map(Value::int)))
+        Ok(Value::array(dims(&x[0]).into_iter().map(Value::int)))
     }),
     builtin("to_vector", "(vector|row_vector|matrix|real[]) -> vector", |_, x| {
         Ok(Value::vector(x[0].scalars()))
@@ -44,6 +44,15 @@ pub static TABLE: &[Builtin] = &[
         },
     ),
 ];
+
+/// As in Stan, a vector or a row vector has both rows and columns here.
+fn dims(x: &Value) -> Vec<usize> {
+    match x {
+        Value::Array(items) => [vec![items.len()], items.first().map_or(Vec::new(), dims)].concat(),
+        Value::Vector(_) | Value::RowVector(_) => <[usize; 2]>::from(rows_and_cols(x)).into(),
+        _ => x.dims(),
+    }
+}
 
 fn count(x: &Value) -> usize {
     match x {

@@ -4,6 +4,8 @@ pub mod covariance;
 pub mod elliptical;
 pub mod simplex;
 pub mod state_space;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
