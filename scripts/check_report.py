@@ -79,10 +79,11 @@ CASES: list[tuple[Callable[[np.random.Generator], Draws], str]] = [
 
 def write_report(engine: Path, draws: Draws, report: Path) -> None:
     chain, draw = np.indices(next(iter(draws.values())).shape) + 1
-    columns = {"chain": chain, "draw": draw, **draws}
     table = report.with_suffix(".csv")
-    rows = np.column_stack([np.ravel(values) for values in columns.values()])
-    np.savetxt(table, rows, "%.10g", ",", header=",".join(columns), comments="")
+    rows = np.column_stack(
+        [np.ravel(x) for x in (chain, draw)] + [x.ravel() for x in draws.values()]
+    )
+    np.savetxt(table, rows, "%.10g", ",", header=",".join(["chain", "draw", *draws]), comments="")
     subprocess.run([engine, "report", table, "--output", report], check=True)
 
 

@@ -325,7 +325,7 @@ pub struct Ode {
     /// An `array[] real`. The result is an array with the state at each of them.
     pub times: Expression,
     /// The relative and the absolute tolerance and the most steps, as data of type `real`.
-    pub controls: Option<[Expression; 3]>,
+    pub controls: [Expression; 3],
     /// The function's further arguments, of exactly the declared types.
     pub arguments: Vec<Expression>,
 }

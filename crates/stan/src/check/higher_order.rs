@@ -131,7 +131,9 @@ impl<'a> Checker<'a> {
             arguments.push(given.take(&reals, "the real data")?);
             arguments.push(given.take(&Type::Int.array(1), "the integer data")?);
         }
-        let controls = self.controls(layout, &mut given)?;
+        let controls = self
+            .controls(layout, &mut given)?
+            .unwrap_or_else(|| default_controls(call.name.text, span));
         if array_states {
             given.finish()?;
         }
@@ -300,4 +302,11 @@ fn fail_if(condition: Expression, message: &str) -> Statement {
     let span = condition.span;
     let fail = StatementKind::FatalError(vec![Printable::Text(message.to_owned())]).at(span);
     StatementKind::If(condition, vec![fail], Vec::new()).at(span)
+}
+
+/// Stan's tolerances and limit on steps, which are tighter for its multistep solvers.
+fn default_controls(solver: &str, span: Span) -> [Expression; 3] {
+    let is_multistep = solver.ends_with("_bdf") || solver.ends_with("_adams");
+    let controls = if is_multistep { [1e-10, 1e-10, 1e8] } else { [1e-6, 1e-6, 1e6] };
+    controls.map(|x| Expression { kind: ExpressionKind::Real(x), ty: Type::Real, span })
 }

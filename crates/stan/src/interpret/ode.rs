@@ -12,7 +12,7 @@ use crate::value::Value;
 
 impl Interpreter<'_> {
     pub(super) fn solve_ode(&mut self, ode: &Ode, span: Span) -> Run {
-        let controls = ode.controls.as_ref().map(|given| self.evaluate_all(given)).transpose()?;
+        let controls = self.evaluate_all(&ode.controls)?;
         let (program, function) = (self.program.clone(), ode.function);
         let function = move |context: &mut Context, arguments: Vec<Value>| {
             let mut run = Interpreter::new(&program, &[]);
@@ -27,7 +27,7 @@ impl Interpreter<'_> {
             initial_state: self.evaluate(&ode.initial_state)?,
             initial_time: self.evaluate(&ode.initial_time)?.scalar(),
             times: self.evaluate(&ode.times)?.scalars(),
-            controls: controls.map(|values| [0, 1, 2].map(|at| values[at].scalar())),
+            controls: [0, 1, 2].map(|at| controls[at].scalar()),
             arguments: self.evaluate_all(&ode.arguments)?,
             span,
         };

@@ -38,7 +38,7 @@ pub struct Call {
     pub initial_state: Value,
     pub initial_time: Expr,
     pub times: Vec<Expr>,
-    pub controls: Option<[Expr; 3]>,
+    pub controls: [Expr; 3],
     pub arguments: Vec<Value>,
     pub span: Span,
 }
@@ -92,18 +92,15 @@ pub fn solve(context: &mut Context, call: &Call) -> Run {
     Ok(Value::array(call.times.iter().map(state)))
 }
 
-/// The user's controls, or Stan's defaults.
 fn controls(context: &mut Context, call: &Call) -> Outcome<Controls> {
-    let defaults = if call.stiff { [1e-10, 1e-10, 1e8] } else { [1e-6, 1e-6, 1e6] };
-    let given = call.controls.unwrap_or(defaults.map(Expr::constant));
     let mut positive = |name: &str, control: Expr| match context.known(control)? {
         x if x > 0.0 && x.is_finite() => Ok(x),
         x => Err(Halt::Reject(format!("{name} must be positive and finite, but is {x}"))),
     };
     Ok(Controls {
-        relative: positive("the relative tolerance", given[0])?,
-        absolute: positive("the absolute tolerance", given[1])?,
-        max_steps: positive("max_num_steps", given[2])? as u64,
+        relative: positive("the relative tolerance", call.controls[0])?,
+        absolute: positive("the absolute tolerance", call.controls[1])?,
+        max_steps: positive("max_num_steps", call.controls[2])? as u64,
     })
 }
 

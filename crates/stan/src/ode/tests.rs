@@ -28,7 +28,7 @@ fn call(stiff: bool, tolerance: f64, numbers: &[Expr], [states, parameters]: [us
         initial_state: Value::vector(state.to_vec()),
         arguments: vec![Value::vector(rest[..parameters].to_vec())],
         times: rest[parameters..].to_vec(),
-        controls: Some([tolerance, tolerance, 1e3].map(Expr::constant)),
+        controls: [tolerance, tolerance, 1e3].map(Expr::constant),
     }
 }
 
@@ -98,7 +98,7 @@ fn both_methods_have_order_five_on_a_forced_nonlinear_system() {
         let got = Graph::new().record(|| {
             let numbers = [Expr::ZERO, Expr::ONE, Expr::input(0), 3.0.into()];
             let mut call = call(stiff, 1e-12, &numbers, [1, 1]);
-            call.controls = Some([1e-12, 1e-12, 400.0].map(Expr::constant));
+            call.controls = [1e-12, 1e-12, 400.0].map(Expr::constant);
             let y = solution(|t, y, p| vec![-2.0 * p[0] * t * y[0].square()], &call).unwrap()[0];
             run_one(&Tape::compile(&[y, gradient(y, &numbers[2..3])[0]]), &[1.0])
         });
@@ -230,7 +230,6 @@ fn every_solver_of_the_language_is_reached() {
     };
     let calls = [
         modern("ode_rk45", ""),
-        modern("ode_adams", ""),
         modern("ode_ckrk_tol", "1e-7, 1e-7, 100,"),
         modern("ode_bdf_tol", "1e-7, 1e-7, 100,"),
         "integrate_ode_rk45(g, {2.0}, 0, {0.5, 1}, {k}, {1.0}, {0}, 1e-7, 1e-7, 1e2)".into(),
@@ -242,6 +241,8 @@ fn every_solver_of_the_language_is_reached() {
         assert_close(&value.0, &k.map(|k| 2.0 * libm::exp(-k)).0, 1e-5);
         assert_close(&slope.0, &value.map(|y| -y).0, 1e-5);
     }
+    let [value, _] = stan(functions, &format!("target += {}[2, 1];", modern("ode_adams", "")), k);
+    assert_close(&value.0, &k.map(|k| 2.0 * libm::exp(-k)).0, 1e-9);
 }
 
 #[test]
