@@ -5,22 +5,9 @@ use mcmc_core::lanes::{Lanes, Mask};
 use mcmc_core::simd::{Simd, f64x8};
 
 use super::equations::Equations;
-use super::stages::{Stages, copy_lanes, sum};
+use super::stages::{Stages, Terms, copy_lanes};
 
 const LAST: usize = 6;
-
-const SOLUTION: [f64; 6] =
-    [35.0 / 384.0, 0.0, 500.0 / 1113.0, 125.0 / 192.0, -2187.0 / 6784.0, 11.0 / 84.0];
-
-/// The time of each stage after the first, and its weights on those before.
-const TABLEAU: [(f64, &[f64]); LAST] = [
-    (0.2, &[0.2]),
-    (0.3, &[3.0 / 40.0, 9.0 / 40.0]),
-    (0.8, &[44.0 / 45.0, -56.0 / 15.0, 32.0 / 9.0]),
-    (8.0 / 9.0, &[19372.0 / 6561.0, -25360.0 / 2187.0, 64448.0 / 6561.0, -212.0 / 729.0]),
-    (1.0, &[9017.0 / 3168.0, -355.0 / 33.0, 46732.0 / 5247.0, 49.0 / 176.0, -5103.0 / 18656.0]),
-    (1.0, &SOLUTION),
-];
 
 const ERROR: [f64; 7] = [
     71.0 / 57600.0,
@@ -51,12 +38,22 @@ pub fn attempt<S: Simd>(
     step: f64x8<S>,
     lanes: Mask,
 ) {
-    for (before, (fraction, weights)) in TABLEAU.into_iter().enumerate() {
-        stages.advance(time + step * fraction, step, weights);
-        stages.evaluate(equations, before + 1, lanes);
+    macro_rules! stage {
+        ($number:expr, at $fraction:expr, $weights:expr) => {
+            stages.advance(time + step * $fraction, step, $weights);
+            stages.evaluate(equations, $number, lanes);
+        };
     }
+    stage!(1, at 0.2, [0.2]);
+    stage!(2, at 0.3, [3. / 40., 9. / 40.]);
+    stage!(3, at 0.8, [44. / 45., -56. / 15., 32. / 9.]);
+    stage!(4, at 8. / 9., [19372. / 6561., -25360. / 2187., 64448. / 6561., -212. / 729.]);
+    stage!(5, at 1.0, [9017. / 3168., -355. / 33., 46732. / 5247., 49. / 176., -5103. / 18656.]);
+    stage!(LAST, at 1.0, [35. / 384., 0., 500. / 1113., 125. / 192., -2187. / 6784., 11. / 84.]);
+
+    let terms = Terms::new(&stages.slopes, ERROR, stages.errors.len());
     for (unknown, error) in stages.errors.iter_mut().enumerate() {
-        *error = (step * sum(time.simd, &stages.slopes, &ERROR, unknown)).into();
+        *error = (step * terms.sum(time.simd, unknown)).into();
     }
 }
 
@@ -64,12 +61,13 @@ pub fn attempt<S: Simd>(
 #[inline(always)]
 pub fn interpolate<S: Simd>(stages: &Stages, step: f64x8<S>, fraction: f64x8<S>, to: &mut [Lanes]) {
     let (simd, rest) = (step.simd, 1.0 - fraction);
+    let terms = Terms::new(&stages.slopes, BULGE, to.len());
     for (unknown, (to, end)) in to.iter_mut().zip(stages.proposal()).enumerate() {
         let start = stages.current[unknown].load(simd);
         let rise = end.load(simd) - start;
         let early = step * stages.slopes[0][unknown].load(simd) - rise;
         let late = rise - step * stages.slopes[LAST][unknown].load(simd) - early;
-        let bulge = step * sum(simd, &stages.slopes, &BULGE, unknown);
+        let bulge = step * terms.sum(simd, unknown);
         *to =
             (start + fraction * (rise + rest * (early + fraction * (late + rest * bulge)))).into();
     }

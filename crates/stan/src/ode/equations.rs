@@ -4,7 +4,7 @@
 //! A point holds the time, the parameters and then the unknowns.
 
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_graph::{Expr, Machine, Tape, gradient};
+use mcmc_graph::{Expr, gradient};
 
 /// The functions of a point that a solver evaluates.
 pub trait Equations {
@@ -53,6 +53,12 @@ impl Traced {
         }
     }
 
+    /// For each rate, its derivatives by the states and then by the parameters.
+    pub fn partials(&self) -> Vec<Vec<Expr>> {
+        let variables = [&self.states[..], &self.parameters].concat();
+        self.rates.iter().map(|&rate| gradient(rate, &variables)).collect()
+    }
+
     /// The rates of the states and of `columns` of sensitivities, the first of which belong to the
     /// parameters: each column s moves at `(∂f/∂y) s + ∂f/∂p`.
     pub fn rates_with(&self, columns: usize) -> Vec<Expr> {
@@ -60,8 +66,7 @@ impl Traced {
         if columns == 0 {
             return rates;
         }
-        let variables = [&self.states[..], &self.parameters].concat();
-        let rows: Vec<Vec<Expr>> = self.rates.iter().map(|&f| gradient(f, &variables)).collect();
+        let rows = self.partials();
         for column in 0..columns {
             let first = 1 + self.parameters.len() + size * (1 + column);
             let sensitivities: Vec<Expr> = (first..first + size).map(Expr::input).collect();
@@ -80,53 +85,5 @@ impl Traced {
             let row = gradient(rate, &variables).into_iter().enumerate();
             row.map(move |(by, value)| (Entry { unknown, state: by.checked_sub(1) }, value))
         })
-    }
-}
-
-/// Equations as tapes.
-pub struct Compiled {
-    rates: Tape,
-    jacobian: Tape,
-    entries: Vec<Entry>,
-}
-
-impl Compiled {
-    pub fn new(traced: &Traced, columns: usize, stiff: bool) -> Self {
-        let rates = traced.rates_with(columns);
-        let jacobian = traced.jacobian(if stiff { &rates } else { &[] });
-        let (entries, values): (_, Vec<Expr>) = jacobian.filter(|(_, x)| !x.is(0.0)).unzip();
-        Self { rates: Tape::compile(&rates), jacobian: Tape::compile(&values), entries }
-    }
-}
-
-impl Recipe for Compiled {
-    fn entries(&self) -> &[Entry] {
-        &self.entries
-    }
-
-    fn cost(&self) -> usize {
-        self.rates.cost()
-    }
-
-    fn equations(&self, simd: SimdLevel) -> Box<dyn Equations + Send + '_> {
-        Box::new(Machines {
-            rates: self.rates.machine(simd),
-            jacobian: self.jacobian.machine(simd),
-        })
-    }
-}
-
-struct Machines<'a> {
-    rates: Machine<'a>,
-    jacobian: Machine<'a>,
-}
-
-impl Equations for Machines<'_> {
-    fn rates(&mut self, point: &[Lanes], rates: &mut [Lanes], lanes: Mask) {
-        self.rates.run(point, rates, lanes);
-    }
-
-    fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask) {
-        self.jacobian.run(point, entries, lanes);
     }
 }

@@ -3,6 +3,7 @@
 //! The user's function is traced once into a graph of its own. The solution is then one node of the
 //! model's graph, in which each lane takes its own steps.
 
+mod compiled;
 mod dormand_prince;
 mod equations;
 mod lu;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 
 use mcmc_graph::{Expr, Graph};
 
-use self::equations::Compiled;
+use self::compiled::Compiled;
 use self::paths::Branching;
 use self::problem::{CompiledProblem, Controls, Problem};
 use crate::context::{Context, Halt, Outcome, check_size};

@@ -5,11 +5,12 @@
 //! factorisation serves every column.
 
 use mcmc_core::lanes::{Lanes, Mask};
+use mcmc_core::math::fma;
 use mcmc_core::simd::{Simd, f64x8};
 
 use super::equations::{Entry, Equations};
 use super::lu::Lu;
-use super::stages::{Stages, sum};
+use super::stages::{Stages, Terms};
 
 const GAMMA: f64 = 0.21193756319429014;
 
@@ -25,42 +26,43 @@ const SOLUTION: [f64; 8] = [
     1.0,
 ];
 
-struct Stage {
+/// The stage that follows `N` others.
+struct Stage<const N: usize> {
     /// When the rates are evaluated, as a fraction of the step.
     time: f64,
     /// The weights of earlier stages in the point at which they are evaluated.
-    point: &'static [f64],
+    point: [f64; N],
     /// The weights of earlier stages, and of the derivative by time, on the right-hand side.
-    feedback: &'static [f64],
+    feedback: [f64; N],
     drift: f64,
 }
 
 #[rustfmt::skip]
-const TABLEAU: [Stage; 8] = [
-    Stage { time: 0.0, drift: GAMMA, point: &[], feedback: &[] },
+const TABLEAU: (Stage<0>, Stage<1>, Stage<2>, Stage<3>, Stage<4>, Stage<5>, Stage<6>, Stage<7>) = (
+    Stage { time: 0.0, drift: GAMMA, point: [], feedback: [] },
     Stage { time: 0.6358126895828704, drift: -0.42387512638858027,
-        point: &[3.0],
-        feedback: &[-14.155112264123755] },
+        point: [3.0],
+        feedback: [-14.155112264123755] },
     Stage { time: 0.4095798393397535, drift: -0.3384627126235924,
-        point: &[2.849394379747939, 0.45842242204463923],
-        feedback: &[-17.97296035885952, -2.859693295451294] },
+        point: [2.849394379747939, 0.45842242204463923],
+        feedback: [-17.97296035885952, -2.859693295451294] },
     Stage { time: 0.9769306725060716, drift: 1.8046452872882734,
-        point: &[-6.954028509809101, 2.489845061869568, -10.358996098473584],
-        feedback: &[147.12150275711716, -1.41221402718213, 71.68940251302358] },
+        point: [-6.954028509809101, 2.489845061869568, -10.358996098473584],
+        feedback: [147.12150275711716, -1.41221402718213, 71.68940251302358] },
     Stage { time: 0.4288403609558664, drift: 2.325825639765069,
-        point: &[2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641],
-        feedback: &[165.43517024871676, -0.4592823456491126, 42.90938336958603,
+        point: [2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641],
+        feedback: [165.43517024871676, -0.4592823456491126, 42.90938336958603,
             -5.961986721573306] },
-    Stage { time: 1.0, drift: 0.0, point: SOLUTION.split_at(5).0,
-        feedback: &[24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125,
+    Stage { time: 1.0, drift: 0.0, point: *SOLUTION.first_chunk().unwrap(),
+        feedback: [24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125,
             -0.6610691825249471] },
-    Stage { time: 1.0, drift: 0.0, point: SOLUTION.split_at(6).0,
-        feedback: &[30.91273214028599, -3.1208243349937974, 77.79954646070892, 34.28646028294783,
+    Stage { time: 1.0, drift: 0.0, point: *SOLUTION.first_chunk().unwrap(),
+        feedback: [30.91273214028599, -3.1208243349937974, 77.79954646070892, 34.28646028294783,
             -19.097331116725623, -28.087943162872662] },
-    Stage { time: 1.0, drift: 0.0, point: SOLUTION.split_at(7).0,
-        feedback: &[37.80277123390563, -3.2571969029072276, 112.26918849496327, 66.9347231244047,
+    Stage { time: 1.0, drift: 0.0, point: *SOLUTION.first_chunk().unwrap(),
+        feedback: [37.80277123390563, -3.2571969029072276, 112.26918849496327, 66.9347231244047,
             -40.06618937091002, -54.66780262877968, -9.48861652309627] },
-];
+);
 
 pub struct Rosenbrock<'a> {
     states: usize,
@@ -89,28 +91,37 @@ impl<'a> Rosenbrock<'a> {
         step: f64x8<S>,
         lanes: Mask,
     ) {
-        let (simd, one, scale) = (time.simd, f64x8::splat(time.simd, 1.0), step * GAMMA);
         stages.stay(time.into());
         equations.jacobian(&stages.point, &mut self.values, lanes);
-        self.factor(scale);
-        for (number, stage) in TABLEAU.iter().enumerate() {
-            if number > 0 {
-                stages.advance(time + step * stage.time, one, stage.point);
-            }
-            stages.evaluate(equations, number, lanes);
-            let (earlier, this) = stages.slopes.split_at_mut(number);
-            let drift_weight = step * stage.drift;
-            for (unknown, (x, drift)) in this[0].iter_mut().zip(&self.drift).enumerate() {
-                let mut side = scale * (x.load(simd) + drift_weight * drift.load(simd));
-                if number > 0 {
-                    side += sum(simd, earlier, stage.feedback, unknown) * GAMMA;
-                }
-                *x = side.into();
-            }
-            self.solve(simd, &mut this[0]);
+        self.factor(step * GAMMA);
+        let one = f64x8::splat(time.simd, 1.0);
+        macro_rules! stages {
+            ($($number:tt)*) => {$(
+                stages.advance(time + step * TABLEAU.$number.time, one, TABLEAU.$number.point);
+                stages.evaluate(equations, $number, lanes);
+                self.right_side(&TABLEAU.$number, &mut stages.slopes, step);
+                self.solve(time.simd, &mut stages.slopes[$number]);
+            )*};
         }
-        stages.advance(time + step, one, &SOLUTION);
-        stages.errors.copy_from_slice(&stages.slopes[TABLEAU.len() - 1]);
+        stages!(0 1 2 3 4 5 6 7);
+        stages.advance(time + step, one, SOLUTION);
+        stages.errors.copy_from_slice(&stages.slopes[7]);
+    }
+
+    /// Turns a stage's rates into the right-hand side of its linear system.
+    #[inline(always)]
+    fn right_side<S: Simd, const N: usize>(
+        &self,
+        stage: &Stage<N>,
+        slopes: &mut [Vec<Lanes>],
+        step: f64x8<S>,
+    ) {
+        let (simd, (earlier, this)) = (step.simd, slopes.split_at_mut(N));
+        let terms = Terms::new(earlier, stage.feedback, self.drift.len());
+        for (unknown, (x, drift)) in this[0].iter_mut().zip(&self.drift).enumerate() {
+            let rate = fma(step * stage.drift, drift.load(simd), x.load(simd));
+            *x = (fma(step, rate, terms.sum(simd, unknown)) * GAMMA).into();
+        }
     }
 
     /// Also multiplies the entries by `scale`, as [`Self::solve`] needs them.
@@ -136,9 +147,18 @@ impl<'a> Rosenbrock<'a> {
         self.matrix.factor(simd);
     }
 
+    /// Out of line, or each stage would have its own copy.
+    #[inline(never)]
+    fn solve<S: Simd>(&self, simd: S, x: &mut [Lanes]) {
+        simd.vectorize(
+            #[inline(always)]
+            || self.substitute(simd, x),
+        );
+    }
+
     /// Solves for the states, and then for each column with their effect on it.
     #[inline(always)]
-    fn solve<S: Simd>(&self, simd: S, x: &mut [Lanes]) {
+    fn substitute<S: Simd>(&self, simd: S, x: &mut [Lanes]) {
         self.matrix.solve(simd, &mut x[..self.states]);
         for (&Entry { unknown, state }, value) in self.entries.iter().zip(&self.values) {
             if let Some(state) = state

@@ -1,8 +1,7 @@
 //! The choice of steps, which each lane makes for itself.
 //!
-//! Steps follow the error in the states alone, so a solution is the same, up to rounding, with
-//! sensitivities and without. A lane whose sensitivities these steps serve badly, as when the states
-//! rest at an equilibrium, is solved again for them with every unknown under control.
+//! As in Stan, the sensitivities are held to the tolerances too. Users choose tolerances with that
+//! in mind, and steps that suit the states alone can leave the gradient without a correct digit.
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::math;
@@ -22,14 +21,6 @@ pub struct Solver<'a> {
     /// The unknowns at each time.
     solution: Vec<Lanes>,
     interpolated: Vec<Lanes>,
-}
-
-/// How the lanes fared in one integration.
-#[derive(Default)]
-struct Fate {
-    finished: Mask,
-    /// Those in which some step was too long for the unknowns that were not under control.
-    rough: Mask,
 }
 
 /// Where each lane is among the times.
@@ -76,20 +67,14 @@ impl<'a> Solver<'a> {
         };
         let lanes =
             lanes & Mask::from_fn(|lane| inputs[Problem::WANTED][lane] != 0.0 && in_order(lane));
-        let (values, derivatives) = outputs.split_at_mut(problem.values().min(outputs.len()));
+        self.start(equations, inputs, lanes);
+        let sound =
+            dispatch!(self.simd.level(), simd => self.march(simd, equations, inputs, lanes));
 
-        let Fate { finished, rough } = self.integrate(equations, inputs, states, lanes);
         let rows = self.solution.chunks_exact(unknowns);
-        publish(rows.flat_map(|row| &row[..states]), values, finished);
-
-        let mut sound = finished & !rough;
-        if sound != finished {
-            sound |= self.integrate(equations, inputs, unknowns, finished & rough).finished;
-        }
-        let count = (problem.values() * problem.varied.len()).min(derivatives.len());
-        let (sensitivities, rates) = derivatives.split_at_mut(count);
-        let rows = self.solution.chunks_exact(unknowns);
-        publish(rows.flat_map(|row| &row[states..]), sensitivities, sound);
+        let values = rows.clone().flat_map(|row| &row[..states]);
+        let (known, rates) = outputs.split_at_mut(self.solution.len().min(outputs.len()));
+        publish(values.chain(rows.flat_map(|row| &row[states..])), known, sound);
 
         let rows = self.solution.chunks_exact(unknowns).zip(times);
         for ((row, &time), rates) in rows.zip(rates.chunks_mut(states)) {
@@ -126,27 +111,15 @@ impl<'a> Solver<'a> {
         stages.evaluate(equations, 0, lanes);
     }
 
-    /// Fills the solution of `lanes`, holding the first `controlled` unknowns to the tolerances.
-    fn integrate(
-        &mut self,
-        equations: &mut dyn Equations,
-        inputs: &[Lanes],
-        controlled: usize,
-        lanes: Mask,
-    ) -> Fate {
-        self.start(equations, inputs, lanes);
-        dispatch!(self.simd.level(), simd => self.march(simd, equations, inputs, controlled, lanes))
-    }
-
+    /// Fills the solution of the `running` lanes, and returns those that reach the last time.
     #[inline(always)]
     fn march<S: Simd>(
         &mut self,
         simd: S,
         equations: &mut dyn Equations,
         inputs: &[Lanes],
-        controlled: usize,
         mut running: Mask,
-    ) -> Fate {
+    ) -> Mask {
         let times = &inputs[self.problem.first_time()..];
         let mut schedule =
             Schedule { times, next: [0; LANES], due: times[0], steps_since_output: Lanes::ZERO };
@@ -154,7 +127,7 @@ impl<'a> Solver<'a> {
         let last = times[times.len() - 1].load(simd);
         let (zero, span) = (f64x8::splat(simd, 0.0), last - time);
         let mut proposed = (times[0].load(simd) - time) * 0.01;
-        let (mut fate, mut just_rejected) = (Fate::default(), Mask::NONE);
+        let (mut finished, mut just_rejected) = (Mask::NONE, Mask::NONE);
 
         while running.any() {
             // An interpolant is unreliable for stiff components, so that method visits each time.
@@ -169,9 +142,8 @@ impl<'a> Solver<'a> {
                 None => dormand_prince::attempt(&mut self.stages, equations, time, step, running),
             }
 
-            let error = self.error(simd, controlled);
+            let error = self.error(simd);
             let accepted = running & error.simd_le(1.0).into();
-            fate.rough |= accepted & self.rough(simd, controlled);
             let steps = schedule.steps_since_output.load(simd);
             schedule.steps_since_output = accepted.load(simd).select(steps + 1.0, steps).into();
             self.record(&mut schedule, [time, step, end], accepted);
@@ -184,45 +156,27 @@ impl<'a> Solver<'a> {
             proposed = (accepted.load(simd) & arrives).select(greater(next, proposed), next);
             just_rejected = !accepted;
 
-            fate.finished |= accepted & schedule.due.load(simd).simd_eq(f64::INFINITY).into();
+            finished |= accepted & schedule.due.load(simd).simd_eq(f64::INFINITY).into();
             let stuck = !accepted & !Mask::from(step.simd_gt(least));
             let max_steps = self.problem.controls.max_steps as f64;
             let spent = Mask::from(schedule.steps_since_output.load(simd).simd_ge(max_steps));
-            running &= !(fate.finished | stuck | spent);
+            running &= !(finished | stuck | spent);
         }
-        fate
+        finished
     }
 
     /// The greatest error as a multiple of its tolerance, or NaN if something is not finite.
     #[inline(always)]
-    fn error<S: Simd>(&self, simd: S, controlled: usize) -> f64x8<S> {
+    fn error<S: Simd>(&self, simd: S) -> f64x8<S> {
         let (controls, stages) = (self.problem.controls, &self.stages);
         let (mut worst, mut poison) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-        for (unknown, end) in stages.proposal()[..controlled].iter().enumerate() {
+        for (unknown, end) in stages.proposal().iter().enumerate() {
             let (end, error) = (end.load(simd), stages.errors[unknown].load(simd));
             let size = greater(end.abs(), stages.current[unknown].load(simd).abs());
             worst = greater(worst, error.abs() / (size * controls.relative + controls.absolute));
             poison += (end + error) * 0.0;
         }
         worst + poison
-    }
-
-    /// The lanes in which a column that is not under control lost half of the digits asked for.
-    #[inline(always)]
-    fn rough<S: Simd>(&self, simd: S, controlled: usize) -> Mask {
-        let (controls, states) = (self.problem.controls, self.problem.states);
-        let (ends, errors) =
-            (&self.stages.proposal()[controlled..], &self.stages.errors[controlled..]);
-        let (mut smooth, relative) = (Mask::ALL, controls.relative.sqrt());
-        for (ends, errors) in ends.chunks_exact(states).zip(errors.chunks_exact(states)) {
-            let (mut size, mut error) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-            for (end, part) in ends.iter().zip(errors) {
-                size += end.load(simd).abs();
-                error += part.load(simd).abs();
-            }
-            smooth &= error.simd_le(size * relative + controls.absolute).into();
-        }
-        !smooth
     }
 
     /// Stores the unknowns at each time that an accepted step from `start` to `end` has reached.

@@ -1,6 +1,7 @@
 //! The memory of one step, and the sums of stages that both methods form.
 
 use mcmc_core::lanes::{Lanes, Mask};
+use mcmc_core::math::fma;
 use mcmc_core::simd::{Simd, f64x8};
 
 use super::equations::Equations;
@@ -45,11 +46,18 @@ impl Stages {
 
     /// Sets the point to `time`, and to the current unknowns plus `scale` times a sum of stages.
     #[inline(always)]
-    pub fn advance<S: Simd>(&mut self, time: f64x8<S>, scale: f64x8<S>, weights: &[f64]) {
-        let (simd, first) = (time.simd, self.point.len() - self.current.len());
+    pub fn advance<S: Simd, const N: usize>(
+        &mut self,
+        time: f64x8<S>,
+        scale: f64x8<S>,
+        weights: [f64; N],
+    ) {
+        let (simd, count) = (time.simd, self.current.len());
         self.point[0] = time.into();
-        for (unknown, (to, from)) in self.point[first..].iter_mut().zip(&self.current).enumerate() {
-            *to = (from.load(simd) + scale * sum(simd, &self.slopes, weights, unknown)).into();
+        let first = self.point.len() - count;
+        let (terms, point) = (Terms::new(&self.slopes, weights, count), &mut self.point[first..]);
+        for (unknown, (to, from)) in point.iter_mut().zip(&self.current).enumerate() {
+            *to = fma(scale, terms.sum(simd, unknown), from.load(simd)).into();
         }
     }
 
@@ -60,14 +68,27 @@ impl Stages {
     }
 }
 
-/// The sum of one unknown's first stages, with at least one weight.
-#[inline(always)]
-pub fn sum<S: Simd>(simd: S, slopes: &[Vec<Lanes>], weights: &[f64], unknown: usize) -> f64x8<S> {
-    let mut sum = slopes[0][unknown].load(simd) * weights[0];
-    for (stage, &weight) in slopes[1..].iter().zip(&weights[1..]) {
-        sum += stage[unknown].load(simd) * weight;
+/// The first stages with their weights. Their number is a constant so that sums are unrolled.
+pub struct Terms<'a, const N: usize>([&'a [Lanes]; N], [f64; N]);
+
+impl<'a, const N: usize> Terms<'a, N> {
+    #[inline(always)]
+    pub fn new(slopes: &'a [Vec<Lanes>], weights: [f64; N], unknowns: usize) -> Self {
+        let mut stages: [&[Lanes]; N] = [&[]; N];
+        for stage in 0..N {
+            stages[stage] = &slopes[stage][..unknowns];
+        }
+        Self(stages, weights)
     }
-    sum
+
+    #[inline(always)]
+    pub fn sum<S: Simd>(&self, simd: S, unknown: usize) -> f64x8<S> {
+        let mut sum = f64x8::splat(simd, 0.0);
+        for stage in 0..N {
+            sum = fma(self.0[stage][unknown].load(simd), self.1[stage], sum);
+        }
+        sum
+    }
 }
 
 /// Copies `from` in the given lanes.
