@@ -194,15 +194,17 @@ impl Graph {
         let mut reached = NodeMap::new(false);
         roots.into_iter().filter_map(Expr::id).for_each(|root| reached[root] = true);
         let mut cone = Vec::new();
-        let mut next = reached.last_touched_before(self.len() as NodeId);
-        while let Some(id) = next {
-            if reached[id] {
-                cone.push(id);
-                if !is_leaf(id) {
-                    self.children(id).for_each(|child| reached[child] = true);
+        let mut end = self.len() as NodeId;
+        while let Some(page) = reached.last_page_before(end) {
+            end = page.start;
+            for id in page.rev() {
+                if reached[id] {
+                    cone.push(id);
+                    if !is_leaf(id) {
+                        self.children(id).for_each(|child| reached[child] = true);
+                    }
                 }
             }
-            next = reached.last_touched_before(id);
         }
         cone.reverse();
         cone

@@ -1,6 +1,6 @@
 //! A value for each node, stored densely but only for the parts of the graph that a pass visits.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use crate::graph::NodeId;
 
@@ -17,13 +17,12 @@ impl<T: Copy> NodeMap<T> {
         Self { pages: Vec::new(), blank }
     }
 
-    /// The last node before `id` that may have been written.
+    /// The nodes of the last page that has been written, among the pages before node `end`.
     #[inline]
-    pub fn last_touched_before(&self, id: NodeId) -> Option<NodeId> {
-        let before = id.checked_sub(1)? as usize;
-        let pages = &self.pages[..self.pages.len().min(before / PAGE + 1)];
-        let page = pages.iter().rposition(Option::is_some)?;
-        Some(before.min(page * PAGE + PAGE - 1) as NodeId)
+    pub fn last_page_before(&self, end: NodeId) -> Option<Range<NodeId>> {
+        let pages = &self.pages[..self.pages.len().min((end as usize).div_ceil(PAGE))];
+        let start = pages.iter().rposition(Option::is_some)? * PAGE;
+        Some(start as NodeId..end.min((start + PAGE) as NodeId))
     }
 
     #[cold]

@@ -191,8 +191,12 @@ impl RowReader<'_> {
     fn affine(&mut self, expr: Expr, open: bool) -> usize {
         let start = self.entries.len();
         let constant = self.expander.expand(self.graph, (1.0, expr), open, &mut self.entries);
-        let shared = self.entries.extract_if(start.., |entry| !self.ownership.is_private(entry.0));
-        self.leaves.push(constant, shared);
+        let is_shared = |entry: &mut (NodeId, f64)| !self.ownership.is_private(entry.0);
+        if self.entries[start..].iter_mut().all(is_shared) {
+            self.leaves.push(constant, self.entries.drain(start..));
+        } else {
+            self.leaves.push(constant, self.entries.extract_if(start.., is_shared));
+        }
         self.shape.0.push(Operand::Leaf);
         let end = self.entries.len();
         for place in start..end {

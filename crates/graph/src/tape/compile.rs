@@ -21,6 +21,7 @@ pub(super) fn compile(leaves: &[Expr], outputs: &[Expr]) -> Tape {
             free: Vec::new(),
             fixed: FxHashMap::default(),
             call_outputs: FxHashMap::default(),
+            reciprocals: FxHashMap::default(),
             sum: SumOfProducts::default(),
         };
         for (number, leaf) in leaves.iter().enumerate() {
@@ -57,6 +58,8 @@ struct Compiler<'a> {
     free: Vec<Slot>,
     fixed: FxHashMap<Expr, Slot>,
     call_outputs: FxHashMap<NodeId, Vec<(u32, Slot)>>,
+    /// The slots that await `1 / (1 + e)` from the instruction that computes `e`.
+    reciprocals: FxHashMap<NodeId, Slot>,
     sum: SumOfProducts,
 }
 
@@ -123,8 +126,17 @@ impl Compiler<'_> {
             let call = operands[0].id().expect("an output's operand is a call");
             return self.call_outputs.entry(call).or_default().push((detail, out));
         }
+        if let Some(small) = self.logistic_source(id) {
+            self.slot(Expr::node(small));
+            self.reciprocals.insert(small, out);
+            return;
+        }
         self.free.push(out);
         let step = match (op, operands) {
+            (Op::ExpNegAbs, &[a]) if let Some(reciprocal) = self.reciprocals.remove(&id) => {
+                self.free.push(reciprocal);
+                Step::Logistic { a: self.slot(a), reciprocal }
+            }
             (Op::Sub, &[c, product]) if let Some((a, b)) = self.fusable_product(product) => {
                 Step::MulSub(self.slot(a), self.slot(b), self.slot(c))
             }
@@ -148,6 +160,16 @@ impl Compiler<'_> {
             _ => unreachable!("{op:?} does not take {} operands", operands.len()),
         };
         self.tape.instructions.push(Instruction { step, out });
+    }
+
+    /// The `e` of a node that is `1 / (1 + e)`, if it is some `exp(-|x|)`.
+    fn logistic_source(&self, id: NodeId) -> Option<NodeId> {
+        let operands = |id: NodeId, op: Op| {
+            (self.graph.op(id) == op && !self.is_leaf(id)).then(|| self.graph.operands(id))
+        };
+        let sum = operands(operands(id, Op::Recip)?[0].id()?, Op::Add)?;
+        let small = sum[1].id().filter(|_| sum[0].is(1.0))?;
+        operands(small, Op::ExpNegAbs).map(|_| small)
     }
 
     fn emit_call(&mut self, id: NodeId) {

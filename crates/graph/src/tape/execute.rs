@@ -3,7 +3,7 @@
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::math::{self, fma};
 use mcmc_core::random::Stream;
-use mcmc_core::simd::{Simd, f64x8, mask64x8};
+use mcmc_core::simd::{Simd, f64x8};
 
 use super::lane_by_lane::{self, Memory};
 use super::{Instruction, Registers, Slot, Step};
@@ -102,6 +102,13 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
                 Step::MulAdd(a, b, c) => each_row!(a b c => fma(a, b, c)),
                 Step::MulSub(a, b, c) => each_row!(a b c => fma(-a, b, c)),
                 Step::Dot2(a, b, c, d) => each_row!(a b c d => fma(c, d, a * b)),
+                Step::Logistic { a, reciprocal } => {
+                    for row in 0..ROWS {
+                        let small = math::exp_nonpositive(-slots.get(a, row).abs());
+                        slots.set(out, row, small);
+                        slots.set(reciprocal, row, one / (one + small));
+                    }
+                }
                 Step::Combine { list: start, k, scaled, products } => {
                     let k = &constants[k as usize..][..=scaled as usize];
                     let (scaled, rest) = list[start as usize..].split_at(scaled as usize);
@@ -133,8 +140,8 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
                     Op::MulOrZero => each_row!(a b => a.simd_eq(0.0).select(zero, a * b)),
                     Op::Div => each_row!(a b => a / b),
                     Op::Quotient => each_row!(a b => (a / b).trunc()),
-                    Op::Min => each_row!(a b => (b.simd_lt(a) | is_nan(a)).select(b, a)),
-                    Op::Max => each_row!(a b => (b.simd_gt(a) | is_nan(a)).select(b, a)),
+                    Op::Min => each_row!(a b => a.simd_eq(a).select(b.min(a), b)),
+                    Op::Max => each_row!(a b => a.simd_eq(a).select(b.max(a), b)),
                     Op::Less => each_row!(a b => a.simd_lt(b).select(one, zero)),
                     Op::LessOrEqual => each_row!(a b => a.simd_le(b).select(one, zero)),
                     Op::Equal => each_row!(a b => a.simd_eq(b).select(one, zero)),
@@ -199,11 +206,6 @@ fn apply_long<S: Simd>(
 #[inline(always)]
 fn first<const N: usize>(constants: &[f64], start: u32) -> [f64; N] {
     *constants[start as usize..].first_chunk().expect("the compiler stored them")
-}
-
-#[inline(always)]
-fn is_nan<S: Simd>(x: f64x8<S>) -> mask64x8<S> {
-    !x.simd_eq(x)
 }
 
 /// Whole exponents are left to the scalar function, which is exact where the result can be.

@@ -47,6 +47,11 @@ enum Step {
         b: Slot,
         k: u32,
     },
+    /// `e = exp(-|a|)`, and `1 / (1 + e)` in a second slot. The division overlaps the next row's `exp`.
+    Logistic {
+        a: Slot,
+        reciprocal: Slot,
+    },
     /// `c + a b`
     MulAdd(Slot, Slot, Slot),
     /// `c - a b`
@@ -130,6 +135,7 @@ impl Tape {
             Step::Unary(Op::Lgamma | Op::Digamma, _) | Step::Binary(Op::Pow, ..) => 60,
             Step::Unary(Op::Exp | Op::Expm1 | Op::ExpNegAbs | Op::Log | Op::Log1p, _) => 24,
             Step::Unary(Op::Tanh | Op::Sqrt | Op::Recip, _) | Step::Binary(Op::Div, ..) => 16,
+            Step::Logistic { .. } => 32,
             Step::Combine { scaled, products, .. } => (4 + scaled + products) as usize,
             Step::LaneByLane { op: Op::Pick, .. } => 16,
             Step::LaneByLane { .. } => 400,

@@ -164,7 +164,7 @@ impl Layout {
     }
 
     /// A leaf's constants, dense columns and sparse columns in one tile.
-    #[inline]
+    #[inline(always)]
     pub fn columns(&self, tile: usize, leaf: usize) -> (&Column, &[Column], &[SparseColumn]) {
         let Leaf { column, dense, .. } = &self.leaves[leaf];
         let first = tile * self.columns_per_tile + column;

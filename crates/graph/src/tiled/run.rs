@@ -192,7 +192,6 @@ impl Layout {
         derivatives: &mut [Lanes],
     ) {
         let (_, dense, sparse) = self.columns(tile, leaf);
-        let adjoints = *adjoints;
         for (factors, &input) in dense.iter().zip(&self.leaves[leaf].dense) {
             let derivative = &mut derivatives[input as usize];
             let mut strands = [f64x8::splat(simd, 0.0); 4];
