@@ -20,6 +20,8 @@ const FIRST_WINDOW: u64 = 10;
 #[derive(Serialize, Deserialize)]
 pub struct NutsBlock {
     warmup: u64,
+    target_accept: f64,
+    max_depth: u32,
     tuners: [Tuner; LANES],
     #[serde(skip)]
     workspace: Option<Box<Workspace>>,
@@ -34,7 +36,22 @@ struct Workspace {
 impl NutsBlock {
     /// A block of `dim` coordinates that tunes itself in its first `warmup` transitions.
     pub fn new(dim: usize, warmup: u64) -> Self {
-        Self { warmup, tuners: std::array::from_fn(|_| Tuner::new(dim)), workspace: None }
+        let tuners = std::array::from_fn(|_| Tuner::new(dim));
+        Self { warmup, target_accept: TARGET_ACCEPT, max_depth: MAX_DEPTH, tuners, workspace: None }
+    }
+
+    /// Tunes towards this mean acceptance probability, and doubles a trajectory at most
+    /// `max_depth` times, where they are given.
+    #[must_use]
+    pub fn limits(mut self, target_accept: Option<f64>, max_depth: Option<u32>) -> Self {
+        self.target_accept = target_accept.unwrap_or(self.target_accept);
+        self.max_depth = max_depth.unwrap_or(self.max_depth);
+        self
+    }
+
+    /// Stops tuning, however few transitions there have been.
+    pub fn end_warmup(&mut self) {
+        self.warmup = 0;
     }
 
     /// Moves `position` in the active lanes. Nothing is remembered of the target: its density and
@@ -59,8 +76,9 @@ impl NutsBlock {
         let step_size = Lanes::from_fn(|lane| tuners[lane].step_size);
         trees.begin(simd, active, point, &step_size, streams);
         let early = |tuner: &Tuner| tuner.transitions < self.warmup.min(4 * FIRST_WINDOW);
-        let max_depth =
-            tuners.each_ref().map(|tuner| if early(tuner) { EARLY_DEPTH } else { MAX_DEPTH });
+        let max_depth = tuners
+            .each_ref()
+            .map(|tuner| self.max_depth.min(if early(tuner) { EARLY_DEPTH } else { u32::MAX }));
         while trees.busy().any() {
             trees.step(&mut system, &max_depth, point, streams)?;
         }
@@ -68,7 +86,12 @@ impl NutsBlock {
         for lane in active.iter() {
             let tuner = &mut tuners[lane];
             if tuner.transitions < self.warmup {
-                tuner.learn(self.warmup, trees.transition.accept[lane], point, lane);
+                tuner.learn(
+                    self.warmup,
+                    trees.transition.accept[lane] - self.target_accept,
+                    point,
+                    lane,
+                );
                 super::chains::set_lane(&mut metric.scales, lane, &tuner.scales);
             }
         }
@@ -93,12 +116,12 @@ impl Tuner {
         Self { transitions: 0, step_size: 0.25, scales: vec![1.0; dim], window_start: 0, moments }
     }
 
-    fn learn(&mut self, warmup: u64, accept: f64, point: &Point, lane: usize) {
+    fn learn(&mut self, warmup: u64, excess_accept: f64, point: &Point, lane: usize) {
         self.transitions += 1;
         let count = self.transitions - self.window_start;
         // Robbins and Monro's search, whose gain starts afresh with each metric.
         let gain = 3.0 / libm::pow(count as f64, 0.75);
-        self.step_size *= libm::exp(gain * (accept - TARGET_ACCEPT));
+        self.step_size *= libm::exp(gain * excess_accept);
         self.step_size = self.step_size.clamp(1e-100, 1e100);
         for ((mean, squares), value) in self.moments.iter_mut().zip(&point.values) {
             let deviation = value[lane] - *mean;

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Move;
-use super::tuning::{Phase, Scales};
+use super::tuning::Scales;
 use super::update::{Context, Progress};
 use crate::algorithm::{
     Algorithm, AlgorithmError, Choice, Evaluations, Group, Layout, Setup, Statistic, Stretch,
@@ -176,14 +176,13 @@ impl<'a, S: Send + Serialize + DeserializeOwned> Algorithm for MarkovChain<'a, S
         _: Range<u64>,
         saved: &[u8],
     ) -> Result<Self::Group<'_>, AlgorithmError> {
-        let (position, scales): (Position<S>, Vec<Option<Scales>>) = decode(saved)?;
+        let (position, tunings): (Position<S>, Vec<Vec<u8>>) = decode(saved)?;
         let mut transition = self.transition.clone();
-        let tuned = transition.steps.iter().map(|step| step.update.scales().is_some());
-        if !tuned.eq(scales.iter().map(Option::is_some)) {
+        if tunings.len() != transition.steps.len() {
             return Err(AlgorithmError::State("the saved chain was made of other moves".into()));
         }
-        for (step, scales) in transition.steps.iter_mut().zip(scales) {
-            scales.into_iter().for_each(|scales| step.update.restore(scales));
+        for (step, saved) in transition.steps.iter_mut().zip(tunings) {
+            step.update.restore(&saved)?;
         }
         Ok(self.running(transition, position, warmup.length))
     }
@@ -231,9 +230,10 @@ pub struct RunningChain<'c, 'a, S> {
 impl<S> RunningChain<'_, '_, S> {
     fn iterate(&mut self) -> Result<(), Failure> {
         let Position { state, stream, iteration } = &mut self.position;
-        let phase = Phase::of(*iteration, self.warmup);
+
         self.progress.diverged = false;
-        self.transition.run(state, &mut Context::new(stream, phase, &mut self.progress))?;
+        self.transition
+            .run(state, &mut Context::new(stream, *iteration, self.warmup, &mut self.progress))?;
         *iteration += 1;
 
         self.acceptance.fill(Tally::default());
@@ -280,9 +280,8 @@ impl<S: Send + Serialize> Group for RunningChain<'_, '_, S> {
     }
 
     fn save(&self) -> Result<Vec<u8>, AlgorithmError> {
-        let scales: Vec<_> =
-            self.transition.steps.iter().map(|step| step.update.scales()).collect();
-        encode(&(&self.position, scales))
+        let tunings = self.transition.steps.iter().map(|step| step.update.save());
+        encode(&(&self.position, tunings.collect::<Result<Vec<_>, _>>()?))
     }
 
     fn evaluations(&self) -> Evaluations {

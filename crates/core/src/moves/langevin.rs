@@ -3,6 +3,7 @@
 use super::Move;
 use super::tuning::Scales;
 use super::update::{Cache, Context, Update, or_rejected, require_finite, require_positive};
+use crate::algorithm::{AlgorithmError, decode};
 use crate::target::{DensityValue, Failure};
 
 /// The best acceptance rate in many dimensions (Roberts and Rosenthal 1998).
@@ -106,7 +107,7 @@ where
         Some(&self.scales)
     }
 
-    fn restore(&mut self, scales: Scales) {
-        self.scales = scales;
+    fn restore(&mut self, saved: &[u8]) -> Result<(), AlgorithmError> {
+        decode(saved).map(|scales| self.scales = scales)
     }
 }

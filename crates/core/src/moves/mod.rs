@@ -26,6 +26,7 @@ mod chain;
 mod gibbs;
 mod langevin;
 mod metropolis;
+mod nuts;
 mod posterior;
 #[cfg(test)]
 mod tests;
@@ -100,7 +101,7 @@ impl<'a, S> Move<'a, S> {
     pub fn apply(&mut self, state: &mut S, stream: &mut Stream) -> Result<(), Failure> {
         self.check().map_err(Failure::Fatal)?;
         self.steps.iter_mut().for_each(|step| step.update.forget());
-        self.run(state, &mut Context::new(stream, Phase::Sampling, &mut Progress::default()))
+        self.run(state, &mut Context::new(stream, 0, 0, &mut Progress::default()))
     }
 
     fn single(name: impl Into<String>, update: impl Update<'a, S> + 'a) -> Self {

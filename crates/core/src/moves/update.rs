@@ -1,7 +1,7 @@
 //! What the basic moves have in common.
 
 use super::tuning::{Phase, Scales};
-use crate::algorithm::Evaluations;
+use crate::algorithm::{AlgorithmError, Evaluations, encode};
 use crate::random::Stream;
 use crate::target::{DensityValue, Failure};
 
@@ -27,12 +27,19 @@ pub(super) trait Update<'a, S>: BoxedClone<'a, S> + Send + Sync {
     /// Drops what is remembered about the last state.
     fn forget(&mut self) {}
 
-    /// What warm-up tunes, which is all that a checkpoint keeps of a move.
+    /// The step lengths that warm-up tunes.
     fn scales(&self) -> Option<&Scales> {
         None
     }
 
-    fn restore(&mut self, _scales: Scales) {}
+    /// All that a checkpoint keeps of a move.
+    fn save(&self) -> Result<Vec<u8>, AlgorithmError> {
+        self.scales().map_or(Ok(Vec::new()), encode)
+    }
+
+    fn restore(&mut self, _saved: &[u8]) -> Result<(), AlgorithmError> {
+        Ok(())
+    }
 }
 
 pub(super) trait BoxedClone<'a, S> {
@@ -57,12 +64,19 @@ pub(super) struct Progress {
 pub(super) struct Context<'c> {
     pub stream: &'c mut Stream,
     pub phase: Phase,
+    /// The length of warm-up.
+    pub warmup: u64,
     pub progress: &'c mut Progress,
 }
 
 impl<'c> Context<'c> {
-    pub fn new(stream: &'c mut Stream, phase: Phase, progress: &'c mut Progress) -> Self {
-        Self { stream, phase, progress }
+    pub fn new(
+        stream: &'c mut Stream,
+        iteration: u64,
+        warmup: u64,
+        progress: &'c mut Progress,
+    ) -> Self {
+        Self { stream, phase: Phase::of(iteration, warmup), warmup, progress }
     }
 
     pub fn note_change(&mut self) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Move;
 use super::tuning::{Phase, Scales};
 use super::update::{Cache, CachedDensity, Context, Update, require_positive};
+use crate::algorithm::{AlgorithmError, decode};
 use crate::random::Stream;
 use crate::target::{DensityValue, Failure};
 
@@ -178,7 +179,7 @@ where
         Some(&self.scales)
     }
 
-    fn restore(&mut self, scales: Scales) {
-        self.scales = scales;
+    fn restore(&mut self, saved: &[u8]) -> Result<(), AlgorithmError> {
+        decode(saved).map(|scales| self.scales = scales)
     }
 }

@@ -22,12 +22,12 @@ fn pair(state: &Pair) -> f64 {
 }
 
 #[track_caller]
-fn check_pair(kernel: Move<'_, Pair>) -> SerialRun {
+fn check_pair(kernel: Move<'_, Pair>, draws: u64) -> SerialRun {
     let chain = MarkovChain::new(|stream| [stream.normal(), stream.normal()], kernel)
         .record("xx", |[x, _]| x * x)
         .record("xy", |[x, y]| x * y / WIDE)
         .record("yy", |[_, y]| y * y / (WIDE * WIDE));
-    let run = run(&chain);
+    let run = run(&chain, draws);
     for (name, exact) in [("xx", 1.0), ("xy", CORRELATION), ("yy", 1.0)] {
         assert!(has_mean(&run, name, exact), "{name}");
     }
@@ -41,14 +41,14 @@ fn random_walks_find_their_scales() {
         (Walk::student_t(3.0, 1e3), 0.337),
         (Walk::normal(1.0).component_wise(), 0.44),
     ] {
-        let run = check_pair(Move::walk("pair", |state| state, pair, walk));
+        let run = check_pair(Move::walk("pair", |state| state, pair, walk), 4000);
         assert!((acceptance(&run, 0) - target).abs() < 0.05, "{walk:?}");
     }
 }
 
 #[test]
 fn langevin_steps_keep_the_target() {
-    check_pair(Move::langevin("pair", |state| state, pair_with_gradient, 1.0));
+    check_pair(Move::langevin("pair", |state| state, pair_with_gradient, 1.0), 4000);
 }
 
 #[test]
@@ -63,13 +63,16 @@ fn a_gibbs_step_refreshes_the_gradient_of_the_next_move() {
         density
     };
     let langevin = Move::langevin("x", |state: &mut Pair| &mut state[..1], of_x, 1.0);
-    let run = check_pair(Move::cycle([Move::gibbs("y", y_given_x), langevin]));
-    assert_eq!(acceptance(&run, 0), 1.0);
-    assert!((acceptance(&run, 1) - 0.574).abs() < 0.05);
+    let nuts = Move::nuts("x", |state: &mut Pair| &mut state[..1], of_x);
+    for (kernel, rate, draws) in [(langevin, 0.574, 4000), (nuts, 0.8, 400)] {
+        let run = check_pair(Move::cycle([Move::gibbs("y", y_given_x), kernel]), draws);
+        assert_eq!(acceptance(&run, 0), 1.0);
+        assert!((acceptance(&run, 1) - rate).abs() < 0.05);
+    }
 }
 
 fn has_gamma_mean(kernel: Move<'_, [f64; 1]>) -> bool {
-    has_mean(&run(&MarkovChain::new(|_| [1.0], kernel).record("x", |[x]| *x)), "x", 1.5)
+    has_mean(&run(&MarkovChain::new(|_| [1.0], kernel).record("x", |[x]| *x), 4000), "x", 1.5)
 }
 
 #[test]

@@ -8,11 +8,12 @@ use crate::moves::MarkovChain;
 /// Enough independent chains for the spread of their means to give a standard error.
 const CHAINS: u64 = 32;
 
-fn run<const N: usize>(chain: &MarkovChain<'_, [f64; N]>) -> SerialRun
+fn run<const N: usize>(chain: &MarkovChain<'_, [f64; N]>, draws: u64) -> SerialRun
 where
     [f64; N]: serde::Serialize + serde::de::DeserializeOwned,
 {
-    sample_serially(chain, &Setup::new(1, CHAINS), 4000, None).unwrap()
+    let setup = Setup { warmup: Some(draws.min(1000)), ..Setup::new(1, CHAINS) };
+    sample_serially(chain, &setup, draws, None).unwrap()
 }
 
 /// Whether the mean of a column is within five standard errors of `exact`.

@@ -29,7 +29,12 @@ fn a_restored_chain_gives_the_same_draws() {
         normal(state)
     };
     let langevin = Move::langevin("langevin", |state: &mut Pair| state, sloped, 1.0);
-    let either = Move::mixture([(1.0, langevin), (1.0, walk(Walk::normal(1.0).component_wise()))]);
+    let nuts = Move::nuts("nuts", |state: &mut Pair| state, sloped);
+    let either = Move::mixture([
+        (1.0, langevin),
+        (0.2, nuts),
+        (1.0, walk(Walk::normal(1.0).component_wise())),
+    ]);
     let chain = chain(Move::cycle([walk(Walk::normal(1.0)), either]));
     let draws = |every| sample_serially(&chain, &Setup::new(3, 2), 50, every).unwrap().draws;
     assert_eq!(draws(None), draws(Some(7)));
