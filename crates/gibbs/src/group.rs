@@ -1,0 +1,114 @@
+//! Eight chains that make each sweep together.
+
+use mcmc_core::algorithm::{AlgorithmError, Evaluations, Group, Stretch, encode};
+use mcmc_core::lanes::{LANES, Lanes};
+use mcmc_core::moves::Phase;
+use mcmc_core::random::Stream;
+use mcmc_core::target::{Evaluator, Fault};
+use mcmc_graph::Machine;
+use serde::{Deserialize, Serialize};
+
+use crate::sampler::Warmup;
+use crate::steps::{Chains, Report, Runner};
+
+/// All that a checkpoint holds, beside what each step has tuned.
+#[derive(Serialize, Deserialize)]
+pub struct Position {
+    pub state: Vec<Lanes>,
+    pub streams: [Stream; LANES],
+    pub output_streams: [Stream; LANES],
+    pub iteration: u64,
+}
+
+/// The chains of a [`Gibbs`](crate::Gibbs) sampler that share a thread.
+pub struct GibbsGroup<'a> {
+    pub(crate) runners: Vec<Box<dyn Runner + 'a>>,
+    pub(crate) chains: Chains,
+    pub(crate) output_streams: [Stream; LANES],
+    pub(crate) iteration: u64,
+    pub(crate) warmup: u64,
+    pub(crate) log_density: Machine<'a>,
+    pub(crate) evaluator: Option<Box<dyn Evaluator + 'a>>,
+    pub(crate) outputs: Vec<Lanes>,
+    pub(crate) statistics: Vec<Lanes>,
+    pub(crate) walks: bool,
+    pub(crate) evaluations: Evaluations,
+}
+
+impl GibbsGroup<'_> {
+    fn sweep(&mut self) -> Result<(), Fault> {
+        let chains = &mut self.chains;
+        (chains.phase, chains.report) = (Phase::of(self.iteration, self.warmup), Report::default());
+        self.runners.iter_mut().try_for_each(|runner| runner.update(chains))?;
+        self.iteration += 1;
+
+        let mut log_density = [Lanes::ZERO];
+        match &mut self.evaluator {
+            Some(evaluator) => {
+                log_density[0] = evaluator.log_density(&chains.state, chains.active)?
+            }
+            None => self.log_density.run(&chains.state, &mut log_density, chains.active),
+        }
+        self.evaluations.log_density += chains.active.count() as u64;
+        self.statistics.clear();
+        self.statistics.extend(log_density);
+        let Report { proposals, acceptance, nuts } = &chains.report;
+        if self.walks {
+            self.statistics.push(Lanes::from_fn(|lane| acceptance[lane] / proposals[lane]));
+        } else if let Some(nuts) = nuts {
+            self.statistics.extend([
+                nuts.accept,
+                nuts.step_size,
+                nuts.depth,
+                nuts.steps,
+                nuts.divergent,
+            ]);
+            self.evaluations.gradient +=
+                chains.active.iter().map(|lane| nuts.steps[lane] as u64 + 1).sum::<u64>();
+        }
+        Ok(())
+    }
+}
+
+impl Group for GibbsGroup<'_> {
+    type Shared = Warmup;
+    type Report = ();
+
+    fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        while stretch.begin_all() {
+            self.sweep()?;
+            let Some(row) = stretch.finish_all(&self.statistics) else { continue };
+            let Chains { state, active, .. } = &self.chains;
+            if let Some(evaluator) = &mut self.evaluator {
+                evaluator.outputs(state, *active, &mut self.output_streams, &mut self.outputs)?;
+                stretch.set_outputs(row, &self.outputs);
+            } else {
+                stretch.set_outputs(row, state);
+            }
+        }
+        Ok(())
+    }
+
+    fn reports(&self) -> Vec<()> {
+        vec![(); self.chains.active.count()]
+    }
+
+    fn apply(&mut self, _: &Warmup) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn save(&self) -> Result<Vec<u8>, AlgorithmError> {
+        let position = Position {
+            state: self.chains.state.clone(),
+            streams: self.chains.streams.clone(),
+            output_streams: self.output_streams.clone(),
+            iteration: self.iteration,
+        };
+        let tunings: Result<Vec<_>, _> = self.runners.iter().map(|runner| runner.save()).collect();
+        encode(&(position, tunings?))
+    }
+
+    fn evaluations(&self) -> Evaluations {
+        self.evaluations
+    }
+}

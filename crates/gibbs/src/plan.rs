@@ -1,0 +1,260 @@
+//! Chooses an update for each unknown, and gathers independent updates into steps.
+
+use mcmc_core::target::Variable;
+use mcmc_graph::{Expr, Graph, Tape, compress_squares};
+
+use crate::joint::{Joint, Unknown};
+use crate::start::Start;
+use crate::steps::{
+    Alternatives, Enumeration, GammaConditional, GammaDraws, Local, NormalBlock, NutsStep,
+    Quadratic, RandomWalk, Site, SliceSearch, Step,
+};
+use crate::structure::{Cone, Intervals, Network, Rewrite, flatten, separate, split_cases, total};
+use crate::{Method, Sweep, TooLarge, Update};
+
+/// An integer with so few values is always enumerated.
+const FEW_VALUES: f64 = 16.0;
+/// One with up to so many is, if that takes no more than so many operands for its whole parameter.
+const MANY_VALUES: f64 = 512.0;
+const ENUMERATION_WORK: f64 = 4e6;
+
+/// The longest linear predictor that is multiplied out for a normal block.
+const WIDEST_PREDICTOR: usize = 140;
+/// A parameter that is too densely tied for one normal block is cut into blocks of this size.
+const DENSE_BLOCK: usize = 64;
+
+pub fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
+    let mut intervals = Intervals::new(&joint.unknowns);
+    // An unknown in another's bound is thereby limited itself.
+    let moving = joint.unknowns.iter().filter(|unknown| unknown.has_moving_bound());
+    let barriers = Expr::sum(moving.map(|unknown| unknown.domain.barrier(&unknown.values())));
+    let (constant, terms) = mcmc_graph::terms(log_density + barriers);
+    let compressed =
+        compress_squares(&terms).into_iter().map(|(weight, term)| (weight.into(), term));
+    let log_density = Expr::offset_dot(constant.into(), compressed);
+    let simplified = Rewrite::default().apply(log_density, &mut intervals, |_| true);
+    let terms = flatten([(1.0, simplified)]);
+    let log_density = total(terms.iter().copied());
+
+    let (integers, reals): (Vec<&Unknown>, _) =
+        joint.unknowns.iter().partition(|one| one.is_integer());
+    let network = Network::new(split_cases(&terms, &joint.unknowns, &mut intervals));
+    let updates = vec![Vec::new(); joint.names.len()];
+    let mut planner = Planner { joint, method, intervals, network, steps: Vec::new(), updates };
+    planner.plan_reals(&reals)?;
+    let first_integer_step = planner.steps.len();
+    planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms });
+    let own_terms = planner.plan_integers(&integers)?;
+
+    let variables = joint.unknowns.chunk_by(|a, b| a.parameter == b.parameter).map(|members| {
+        let size = members.iter().map(|unknown| unknown.places.len()).sum();
+        let shape = if size == 1 { Vec::new() } else { vec![size] };
+        let variable = Variable::array(&joint.names[members[0].parameter], shape);
+        Variable { integer: members[0].is_integer(), ..variable }
+    });
+    let sweep = Sweep {
+        method,
+        dim: joint.dim(),
+        start: Start::new(joint, log_density, own_terms, &mut planner.intervals),
+        parameters: variables.zip(planner.updates).collect(),
+        steps: planner.steps,
+        first_integer_step,
+        log_density: Tape::compile(&[log_density]),
+    };
+    if Graph::is_full() { Err(TooLarge) } else { Ok(sweep) }
+}
+
+struct Planner<'a> {
+    joint: &'a Joint,
+    method: Method,
+    intervals: Intervals,
+    network: Network,
+    steps: Vec<Box<dyn Step>>,
+    updates: Vec<Vec<Update>>,
+}
+
+type Block<'a> = Vec<&'a Unknown>;
+
+impl<'a> Planner<'a> {
+    fn note(&mut self, unknowns: &[&Unknown], update: Update) {
+        for unknown in unknowns {
+            let updates = &mut self.updates[unknown.parameter];
+            if !updates.contains(&update) {
+                updates.push(update);
+            }
+        }
+    }
+
+    fn cone(&mut self, unknowns: &[&Unknown]) -> Result<Cone, TooLarge> {
+        self.network.cone(&unknowns.iter().flat_map(|unknown| unknown.values()).collect::<Vec<_>>())
+    }
+
+    fn is_exact(&self) -> bool {
+        matches!(self.method, Method::Gibbs | Method::GibbsAndNuts)
+    }
+
+    fn plan_integers(&mut self, integers: &[&'a Unknown]) -> Result<Vec<Expr>, TooLarge> {
+        let (mut enumerated, mut rest, mut own_terms) = (Vec::new(), Vec::new(), Vec::new());
+        for members in integers.chunk_by(|a, b| a.parameter == b.parameter) {
+            for &unknown in members {
+                let (cone, range) =
+                    (self.cone(&[unknown])?, self.intervals.of(unknown.values()[0]));
+                own_terms.push(total(self.network.terms_of(&cone)));
+                let count = range.high - range.low + 1.0;
+                let work = count * (cone.size * members.len()) as f64;
+                let is_few =
+                    count <= FEW_VALUES || (count <= MANY_VALUES && work <= ENUMERATION_WORK);
+                if self.is_exact() && is_few {
+                    self.note(&[unknown], Update::Enumeration);
+                    enumerated.push((unknown.places.start, cone));
+                } else {
+                    rest.push((unknown, cone));
+                }
+            }
+        }
+        for group in self.network.colour(enumerated, |(_, cone)| cone) {
+            let alternatives = group.iter().map(|(place, cone)| {
+                Alternatives::new(*place, &self.network, cone, &mut self.intervals)
+            });
+            self.steps.push(Box::new(Enumeration::new(&alternatives.collect::<Vec<_>>())));
+        }
+        self.plan_local(rest, Update::DiscreteSlice);
+        Ok(own_terms)
+    }
+
+    fn plan_reals(&mut self, reals: &[&'a Unknown]) -> Result<(), TooLarge> {
+        let (mut normals, mut gammas, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+        for members in reals.chunk_by(|a, b| a.parameter == b.parameter) {
+            let is_unbounded =
+                |one: &&Unknown| one.is_real_between(f64::NEG_INFINITY, f64::INFINITY);
+            if !self.is_exact() {
+                rest.extend(members);
+            } else if members.iter().all(is_unbounded) {
+                self.find_normal_blocks(members, &mut normals, &mut rest)?;
+            } else {
+                self.find_gammas(members, &mut gammas, &mut rest)?;
+            }
+        }
+        self.merge_normal_blocks(normals)?;
+        for group in self.network.colour(gammas, |(cone, _)| cone) {
+            self.steps
+                .push(Box::new(GammaDraws::new(group.into_iter().map(|pair| pair.1).collect())));
+        }
+        if self.method != Method::GibbsAndNuts {
+            let cones = rest.into_iter().map(|unknown| Ok((unknown, self.cone(&[unknown])?)));
+            let sites = cones.collect::<Result<_, _>>()?;
+            self.plan_local(sites, Update::Slice);
+        } else if !rest.is_empty() {
+            self.note(&rest, Update::Nuts);
+            let cone = self.cone(&rest)?;
+            self.steps.push(Box::new(NutsStep::new(
+                &rest,
+                &self.network,
+                &cone,
+                &mut self.intervals,
+            )));
+        }
+        Ok(())
+    }
+
+    fn find_gammas(
+        &mut self,
+        members: &[&'a Unknown],
+        found: &mut Vec<(Cone, GammaConditional)>,
+        rest: &mut Block<'a>,
+    ) -> Result<(), TooLarge> {
+        for &unknown in members {
+            if GammaConditional::suits(unknown) {
+                let cone = self.cone(&[unknown])?;
+                let parts = separate(&self.network, &cone, &mut self.intervals, 1);
+                let name = &self.joint.names[unknown.parameter];
+                if let Some(conditional) = GammaConditional::recognise(name, unknown, &parts) {
+                    self.note(&[unknown], conditional.update());
+                    found.push((cone, conditional));
+                    continue;
+                }
+            }
+            rest.push(unknown);
+        }
+        Ok(())
+    }
+
+    /// The exact step for these unknowns, if they are jointly normal and it is affordable.
+    fn normal_block(&mut self, members: &[&Unknown]) -> Result<Option<NormalBlock>, TooLarge> {
+        let (cone, joint) = (self.cone(members)?, self.joint);
+        let parts = separate(&self.network, &cone, &mut self.intervals, WIDEST_PREDICTOR);
+        let places: Vec<usize> = members.iter().map(|unknown| unknown.places.start).collect();
+        let name = |place| {
+            let member = members[places.partition_point(|&known| known < place)];
+            &joint.names[member.parameter][..]
+        };
+        let quadratic = Quadratic::recognise(&places, &parts);
+        Ok(quadratic.and_then(|quadratic| NormalBlock::new(quadratic, joint.dim(), name)))
+    }
+
+    /// Tries the members as one block, then as dense blocks, then one at a time.
+    fn find_normal_blocks(
+        &mut self,
+        members: &[&'a Unknown],
+        found: &mut Vec<(Block<'a>, NormalBlock)>,
+        rest: &mut Block<'a>,
+    ) -> Result<(), TooLarge> {
+        if let Some(step) = self.normal_block(members)? {
+            found.push((members.to_vec(), step));
+            return Ok(());
+        }
+        // Where the ends are not normal even alone, a search of the others is seldom repaid.
+        let mut ends = [&members[..1], &members[members.len() - 1..]].into_iter();
+        let mut is_promising = false;
+        while let Some(end) = ends.next().filter(|_| members.len() > 1 && !is_promising) {
+            is_promising = self.normal_block(end)?.is_some();
+        }
+        if !is_promising {
+            rest.extend(members);
+            return Ok(());
+        }
+        let size = if members.len() > DENSE_BLOCK { DENSE_BLOCK } else { 1 };
+        members.chunks(size).try_for_each(|part| self.find_normal_blocks(part, found, rest))
+    }
+
+    /// Joins blocks where they are jointly normal too, which removes their correlation from the
+    /// chain: all of them if possible, and otherwise those of each half.
+    fn merge_normal_blocks(
+        &mut self,
+        mut blocks: Vec<(Block<'a>, NormalBlock)>,
+    ) -> Result<(), TooLarge> {
+        if blocks.len() > 1 {
+            let all: Block<'a> = blocks.iter().flat_map(|(members, _)| members).copied().collect();
+            let Some(step) = self.normal_block(&all)? else {
+                let later = blocks.split_off(blocks.len() / 2);
+                return self
+                    .merge_normal_blocks(blocks)
+                    .and_then(|()| self.merge_normal_blocks(later));
+            };
+            blocks = vec![(all, step)];
+        }
+        for (members, step) in blocks {
+            self.note(&members, Update::Normal(members.len()));
+            self.steps.push(Box::new(step));
+        }
+        Ok(())
+    }
+
+    fn plan_local(&mut self, unknowns: Vec<(&'a Unknown, Cone)>, slice: Update) {
+        let walks = self.method == Method::Metropolis;
+        let mut sites = Vec::new();
+        for (unknown, cone) in unknowns {
+            self.note(&[unknown], if walks { Update::Metropolis } else { slice });
+            sites.push(Site::new(unknown, &self.network, cone, &mut self.intervals));
+        }
+        for group in self.network.colour(sites, |site| &site.cone) {
+            for direction in 0..group.iter().map(Site::directions).max().unwrap_or(0) {
+                self.steps.push(if walks {
+                    Box::new(Local::<RandomWalk>::new(&group, direction, &self.network))
+                } else {
+                    Box::new(Local::<SliceSearch>::new(&group, direction, &self.network))
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! A sweep as an algorithm that an engine can run.
+
+use std::ops::Range;
+
+use mcmc_core::algorithm::{
+    Algorithm, AlgorithmError, Choice, Evaluations, Layout, Notice, Setup, Statistic, Tuning,
+    decode,
+};
+use mcmc_core::lanes::{LANES, Lanes, Mask};
+use mcmc_core::moves::Phase;
+use mcmc_core::random::{Purpose, Stream};
+use mcmc_core::target::{LaneTarget, Variable};
+use serde::{Deserialize, Serialize};
+
+use crate::group::{GibbsGroup, Position};
+use crate::steps::{Chains, Options, Report};
+use crate::{Method, Sweep, Update};
+
+/// Runs a [`Sweep`] on eight chains at a time. Each chain tunes its own steps.
+///
+/// The statistic `lp__` is the log density of the state itself, with no Jacobian.
+pub struct Gibbs<'t> {
+    sweep: &'t Sweep,
+    target: Option<&'t dyn LaneTarget>,
+    starts: Vec<Vec<Option<f64>>>,
+    target_accept: Option<f64>,
+    max_depth: u32,
+}
+
+impl<'t> Gibbs<'t> {
+    /// Chains from random starts, whose draws are their states.
+    pub fn new(sweep: &'t Sweep) -> Self {
+        Self { sweep, target: None, starts: Vec::new(), target_accept: None, max_depth: 10 }
+    }
+
+    /// Stores the log density and outputs of `target` instead, whose coordinates must be the state.
+    #[must_use]
+    pub fn outputs(self, target: &'t dyn LaneTarget) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// Partial states that the chains cycle through. What is missing is drawn at random.
+    #[must_use]
+    pub fn starts(self, starts: Vec<Vec<Option<f64>>>) -> Self {
+        Self { starts, ..self }
+    }
+
+    /// The mean acceptance probability that warm-up aims for in the NUTS block, if there is one.
+    #[must_use]
+    pub fn target_accept(self, probability: f64) -> Self {
+        Self { target_accept: Some(probability), ..self }
+    }
+
+    /// How many times a trajectory of the NUTS block may double; 10 unless set.
+    #[must_use]
+    pub fn max_depth(self, depth: u32) -> Self {
+        Self { max_depth: depth, ..self }
+    }
+
+    /// What is wrong with the settings, if anything.
+    fn fault(&self) -> Option<String> {
+        let mut sizes = self.starts.iter().map(Vec::len).chain(self.target.map(LaneTarget::dim));
+        if let Some(size) = sizes.find(|&size| size != self.sweep.dim) {
+            Some(format!("the state has {} numbers, but {size} were given", self.sweep.dim))
+        } else if let Some(rate) = self.target_accept.filter(|&rate| !(rate > 0.0 && rate < 1.0)) {
+            Some(format!("the target acceptance rate must be between 0 and 1, but is {rate}"))
+        } else {
+            let depth = Some(self.max_depth).filter(|depth| !(1..=DEEPEST).contains(depth))?;
+            Some(format!("the maximum depth must be from 1 to {DEEPEST}, but is {depth}"))
+        }
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        let own = || self.sweep.parameters.iter().map(|(variable, _)| variable.clone()).collect();
+        self.target.map_or_else(own, LaneTarget::variables)
+    }
+
+    fn given(&self, start_number: u64, place: usize) -> f64 {
+        let start = start_number.checked_rem(self.starts.len() as u64);
+        start.and_then(|start| self.starts[start as usize][place]).unwrap_or(f64::NAN)
+    }
+
+    fn group(
+        &self,
+        setup: &Setup,
+        warmup: &Warmup,
+        chains: &Range<u64>,
+        saved: Position,
+    ) -> GibbsGroup<'_> {
+        let Position { state, streams, output_streams, iteration } = saved;
+        let active = Mask::first((chains.end - chains.start) as usize);
+        let Self { target_accept, max_depth, .. } = *self;
+        let options = Options { simd: setup.simd, warmup: warmup.length, target_accept, max_depth };
+        GibbsGroup {
+            runners: self.sweep.steps.iter().map(|step| step.runner(options)).collect(),
+            chains: Chains {
+                state,
+                streams,
+                active,
+                phase: Phase::Sampling,
+                report: Report::default(),
+            },
+            output_streams,
+            iteration,
+            warmup: warmup.length,
+            log_density: self.sweep.log_density.machine(setup.simd),
+            evaluator: self.target.map(|target| target.evaluator(setup.simd)),
+            outputs: vec![Lanes::ZERO; self.variables().iter().map(Variable::len).sum()],
+            statistics: Vec::new(),
+            walks: self.sweep.method == Method::Metropolis,
+            evaluations: Evaluations::default(),
+        }
+    }
+}
+
+/// The length of warm-up, and whether it has ended.
+#[derive(Serialize, Deserialize)]
+pub struct Warmup {
+    length: u64,
+    is_over: bool,
+}
+
+/// Steps that are tuned need at least this many iterations.
+const SHORT_WARMUP: u64 = 100;
+const DEEPEST: u32 = 30;
+
+impl Algorithm for Gibbs<'_> {
+    type Shared = Warmup;
+    type Report = ();
+    type Group<'a>
+        = GibbsGroup<'a>
+    where
+        Self: 'a;
+
+    fn layout(&self) -> Layout {
+        let mut statistics = vec![Statistic::real("lp__")];
+        if self.sweep.method == Method::Metropolis {
+            statistics.push(Statistic::real("accept_stat__"));
+        } else if self.sweep.uses(Update::Nuts) {
+            statistics.extend(["accept_stat__", "stepsize__"].map(Statistic::real));
+            statistics
+                .extend(["treedepth__", "n_leapfrog__", "divergent__"].map(Statistic::integer));
+        }
+        Layout::new(LANES, statistics, self.variables())
+    }
+
+    fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
+        if let Some(fault) = self.fault() {
+            return Err(AlgorithmError::Settings(fault));
+        }
+        let is_slow = self.sweep.method == Method::Metropolis || self.sweep.uses(Update::Nuts);
+        Ok(Warmup {
+            length: setup.warmup.unwrap_or(if is_slow { 1000 } else { 500 }),
+            is_over: false,
+        })
+    }
+
+    fn start(
+        &self,
+        setup: &Setup,
+        warmup: &Warmup,
+        chains: Range<u64>,
+    ) -> Result<GibbsGroup<'_>, AlgorithmError> {
+        let numbers: [u64; LANES] = std::array::from_fn(|lane| {
+            setup.start_number((chains.end - 1).min(chains.start.saturating_add(lane as u64)))
+        });
+        let given: Vec<Lanes> = (0..self.sweep.dim)
+            .map(|place| Lanes(numbers.map(|number| self.given(number, place))))
+            .collect();
+        let mut streams = numbers.map(|number| Stream::new(setup.seed, number, Purpose::Start));
+        let active = Mask::first((chains.end - chains.start) as usize);
+        let lane_of = |state: &[Lanes], lane| state.iter().map(|x| x[lane]).collect::<Vec<f64>>();
+
+        let (state, failed) = self.sweep.start.find(&given, active, &mut streams, setup.simd);
+        if let Some(lane) = failed.iter().next() {
+            let cause =
+                self.target.and_then(|target| target.explain_rejection(&lane_of(&state, lane)));
+            let cause = cause.unwrap_or_else(|| "the log density is not finite".into());
+            let reason =
+                format!("no values that were tried have a finite density; at the last, {cause}");
+            return Err(AlgorithmError::NoStart { chain: chains.start + lane as u64, reason });
+        }
+        let output_streams = Stream::group(setup.seed, chains.start, Purpose::Output);
+        let mut group = self.group(
+            setup,
+            warmup,
+            &chains,
+            Position { state, streams, output_streams, iteration: 0 },
+        );
+
+        // A sweep begins with the reals, which would forget their given values among random labels.
+        group.chains.active &=
+            Mask::from_fn(|lane| self.sweep.start.lacks_only_integers(&lane_of(&given, lane)));
+        for runner in &mut group.runners[self.sweep.first_integer_step..] {
+            runner
+                .update(&mut group.chains)
+                .map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
+        }
+        group.chains.active = active;
+        group.chains.streams = Stream::group(setup.seed, chains.start, Purpose::Kernel);
+        Ok(group)
+    }
+
+    fn restore(
+        &self,
+        setup: &Setup,
+        warmup: &Warmup,
+        chains: Range<u64>,
+        saved: &[u8],
+    ) -> Result<GibbsGroup<'_>, AlgorithmError> {
+        let (position, tunings): (Position, Vec<Vec<u8>>) = decode(saved)?;
+        if position.state.len() != self.sweep.dim || tunings.len() != self.sweep.steps.len() {
+            return Err(AlgorithmError::State("the saved chains had other steps".into()));
+        }
+        let mut group = self.group(setup, warmup, &chains, position);
+        group
+            .runners
+            .iter_mut()
+            .zip(tunings)
+            .try_for_each(|(runner, saved)| runner.restore(&saved))?;
+        Ok(group)
+    }
+
+    fn window(&self, warmup: &Warmup) -> Option<u64> {
+        (!warmup.is_over).then_some(warmup.length)
+    }
+
+    fn meet(&self, _: &Setup, warmup: &mut Warmup, _: Vec<()>) {
+        warmup.is_over = true;
+    }
+
+    fn tuning(&self, warmup: &Warmup) -> Tuning {
+        let mut tuning =
+            Tuning::new(if self.sweep.method == Method::Metropolis { "mh" } else { "gibbs" });
+        for (name, updates) in self.sweep.updates() {
+            let updates: Vec<String> = updates.iter().map(Update::to_string).collect();
+            tuning = tuning.with(&format!("update_{name}"), Choice::Text(updates.join("; ")));
+        }
+        if self.sweep.uses(Update::Nuts) {
+            tuning = tuning.with("max_depth", Choice::Number(self.max_depth.into()));
+        }
+        if warmup.length < SHORT_WARMUP {
+            let message = format!(
+                "warm-up has only {} iterations, so chains may be badly tuned or far from the \
+                 posterior; allow at least {SHORT_WARMUP}",
+                warmup.length
+            );
+            tuning.notices.push(Notice::new("short_warmup", message));
+        }
+        tuning
+    }
+}

@@ -1,0 +1,110 @@
+//! Exact draws of integers with few values, from the density at each of them.
+
+use mcmc_core::lanes::{Lanes, SimdLevel};
+use mcmc_core::math::exp_nonpositive;
+use mcmc_core::simd::{Simd, f64x8};
+use mcmc_core::target::Fault;
+use mcmc_graph::{Expr, Machine, Tape};
+
+use super::{Chains, Options, Runner, Step};
+use crate::structure::{Cone, Intervals, Network, Rewrite, flatten, total};
+
+/// One integer's log density at each value from `lowest` on.
+pub struct Alternatives {
+    place: usize,
+    lowest: f64,
+    log_weights: Vec<Expr>,
+}
+
+impl Alternatives {
+    pub fn new(place: usize, network: &Network, cone: &Cone, intervals: &mut Intervals) -> Self {
+        let value = Expr::input(place);
+        let range = intervals.of(value);
+        let log_weights = (range.low as i64..=range.high as i64).map(|candidate| {
+            let mut rewrite = Rewrite::of(value, Expr::constant(candidate as f64));
+            let terms = network.terms_of(cone).map(|term| {
+                (term.weight, rewrite.apply(term.body, intervals, |node| cone.contains(node)))
+            });
+            total(flatten(terms))
+        });
+        Self { place, lowest: range.low, log_weights: log_weights.collect() }
+    }
+}
+
+/// Draws integers that are independent given the rest of the state.
+pub struct Enumeration {
+    log_weights: Tape,
+    /// Each integer's place, lowest value and number of values.
+    integers: Vec<(usize, f64, usize)>,
+}
+
+impl Enumeration {
+    pub fn new(integers: &[Alternatives]) -> Self {
+        let all: Vec<Expr> = integers.iter().flat_map(|one| one.log_weights.clone()).collect();
+        let integers = integers.iter().map(|one| (one.place, one.lowest, one.log_weights.len()));
+        Self { log_weights: Tape::compile(&all), integers: integers.collect() }
+    }
+}
+
+impl Step for Enumeration {
+    fn runner(&self, Options { simd, .. }: Options) -> Box<dyn Runner + '_> {
+        let most = self.integers.iter().map(|&(.., count)| count).max().unwrap_or(0);
+        let machine = self.log_weights.machine(simd);
+        Box::new(Running { step: self, machine, simd, weights: vec![Lanes::ZERO; most] })
+    }
+
+    fn cost(&self) -> usize {
+        self.log_weights.cost()
+    }
+}
+
+struct Running<'a> {
+    step: &'a Enumeration,
+    machine: Machine<'a>,
+    simd: SimdLevel,
+    weights: Vec<Lanes>,
+}
+
+impl Runner for Running<'_> {
+    fn update(&mut self, chains: &mut Chains) -> Result<(), Fault> {
+        self.machine.run(&chains.state, &mut [], chains.active);
+        mcmc_core::simd::dispatch!(self.simd.level(), simd => self.draw(simd, chains));
+        Ok(())
+    }
+}
+
+impl Running<'_> {
+    #[inline(always)]
+    fn draw<S: Simd>(&mut self, simd: S, chains: &mut Chains) {
+        let splat = |value: f64| f64x8::splat(simd, value);
+        let (never, active) = (splat(f64::NEG_INFINITY), chains.active.load(simd));
+        let mut first = 0;
+        for &(place, lowest, count) in &self.step.integers {
+            let mut uniform = Lanes::ZERO;
+            for lane in chains.active.iter() {
+                uniform[lane] = chains.streams[lane].uniform();
+            }
+            let weights = &mut self.weights[..count];
+            let mut highest = never;
+            for (output, weight) in (first..).zip(weights.iter_mut()) {
+                let log_weight = self.machine.output(output).load(simd);
+                let log_weight = log_weight.simd_lt(f64::INFINITY).select(log_weight, never);
+                highest = log_weight.simd_gt(highest).select(log_weight, highest);
+                *weight = log_weight.into();
+            }
+            first += count;
+            let is_possible = highest.simd_gt(never);
+            let (shift, mut sum) = (is_possible.select(highest, splat(0.0)), splat(0.0));
+            for weight in weights.iter_mut() {
+                sum += exp_nonpositive(weight.load(simd) - shift);
+                *weight = sum.into();
+            }
+            let (threshold, mut drawn) = (uniform.load(simd) * sum, splat(lowest));
+            for cumulative in weights.iter() {
+                drawn = cumulative.load(simd).simd_lt(threshold).select(drawn + 1.0, drawn);
+            }
+            let value = &mut chains.state[place];
+            *value = (active & is_possible).select(drawn, value.load(simd)).into();
+        }
+    }
+}

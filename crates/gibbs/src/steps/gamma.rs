@@ -1,0 +1,181 @@
+//! The exact draws that are made of gamma variables: their powers, betas and Dirichlets.
+
+use std::ops::Range;
+
+use mcmc_core::lanes::Lanes;
+use mcmc_core::random::Stream;
+use mcmc_core::target::Fault;
+use mcmc_graph::{Expr, Machine, Tape};
+use rustc_hash::FxHashMap;
+
+use super::{Chains, Options, Runner, Step, improper};
+use crate::Update;
+use crate::joint::{Domain, Unknown};
+use crate::structure::Part;
+
+/// Draws with a tiny shape can round to a bound, where densities are not finite.
+const LEAST: f64 = 1e-300;
+const BELOW_ONE: f64 = 1.0 - f64::EPSILON / 2.0;
+
+#[derive(Clone, Copy)]
+enum Family {
+    /// The unknown to the power of half this is gamma, with a shape and a rate.
+    Gamma(i32),
+    /// The unknown is the first of two shares, or all of them, each with a concentration.
+    Shares,
+}
+
+/// A full conditional of one of these families.
+pub struct GammaConditional {
+    draw: Draw,
+    parameters: Vec<Expr>,
+}
+
+#[derive(Clone)]
+struct Draw {
+    name: String,
+    places: Range<usize>,
+    family: Family,
+    parameters: usize,
+}
+
+impl GammaConditional {
+    /// Whether the domain is that of one of the families.
+    pub fn suits(unknown: &Unknown) -> bool {
+        unknown.domain == Domain::Simplex
+            || unknown.is_real_between(0.0, 1.0)
+            || unknown.is_real_between(0.0, f64::INFINITY)
+    }
+
+    /// The conditional with these parts, for an unknown that [`Self::suits`].
+    pub fn recognise(name: &str, unknown: &Unknown, parts: &[Part]) -> Option<Self> {
+        let values = unknown.values();
+        let x = values[0];
+        let mut logarithms: FxHashMap<Expr, usize> =
+            values.iter().map(|x| x.log()).zip(0..).collect();
+        let is_probability = unknown.is_real_between(0.0, 1.0);
+        if is_probability {
+            logarithms.extend([(x.log1m(), 1), ((1.0 - x).log(), 1)]);
+        }
+        let mut shapes = vec![Expr::ONE; values.len() + usize::from(is_probability)];
+        let mut others = Vec::new();
+        for part in parts {
+            match part.as_power()? {
+                (base, 2) if let Some(&place) = logarithms.get(&base) => {
+                    shapes[place] += part.coefficient
+                }
+                (base, halves) => others.push((base, halves, part.coefficient)),
+            }
+        }
+        let (family, parameters) = match (unknown.is_real_between(0.0, f64::INFINITY), &others[..])
+        {
+            (false, []) => (Family::Shares, shapes),
+            (true, &[(base, halves, coefficient)]) if base == x => {
+                (Family::Gamma(halves), vec![shapes[0] * (2.0 / f64::from(halves)), -coefficient])
+            }
+            _ => return None,
+        };
+        let (name, places) = (name.into(), unknown.places.clone());
+        Some(Self { draw: Draw { name, places, family, parameters: parameters.len() }, parameters })
+    }
+
+    pub fn update(&self) -> Update {
+        match self.draw.family {
+            Family::Gamma(2) => Update::Gamma,
+            Family::Gamma(-2) => Update::InverseGamma,
+            Family::Gamma(_) => Update::GammaPower,
+            Family::Shares if self.draw.places.len() < self.draw.parameters => Update::Beta,
+            Family::Shares => Update::Dirichlet,
+        }
+    }
+}
+
+/// Draws unknowns that are independent given the rest of the state.
+pub struct GammaDraws {
+    parameters: Tape,
+    draws: Vec<Draw>,
+}
+
+impl GammaDraws {
+    pub fn new(conditionals: Vec<GammaConditional>) -> Self {
+        let (draws, parameters): (_, Vec<_>) =
+            conditionals.into_iter().map(|one| (one.draw, one.parameters)).unzip();
+        Self { parameters: Tape::compile(&parameters.concat()), draws }
+    }
+}
+
+impl Step for GammaDraws {
+    fn runner(&self, Options { simd, .. }: Options) -> Box<dyn Runner + '_> {
+        let parameters = vec![Lanes::ZERO; self.draws.iter().map(|draw| draw.parameters).sum()];
+        let machine = self.parameters.machine(simd);
+        Box::new(Running { draws: &self.draws, machine, parameters, numbers: Vec::new() })
+    }
+
+    fn cost(&self) -> usize {
+        self.parameters.cost()
+    }
+}
+
+struct Running<'a> {
+    draws: &'a [Draw],
+    machine: Machine<'a>,
+    parameters: Vec<Lanes>,
+    numbers: Vec<f64>,
+}
+
+impl Runner for Running<'_> {
+    fn update(&mut self, chains: &mut Chains) -> Result<(), Fault> {
+        self.machine.run(&chains.state, &mut self.parameters, chains.active);
+        let (mut rest, numbers) = (&self.parameters[..], &mut self.numbers);
+        for draw in self.draws {
+            let own;
+            (own, rest) = rest.split_at(draw.parameters);
+            for lane in chains.active.iter() {
+                numbers.clear();
+                numbers.extend(own.iter().map(|parameter| parameter[lane]));
+                if numbers.iter().any(|&parameter| parameter <= 0.0) {
+                    return Err(improper(&draw.name, lane));
+                }
+                // Overflow depends on the other unknowns alone, so staying put keeps the target.
+                if !numbers.iter().all(|parameter| parameter.is_finite()) {
+                    continue;
+                }
+                let stream = &mut chains.streams[lane];
+                match draw.family {
+                    Family::Gamma(halves) => {
+                        numbers[0] = gamma_root(numbers[0], numbers[1], halves, stream)
+                    }
+                    Family::Shares => draw_shares(numbers, stream),
+                }
+                let values = &mut chains.state[draw.places.clone()];
+                values.iter_mut().zip(&*numbers).for_each(|(value, &drawn)| value[lane] = drawn);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn gamma_root(shape: f64, rate: f64, halves: i32, stream: &mut Stream) -> f64 {
+    let root = match halves {
+        2 => stream.gamma(shape) / rate,
+        -2 => rate / stream.gamma(shape),
+        _ => libm::exp((stream.log_gamma(shape) - libm::log(rate)) * 2.0 / f64::from(halves)),
+    };
+    let least = libm::pow(LEAST, 2.0 / f64::from(halves.abs().max(2)));
+    root.clamp(least, 1.0 / least)
+}
+
+/// Replaces concentrations by a Dirichlet draw.
+fn draw_shares(numbers: &mut [f64], stream: &mut Stream) {
+    if numbers.iter().any(|&concentration| concentration >= 1.0) {
+        numbers.iter_mut().for_each(|number| *number = stream.gamma(*number));
+    } else {
+        // All the gamma draws could underflow.
+        numbers.iter_mut().for_each(|number| *number = stream.log_gamma(*number));
+        let highest = numbers.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        numbers.iter_mut().for_each(|number| *number = libm::exp(*number - highest));
+    }
+    let sum: f64 = numbers.iter().sum();
+    let most = if numbers.len() > 1 { BELOW_ONE } else { 1.0 };
+    numbers.iter_mut().for_each(|number| *number = (*number / sum).clamp(LEAST, most));
+}

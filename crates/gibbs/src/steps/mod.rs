@@ -1,0 +1,77 @@
+//! The steps of a sweep. Each updates some unknowns of eight chains, given all the others.
+
+mod enumerate;
+mod gamma;
+mod local;
+mod normal;
+mod nuts;
+mod search;
+mod stage;
+
+pub use enumerate::{Alternatives, Enumeration};
+pub use gamma::{GammaConditional, GammaDraws};
+pub use local::{Local, Site};
+use mcmc_core::algorithm::AlgorithmError;
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::moves::Phase;
+use mcmc_core::random::Stream;
+use mcmc_core::target::Fault;
+pub use normal::{NormalBlock, Quadratic};
+pub use nuts::NutsStep;
+pub use search::{RandomWalk, SliceSearch};
+
+/// What a run asks of its steps.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub simd: SimdLevel,
+    pub warmup: u64,
+    pub target_accept: Option<f64>,
+    pub max_depth: u32,
+}
+
+/// A compiled step, which all groups of chains share.
+pub trait Step: Send + Sync {
+    /// The step's workspace and tuning for one group.
+    fn runner(&self, options: Options) -> Box<dyn Runner + '_>;
+
+    /// Roughly how many vector operations one evaluation of its tapes takes.
+    fn cost(&self) -> usize;
+}
+
+pub trait Runner: Send {
+    fn update(&mut self, chains: &mut Chains) -> Result<(), Fault>;
+
+    /// What warm-up has tuned.
+    fn save(&self) -> Result<Vec<u8>, AlgorithmError> {
+        Ok(Vec::new())
+    }
+
+    fn restore(&mut self, _saved: &[u8]) -> Result<(), AlgorithmError> {
+        Ok(())
+    }
+}
+
+/// A group of chains during a sweep. Nothing but the active lanes' streams and states may change.
+pub struct Chains {
+    pub state: Vec<Lanes>,
+    pub streams: [Stream; LANES],
+    pub active: Mask,
+    pub phase: Phase,
+    pub report: Report,
+}
+
+/// What the steps of one sweep have to tell.
+#[derive(Default)]
+pub struct Report {
+    /// The number of Metropolis proposals, and the sum of their acceptance probabilities.
+    pub proposals: Lanes,
+    pub acceptance: Lanes,
+    pub nuts: Option<mcmc_core::kernel::Transition>,
+}
+
+fn improper(name: &str, lane: usize) -> Fault {
+    let message = format!(
+        "the distribution of `{name}` given the other parameters is improper; give it a proper prior"
+    );
+    Fault { lane, message }
+}

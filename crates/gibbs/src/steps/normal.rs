@@ -1,0 +1,194 @@
+//! Exact draws of a jointly normal block, by a sparse factorisation of its precision (Rue 2001).
+//!
+//! The factorisation is written as expressions once, so a hierarchy or a chain of any length
+//! costs time in proportion to its size, on all lanes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mcmc_core::lanes::Lanes;
+use mcmc_core::target::Fault;
+use mcmc_graph::{Expr, Machine, Tape};
+
+use super::{Chains, Options, Runner, Step, improper};
+use crate::structure::{LiveFactor, Part};
+
+/// A factorisation may take this many products, and so many more for each entry of the precision.
+const PRODUCTS: usize = 400_000;
+const PRODUCTS_PER_ENTRY: usize = 20;
+
+/// A sum of products that is still being collected.
+type Pending = Vec<(Expr, Expr)>;
+
+/// A quadratic log density, by its gradient in the current state and its precision.
+pub struct Quadratic {
+    /// The block's places in the state, in increasing order.
+    places: Vec<usize>,
+    gradient: Vec<Pending>,
+    /// The upper triangle.
+    precision: BTreeMap<(usize, usize), Pending>,
+}
+
+impl Quadratic {
+    pub fn recognise(places: &[usize], parts: &[Part]) -> Option<Self> {
+        let (mut gradient, mut precision) =
+            (vec![Pending::new(); places.len()], BTreeMap::<_, Pending>::new());
+        // A factor's row, and its value in the current state.
+        let linear = |factor: LiveFactor| {
+            let row = places.binary_search(&factor.base.as_input()?).ok()?;
+            Some((row, if factor.is_change { Expr::ZERO } else { factor.base }))
+        };
+        for &Part { coefficient, ref factors } in parts {
+            let ((i, x), (j, y)) = match factors[..] {
+                [only] if only.halves == 2 => {
+                    gradient[linear(only)?.0].push((coefficient, Expr::ONE));
+                    continue;
+                }
+                [only] if only.halves == 4 => (linear(only)?, linear(only)?),
+                [a, b] if a.halves == 2 && b.halves == 2 => (linear(a)?, linear(b)?),
+                _ => return None,
+            };
+            gradient[i].push((coefficient, y));
+            gradient[j].push((coefficient, x));
+            let sign = Expr::constant(if i == j { -2.0 } else { -1.0 });
+            precision.entry((i.min(j), i.max(j))).or_default().push((sign, coefficient));
+        }
+        Some(Self { places: places.to_vec(), gradient, precision })
+    }
+
+    /// Rows in an order of least degree, each with the later rows that it is then tied to, unless
+    /// that order costs too much.
+    fn elimination_order(&self) -> Option<Vec<(usize, Vec<usize>)>> {
+        let mut neighbours = vec![BTreeSet::new(); self.places.len()];
+        for &(i, j) in self.precision.keys().filter(|(i, j)| i != j) {
+            neighbours[i].insert(j);
+            neighbours[j].insert(i);
+        }
+        let mut queue: BTreeSet<_> = neighbours.iter().map(BTreeSet::len).zip(0..).collect();
+        let mut budget = PRODUCTS + PRODUCTS_PER_ENTRY * self.precision.len();
+        let mut order = Vec::new();
+        while let Some((degree, pivot)) = queue.pop_first() {
+            budget = budget.checked_sub(degree * (degree + 1) / 2)?;
+            let tied: Vec<usize> = std::mem::take(&mut neighbours[pivot]).into_iter().collect();
+            for &row in &tied {
+                queue.remove(&(neighbours[row].len(), row));
+                neighbours[row].remove(&pivot);
+                neighbours[row].extend(tied.iter().filter(|&&other| other != row));
+                queue.insert((neighbours[row].len(), row));
+            }
+            order.push((pivot, tied));
+        }
+        Some(order)
+    }
+
+    /// A draw, as a function of the state and of standard normal `noise`.
+    fn draw(mut self, noise: &[Expr]) -> Option<Vec<Expr>> {
+        let order = self.elimination_order()?;
+        let mut eliminated = Vec::new();
+        for (pivot, tied) in order {
+            let mut entry = |row: usize| {
+                Expr::dot(
+                    self.precision.remove(&(row.min(pivot), row.max(pivot))).unwrap_or_default(),
+                )
+            };
+            let variance = entry(pivot).recip();
+            let column: Vec<Expr> = tied.iter().map(|&row| entry(row)).collect();
+            let slopes: Vec<Expr> = column.iter().map(|&entry| entry * -variance).collect();
+            let gradient = Expr::dot(std::mem::take(&mut self.gradient[pivot]));
+            for (i, (&row, &slope)) in tied.iter().zip(&slopes).enumerate() {
+                self.gradient[row].push((slope, gradient));
+                for (&other, &entry) in tied.iter().zip(&column).skip(i) {
+                    self.precision.entry((row, other)).or_default().push((slope, entry));
+                }
+            }
+            let own = [(gradient, variance), (noise[pivot], variance.sqrt())];
+            eliminated.push((pivot, own, tied, slopes));
+        }
+        let mut changes = vec![Expr::ZERO; self.places.len()];
+        for (pivot, own, tied, slopes) in eliminated.into_iter().rev() {
+            let later = slopes.into_iter().zip(tied.iter().map(|&row| changes[row]));
+            changes[pivot] = Expr::dot(own.into_iter().chain(later));
+        }
+        Some(
+            self.places
+                .iter()
+                .zip(changes)
+                .map(|(&place, change)| Expr::input(place) + change)
+                .collect(),
+        )
+    }
+}
+
+pub struct NormalBlock {
+    /// The new values, their sum, and the diagonal of the precision. The noise follows the state.
+    tape: Tape,
+    /// Each number's place in the state, and the name of its parameter.
+    members: Vec<(usize, String)>,
+}
+
+impl NormalBlock {
+    /// The step for a state of `dim` numbers, unless the factorisation costs too much.
+    pub fn new<'a>(
+        quadratic: Quadratic,
+        dim: usize,
+        name: impl Fn(usize) -> &'a str,
+    ) -> Option<Self> {
+        let members: Vec<_> =
+            quadratic.places.iter().map(|&place| (place, name(place).into())).collect();
+        let entry =
+            |row| Expr::dot(quadratic.precision.get(&(row, row)).cloned().unwrap_or_default());
+        let diagonal: Vec<Expr> = (0..members.len()).map(entry).collect();
+        let noise: Vec<Expr> = (dim..dim + members.len()).map(Expr::input).collect();
+        let values = quadratic.draw(&noise)?;
+        let sum = Expr::sum(values.iter().copied());
+        Some(Self { tape: Tape::compile(&[values, vec![sum], diagonal].concat()), members })
+    }
+}
+
+impl Step for NormalBlock {
+    fn runner(&self, Options { simd, .. }: Options) -> Box<dyn Runner + '_> {
+        Box::new(Running { members: &self.members, machine: self.tape.machine(simd) })
+    }
+
+    fn cost(&self) -> usize {
+        self.tape.cost()
+    }
+}
+
+struct Running<'a> {
+    members: &'a [(usize, String)],
+    machine: Machine<'a>,
+}
+
+impl Runner for Running<'_> {
+    fn update(&mut self, chains: &mut Chains) -> Result<(), Fault> {
+        let (dim, size) = (chains.state.len(), self.members.len());
+        chains.state.resize(dim + size, Lanes::ZERO);
+        for lane in chains.active.iter() {
+            chains.streams[lane]
+                .fill_normal(chains.state[dim..].iter_mut().map(|noise| &mut noise[lane]));
+        }
+        self.machine.run(&chains.state, &mut [], chains.active);
+        chains.state.truncate(dim);
+
+        let mut drawn = chains.active;
+        for lane in
+            chains.active.iter().filter(|&lane| !self.machine.output(size)[lane].is_finite())
+        {
+            let precisions = (size + 1..).map(|output| self.machine.output(output)[lane]);
+            if let Some(((_, name), _)) =
+                self.members.iter().zip(precisions).find(|pair| pair.1 <= 0.0)
+            {
+                return Err(improper(name, lane));
+            }
+            // Rounding has spoilt the factorisation. That depends on the other unknowns alone, so
+            // staying put keeps the target.
+            drawn.set(lane, false);
+        }
+        for (output, &(place, _)) in self.members.iter().enumerate() {
+            let (new, old) = (self.machine.output(output), chains.state[place]);
+            chains.state[place] =
+                Lanes::from_fn(|lane| if drawn.contains(lane) { new } else { old }[lane]);
+        }
+        Ok(())
+    }
+}
