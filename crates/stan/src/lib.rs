@@ -23,7 +23,8 @@ mod value;
 
 pub use data::{Data, DataError};
 pub use ir::Program;
-pub use model::{Model, ModelError};
+pub use mcmc_gibbs as gibbs;
+pub use model::{GibbsModel, Model, ModelError};
 pub use source::SourceError;
 
 /// The names of the built-in functions, with each form of a distribution under its own.

@@ -15,6 +15,9 @@ pub enum ModelError {
     /// A value does not fit its declaration.
     #[error(transparent)]
     Data(#[from] DataError),
+    /// The full conditionals of a [`GibbsModel`](crate::GibbsModel) cannot be afforded.
+    #[error(transparent)]
+    TooLarge(#[from] mcmc_gibbs::TooLarge),
     /// The system refused a thread for the compiler.
     #[error("cannot start a thread for the compiler")]
     Thread(#[source] std::io::Error),

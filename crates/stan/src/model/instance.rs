@@ -116,7 +116,12 @@ impl Instance {
         Some(format!("{}, in `{statement}`", self.error(&stop)))
     }
 
-    pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
+    /// The coordinates of the parameters that `values` has, by the inverse of the binder.
+    pub fn coordinates(
+        &self,
+        values: &Data,
+        unbind: fn(&crate::constraint::Transform, &Value) -> Result<Vec<f64>, Halt>,
+    ) -> Result<Vec<Option<f64>>, ModelError> {
         let located = |stop: Box<Stop>| self.error(&stop);
         Graph::new().record(|| {
             let (mut interpreter, mut point) = (self.interpreter(), Vec::new());
@@ -135,7 +140,7 @@ impl Instance {
                     let message = format!("the starting value of `{name}` {reason}");
                     ModelError::from(self.program.sources.error(declaration.span, message))
                 };
-                let free = transform.unconstrain(&value).map_err(|halt| match halt {
+                let free = unbind(&transform, &value).map_err(|halt| match halt {
                     Halt::NeedsValues => invalid("needs those of the parameters in its constraint"),
                     halt => located(halt.at(declaration.span)),
                 })?;

@@ -2,11 +2,13 @@
 
 mod density;
 mod error;
+mod gibbs;
 mod instance;
 mod outputs;
 mod variables;
 
 pub use error::ModelError;
+pub use gibbs::GibbsModel;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Evaluator, Fault, LaneTarget, Variable};
@@ -58,7 +60,9 @@ impl Model {
 
     /// The unconstrained coordinates of the parameters that `values` has, and `None` for the rest.
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
-        on_large_stack(|| self.instance.unconstrain(values))
+        on_large_stack(|| {
+            self.instance.coordinates(values, crate::constraint::Transform::unconstrain)
+        })
     }
 
     /// Why the model has to be interpreted anew at each point, which is far slower, if it has.

@@ -1,0 +1,124 @@
+//! A program compiled for updates of one parameter or block at a time, integers included.
+
+mod state;
+
+use std::sync::Arc;
+
+use mcmc_core::lanes::{Lanes, SimdLevel};
+use mcmc_core::target::LaneTarget;
+use mcmc_gibbs::{Gibbs, Joint, Method, Sweep, Update};
+use mcmc_graph::{Expr, Graph, Routine, Runner};
+
+use super::density::Density;
+use super::instance::{Instance, on_large_stack};
+use super::outputs::Outputs;
+use super::{Model, ModelError};
+use crate::{Data, Program, SourceError};
+
+/// A Stan model with an update for each of its parameters, which may be integers.
+///
+/// ```
+/// use mcmc_stan::gibbs::{Method, Update};
+/// use mcmc_stan::{Data, GibbsModel, Program};
+///
+/// let text = "parameters { int<lower=0, upper=9> n; real<lower=0, upper=1> p; }
+///             model { n ~ binomial(9, p); }";
+/// let program = Program::parse(text, "model.stan")?;
+/// let model = GibbsModel::compile(&program, &Data::default(), 1, Method::Gibbs)?;
+/// assert_eq!(model.updates("p"), [Update::Beta]);
+/// let sampler = model.sampler(&[])?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct GibbsModel {
+    /// Its coordinates are the sweep's state.
+    model: Arc<Model>,
+    sweep: Sweep,
+}
+
+impl GibbsModel {
+    /// As [`Model::compile`], and then finds each parameter's full conditional.
+    pub fn compile(
+        program: &Program,
+        data: &Data,
+        seed: u64,
+        method: Method,
+    ) -> Result<Self, ModelError> {
+        on_large_stack(|| {
+            let instance = Instance::new(program, data, seed, state::bind)?;
+            Graph::new().record(|| {
+                let (mut trace, mut joint) = (instance.trace()?, Joint::new());
+                for parameter in &trace.parameters {
+                    let name = &parameter.declaration.name;
+                    state::declare(&mut joint, name, &parameter.shape, &parameter.transform);
+                }
+                let context = &trace.interpreter.context;
+                let required =
+                    context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
+                let traced = Expr::sum(context.terms.iter().copied().chain(required));
+                let (dim, density) = (trace.dim, Density::compile(&trace));
+                let outputs = Outputs::compile(&instance, &mut trace)?;
+                let model = Arc::new(Model { instance, dim, density, outputs });
+
+                let log_density = if model.density.interpreted_because().is_some() {
+                    let state: Vec<Expr> = (0..dim).map(Expr::input).collect();
+                    Expr::call(Arc::new(Interpreted(model.clone())), &state)[0]
+                } else {
+                    traced
+                };
+                Ok(GibbsModel { sweep: joint.compile(log_density, method)?, model })
+            })
+        })
+    }
+
+    /// The distinct updates that the elements of a parameter get.
+    pub fn updates(&self, parameter: &str) -> &[Update] {
+        self.sweep
+            .updates()
+            .find(|&(name, _)| name == parameter)
+            .map_or(&[], |(_, updates)| updates)
+    }
+
+    /// The algorithm, with chains that cycle through the constrained values in `starts`.
+    pub fn sampler(&self, starts: &[Data]) -> Result<Gibbs<'_>, ModelError> {
+        let state =
+            |values| on_large_stack(|| self.model.instance.coordinates(values, state::numbers));
+        let starts = starts.iter().map(state).collect::<Result<_, _>>()?;
+        Ok(Gibbs::new(&self.sweep).outputs(&*self.model).starts(starts))
+    }
+
+    /// Roughly how many vector operations an iteration takes. See [`Sweep::cost`].
+    pub fn cost(&self) -> usize {
+        self.sweep.cost()
+    }
+
+    /// The model as a function of the sampler's state, whose integers are coordinates too.
+    pub fn target(&self) -> &dyn LaneTarget {
+        &*self.model
+    }
+
+    /// See [`Model::slow_path_notes`].
+    pub fn slow_path_notes(&self) -> impl Iterator<Item = SourceError> {
+        self.model.slow_path_notes()
+    }
+}
+
+/// The log density and its gradient as one opaque operation, for a model with no single graph.
+struct Interpreted(Arc<Model>);
+
+impl Routine for Interpreted {
+    fn outputs(&self) -> usize {
+        1 + self.0.dim
+    }
+
+    fn runner(&self, simd: SimdLevel) -> Runner<'_> {
+        let mut density = self.0.density.evaluator(&self.0.instance, simd);
+        Box::new(move |state, outputs, active| {
+            let (value, gradient) = outputs.split_at_mut(1);
+            value[0] = density.evaluate(state, active, gradient).unwrap_or(Lanes::splat(f64::NAN));
+        })
+    }
+
+    fn adjoints(&self, _: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr> {
+        outputs[1..].iter().map(|&slope| output_adjoints[0].mul_or_zero(slope)).collect()
+    }
+}
