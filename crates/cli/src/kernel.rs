@@ -1,12 +1,16 @@
 //! The choice of a kernel for a model.
 
 use mcmc_core::algorithm::Algorithm;
-use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice};
+use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule};
+use mcmc_core::target::LaneTarget;
 use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
-use mcmc_stan::{Data, Model};
+use mcmc_stan::gibbs::{Method, Update};
+use mcmc_stan::{Data, GibbsModel, Model};
 use mcmc_store::Settings;
 
 use crate::failure::{Failure, Result};
+use crate::log;
+use crate::model::Sources;
 
 /// The values of `--kernel`.
 pub const NAMES: [&str; 5] = ["auto", "nuts", "hmc", "mh", "gibbs"];
@@ -28,8 +32,66 @@ impl<A: Algorithm> Kernel for A {
     }
 }
 
-/// The kernel that `settings` ask for, with chains that cycle through the `starts`.
-pub fn choose<'m>(
+/// A model, compiled as its kernel needs it.
+pub enum Compiled {
+    /// All parameters move together, in unconstrained coordinates.
+    Whole(Box<Model>),
+    /// Parameters are updated one or a few at a time.
+    InParts(Box<GibbsModel>),
+}
+
+impl Compiled {
+    /// Compiles for the `kernel` that the user asked for.
+    pub fn new(sources: &Sources, set: &[String], seed: u64, kernel: &str) -> Result<Self> {
+        let method = match (kernel, sources.program.has_integer_parameters()) {
+            ("gibbs", _) => Method::Gibbs,
+            ("auto", true) => Method::GibbsAndNuts,
+            ("mh", true) => Method::Metropolis,
+            (_, false) => return Ok(Self::Whole(Box::new(sources.compile(set, seed)?))),
+            (_, true) => {
+                let refusal =
+                    Failure::refused(format!("--kernel {kernel} cannot move integer parameters"));
+                return Err(refusal.with_help("use --kernel auto, gibbs or mh"));
+            }
+        };
+        let model = GibbsModel::compile(&sources.program, &sources.data(set)?, seed, method);
+        let model = model.map_err(Failure::located)?;
+        model.slow_path_notes().for_each(|note| log::note(&note));
+        Ok(Self::InParts(Box::new(model)))
+    }
+
+    pub fn target(&self) -> &dyn LaneTarget {
+        match self {
+            Self::Whole(model) => &**model,
+            Self::InParts(model) => model.target(),
+        }
+    }
+
+    /// The kernel that `settings` ask for, with chains that cycle through the `starts`.
+    pub fn kernel(&self, settings: &Settings, starts: &[Data]) -> Result<Box<dyn Kernel + '_>> {
+        match self {
+            Self::Whole(model) => whole(model, settings, starts),
+            Self::InParts(model) => in_parts(model, settings, starts),
+        }
+    }
+
+    /// What `check` says of the update that a parameter would get.
+    pub fn describe(&self, kernel: &str, parameter: &str) -> String {
+        match self {
+            Self::Whole(_) if kernel == "auto" => "nuts or hmc, as warm-up finds".into(),
+            Self::Whole(_) => kernel.into(),
+            Self::InParts(model) => {
+                // The members of a tuple, such as `pair.2`, are one parameter.
+                let declared = parameter.split('.').next().unwrap_or(parameter);
+                let updates: Vec<_> =
+                    model.updates(declared).iter().map(Update::to_string).collect();
+                if updates.is_empty() { "none".into() } else { updates.join("; ") }
+            }
+        }
+    }
+}
+
+fn whole<'m>(
     model: &'m Model,
     settings: &Settings,
     starts: &[Data],
@@ -41,19 +103,30 @@ pub fn choose<'m>(
         "nuts" => Box::new(tuned(Nuts::new(model), settings)?.starts(starts)),
         "hmc" => Box::new(tuned(Hmc::new(model), settings)?.starts(starts)),
         "mh" => Box::new(untuned(Metropolis::new(model), settings)?.starts(starts)),
-        "gibbs" => Box::new(untuned(Slice::new(model), settings)?.starts(starts)),
         other => return Err(Failure::refused(format!("there is no kernel called `{other}`"))),
     })
 }
 
-/// What `check` says of the kernel that a parameter would get.
-pub fn describe(_model: &Model, kernel: &str, _parameter: &str) -> String {
-    match kernel {
-        "auto" => "nuts or hmc, as warm-up finds",
-        "gibbs" => "slice",
-        name => name,
+fn in_parts<'m>(
+    model: &'m GibbsModel,
+    settings: &Settings,
+    starts: &[Data],
+) -> Result<Box<dyn Kernel + 'm>> {
+    let mut gibbs = model.sampler(starts).map_err(Failure::located)?;
+    if settings.kernel != "auto" {
+        return Ok(Box::new(untuned(gibbs, settings)?));
     }
-    .into()
+    if settings.step_size.is_some() || settings.metric.is_some() {
+        let reason = "--step-size and --metric do not apply to a model with integer parameters";
+        return Err(Failure::refused(reason));
+    }
+    if let Some(rate) = settings.target_accept {
+        gibbs = gibbs.target_accept(rate);
+    }
+    if let Some(depth) = settings.max_depth {
+        gibbs = gibbs.max_depth(depth);
+    }
+    Ok(Box::new(gibbs))
 }
 
 fn tuned<'m, R: Rule>(

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, export, log_density, report, resume, sample, summary};
+use crate::commands::{check, export, log_density, markov, report, resume, sample, summary};
 
 /// Many MCMC chains at once, for models in the Stan language.
 #[derive(Parser)]
@@ -42,6 +42,8 @@ enum Command {
     Check(check::Arguments),
     /// Print the log density and its gradient at unconstrained points
     LogDensity(log_density::Arguments),
+    /// Analyse the transition matrix of a finite Markov chain
+    Markov(markov::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +57,7 @@ fn main() -> ExitCode {
         Command::Export(arguments) => export::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::LogDensity(arguments) => log_density::run(arguments),
+        Command::Markov(arguments) => markov::run(arguments),
     };
     result.map_or_else(failure::Failure::exit, |()| ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! `check`: compile a model with its data, and list its parameters.
 
 use clap::Args;
-use mcmc_core::target::{Block, LaneTarget, Variable};
+use mcmc_core::target::{Block, Variable};
 use serde_json::json;
 
 use crate::failure::Result;
@@ -23,10 +23,12 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { files, kernel, json }: Arguments) -> Result {
-    let model = files.read(None)?.compile(&files.set, 0)?;
+    let kernel = kernel.to_ascii_lowercase();
+    let compiled = kernel::Compiled::new(&files.read(None)?, &files.set, 0, &kernel)?;
+    let model = compiled.target();
     let mut parameters = model.variables();
     parameters.retain(|variable| variable.block == Block::Parameters);
-    let kernel = |of: &Variable| kernel::describe(&model, &kernel.to_ascii_lowercase(), &of.name);
+    let kernel = |of: &Variable| compiled.describe(&kernel, &of.name);
     if json {
         let entry = |of: &Variable| json!({"name": of.name, "shape": of.shape, "integer": of.integer, "kernel": kernel(of)});
         let parameters: Vec<_> = parameters.iter().map(entry).collect();

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod export;
 pub mod log_density;
+pub mod markov;
 pub mod report;
 pub mod resume;
 pub mod sample;

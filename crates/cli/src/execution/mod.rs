@@ -93,10 +93,10 @@ impl Execution {
         started: Instant,
     ) -> Result<Status> {
         let Job { manifest, sources, .. } = &mut job;
-        let model = ranks::agree(world, sources.compile(&manifest.settings.set, manifest.seed))?;
-        let kernel = sources
-            .starting_values()
-            .and_then(|starts| kernel::choose(&model, &manifest.settings, &starts));
+        let settings = &manifest.settings;
+        let model = kernel::Compiled::new(sources, &settings.set, manifest.seed, &settings.kernel);
+        let model = ranks::agree(world, model)?;
+        let kernel = sources.starting_values().and_then(|starts| model.kernel(settings, &starts));
         let kernel = ranks::agree(world, kernel)?;
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
         manifest.simd = self.simd.to_string();

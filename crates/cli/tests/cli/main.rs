@@ -2,7 +2,9 @@
 
 mod commands;
 mod export;
+mod integers;
 #[cfg(unix)]
 mod interruption;
+mod markov;
 mod reproducibility;
 mod support;
