@@ -3,6 +3,23 @@
 //! A [`Sampler`] runs any [`Algorithm`](algorithm::Algorithm) on a rayon pool, and streams the
 //! draws to a [`Sink`]. The seed fixes the draws, whatever the threads, ranks and interruptions.
 //! The library installs no signal handler, global thread pool or `tracing` subscriber.
+//!
+//! ```
+//! use mcmc_engine::{Sampler, kernel::Metropolis, target::Density};
+//!
+//! let heights = [171.0, 168.5, 180.2, 175.4, 177.9, 169.3];
+//! let target = Density::named(["mean", "log_sd"], |x| {
+//!     let squares: f64 = heights.iter().map(|height| (height - x[0]).powi(2)).sum();
+//!     -6.0 * x[1] - 0.5 * squares * (-2.0 * x[1]).exp()
+//! });
+//! let run = Sampler::new(1).run(&Metropolis::new(&target))?; // Runs until converged.
+//! println!("{run}");
+//! let draws = run.draws(); // An `ndarray` of chains by draws by parameters.
+//! assert_eq!((draws.dim().0, draws.dim().2), (16, 2));
+//! let mean = &run.summary()[0];
+//! assert!((mean.mean - 173.717).abs() < 4.0 * mean.mcse_mean);
+//! # Ok::<(), mcmc_engine::Error>(())
+//! ```
 
 mod checkpoint;
 mod error;

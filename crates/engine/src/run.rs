@@ -1,6 +1,7 @@
 //! A finished run in memory.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use mcmc_diag::{Column, Criteria, ReadError, Role, Source, Summary};
 use ndarray::{Array3, ArrayView2, ArrayView3, Axis, s};
@@ -19,6 +20,7 @@ pub struct Run {
     superchains: Option<usize>,
     warmup: Array3<f64>,
     values: Array3<f64>,
+    summary: OnceLock<Vec<Summary>>,
 }
 
 impl Run {
@@ -32,6 +34,7 @@ impl Run {
             superchains: plan.superchains.filter(|_| plan.ranks == 1),
             warmup: memory.values(Phase::Warmup),
             values: memory.values(Phase::Sampling),
+            summary: OnceLock::new(),
         }
     }
 
@@ -62,7 +65,11 @@ impl Run {
     }
 
     /// The estimates and diagnostics of each of [`names`](Self::names).
-    pub fn summary(&self) -> Vec<Summary> {
+    pub fn summary(&self) -> &[Summary] {
+        self.summary.get_or_init(|| self.summarize())
+    }
+
+    fn summarize(&self) -> Vec<Summary> {
         let mut known = self.outcome.summaries.iter().peekable();
         let summarize = |(column, draws): (&Column, ArrayView2<'_, f64>)| {
             let checked = known.next_if(|summary| summary.name == column.name).cloned();
@@ -78,10 +85,6 @@ impl Run {
 
     /// Every reason to distrust the draws, in words.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings_from(&self.summary())
-    }
-
-    fn warnings_from(&self, summary: &[Summary]) -> Vec<String> {
         let outcome = &self.outcome;
         let mut warnings = Vec::new();
         match outcome.status {
@@ -89,7 +92,7 @@ impl Run {
             Status::NotConverged => warnings.push("the run did not converge".into()),
             Status::Running | Status::Stopped => warnings.push("the run was stopped early".into()),
         }
-        let parameters = summary.iter().zip(&self.columns[self.statistics..]);
+        let parameters = self.summary().iter().zip(&self.columns[self.statistics..]);
         let mut shortfalls: Vec<_> = parameters
             .filter(|(_, column)| column.role == Role::Parameter)
             .filter_map(|(row, _)| Some((row.name.clone(), Criteria::default().shortfall(row)?)))
@@ -109,13 +112,12 @@ impl Run {
 
 impl fmt::Display for Run {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let summary = self.summary();
         let width = self.names().map(|name| name.chars().count()).max().unwrap_or(0);
         write!(formatter, "{:width$}", "")?;
         for title in ["mean", "mcse", "sd", "5%", "95%", "ess_bulk", "ess_tail", "rhat"] {
             write!(formatter, " {title:>10}")?;
         }
-        for row in &summary {
+        for row in self.summary() {
             write!(formatter, "\n{:width$}", row.name)?;
             for value in [row.mean, row.mcse_mean, row.sd, row.q5, row.q95] {
                 if value == 0.0 || (1e-3..1e5).contains(&value.abs()) {
@@ -129,8 +131,7 @@ impl fmt::Display for Run {
         }
         let (_, chains, draws) = self.values.dim();
         write!(formatter, "\nchains: {chains}, draws in each: {draws}")?;
-        let warnings = self.warnings_from(&summary);
-        warnings.iter().try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
+        self.warnings().iter().try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
     }
 }
 

@@ -157,6 +157,42 @@ impl<S: Sink + ?Sized> Sink for &mut S {
     }
 }
 
+/// `None` drops the draws.
+impl<S: Sink> Sink for Option<S> {
+    fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> Result<(), SinkError> {
+        self.as_mut().map_or(Ok(()), |sink| sink.begin(plan, marks))
+    }
+
+    fn draws(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
+        self.as_mut().map_or(Ok(()), |sink| sink.draws(batch))
+    }
+
+    fn progress(&mut self, progress: &Progress) {
+        self.iter_mut().for_each(|sink| sink.progress(progress));
+    }
+
+    fn can_read(&self) -> bool {
+        self.as_ref().is_some_and(S::can_read)
+    }
+
+    fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
+        self.as_mut().map_or_else(|| Discard.read(columns), |sink| sink.read(columns))
+    }
+
+    fn commit(&mut self, sync: bool) -> Result<Vec<u8>, SinkError> {
+        self.as_mut().map_or(Ok(Vec::new()), |sink| sink.commit(sync))
+    }
+
+    fn checkpoint(
+        &mut self,
+        state: &Checkpoint,
+        outcome: &Outcome,
+        sync: bool,
+    ) -> Result<(), SinkError> {
+        self.as_mut().map_or(Ok(()), |sink| sink.checkpoint(state, outcome, sync))
+    }
+}
+
 /// A pair's mark is both sinks' marks, and the length of the first.
 impl<A: Sink, B: Sink> Sink for (A, B) {
     fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> Result<(), SinkError> {

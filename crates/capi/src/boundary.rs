@@ -1,0 +1,134 @@
+//! What every entry point needs: statuses, messages, and reading the caller's memory.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use mcmc_engine::Error;
+
+/// Success.
+pub const MCMC_OK: i32 = 0;
+/// The run failed.
+pub const MCMC_FAILED: i32 = 1;
+/// An argument, the model, the data or the checkpoint was refused. Nothing has run.
+pub const MCMC_BAD_INPUT: i32 = 2;
+/// The run gave up on convergence. Its draws are returned.
+pub const MCMC_NOT_CONVERGED: i32 = 3;
+/// The run was cancelled or ran out of time. Its draws so far are returned.
+pub const MCMC_STOPPED: i32 = 75;
+
+thread_local! {
+    static LAST_ERROR: RefCell<CString> = RefCell::default();
+}
+
+/// Why this thread's latest call that returns a status did not return `MCMC_OK`, or an empty
+/// string. It is valid until the thread's next such call.
+#[unsafe(no_mangle)]
+pub extern "C" fn mcmc_last_error() -> *const c_char {
+    LAST_ERROR.with_borrow(|message| message.as_ptr())
+}
+
+/// The library's version.
+#[unsafe(no_mangle)]
+pub extern "C" fn mcmc_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// A status other than success, with its message.
+pub(crate) struct Refusal(pub i32, pub String);
+
+pub(crate) fn bad_input(message: impl Display) -> Refusal {
+    Refusal(MCMC_BAD_INPUT, message.to_string())
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Settings(_) | Error::Mismatch(_) => bad_input(error),
+            _ => Self(MCMC_FAILED, error.to_string()),
+        }
+    }
+}
+
+/// Runs the body of an entry point, and turns its error or panic into a status.
+pub(crate) fn enter(body: impl FnOnce() -> Result<(), Refusal>) -> i32 {
+    let result = catch_unwind(AssertUnwindSafe(body))
+        .unwrap_or_else(|_| Err(Refusal(MCMC_FAILED, "the library panicked".into())));
+    let Refusal(status, message) = result.err().unwrap_or(Refusal(MCMC_OK, String::new()));
+    LAST_ERROR.set(c_string(&message));
+    status
+}
+
+pub(crate) fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
+}
+
+/// Reads a string that may be null.
+///
+/// # Safety
+/// `text` is null, or a C string that outlives `'a`.
+pub(crate) unsafe fn text<'a>(text: *const c_char, what: &str) -> Result<Option<&'a str>, Refusal> {
+    // SAFETY: the caller's promise, as the pointer is not null.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
+    text.transpose().map_err(|_| bad_input(format!("{what} is not UTF-8")))
+}
+
+/// A struct that begins with its size, and that any bytes are a value of.
+pub(crate) trait Versioned: Copy {
+    const NAME: &'static str;
+
+    /// Its size in the first version. A smaller size was never set.
+    const FIRST_SIZE: usize;
+}
+
+/// The size that the caller's struct says it has.
+///
+/// # Safety
+/// `theirs` is null, or points to a struct that begins with its size.
+unsafe fn size_of_theirs<T: Versioned>(theirs: *const T) -> Result<usize, Refusal> {
+    // SAFETY: the caller's promise.
+    let problem = match unsafe { theirs.cast::<usize>().as_ref() } {
+        None => "is null",
+        Some(&size) if size < T::FIRST_SIZE => "does not have its size set",
+        Some(&size) if size > size_of::<T>() => "is larger than this version of the library knows",
+        Some(&size) => return Ok(size),
+    };
+    Err(bad_input(format!("the {} {problem}", T::NAME)))
+}
+
+/// Reads the caller's struct. Fields that its version lacks keep their `defaults`.
+///
+/// # Safety
+/// `theirs` is null, or points to a struct that begins with its size.
+pub(crate) unsafe fn read_struct<T: Versioned>(
+    theirs: *const T,
+    mut defaults: T,
+) -> Result<T, Refusal> {
+    // SAFETY: both structs have at least that size, and any bytes are a `T`.
+    unsafe { (&raw mut defaults).cast::<u8>().copy_from(theirs.cast(), size_of_theirs(theirs)?) };
+    Ok(defaults)
+}
+
+/// Writes the fields that the caller's version of the struct has, but for its size.
+///
+/// # Safety
+/// `theirs` is null, or points to a writable struct that begins with its size.
+pub(crate) unsafe fn write_struct<T: Versioned>(theirs: *mut T, value: T) -> Result<(), Refusal> {
+    // SAFETY: both structs have at least that size, and begin with a `usize`.
+    unsafe {
+        let size = size_of_theirs(theirs)?;
+        theirs.cast::<u8>().copy_from((&raw const value).cast(), size);
+        theirs.cast::<usize>().write(size);
+    }
+    Ok(())
+}
+
+/// The caller's pointer, which is only ever handed back to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Context(pub *mut c_void);
+
+// SAFETY: the header tells the caller from which threads its callbacks are called.
+unsafe impl Send for Context {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Context {}

@@ -1,0 +1,111 @@
+//! The engine with the real kernels.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ndarray::s;
+
+use super::assert_same;
+use crate::algorithm::Algorithm;
+use crate::kernel::{Auto, Metropolis, Nuts, Slice};
+use crate::lanes::SimdLevel;
+use crate::target::builtin::{Component, CorrelatedNormal, Funnel, Mixture};
+use crate::target::{Density, Differentiable};
+use crate::{Adapt, Handle, Run, Sampler, Status};
+
+fn assert_reproducible(algorithm: &impl Algorithm) {
+    let sampler = Sampler::new(1).chains(19).warmup(60).draws(20);
+    let expected = sampler.clone().threads(1).run(algorithm).unwrap();
+    for (threads, simd) in [(2, SimdLevel::detect()), (5, *SimdLevel::available().last().unwrap())]
+    {
+        assert_same(
+            &sampler.clone().threads(threads).simd(simd).run(algorithm).unwrap(),
+            &expected,
+        );
+    }
+    let sampler = sampler.adapt(Adapt::Independent);
+    let all = sampler.run(algorithm).unwrap();
+    let some = sampler.first_chain(3).chains(5).run(algorithm).unwrap();
+    assert_eq!(some.draws(), all.draws().slice(s![3..8, .., ..]));
+}
+
+#[test]
+fn threads_simd_levels_and_neighbouring_chains_change_no_draw() {
+    let target = CorrelatedNormal::new(3, 0.8);
+    assert_reproducible(&Auto::new(&target));
+    assert_reproducible(&Metropolis::new(&target));
+    assert_reproducible(&Slice::new(&target));
+}
+
+#[test]
+fn a_closure_cancelled_in_mid_trajectory_resumes_bit_for_bit() {
+    let (calls, folder) = (AtomicU64::new(0), tempfile::tempdir().unwrap());
+    let run = |sampler: Sampler, cancel_after: u64| {
+        let (handle, cancel_at) = (Handle::new(), calls.load(Relaxed) + cancel_after);
+        let target = Differentiable::new(2, |x, gradient| {
+            if calls.fetch_add(1, Relaxed) == cancel_at {
+                handle.cancel();
+            }
+            gradient.copy_from_slice(&[-x[0], -4.0 * x[1]]);
+            -0.5 * x[0] * x[0] - 2.0 * x[1] * x[1]
+        });
+        sampler.handle(handle.clone()).run(&Nuts::new(&target)).unwrap()
+    };
+    let sampler = Sampler::new(2).chains(5).target_ess(300.0).save_warmup(true);
+    let saving = sampler.clone().checkpoint_file(folder.path().join("checkpoint"));
+    let mut attempts = (0..).map(|_| run(saving.clone(), 700)).enumerate();
+    let (stops, resumed) = attempts.find(|(_, run)| run.outcome().status == Status::Done).unwrap();
+    assert!(stops >= 3);
+    assert_same(&resumed, &run(sampler, u64::MAX / 2));
+}
+
+#[track_caller]
+fn assert_warned(run: &Run, cause: &str) {
+    assert!(run.warnings().iter().any(|warning| warning.contains(cause)), "{run}");
+}
+
+#[test]
+fn two_modes_never_get_a_clean_verdict() {
+    let mode = |mean| Component { weight: 0.5, mean, scale: 1.0 };
+    let target = Mixture::new(2, [mode(-8.0), mode(8.0)]);
+    let starts = || vec![vec![Some(-8.0); 2], vec![Some(8.0); 2]];
+    for (seed, chains) in [(0, 2), (1, 16), (2, 80)] {
+        let sampler = Sampler::new(seed).chains(chains).max_draws(400);
+        assert_warned(&sampler.run(&Auto::new(&target).starts(starts())).unwrap(), "not converge");
+        assert_warned(
+            &sampler.run(&Metropolis::new(&target).starts(starts())).unwrap(),
+            "not converge",
+        );
+    }
+}
+
+#[test]
+fn a_centred_funnel_never_gets_a_clean_verdict() {
+    let target = Funnel::new(10);
+    for seed in 0..2 {
+        let sampler = Sampler::new(seed).chains(8).max_draws(500);
+        assert_warned(&sampler.run(&Auto::new(&target)).unwrap(), "not converge");
+    }
+}
+
+#[test]
+fn an_improper_posterior_never_gets_a_clean_verdict() {
+    // Only the sum is identified.
+    let ridge = Density::new(2, |x| -0.5 * (x[0] + x[1]) * (x[0] + x[1]));
+    for (seed, chains) in [(0, 4), (1, 80)] {
+        let sampler = Sampler::new(seed).chains(chains).warmup(200).max_draws(1500);
+        assert_warned(&sampler.run(&Metropolis::new(&ridge)).unwrap(), "not converge");
+    }
+}
+
+#[test]
+fn many_chains_shorten_the_wait() {
+    let target = CorrelatedNormal::new(2, 0.5);
+    let [few, many] = [16, 256].map(|chains| {
+        let sampler = Sampler::new(3).chains(chains).target_ess(10_000.0);
+        let outcome = sampler.run(&Metropolis::new(&target)).unwrap().outcome().clone();
+        assert_eq!(outcome.status, Status::Done);
+        outcome.iterations
+    });
+    assert!(4 * many <= few, "{many} against {few}");
+}
