@@ -208,11 +208,29 @@ fn first<const N: usize>(constants: &[f64], start: u32) -> [f64; N] {
     *constants[start as usize..].first_chunk().expect("the compiler stored them")
 }
 
-/// Whole exponents are left to the scalar function, which is exact where the result can be.
+/// Small whole exponents go by repeated squaring, which is exact where the result can be.
 #[inline(always)]
 fn pow<S: Simd>(base: f64x8<S>, exponent: f64x8<S>, active: Mask) -> f64x8<S> {
-    let result = math::exp(exponent * math::log(base));
-    let rare = !Mask::from(base.simd_gt(0.0) & exponent.floor().simd_lt(exponent)) & active;
+    const MAX_SQUARED: f64 = 64.0;
+    let (zero, one) = (f64x8::splat(base.simd, 0.0), f64x8::splat(base.simd, 1.0));
+    let is_whole = exponent.floor().simd_eq(exponent);
+    let by_squaring = is_whole & exponent.abs().simd_le(MAX_SQUARED);
+    let by_logarithm = base.simd_gt(0.0) & exponent.is_finite() & !is_whole;
+
+    let (mut result, mut square, mut left) = (one, base, by_squaring.select(exponent.abs(), zero));
+    while !left.simd_eq(0.0).all_true() {
+        let half = (left * 0.5).floor();
+        result = (half + half).simd_lt(left).select(result * square, result);
+        (square, left) = (square * square, half);
+    }
+    if (Mask::from(exponent.simd_lt(0.0)) & active).any() {
+        result = exponent.simd_lt(0.0).select(one / result, result);
+    }
+    if (Mask::from(by_logarithm) & active).any() {
+        let logarithm = math::log(by_logarithm.select(base, one));
+        result = by_logarithm.select(math::exp(exponent * logarithm), result);
+    }
+    let rare = !Mask::from(by_squaring | by_logarithm) & active;
     if rare.is_empty() {
         return result;
     }

@@ -52,14 +52,17 @@ impl Reduction<usize> {
         let mut strands = [f64x8::splat(simd, 0.0); 4];
         match self {
             Reduction::Sum(a) => {
-                for row in 0..TILE {
-                    strands[row % 4] += slots[a][row].load(simd);
+                for four in slots[a].as_chunks::<4>().0 {
+                    for i in 0..4 {
+                        strands[i] += four[i].load(simd);
+                    }
                 }
             }
             Reduction::Dot(a, b) => {
-                for row in 0..TILE {
-                    let (a, b) = (slots[a][row].load(simd), slots[b][row].load(simd));
-                    strands[row % 4] = fma(a, b, strands[row % 4]);
+                for (a, b) in slots[a].as_chunks::<4>().0.iter().zip(slots[b].as_chunks::<4>().0) {
+                    for i in 0..4 {
+                        strands[i] = fma(a[i].load(simd), b[i].load(simd), strands[i]);
+                    }
                 }
             }
             Reduction::LogSum(a) => return multiply(simd, &slots[a], partial),
@@ -86,20 +89,20 @@ pub(super) fn total<S: Simd>(strands: [f64x8<S>; 4]) -> f64x8<S> {
 #[inline(always)]
 fn multiply<S: Simd>(simd: S, factors: &Tile, partial: &mut Partial) {
     let one = f64x8::splat(simd, 1.0);
-    let (mut strands, mut least, mut most) = ([one; 4], [one; 2], [one; 2]);
-    for row in 0..TILE {
-        let factor = factors[row].load(simd);
-        strands[row % 4] *= factor;
-        (least[row % 2], most[row % 2]) = (least[row % 2].min(factor), most[row % 2].max(factor));
+    let (mut strands, mut least, mut most) = ([one; 4], one, one);
+    for four in factors.as_chunks::<4>().0 {
+        let [a, b, c, d] =
+            [four[0].load(simd), four[1].load(simd), four[2].load(simd), four[3].load(simd)];
+        strands = [strands[0] * a, strands[1] * b, strands[2] * c, strands[3] * d];
+        least = least.min(a.min(b).min(c.min(d)));
+        most = most.max(a.max(b).max(c.max(d)));
     }
     let mut exponent = partial.exponent.load(simd);
-    if !(least[0].min(least[1]).simd_gt(1.0 / MODERATE) & most[0].max(most[1]).simd_lt(MODERATE))
-        .all_true()
-    {
+    if !(least.simd_gt(1.0 / MODERATE) & most.simd_lt(MODERATE)).all_true() {
         strands = [one; 4];
-        for row in 0..TILE {
-            let (mantissa, power) = split_exponent(factors[row].load(simd));
-            strands[row % 4] *= mantissa;
+        for &factor in factors {
+            let (mantissa, power) = split_exponent(factor.load(simd));
+            strands = [strands[1], strands[2], strands[3], strands[0] * mantissa];
             exponent += power;
         }
     }

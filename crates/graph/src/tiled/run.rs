@@ -195,8 +195,12 @@ impl Layout {
         for (factors, &input) in dense.iter().zip(&self.leaves[leaf].dense) {
             let derivative = &mut derivatives[input as usize];
             let mut strands = [f64x8::splat(simd, 0.0); 4];
-            for row in 0..TILE {
-                strands[row % 4] = fma(adjoints[row].load(simd), factors[row], strands[row % 4]);
+            for (four, factors) in
+                adjoints.as_chunks::<4>().0.iter().zip(factors.as_chunks::<4>().0)
+            {
+                for i in 0..4 {
+                    strands[i] = fma(four[i].load(simd), factors[i], strands[i]);
+                }
             }
             *derivative = (derivative.load(simd) + total(strands)).into();
         }

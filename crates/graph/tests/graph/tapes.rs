@@ -41,6 +41,21 @@ fn edge_values_come_out_as_folding_gives_them() {
 }
 
 #[test]
+fn whole_powers_are_exact_where_they_can_be() {
+    Graph::new().record(|| {
+        let power = [Expr::input(0).pow(Expr::input(1))];
+        for (base, exponent, exact) in [
+            (10.0, 22.0, 1e22),
+            (-3.0, 5.0, -243.0),
+            (10.0, -2.0, 0.01),
+            (0.5, 100.0, 7.888609052210118e-31),
+        ] {
+            assert_eq!(run_at(&power, &[base, exponent]), [exact]);
+        }
+    });
+}
+
+#[test]
 fn outputs_may_be_constants_inputs_and_repeats() {
     Graph::new().record(|| {
         let x = Expr::input(2);
