@@ -127,7 +127,7 @@ fn arguments_outside_the_domain_are_rejected() {
         ("multi_normal_cholesky_lpdf(u | v, L')", "0 above the diagonal"),
         ("multi_student_t_lpdf(u | -s, v, S)", "degrees of freedom"),
         ("dirichlet_lpdf(p / 2 | exp(u))", "a sum of 1"),
-        ("dirichlet_lpdf(p | u)", "a concentration must be positive"),
+        ("dirichlet_lpdf(p | -u)", "a concentration must be positive"),
         ("multinomial_lpmf(n | [2 + s, -1, -s]')", "at [2]: expected at least 0"),
         ("lkj_corr_lpdf(S | 2)", "1 on the diagonal"),
         ("lkj_corr_cholesky_lpdf(cholesky_decompose(R) | -s)", "the shape must be positive"),
