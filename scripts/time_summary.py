@@ -1,82 +1,77 @@
 #!/usr/bin/env python3
 """Time `mcmc-engine summary` beside `arviz.summary`, and check that they agree.
 
-The engine is timed as a whole process, which reads the draws from a CSV file and prints JSON.
-ArviZ is timed on draws that are already in memory.
+The engine is timed as a whole process that reads the draws and prints JSON, from a run directory
+and from CSV. ArviZ is timed on draws that are already in memory.
 """
 
 import argparse
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import arviz
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-T = TypeVar("T")
+VARIABLES, CHAINS, DRAWS = 1000, 4, 1000
 
-
-def simulate(chains: int, draws: int, variables: int) -> NDArray[np.float64]:
-    """Autoregressions whose coefficients range from antithetic to slow."""
-    values = np.random.default_rng(1).normal(size=(chains, draws, variables))
-    memory = np.linspace(-0.3, 0.9, variables)
-    for draw in range(1, draws):
-        values[:, draw] = memory * values[:, draw - 1] + np.sqrt(1 - memory**2) * values[:, draw]
-    return values
+# With one step size and short trajectories, the wide variables mix far worse than the narrow.
+MODEL = f"""
+parameters {{ vector[{VARIABLES}] x; }}
+model {{ x ~ normal(0, linspaced_vector({VARIABLES}, 1, 10)); }}
+"""
+SAMPLER = ["--kernel=nuts", "--metric=unit", "--max-depth=3", "--seed=1", "--no-summary"]
 
 
-def write_table(values: NDArray[np.float64], path: Path) -> None:
-    chains, draws, variables = values.shape
-    positions = np.indices((chains, draws)).reshape(2, -1).T + 1
-    header = ",".join(["chain", "draw", *(f"x[{index + 1}]" for index in range(variables))])
-    rows = np.hstack([positions, values.reshape(-1, variables)])
-    np.savetxt(path, rows, "%.9g", ",", header=header, comments="")
+def run(*command: object) -> bytes:
+    return subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
+def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    work()
+    return time.perf_counter() - start
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", type=Path, default=Path("target/release/mcmc-engine"))
-    parser.add_argument("--variables", type=int, default=1000)
-    parser.add_argument("--chains", type=int, default=4)
-    parser.add_argument("--draws", type=int, default=1000, help="in each chain")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
 
-    values = simulate(args.chains, args.draws, args.variables)
-    posterior = arviz.from_dict(posterior={"x": values})
-    ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder) / "draws.csv"
-        write_table(values, table)
-        command = [args.engine, "summary", table, "--json", "--threads", str(args.threads)]
-        for _ in range(args.repeats):
-            output, seconds = timed(lambda: subprocess.check_output(command))
-            ours.append(seconds)
-            reference, seconds = timed(lambda: arviz.summary(posterior, round_to="none"))
-            theirs.append(seconds)
+        model, stored, csv = (Path(folder) / name for name in ("model.stan", "run", "draws.csv"))
+        model.write_text(MODEL)
+        size = [f"--chains={CHAINS}", f"--draws={DRAWS}"]
+        run(args.engine, "sample", model, "--output", stored, *size, *SAMPLER)
+        run(args.engine, "export", stored, "--format=csv", "--output", csv)
+        table = pd.read_parquet(stored / "draws").sort_values(["chain__", "draw__"])
+        values = table.filter(like="x[").to_numpy().reshape(CHAINS, DRAWS, VARIABLES)
 
-    rows = json.loads(output)["variables"]
-    for our_name, their_name in [("rhat", "r_hat"), ("ess_bulk", "ess_bulk"), ("sd", "sd")]:
-        np.testing.assert_allclose([row[our_name] for row in rows], reference[their_name], 1e-4)
-    engine, peer = statistics.median(ours), statistics.median(theirs)
-    print(
-        f"mcmc-engine {engine:.3f} s, ArviZ {arviz.__version__} {peer:.3f} s: {peer / engine:.1f}x"
-    )
-    return 0
+        summary = partial(run, args.engine, "summary", "--json", f"--threads={args.threads}")
+        peer = partial(arviz.summary, arviz.from_dict(posterior={"x": values}), round_to="none")
+        rows = json.loads(summary(stored, "--vars=x"))["variables"]
+        reference = peer()
+        for ours, theirs in [("rhat", "r_hat"), ("ess_bulk", "ess_bulk"), ("sd", "sd")]:
+            np.testing.assert_allclose([row[ours] for row in rows], reference[theirs], rtol=1e-6)
+
+        jobs: dict[str, Callable[[], object]] = {
+            f"ArviZ {arviz.__version__}": peer,
+            "mcmc-engine, run directory": partial(summary, stored),
+            "mcmc-engine, CSV": partial(summary, csv),
+        }
+        rounds = [[seconds(job) for job in jobs.values()] for _ in range(args.repeats)]
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    for name, median in zip(jobs, medians, strict=True):
+        print(f"{name:28}{median:8.3f} s{medians[0] / median:8.1f}x")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -48,12 +48,18 @@ pub(crate) fn to_place(x: f64, place: i32) -> String {
 
 /// `x` to some significant digits.
 pub(crate) fn significant(x: f64, digits: i32) -> String {
+    // Rounding may carry into a new first digit.
+    let x = rounded(x, digits);
     to_place(x, if x == 0.0 || !x.is_finite() { 0 } else { magnitude(x) + 1 - digits })
+}
+
+fn rounded(x: f64, digits: i32) -> f64 {
+    format!("{x:.*e}", digits as usize - 1).parse().unwrap_or(x)
 }
 
 /// `x` to at most six significant digits, for a value that has no error.
 pub(crate) fn plain(x: f64) -> String {
-    match format!("{x:.5e}").parse::<f64>().unwrap_or(x) {
+    match rounded(x, 6) {
         x if x.is_nan() => UNDEFINED.into(),
         x if x == 0.0 || (1e-4..1e9).contains(&x.abs()) => x.to_string(),
         x => format!("{x:e}"),
@@ -91,6 +97,7 @@ mod tests {
         for (x, place, expected) in cases {
             assert_eq!(to_place(x, place), expected);
         }
+        assert_eq!(significant(0.099_999, 3), "0.100");
         assert_eq!([rhat(1.0101), ess(399.9), plain(0.999_999_999_9)], ["1.011", "399", "1"]);
     }
 }

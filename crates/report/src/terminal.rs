@@ -50,8 +50,10 @@ fn autocorrelation(draws: ArrayView2<f64>, width: usize) -> String {
     }
     let mut dots = Dots::new(width, 5);
     let scale = Scale::covering(correlation.iter().copied().chain([0.0]));
+    let zero = dots.row_at(scale.fraction(0.0));
     for (lag, &x) in correlation.iter().enumerate() {
-        let (zero, end) = (dots.row_at(scale.fraction(0.0)), dots.row_at(scale.fraction(x)));
+        // Measured from the row of zero, so that noise around it does not flicker between two rows.
+        let end = dots.row_at(1.0 - zero as f64 / dots.last_row() + x / scale.width());
         (zero.min(end)..=zero.max(end)).for_each(|row| dots.set(2 * lag, row));
     }
     dots.framed(scale, &format!("lags 0 to {}", correlation.len() - 1))
@@ -67,7 +69,11 @@ impl Dots {
 
     /// The row of dots, from the top, at a fraction of the height.
     fn row_at(&self, fraction: f64) -> usize {
-        ((1.0 - fraction.clamp(0.0, 1.0)) * (4 * self.0.len() - 1) as f64).round() as usize
+        ((1.0 - fraction.clamp(0.0, 1.0)) * self.last_row()).round() as usize
+    }
+
+    fn last_row(&self) -> f64 {
+        (4 * self.0.len() - 1) as f64
     }
 
     fn set(&mut self, column: usize, row: usize) {

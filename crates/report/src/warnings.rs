@@ -119,9 +119,9 @@ fn disagreement(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>
             break;
         } else if !apart.is_empty() {
             advice = format!(
-                "In {name}, the rest differ from {}. The posterior may have several modes, which \
-                 more draws will not join: look at the trace, and identify the model with a \
-                 constraint or a firmer prior.",
+                "In {name}, the rest differ from {}. Look at the trace: a chain that is stuck, as \
+                 in a funnel, calls for reparameterising, and one in another mode for a constraint \
+                 or a firmer prior. More draws seldom cure either.",
                 name_chains(run, &apart)
             );
             break;

@@ -54,7 +54,8 @@ impl<'a> Gallery<'a> {
                 ];
                 variables
                     .push((row, plots.map(|(kind, svg)| names.figure(name, kind, svg)).into()));
-                if row.is_parameter && row.summary.degeneracy.is_none() && !row.summary.integer {
+                if row.summary.degeneracy.is_none() && !row.summary.integer && !name.ends_with("__")
+                {
                     candidates.push((row, suspicion(draws, divergent)));
                 }
             }
@@ -71,8 +72,12 @@ fn suspicion(draws: ArrayView2<f64>, divergent: Option<ArrayView2<f64>>) -> f64 
 }
 
 /// The most suspect parameters, with one element of each variable before a second of any, since a
-/// funnel lies between a scale and the effects that it governs.
+/// funnel lies between a scale and the effects that it governs. Derived variables count only when
+/// parameters are few.
 fn choose_paired(mut candidates: Vec<(&Judged, f64)>) -> Vec<&Judged> {
+    if candidates.iter().filter(|pair| pair.0.is_parameter).count() >= MOST_PAIRED {
+        candidates.retain(|pair| pair.0.is_parameter);
+    }
     candidates.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.worst_first(b.0)));
     let mut seen = HashSet::new();
     let (mut chosen, repeats): (Vec<&Judged>, Vec<&Judged>) =
