@@ -26,7 +26,9 @@ struct Arguments {
     log: log::Options,
 }
 
+// Deferring spares a run the time to build every other command's options.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run chains, write a run directory and print the summary
     Sample(Box<sample::Arguments>),

@@ -4,7 +4,7 @@
 //! one. Syncing guards against power loss too, but takes longer than a small run, so callers choose.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
@@ -44,6 +44,10 @@ impl Write for Draft {
             return Err(fault);
         }
         self.0.write(bytes)
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice]) -> io::Result<usize> {
+        step(&self.1).and_then(|()| self.0.write_vectored(slices))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -22,7 +22,7 @@ use crate::assess::{self, Selection};
 use crate::failure::{self, Failure, Result};
 use crate::{kernel, log, values};
 
-/// The options that leave the draws as they are.
+// The options that leave the draws as they are. A doc comment would replace the command's own.
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
 pub struct Execution {

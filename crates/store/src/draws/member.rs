@@ -110,19 +110,26 @@ impl Member {
         }
     }
 
-    pub fn notice(&self) -> Option<Notice> {
-        let (code, state) = match &self.content {
-            Content::Text(table) => {
-                table.cut_off.then_some(("cut_off", "ends in mid-row; that row is left out"))?
+    pub fn notices(&self) -> Vec<Notice> {
+        let notice =
+            |code, state: &str| Notice::new(code, format!("{} {state}.", self.path.display()));
+        let unfinished = |state| vec![notice("unfinished_run", state)];
+        match &self.content {
+            Content::Text(Table { cut_off, labels, .. }) => {
+                let cut_off =
+                    cut_off.then(|| notice("cut_off", "ends in mid-row; that row is left out"));
+                let words =
+                    format!("has only words under `{}`, which is left out", labels.join("`, `"));
+                let labels = (!labels.is_empty()).then(|| notice("text_columns", &words));
+                cut_off.into_iter().chain(labels).collect()
             }
             Content::Run(run) => match run.manifest.status {
-                Status::Running => ("unfinished_run", "is still running, or was killed"),
-                Status::Stopped => ("unfinished_run", "was stopped; `resume` continues it"),
-                Status::Failed => ("unfinished_run", "ended with an error"),
-                Status::Done | Status::NotConverged => return None,
+                Status::Running => unfinished("is still running, or was killed"),
+                Status::Stopped => unfinished("was stopped; `resume` continues it"),
+                Status::Failed => unfinished("ended with an error"),
+                Status::Done | Status::NotConverged => Vec::new(),
             },
-        };
-        Some(Notice::new(code, format!("{} {state}.", self.path.display())))
+        }
     }
 
     pub fn length(&self, stage: Stage, chain: u32) -> usize {

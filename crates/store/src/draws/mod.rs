@@ -41,7 +41,7 @@ impl Draws {
         }
         check_distinct(&members)?;
         let (columns, places) = common_columns(&members)?;
-        let mut notices: Vec<Notice> = members.iter().filter_map(Member::notice).collect();
+        let mut notices: Vec<Notice> = members.iter().flat_map(Member::notices).collect();
         let longest = lengths(&members, Stage::Draws).max().unwrap_or(0);
         let all = lengths(&members, Stage::Draws).count();
         if longest > 0 {

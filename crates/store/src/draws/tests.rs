@@ -35,6 +35,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let forms = [
         "chain,draw,x\n1,1,0.5\n1,2,1.5\n2,1,2.5\n2,2,-3.5\n",
         "\u{feff}Chain,Draw,x\r\n1,1,0.5\r\n\r\n1,2,1.5\r\n2,1,2.5\r\n2,2,-3.5\r\n,,\r\n",
+        "```\rchain,note,x\r1,ok,0.5\r1,,1.5\r2,odd,2.5\r2,ok,-3.5\r```\r",
         "My draws\n\nchain;draw;x\n1;1;0,5\n1;2;1,5\n2;1;2,5\n2;2;-3,5",
         "x\t.chain\t.iteration\t.draw\n-3.5\t2\t2\t4\n0.5\t1\t1\t1\n2.5\t2\t1\t3\n1.5\t1\t2\t2\n",
         ",chain,draw,\"('posterior', 'x')\"\n0,0,0,0.5\n1,0,1,1.5\n2,1,0,2.5\n3,1,1,-3.5\n",
@@ -53,7 +54,7 @@ fn an_ambiguous_or_broken_table_is_refused_with_the_cause() {
         ("chain,draw,x\n1,1,0,5\n", "line 2: the header has 3 cells, but this row has 4"),
         ("chain;draw;x\n1;1;1.234\n1;2;1,5\n", "both points and commas"),
         ("chain,draw,x\n1,1,2\n1,1,3\n", "chain 1 has draw 1 twice"),
-        ("chain,draw,x\n1,1,two\n", "`x` is `two`"),
+        ("chain,draw,x\n1,1,two\n1,2,3\n", "line 2: `x` is `two`"),
         ("a,b\n1,2\n", "no header names a `chain` column"),
     ];
     for (text, cause) in cases {

@@ -2,9 +2,44 @@
 
 use std::ops::Range;
 
-/// Blocks of rows, each stored place by place as the engine delivers it, so adding one is a copy.
+use crate::layout::Layout;
+
+/// Some rows, stored place by place as the engine delivers them.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Block<'a> {
+    /// Every row's chain, then every row's draw.
+    pub keys: &'a [f64],
+    /// The other places.
+    pub values: &'a [f64],
+}
+
+impl<'a> Block<'a> {
+    pub fn rows(self) -> usize {
+        self.keys.len() / Layout::KEYS
+    }
+
+    /// Every row's value at `place`.
+    pub fn series(self, place: usize) -> &'a [f64] {
+        let after_keys = place.checked_sub(Layout::KEYS);
+        let (all, index) = after_keys.map_or((self.keys, place), |index| (self.values, index));
+        &all[index * self.rows()..][..self.rows()]
+    }
+
+    /// One row's values at `places`, which come after the keys.
+    pub fn row(
+        self,
+        row: usize,
+        places: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = f64> + use<'a> {
+        let series =
+            self.values[(places.start - Layout::KEYS) * self.rows()..].chunks_exact(self.rows());
+        series.take(places.len()).map(move |series| series[row])
+    }
+}
+
+/// Blocks that are kept until there are enough for a row group.
 #[derive(Debug)]
-pub(crate) struct Batch {
+pub(super) struct Batch {
     width: usize,
     values: Vec<f64>,
     /// The count of rows in each block.
@@ -21,18 +56,13 @@ impl Batch {
         self.values.len()
     }
 
-    pub fn rows(&self) -> usize {
-        self.values.len() / self.width
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
     }
 
     pub fn clear(&mut self) {
         self.values.clear();
         self.blocks.clear();
-    }
-
-    /// Makes room for `values` in all.
-    pub fn reserve(&mut self, values: usize) {
-        self.values.reserve(values.saturating_sub(self.len()));
     }
 
     /// Adds `rows` rows. `fill` appends all their values at the first place, then the second, ….
@@ -41,33 +71,12 @@ impl Batch {
         fill(&mut self.values)
     }
 
-    /// The count of rows and the values of each block.
-    fn blocks(&self) -> impl Iterator<Item = (usize, &[f64])> {
-        self.blocks.iter().scan(&self.values[..], |rest, &rows| {
-            Some((rows, rest.split_off(..rows * self.width)?))
-        })
-    }
-
-    /// Shows `visit` the values at `places` in the order of the rows: one row at a time if there
-    /// are several places, else many rows at once.
-    pub fn visit<E>(
-        &self,
-        places: Range<usize>,
-        mut visit: impl FnMut(&[f64]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut values = Vec::new();
-        for (rows, block) in self.blocks() {
-            let block = &block[places.start * rows..places.end * rows];
-            if places.len() == 1 {
-                visit(block)?;
-                continue;
-            }
-            for row in 0..rows {
-                values.clear();
-                values.extend(block[row..].iter().step_by(rows));
-                visit(&values)?;
-            }
-        }
-        Ok(())
+    pub fn blocks(&self) -> Vec<Block<'_>> {
+        let mut rest = &self.values[..];
+        let next = |&rows: &usize| {
+            let (keys, values) = rest.split_off(..rows * self.width)?.split_at(rows * Layout::KEYS);
+            Some(Block { keys, values })
+        };
+        self.blocks.iter().map_while(next).collect()
     }
 }

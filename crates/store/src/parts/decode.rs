@@ -21,7 +21,7 @@ const SMALLEST_SKIP: usize = 8 << 10;
 
 /// A finished part.
 #[derive(Debug)]
-pub(crate) struct Part {
+pub(super) struct Part {
     pub path: PathBuf,
     pub groups: Vec<RowGroup>,
     /// Held open if a running writer may put a longer file under the same name.
@@ -37,14 +37,14 @@ pub(crate) struct Key {
 
 /// Consecutive rows that hold consecutive draws of one chain.
 #[derive(Clone, Debug)]
-pub(crate) struct Span {
+pub(super) struct Span {
     pub first: Key,
     pub rows: Range<usize>,
 }
 
 /// Consecutive rows of a part.
 #[derive(Debug)]
-pub(crate) struct RowGroup {
+pub(super) struct RowGroup {
     pub spans: Vec<Span>,
     /// Where in the file the values of each column start.
     starts: Vec<u64>,
@@ -52,16 +52,32 @@ pub(crate) struct RowGroup {
 
 impl Part {
     pub fn open(path: PathBuf, layout: &Layout, pin: bool) -> Result<Self> {
-        let mut file = File::open(&path).map_err(Error::reading(&path))?;
-        let length = file.metadata().map_err(Error::reading(&path))?.len();
+        let file = File::open(&path).map_err(Error::reading(&path))?;
         let metadata = ParquetMetaDataReader::new()
             .parse_and_finish(&file)
             .map_err(|error| Error::damaged(&path, error))?;
         if !metadata.file_metadata().created_by().is_some_and(|name| name.starts_with(CREATOR)) {
             return Err(Error::damaged(&path, "another program has rewritten it"));
         }
+        Self::index(path, file, layout, metadata.row_groups(), pin)
+    }
+
+    /// A part that has no footer yet.
+    pub fn of_draft(path: PathBuf, layout: &Layout, groups: &[RowGroupMetaData]) -> Result<Self> {
+        let file = File::open(&path).map_err(Error::reading(&path))?;
+        Self::index(path, file, layout, groups, true)
+    }
+
+    fn index(
+        path: PathBuf,
+        mut file: File,
+        layout: &Layout,
+        metadata: &[RowGroupMetaData],
+        pin: bool,
+    ) -> Result<Self> {
+        let length = file.metadata().map_err(Error::reading(&path))?.len();
         let mut groups = Vec::new();
-        for group in metadata.row_groups() {
+        for group in metadata {
             let (rows, starts) = locate_values(group, layout, length)
                 .ok_or_else(|| Error::damaged(&path, "its columns are not those in run.json"))?;
             let (mut chains, mut draws) = (vec![0; 4 * rows], vec![0; 4 * rows]);

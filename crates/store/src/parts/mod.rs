@@ -7,6 +7,7 @@
 mod batch;
 mod decode;
 mod encode;
+mod page;
 mod rewind;
 mod table;
 #[cfg(test)]

@@ -85,9 +85,7 @@ impl Rewind {
         for group in 0..part.groups.len() {
             let mut kept = Batch::new(layout.width);
             part.copy_rows(group, layout, |key| self.keeps(key), &mut kept)?;
-            if kept.rows() > 0 {
-                encoder.write_group(layout, &kept)?;
-            }
+            encoder.write_group(layout, &kept.blocks())?;
         }
         encoder.publish(&part.path, Durability::Synced)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ndarray::{ArrayView1, ArrayViewMut3, s};
 
-use super::{Batch, Part, PartName, names_in};
+use super::{Part, PartName, names_in};
 use crate::layout::Layout;
 use crate::{Error, Result};
 
@@ -32,11 +32,16 @@ struct Piece {
 impl PartTable {
     /// Opens every part of a folder, which may still be growing.
     pub fn open(folder: &Path, layout: Layout) -> Result<Self> {
-        Self::of_parts(folder, names_in(folder)?, layout)
+        Self::of_parts(folder, names_in(folder)?, None, layout)
     }
 
-    pub(super) fn of_parts(folder: &Path, names: Vec<PartName>, layout: Layout) -> Result<Self> {
-        let (mut parts, mut ranks_seen) = (Vec::new(), BTreeSet::new());
+    pub(super) fn of_parts(
+        folder: &Path,
+        names: Vec<PartName>,
+        draft: Option<Part>,
+        layout: Layout,
+    ) -> Result<Self> {
+        let (mut parts, mut ranks_seen) = (Vec::from_iter(draft), BTreeSet::new());
         // Newest first: a part is final once its successor exists, so no gap can open between them.
         for name in names.into_iter().rev() {
             let may_be_replaced = ranks_seen.insert(name.rank);
@@ -109,14 +114,16 @@ impl PartTable {
         mut visit: impl FnMut(&[f64]) -> Result<()>,
     ) -> Result<()> {
         let places: Vec<usize> = (0..self.layout.width).collect();
-        let mut batch = Batch::new(self.layout.width);
+        let (mut block, mut row) = (Vec::new(), Vec::new());
         for Piece { part, group, rows, .. } in self.pieces(chain) {
-            batch.clear();
-            batch.add(rows.len(), |block| {
-                let append = &mut |_, values: &[f64]| block.extend_from_slice(values);
-                self.parts[*part].scan(*group, rows.clone(), &self.layout, &places, append)
-            })?;
-            batch.visit(0..self.layout.width, &mut visit)?;
+            block.clear();
+            let append = &mut |_, values: &[f64]| block.extend_from_slice(values);
+            self.parts[*part].scan(*group, rows.clone(), &self.layout, &places, append)?;
+            for first in 0..rows.len() {
+                row.clear();
+                row.extend(block[first..].iter().step_by(rows.len()));
+                visit(&row)?;
+            }
         }
         Ok(())
     }

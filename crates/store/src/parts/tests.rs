@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use mcmc_core::target::Variable;
-use ndarray::ArrayView3;
+use ndarray::{Array3, ArrayView3};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{ListAccessor, RowAccessor};
 
@@ -13,12 +13,8 @@ use crate::layout::Layout;
 
 const CHAINS: u32 = 3;
 /// Row groups of 10 rows, and parts of a few groups.
-const SMALL: Sizes = Sizes {
-    group_values: 80,
-    most_group_values: 80,
-    least_part_bytes: 1200,
-    most_part_bytes: 2000,
-};
+const SMALL: Sizes =
+    Sizes { group_values: 80, group_rows: 400, least_part_bytes: 1200, most_part_bytes: 2000 };
 
 fn layout_with(shape: &[usize]) -> Layout {
     let integer = Variable { integer: true, ..Variable::scalar("k") };
@@ -100,6 +96,31 @@ fn a_large_variable_is_a_list_that_a_general_reader_agrees_on() {
 }
 
 #[test]
+fn long_blocks_are_written_in_place_and_can_be_read_before_a_flush() {
+    let (_root, folder) = draws_folder();
+    let layout = layout_with(&[300]);
+    let mut writer = PartWriter::open(folder.clone(), layout.clone(), 0).unwrap();
+    push(&mut writer, &layout, 1..=2).unwrap();
+    writer.flush(Durability::Cached).unwrap();
+    let rows: Vec<Vec<_>> =
+        (1..=3).map(|chain| (3..=200).map(|draw| row(&layout, chain, draw)).collect()).collect();
+    let value =
+        |(column, chain, draw): (usize, usize, usize)| rows[chain][draw][column + Layout::KEYS];
+    let block = Array3::from_shape_fn((302, 3, 198), value);
+    writer.push(Key { chain: 1, draw: 3 }, block.view()).unwrap();
+    let mut read = Array3::zeros(block.dim());
+    let columns: Vec<usize> = (0..302).collect();
+    writer.table().unwrap().read(&columns, &[1, 2, 3], 2, read.view_mut()).unwrap();
+    assert_eq!(read, block);
+    assert_holds(&folder, &layout, 2);
+    writer.flush(Durability::Cached).unwrap();
+    assert_holds(&folder, &layout, 200);
+    let file = fs::File::open(names_in(&folder).unwrap()[0].path_in(&folder)).unwrap();
+    let last = SerializedFileReader::new(file).unwrap().into_iter().last().unwrap().unwrap();
+    assert_eq!(last.get_double(303).unwrap(), rows[2][197][303]);
+}
+
+#[test]
 fn integers_keep_nan_and_refuse_to_wrap() {
     let (_root, folder) = draws_folder();
     let layout = layout_with(&[0]);
@@ -115,12 +136,7 @@ fn integers_keep_nan_and_refuse_to_wrap() {
 fn the_count_of_files_follows_bytes_and_not_flushes_or_resumes() {
     let (_root, folder) = draws_folder();
     let layout = layout_with(&[2, 2]);
-    let sizes = Sizes {
-        least_part_bytes: 3500,
-        most_part_bytes: 1 << 20,
-        most_group_values: 1000,
-        ..SMALL
-    };
+    let sizes = Sizes { least_part_bytes: 3500, most_part_bytes: 1 << 20, ..SMALL };
     for first in [1, 16, 31] {
         let mut writer = PartWriter::with_sizes(folder.clone(), layout.clone(), 0, sizes).unwrap();
         for draw in first..first + 15 {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use ndarray::ArrayView3;
 
+use super::batch::Block;
 use super::encode::Encoder;
 use super::{Batch, Key, Part, PartName, PartTable, names_in};
 use crate::disk::{self, Durability};
@@ -14,22 +15,21 @@ use crate::{Error, Result};
 /// How much is gathered before it is written.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sizes {
-    /// Values in the next row group. It doubles up to `most_group_values`.
+    /// Rows that arrive together are a row group, and need no copy, if there are this many.
+    pub group_rows: usize,
+    /// Fewer are kept until they have this many values.
     pub group_values: usize,
-    pub most_group_values: usize,
     /// A smaller part is taken into its successor.
     pub least_part_bytes: usize,
     pub most_part_bytes: usize,
 }
 
 impl Sizes {
-    /// The first groups are small, so that even a short run is mostly written while it samples.
-    /// But every group costs some work for each column, so it has about a thousand rows.
+    /// A row group costs some work and memory for each column, so it must not be short.
     fn of(layout: &Layout) -> Self {
-        let group_values = (1000 * layout.columns.len()).clamp(1 << 15, 1 << 23);
         Self {
-            group_values,
-            most_group_values: group_values.max(1 << 20),
+            group_rows: 400,
+            group_values: (1000 * layout.columns.len()).clamp(1 << 18, 1 << 23),
             least_part_bytes: 8 << 20,
             most_part_bytes: 256 << 20,
         }
@@ -89,8 +89,6 @@ impl PartWriter {
         if let Some(&last) = names.last().filter(|last| last.rank == rank) {
             writer.follow(last)?;
         }
-        // Reserved pages cost nothing until they are touched, and the rows never move.
-        writer.rows.reserve(2 * sizes.most_group_values);
         Ok(writer)
     }
 
@@ -107,18 +105,20 @@ impl PartWriter {
                 part.copy_rows(group, &self.layout, |_| true, &mut self.rows)?;
             }
         }
-        self.rows.add(lanes * length, |block| {
-            let (chains, draws) = ((first.chain..).take(lanes), (first.draw..).take(length));
-            chains.for_each(|chain| block.extend(std::iter::repeat_n(f64::from(chain), length)));
-            (0..lanes).for_each(|_| block.extend(draws.clone().map(f64::from)));
-            block.extend_from_slice(values.as_standard_layout().as_slice().expect("just made so"));
-        });
-        if self.rows.len() >= self.sizes.group_values {
-            self.sizes.group_values = self.sizes.most_group_values.min(2 * self.sizes.group_values);
-            let encoder = self.encode_rows()?;
-            if self.encoder.insert(encoder).bytes_written() >= self.sizes.most_part_bytes {
-                self.publish()?;
-            }
+        let (chains, draws) = ((first.chain..).take(lanes), (first.draw..).take(length));
+        let mut keys = Vec::with_capacity(Layout::KEYS * lanes * length);
+        chains.for_each(|chain| keys.extend(std::iter::repeat_n(f64::from(chain), length)));
+        (0..lanes).for_each(|_| keys.extend(draws.clone().map(f64::from)));
+        let values = values.as_standard_layout();
+        let block = Block { keys: &keys, values: values.as_slice().expect("just made so") };
+        let Sizes { group_rows, group_values, most_part_bytes, .. } = self.sizes;
+        if block.rows() < group_rows && self.rows.len() + values.len() < group_values {
+            self.rows.add(block.rows(), |kept| kept.extend(keys.iter().chain(block.values)));
+            return Ok(());
+        }
+        let encoder = self.encode(Some(block))?;
+        if self.encoder.insert(encoder).bytes_written >= most_part_bytes {
+            self.publish()?;
         }
         Ok(())
     }
@@ -128,7 +128,7 @@ impl PartWriter {
         if durability == Durability::Synced {
             self.durability = durability;
         }
-        if self.encoder.is_some() || self.rows.rows() > 0 {
+        if self.has_unpublished_rows() {
             self.publish()?;
         }
         if durability == Durability::Synced && self.folder.exists() {
@@ -142,15 +142,24 @@ impl PartWriter {
 
     /// Every row of this rank's chains. What other ranks have added since the start is not opened.
     pub fn table(&mut self) -> Result<PartTable> {
-        self.flush(Durability::Cached)?;
         let mut names = names_in(&self.folder)?;
         names.retain(|name| name.rank == self.name.rank || name.sequence < self.first_new_sequence);
-        PartTable::of_parts(&self.folder, names, self.layout.clone())
+        let mut draft = None;
+        if self.has_unpublished_rows() {
+            let encoder = self.encode(None)?;
+            draft = Some(self.encoder.insert(encoder).peek(&self.layout)?);
+            names.retain(|&name| name != self.name);
+        }
+        PartTable::of_parts(&self.folder, names, draft, self.layout.clone())
+    }
+
+    fn has_unpublished_rows(&self) -> bool {
+        self.encoder.is_some() || !self.rows.is_empty()
     }
 
     fn publish(&mut self) -> Result<()> {
         let path = self.name.path_in(&self.folder);
-        self.encode_rows()?.publish(&path, self.durability)?;
+        self.encode(None)?.publish(&path, self.durability)?;
         self.unsynced.pop_if(|last| *last == path);
         if self.durability == Durability::Cached {
             self.unsynced.push(path);
@@ -167,16 +176,16 @@ impl PartWriter {
         Ok(())
     }
 
-    /// Takes the current part's encoder, with the rows in memory moved to it.
-    fn encode_rows(&mut self) -> Result<Encoder> {
+    /// Takes the current part's encoder, with the rows in memory and the `last` added as a group.
+    fn encode(&mut self, last: Option<Block>) -> Result<Encoder> {
         let mut encoder = match self.encoder.take() {
             Some(encoder) => encoder,
             None => Encoder::create(self.name.draft_for(&self.folder), &self.layout)?,
         };
-        if self.rows.rows() > 0 {
-            encoder.write_group(&self.layout, &self.rows)?;
-            self.rows.clear();
-        }
+        let mut blocks = self.rows.blocks();
+        blocks.extend(last);
+        encoder.write_group(&self.layout, &blocks)?;
+        self.rows.clear();
         Ok(encoder)
     }
 }

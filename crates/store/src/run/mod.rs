@@ -6,6 +6,8 @@ mod inputs;
 mod manifest;
 mod reader;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod unfinished;
 mod writer;
 

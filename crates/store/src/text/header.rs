@@ -37,8 +37,10 @@ impl Header {
             exact.or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         };
         let chain = CHAIN_NAMES.iter().find_map(position).filter(|_| !is_stan);
-        if names.len() < 2 && !is_stan || chain.is_none() && !is_stan && position(&"lp__").is_none()
-        {
+        let has_lp = position(&"lp__").is_some();
+        let is_header =
+            if names.len() < 2 { is_stan && has_lp } else { is_stan || has_lp || chain.is_some() };
+        if !is_header {
             return None;
         }
         let draw = chain.and(DRAW_NAMES.iter().find_map(position));
@@ -51,6 +53,7 @@ impl Header {
         };
         let cells: Vec<usize> = (0..names.len()).filter(holds_values).collect();
         let column = |&cell: &usize| match (chain, &names[cell]) {
+            (_, name) if name.ends_with("__") => Column::named(name.to_ascii_lowercase()),
             (None, name) => Column::named(bracketed(name)),
             (_, name) => arviz_column(name).unwrap_or_else(|| Column::named(name)),
         };

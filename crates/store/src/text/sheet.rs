@@ -9,10 +9,12 @@ use crate::{Error, Result};
 /// The lines from which the separator is told.
 const SAMPLED_LINES: usize = 50;
 
-/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark.
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark, with Unix line ends.
 pub(super) fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(Error::reading(path))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    // Comments end only at a line feed.
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Reads the rows of a file that are neither empty nor `#` comments.
@@ -28,8 +30,7 @@ pub(super) struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn new(path: &'a Path, text: &'a str) -> Self {
-        let lines =
-            text.split(['\n', '\r']).filter(|line| !is_comment(line) && !line.trim().is_empty());
+        let lines = text.lines().filter(|line| !is_comment(line) && !line.trim().is_empty());
         let sample: Vec<&str> = lines.take(SAMPLED_LINES).collect();
         let is_common = |separator: &char| {
             2 * sample.iter().filter(|line| line.contains(*separator)).count() >= sample.len()
@@ -88,11 +89,17 @@ impl<'a> Sheet<'a> {
     }
 
     pub fn error_in_row(&self, reason: String) -> Error {
-        let line = self.text[..self.offset()].trim_end().lines().count();
+        self.error_at(self.offset(), reason)
+    }
+
+    /// An error in the row that ends at `offset`.
+    pub fn error_at(&self, offset: usize, reason: String) -> Error {
+        let line = self.text[..offset].trim_end().lines().count();
         self.error(format!("line {line}: {reason}"))
     }
 }
 
+/// Markdown's fences count too.
 fn is_comment(line: &str) -> bool {
-    line.trim_start_matches([' ', '"']).starts_with('#')
+    line.trim_start_matches([' ', '"']).starts_with(['#', '`'])
 }

@@ -21,6 +21,8 @@ pub(crate) struct Table {
     pub seed: Option<u64>,
     /// Whether an unfinished last row was dropped.
     pub cut_off: bool,
+    /// The columns that were dropped because they hold only words.
+    pub labels: Vec<String>,
 }
 
 /// One chain's rows as the file gives them.
@@ -46,6 +48,7 @@ impl Table {
         let own_number = comments.number(&["id", "chain_id"]).unwrap_or(1);
         let mut chains = BTreeMap::<u32, Chain>::new();
         let (mut rows_before_marker, mut cut_off) = (0, false);
+        let mut contents = vec![Contents::default(); header.cells.len()];
         while sheet.advance()? {
             let cells: Vec<&str> = sheet.cells().collect();
             let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
@@ -54,7 +57,7 @@ impl Table {
                 header.add_row_name();
             }
             // Stan ends every row, so without a line end even the last number may be incomplete.
-            let is_open = sheet.offset() == text.len() && !text.ends_with(['\n', '\r']);
+            let is_open = sheet.offset() == text.len() && !text.ends_with('\n');
             if is_open && (filled < header.names.len() || comments.are_present()) {
                 cut_off = true;
                 break;
@@ -67,26 +70,38 @@ impl Table {
             let key = |cell: Option<usize>| cell.map(|cell| key(&sheet, &header, &cells, cell));
             let chain = chains.entry(key(header.chain).unwrap_or(Ok(own_number))?).or_default();
             chain.draws.push(key(header.draw).unwrap_or(Ok(chain.draws.len() as u32))?);
-            for &cell in &header.cells {
-                chain.values.push(value(&sheet, &header.names[cell], cells[cell])?);
+            for (&cell, contents) in header.cells.iter().zip(&mut contents) {
+                chain.values.push(contents.read(&sheet, cells[cell])?);
             }
             rows_before_marker += usize::from(Some(sheet.offset()) <= comments.end_of_warmup);
         }
         if header.chain.is_none() {
             chains.entry(own_number).or_default();
         }
+        let is_label =
+            |(contents, column): (&Contents, &Column)| contents.is_label(&sheet, &column.name);
+        let is_label =
+            contents.iter().zip(&header.columns).map(is_label).collect::<Result<Vec<_>>>()?;
+        if !is_label.contains(&false) {
+            return Err(sheet.error("no column holds numbers"));
+        }
         let in_order = |(number, chain): (u32, Chain)| {
-            let rows = chain.in_order(header.cells.len()).map_err(|draw| {
+            let mut rows = chain.in_order(header.cells.len()).map_err(|draw| {
                 sheet.error(format!(
                     "chain {number} has draw {draw} twice; \
                      a table needs one row for each draw and one column for each variable"
                 ))
             })?;
+            let mut is_dropped = is_label.iter().cycle();
+            rows.retain(|_| is_dropped.next() == Some(&false));
             Ok((number, rows))
         };
+        let columns =
+            |labels| header.columns.iter().zip(&is_label).filter(move |pair| *pair.1 == labels);
         Ok(Self {
             chains: chains.into_iter().map(in_order).collect::<Result<_>>()?,
-            columns: header.columns,
+            columns: columns(false).map(|(column, _)| column.clone()).collect(),
+            labels: columns(true).map(|(column, _)| column.name.clone()).collect(),
             warmup: comments.end_of_warmup.map_or(comments.saved_warmup(), |_| rows_before_marker),
             max_depth: comments.number(&["max_depth", "max_treedepth"]),
             seed: comments.number(&["seed"]),
@@ -139,14 +154,34 @@ fn key(sheet: &Sheet, header: &Header, cells: &[&str], cell: usize) -> Result<u3
     }
 }
 
-fn value(sheet: &Sheet, name: &str, text: &str) -> Result<f64> {
-    if let Some(number) = sheet.number(text)? {
-        return Ok(number);
+/// What one column has held so far.
+#[derive(Clone, Default)]
+struct Contents {
+    has_number: bool,
+    /// The first cell that is no number, and where its row ends.
+    stray: Option<(String, usize)>,
+}
+
+impl Contents {
+    fn read(&mut self, sheet: &Sheet, text: &str) -> Result<f64> {
+        let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        let number = sheet
+            .number(text)?
+            .or_else(|| is_any(&["true", "false"]).then(|| is_any(&["true"]).into()));
+        self.has_number |= number.is_some();
+        if number.is_none() && !is_any(&["", "NA", "N/A", "#N/A"]) {
+            self.stray.get_or_insert_with(|| (text.to_owned(), sheet.offset()));
+        }
+        Ok(number.unwrap_or(f64::NAN))
     }
-    match text.to_ascii_lowercase().as_str() {
-        "" | "na" => Ok(f64::NAN),
-        "true" => Ok(1.0),
-        "false" => Ok(0.0),
-        _ => Err(sheet.error_in_row(format!("`{name}` is `{text}`, which is not a number"))),
+
+    /// Words alone are remarks. Among numbers, or where they begin like one, they are a mistake.
+    fn is_label(&self, sheet: &Sheet, name: &str) -> Result<bool> {
+        match &self.stray {
+            Some((text, offset)) if self.has_number || !text.starts_with(char::is_alphabetic) => {
+                Err(sheet.error_at(*offset, format!("`{name}` is `{text}`, which is not a number")))
+            }
+            stray => Ok(stray.is_some()),
+        }
     }
 }

@@ -1,0 +1,143 @@
+//! Parquet's plain data pages, written straight from the engine's buffers.
+//!
+//! The parquet crate copies each value twice before the system does, which is most of the cost
+//! of storing a run. A page is simple: see "Data Pages" and "Encodings" in Parquet's specification.
+
+use std::io::{self, IoSlice, Write};
+
+use parquet::data_type::SliceAsBytes;
+
+use super::UNDEFINED_INTEGER;
+use super::batch::Block;
+use crate::layout::Column;
+
+/// A shorter series is cheaper to copy than to hand to the system on its own.
+const LEAST_BORROWED_VALUES: usize = 256;
+
+/// Bytes that are ready to be written, some of them borrowed.
+#[derive(Default)]
+pub(super) struct Pages<'a> {
+    owned: Vec<u8>,
+    /// Each follows the first so many owned bytes.
+    borrowed: Vec<(usize, &'a [u8])>,
+}
+
+impl<'a> Pages<'a> {
+    /// Adds the page of one column and returns its size, or else an integer that is too large.
+    pub fn add(&mut self, column: &Column, blocks: &[Block<'a>]) -> Result<usize, f64> {
+        let (rows, length) = (blocks.iter().map(|block| block.rows()).sum(), column.places.len());
+        let mut levels = Vec::new();
+        if column.is_list() {
+            put_levels(&mut levels, (0..rows).flat_map(|_| [(0, 1), (1, length - 1)]));
+            put_levels(&mut levels, [(1, rows * length)].into_iter());
+        }
+        let (start, body) =
+            (self.owned.len(), levels.len() + rows * length * column.bytes_per_value());
+        put_header(&mut self.owned, body, rows * length);
+        let size = self.owned.len() - start + body;
+        self.owned.extend(levels);
+        for block in blocks {
+            let series = block.series(column.places.start);
+            if column.is_list() {
+                for row in 0..block.rows() {
+                    self.copy(block.row(row, column.places.clone()), column)?;
+                }
+            } else if column.integer
+                || series.len() < LEAST_BORROWED_VALUES
+                || cfg!(target_endian = "big")
+            {
+                self.copy(series.iter().copied(), column)?;
+            } else {
+                self.borrowed.push((self.owned.len(), f64::slice_as_bytes(series)));
+            }
+        }
+        Ok(size)
+    }
+
+    fn copy(
+        &mut self,
+        values: impl ExactSizeIterator<Item = f64>,
+        column: &Column,
+    ) -> Result<(), f64> {
+        let start = self.owned.len();
+        self.owned.resize(start + values.len() * column.bytes_per_value(), 0);
+        let room = &mut self.owned[start..];
+        if !column.integer {
+            room.as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(values)
+                .for_each(|(to, value)| *to = value.to_le_bytes());
+            return Ok(());
+        }
+        for (to, value) in room.as_chunks_mut().0.iter_mut().zip(values) {
+            if value.abs() > f64::from(i32::MAX) {
+                return Err(value);
+            }
+            *to = if value.is_nan() { UNDEFINED_INTEGER } else { value as i32 }.to_le_bytes();
+        }
+        Ok(())
+    }
+
+    /// Whether there is enough for an efficient write.
+    pub fn is_full(&self) -> bool {
+        self.owned.len() >= 64 << 10 || self.borrowed.len() >= 256
+    }
+
+    pub fn write(&mut self, output: &mut impl Write) -> io::Result<()> {
+        let (mut slices, mut start) = (Vec::with_capacity(2 * self.borrowed.len() + 1), 0);
+        for &(end, borrowed) in &self.borrowed {
+            slices.extend([&self.owned[start..end], borrowed].map(IoSlice::new));
+            start = end;
+        }
+        slices.push(IoSlice::new(&self.owned[start..]));
+        slices.retain(|slice| !slice.is_empty());
+        let mut rest = &mut slices[..];
+        while !rest.is_empty() {
+            match output.write_vectored(rest)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                written => IoSlice::advance_slices(&mut rest, written),
+            }
+        }
+        self.owned.clear();
+        self.borrowed.clear();
+        Ok(())
+    }
+}
+
+/// Appends a `PageHeader` in Thrift's compact form, where a positive number is stored doubled.
+fn put_header(bytes: &mut Vec<u8>, body: usize, values: usize) {
+    const NEXT_INTEGER: u8 = 0x15;
+    const DATA_PAGE_HEADER: u8 = 0x2c;
+    const END: u8 = 0;
+    let (data_page, plain, run_length) = (0, 0, 3);
+    let put_integers = |bytes: &mut Vec<u8>, integers: &[usize]| {
+        for integer in integers {
+            bytes.push(NEXT_INTEGER);
+            put_varint(bytes, 2 * integer);
+        }
+    };
+    put_integers(bytes, &[data_page, body, body]);
+    bytes.push(DATA_PAGE_HEADER);
+    put_integers(bytes, &[values, plain, run_length, run_length]);
+    bytes.extend([END, END]);
+}
+
+/// Appends repetition or definition levels, given as (level, count), in the run-length encoding.
+fn put_levels(bytes: &mut Vec<u8>, runs: impl Iterator<Item = (u8, usize)>) {
+    let mut encoded = Vec::new();
+    for (level, count) in runs {
+        put_varint(&mut encoded, 2 * count);
+        encoded.push(level);
+    }
+    bytes.extend((encoded.len() as u32).to_le_bytes());
+    bytes.extend(encoded);
+}
+
+fn put_varint(bytes: &mut Vec<u8>, mut number: usize) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
