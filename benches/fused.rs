@@ -67,17 +67,25 @@ fn mixture<S: Simd>(simd: S, y: &[f64], point: &Point) -> (Lanes, Point) {
         let mut product = one;
         for &y in rows {
             let (a, b) = ((y - mean_a) * inverse_a, (y - mean_b) * inverse_b);
-            let (log_a, log_b) = (fma(a * a, -0.5, log_odds - log_sd_a), fma(b * b, -0.5, -log_sd_b));
+            let (log_a, log_b) =
+                (fma(a * a, -0.5, log_odds - log_sd_a), fma(b * b, -0.5, -log_sd_b));
             let small = exp_nonpositive(-(log_a - log_b).abs());
             let weight = log_a.simd_lt(log_b).select(small, one) / (one + small);
-            (product, total, share) = (product * (one + small), total + log_a.max(log_b), share + weight);
+            (product, total, share) =
+                (product * (one + small), total + log_a.max(log_b), share + weight);
             let (pull_a, pull_b) = (weight * a, (one - weight) * b);
-            moments = [moments[0] + pull_a, moments[1] + pull_b, fma(pull_a, a, moments[2]), fma(pull_b, b, moments[3])];
+            moments = [
+                moments[0] + pull_a,
+                moments[1] + pull_b,
+                fma(pull_a, a, moments[2]),
+                fma(pull_b, b, moments[3]),
+            ];
         }
         total += log(product);
     }
     let by_log_sd = [moments[2] - share, moments[3] - (y.len() as f64 - share)];
-    let slopes = [moments[0] * inverse_a, moments[1] * inverse_b, by_log_sd[0], by_log_sd[1], share];
+    let slopes =
+        [moments[0] * inverse_a, moments[1] * inverse_b, by_log_sd[0], by_log_sd[1], share];
     (total.into(), slopes.map(Lanes::from))
 }
 
@@ -99,7 +107,9 @@ pub fn bench(criterion: &mut Criterion) {
         &|point| dispatch!(level.level(), simd => mixture(simd, &y, point)),
     ];
     let mut group = criterion.benchmark_group("fused");
-    for ((name, text), by_hand) in [("logistic", LOGISTIC), ("mixture", MIXTURE)].into_iter().zip(by_hand) {
+    for ((name, text), by_hand) in
+        [("logistic", LOGISTIC), ("mixture", MIXTURE)].into_iter().zip(by_hand)
+    {
         let program = Program::parse(text, name).expect("a valid model");
         let model = Model::compile(&program, &data, 0).expect("fitting data");
         let (mut evaluator, mut gradient) = (model.evaluator(level), point);

@@ -1,7 +1,8 @@
-//! Criterion benchmarks: `cargo bench -p mcmc-benches [-- gradients|kernels|diagnostics|engine]`.
+//! Criterion benchmarks: `cargo bench -p mcmc-benches [-- gradients|fused|kernels|diagnostics|engine]`.
 
 mod diagnostics;
 mod engine;
+mod fused;
 mod gradients;
 mod kernels;
 
@@ -10,6 +11,7 @@ use criterion::Criterion;
 fn main() {
     let mut criterion = Criterion::default().sample_size(20).configure_from_args();
     gradients::bench(&mut criterion);
+    fused::bench(&mut criterion);
     kernels::bench(&mut criterion);
     diagnostics::bench(&mut criterion);
     engine::bench(&mut criterion);

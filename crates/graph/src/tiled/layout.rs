@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::TILE;
 use crate::graph::{self, NodeId};
+use crate::node_map::NodeMap;
 use crate::optimise::Affines;
 use crate::{Expr, Op};
 
@@ -87,14 +88,15 @@ impl Layout {
         };
         let mut numbers = FxHashMap::default();
         let mut place_atoms = |leaf: usize| {
-            let mut counts = FxHashMap::<NodeId, usize>::default();
-            of_leaf(leaf)
-                .flat_map(|row| row.1)
-                .for_each(|entry| *counts.entry(entry.0).or_default() += 1);
-            let mut counts: Vec<_> = counts.into_iter().collect();
-            counts.sort_unstable();
+            let (mut counts, mut atoms) = (NodeMap::new(0), Vec::new());
+            for &(atom, _) in of_leaf(leaf).flat_map(|row| row.1) {
+                atoms.extend((counts[atom] == 0).then_some(atom));
+                counts[atom] += 1;
+            }
+            atoms.sort_unstable();
             let (column, mut dense) = (layout.columns_per_tile, Vec::new());
-            let mut place = |(atom, count): (NodeId, usize)| {
+            let mut place = |&atom: &NodeId| {
+                let count: usize = counts[atom];
                 let input = *numbers.entry(atom).or_insert_with(|| {
                     inputs.push(Expr::node(atom));
                     inputs.len() as u32 - 1
@@ -105,7 +107,7 @@ impl Layout {
                 dense.push(input);
                 (atom, Place::Dense(column + dense.len()))
             };
-            let places: FxHashMap<_, _> = counts.into_iter().map(&mut place).collect();
+            let places: FxHashMap<_, _> = atoms.iter().map(&mut place).collect();
             layout.columns_per_tile += 1 + dense.len();
             layout.leaves.push(Leaf { column, dense, is_active: !places.is_empty() });
             (leaf, places)

@@ -128,6 +128,12 @@ fn read_matrix(
     rows: &Selector,
     columns: &Selector,
 ) -> Outcome {
+    if let (Selector::Single(row), Selector::Range(None, None)) = (rows, columns)
+        && let Some(row) = row.as_constant()
+    {
+        // Loops over observations take a row of predictors each time round.
+        return Ok(Value::row_vector(matrix.row(place(row, matrix.rows)?)));
+    }
     let mut element = |row: Expr, column: Expr| match column.as_constant() {
         Some(column) => read_element(context, matrix.column(place(column, matrix.cols)?), row),
         None => {
