@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Content, Data, DataError, Flaw, MAX_DEPTH};
+use super::{Content, Data, DataError, Flaw, MAX_DEPTH, decimal};
 use crate::text::abridged;
 
 /// A file that holds one object.
@@ -62,6 +62,7 @@ impl Array {
         }
     }
 
+    #[inline]
     fn push_number(&mut self, number: f64) {
         if self.position.len() < self.sizes.len() {
             self.spoil("an array like those before it", "a number");
@@ -147,11 +148,15 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn element(&mut self, array: &mut Array) -> Result<(), DataError> {
         self.peek();
-        let Some((number, length)) = short_decimal(&self.text.as_bytes()[self.at..]) else {
+        let rest = &self.text[self.at..];
+        let is_whole_word =
+            |length: usize| !rest.as_bytes().get(length).is_some_and(|&byte| in_word(byte));
+        let Some(number) = decimal::leading(rest).filter(|number| is_whole_word(number.length))
+        else {
             return self.other_element(array);
         };
-        self.at += length;
-        array.push_number(number);
+        self.at += number.length;
+        array.push_number(number.value);
         Ok(())
     }
 
@@ -290,35 +295,4 @@ impl<'a> Reader<'a> {
 
 fn in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-')
-}
-
-/// A decimal of up to 15 digits without an exponent, and its length in bytes.
-///
-/// Its digits and the power of ten are both exact, so one division rounds correctly (Clinger 1990).
-#[inline(always)]
-fn short_decimal(bytes: &[u8]) -> Option<(f64, usize)> {
-    const POWERS: [f64; 16] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let negative = bytes.first() == Some(&b'-');
-    let mut at = usize::from(negative);
-    let mut mantissa = 0_i64;
-    let mut digits = |at: &mut usize| {
-        let start = *at;
-        while let Some(digit @ b'0'..=b'9') = bytes.get(*at) {
-            mantissa = mantissa.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-            *at += 1;
-        }
-        *at - start
-    };
-    let whole = digits(&mut at);
-    let mut decimals = 0;
-    if bytes.get(at) == Some(&b'.') {
-        at += 1;
-        decimals = digits(&mut at);
-    }
-    if whole == 0 || whole + decimals > 15 || bytes.get(at).is_some_and(|&byte| in_word(byte)) {
-        return None;
-    }
-    let magnitude = mantissa as f64 / POWERS[decimals];
-    Some((if negative { -magnitude } else { magnitude }, at))
 }

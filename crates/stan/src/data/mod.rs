@@ -6,6 +6,7 @@
 
 mod bind;
 mod complete;
+mod decimal;
 mod dump;
 mod entry;
 mod error;

@@ -1,5 +1,7 @@
 //! What one cell of a table holds.
 
+use crate::data::decimal;
+
 /// The character between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mark {
@@ -21,9 +23,16 @@ pub(super) enum Cell {
 
 impl Cell {
     pub fn read(text: &str) -> Cell {
-        if text.is_empty() {
-            return Cell::Empty;
+        match decimal::leading(text) {
+            Some(number) if number.length == text.len() && number.places != 3 => {
+                Cell::Number(number.value, (number.places > 0).then_some(Mark::Point))
+            }
+            _ if text.is_empty() => Cell::Empty,
+            _ => Cell::read_slowly(text),
         }
+    }
+
+    fn read_slowly(text: &str) -> Cell {
         let unsigned = text.trim_start_matches(['-', '+']);
         if let Ok(value) = text.parse() {
             return match unsigned.contains('.') {

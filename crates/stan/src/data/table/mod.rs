@@ -104,5 +104,6 @@ fn hides_rows(cell: &str, layout: &Layout) -> bool {
 
 fn names_a_summary(cell: &str) -> bool {
     let labels = ["total", "totals", "grand total", "sum", "mean", "average"];
-    labels.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
+    cell.starts_with(char::is_alphabetic)
+        && labels.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
 }

@@ -126,9 +126,9 @@ proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn numbers_are_rounded_correctly(text in "-?[0-9]{1,10}(\\.[0-9]{1,10})?(e-?[0-9]{1,3})?") {
+    fn numbers_are_rounded_correctly(text in "-?(0|[0-9]{1,10})(\\.0{0,3}[0-9]{1,20})?(|||e-?[0-9]{1,3})") {
         let expected: f64 = text.parse().unwrap();
-        prop_assert_eq!(reals(&text, &[]).unwrap()[0].to_bits(), expected.to_bits());
+        prop_assert_eq!(reals(&format!("[{text}, 12345678]"), &[2]).unwrap()[0].to_bits(), expected.to_bits());
     }
 
     #[test]
