@@ -21,6 +21,9 @@ pub struct Program {
     pub notes: Vec<SourceError>,
     /// The size of the program's frame.
     pub slots: usize,
+    /// How deep statements, expressions and calls can nest in a run; `usize::MAX` if functions may
+    /// recurse.
+    pub depth: usize,
     /// The user's functions.
     pub functions: Vec<UserFunction>,
     /// The `data` block.

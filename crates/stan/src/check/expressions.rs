@@ -120,6 +120,10 @@ fn indexed_type(ty: &Type, indices: &[Index]) -> Option<Type> {
 
 impl<'a> Checker<'a> {
     pub(super) fn expression(&mut self, expression: &ast::Expression<'a>) -> Checked {
+        self.deeper(|checker| checker.by_kind(expression))
+    }
+
+    fn by_kind(&mut self, expression: &ast::Expression<'a>) -> Checked {
         use ast::ExpressionKind as Kind;
         let span = expression.span;
         self.spend(1, span)?;

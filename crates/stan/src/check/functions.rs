@@ -53,6 +53,7 @@ impl<'a> Checker<'a> {
         }
         for (index, function) in defined().enumerate() {
             self.functions[index].body = self.body(function)?;
+            self.depths.push(self.frame.deepest);
             self.functions[index].slots = std::mem::take(&mut self.frame).slots();
         }
         self.role = Role::Plain;

@@ -12,6 +12,9 @@ use crate::source::{Problem, Span};
 use crate::syntax::ast::{self, Call, Name};
 use crate::types::Type;
 
+/// The levels between a call and the function that it is given, as when `map_rect` halves its jobs.
+const CALLBACK_DEPTH: usize = 60;
+
 /// How a solver's arguments are laid out after the times.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {
@@ -109,6 +112,7 @@ impl<'a> Checker<'a> {
             && found.result.as_ref() == Some(result)
             && found.parameters.iter().zip(leading).all(|((ty, _), &wanted)| ty == wanted)
         {
+            self.reach(self.depth_of(&found).saturating_add(CALLBACK_DEPTH));
             return Ok(found);
         }
         let types: Vec<String> = types.iter().map(ToString::to_string).collect();

@@ -44,6 +44,9 @@ struct Checker<'a> {
     has_integer_parameters: bool,
     old_syntax: OldSyntax,
     work: usize,
+    nesting: usize,
+    /// The depth of each function that has been checked.
+    depths: Vec<usize>,
 }
 
 pub(crate) fn program(
@@ -62,6 +65,8 @@ pub(crate) fn program(
         has_integer_parameters: false,
         old_syntax,
         work: 0,
+        nesting: 0,
+        depths: Vec::new(),
     };
     checker.functions(&tree.functions)?;
     let mut blocks: [Vec<ir::Statement>; Block::ALL.len()] = Default::default();
@@ -74,6 +79,7 @@ pub(crate) fn program(
         sources: sources.clone(),
         notes: Vec::from_iter(note),
         slots: checker.frame.slots(),
+        depth: checker.frame.deepest,
         functions: checker.functions,
         data: declarations(data),
         transformed_data,
@@ -113,6 +119,25 @@ impl<'a> Checker<'a> {
             self.statement(statement, &mut checked)?;
         }
         Ok(checked)
+    }
+
+    /// Runs `check` one level deeper.
+    fn deeper<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.nesting += 1;
+        self.reach(0);
+        let checked = check(self);
+        self.nesting -= 1;
+        checked
+    }
+
+    /// Notes that a run can go this many levels below the present one.
+    fn reach(&mut self, levels: usize) {
+        self.frame.deepest = self.frame.deepest.max(self.nesting.saturating_add(levels));
+    }
+
+    /// The depth of a user's function. One that is not checked yet may call its caller.
+    fn depth_of(&self, function: &Prototype) -> usize {
+        self.depths.get(function.index).copied().unwrap_or(usize::MAX)
     }
 
     fn spend(&mut self, work: usize, span: Span) -> Checked<()> {

@@ -92,6 +92,7 @@ impl Checker<'_> {
                 .and_then(|entry| Some(entry.best_fit(&arguments)?.1.promotions))
                 .is_none_or(|fewest| promotions <= fewest)
         {
+            self.reach(self.depth_of(&prototype));
             let call = UserCall {
                 function: prototype.index,
                 arguments: self.pass(&prototype, 0, arguments)?,

@@ -34,6 +34,8 @@ pub(super) struct Frame<'a> {
     /// How many scopes are open. Variables outside all of them belong to their block.
     pub depth: usize,
     pub loops: usize,
+    /// See [`crate::ir::Program::depth`].
+    pub deepest: usize,
     /// The function's result; `None` for `void`.
     pub result: Option<Type>,
     /// Whether this is the size of a variable that is stored with each draw.
@@ -114,7 +116,7 @@ impl<'a> Checker<'a> {
     ) -> Checked<T> {
         let outer = self.frame.in_order.len();
         self.frame.depth += 1;
-        let checked = check(self)?;
+        let checked = self.deeper(check)?;
         self.frame.depth -= 1;
         for name in self.frame.in_order.drain(outer..) {
             self.frame.visible.remove(name);

@@ -4,7 +4,7 @@ use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::Fault;
 use mcmc_graph::{Expr, Graph, Machine, Substitution, Tape, gradient, optimise};
 
-use super::instance::{Instance, Trace, on_large_stack};
+use super::instance::{Instance, Trace};
 use super::point_of;
 use crate::context::Halt;
 use crate::interpret::{Run, Stop};
@@ -114,7 +114,10 @@ impl DensityEvaluator<'_> {
                 continue;
             }
             let job = || Ok(Graph::new().record(|| at_point(instance, &point, derivatives)));
-            match on_large_stack(job).map_err(|error| Fault { lane, message: error.to_string() })? {
+            match instance
+                .with_stack(job)
+                .map_err(|error| Fault { lane, message: error.to_string() })?
+            {
                 Ok((values, prints)) => {
                     log_density[lane] = values[derivatives];
                     gradient.iter_mut().zip(values).for_each(|(slope, x)| slope[lane] = x);

@@ -12,6 +12,9 @@ use crate::source::Span;
 use crate::value::Value;
 use crate::{Data, Program, data};
 
+/// A program no deeper than this fits well inside the stack that any thread has.
+const SHALLOW: usize = 100;
+
 pub struct Instance {
     pub program: Program,
     globals: Vec<Value>,
@@ -100,9 +103,17 @@ impl Instance {
         interpreter.run_block(&self.program.transformed_parameters)
     }
 
+    /// As [`on_large_stack`], for work at each draw, which starts a thread only if it must.
+    pub fn with_stack<T: Send>(
+        &self,
+        job: impl FnOnce() -> Result<T, ModelError> + Send,
+    ) -> Result<T, ModelError> {
+        if self.program.depth <= SHALLOW { job() } else { on_large_stack(job) }
+    }
+
     /// Runs the log density on plain numbers, for its messages.
     pub fn replay(&self, point: &[f64], prints: bool) -> Result<Option<Box<Stop>>, ModelError> {
-        on_large_stack(|| {
+        self.with_stack(|| {
             let mut interpreter = self.interpreter();
             (interpreter.prints, interpreter.demands_finite_terms) = (prints, !prints);
             let run = self.run_parameters(&mut interpreter, |i| point[i].into());

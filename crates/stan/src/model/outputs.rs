@@ -7,7 +7,7 @@ use mcmc_core::random::Stream;
 use mcmc_core::target::{Block, Fault, Variable};
 use mcmc_graph::{Expr, Machine, Tape};
 
-use super::instance::{Instance, Trace, on_large_stack};
+use super::instance::{Instance, Trace};
 use super::{ModelError, point_of, variables};
 use crate::context::Halt;
 use crate::interpret::{Interpreter, Stop};
@@ -141,6 +141,6 @@ impl OutputsEvaluator<'_> {
             let scalars = variables::scalars(&instance.program, &run, stop.is_none());
             Ok((scalars.iter().map(|x| x.as_constant().unwrap_or(f64::NAN)).collect(), stop))
         };
-        on_large_stack(job).map_err(|error| Fault { lane, message: error.to_string() })
+        instance.with_stack(job).map_err(|error| Fault { lane, message: error.to_string() })
     }
 }

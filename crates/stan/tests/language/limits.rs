@@ -38,6 +38,21 @@ fn deep_nesting_runs_or_is_refused() {
 }
 
 #[test]
+fn depth_is_safe_when_each_point_is_interpreted_on_the_callers_thread() {
+    let chain: String =
+        (0..1500).map(|i| format!("real f{}(real a) {{ return f{i}(a); }}", i + 1)).collect();
+    let functions = format!(
+        "real f0(real a) {{ return a; }} {chain}
+        real down(real a, int n) {{ return n ? down(a, n - 1) : a; }}"
+    );
+    let sum = format!("x{}", " + 0".repeat(1900));
+    for value in ["f45(x)", "f1500(x)", "down(x, 2000)", &sum] {
+        let body = format!("while (x > 9) {{ }} target += {value};");
+        assert_density(&model_of_x(&functions, &body), |x| (x, 1.0));
+    }
+}
+
+#[test]
 fn small_sources_cannot_make_large_programs() {
     assert_refused(&" ".repeat(5 << 20), "over the limit of 4 MiB");
     let doubling: String =
