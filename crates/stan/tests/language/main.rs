@@ -6,6 +6,7 @@ mod generated;
 mod harness;
 mod includes;
 mod limits;
+mod manual;
 mod mistakes;
 mod old_syntax;
 mod truncation;
