@@ -120,6 +120,9 @@ impl Data {
             let problem = "this is not a text file; save the data as CSV, JSON or an R dump";
             return Err(DataError::syntax(origin, text, 0, None, problem));
         }
+        if text.trim_start().is_empty() {
+            return Err(DataError::syntax(origin, text, 0, None, "the file is empty"));
+        }
         let extension = origin.rsplit_once('.').map_or("", |(_, extension)| extension);
         match extension.to_ascii_lowercase().as_str() {
             "csv" | "tsv" => table::read(text, origin),

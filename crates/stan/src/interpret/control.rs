@@ -19,6 +19,9 @@ const MAX_CALL_STACK_BYTES: usize = crate::program::STACK_BYTES / 2;
 const MAX_MASKED_CALL_DEPTH: usize = 100;
 const MAX_MASKED_ITERATIONS: usize = 1_000;
 
+/// Far below the limit on all steps, so that the usual endless loop is refused in seconds.
+const MAX_WHILE_TURNS: usize = 20_000_000;
+
 /// The state of the function that is running.
 pub(super) struct Frame {
     /// Where its variables begin.
@@ -136,9 +139,14 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn while_loop(&mut self, condition: &Expression, body: &[Statement]) -> Run<()> {
-        let (entered, mut masked_iterations) = (self.context.running, 0);
+        let (entered, mut turns, mut masked_iterations) = (self.context.running, 0, 0);
         self.repeat(|this| {
             this.count_work(1, condition.span)?;
+            turns += 1;
+            if turns > MAX_WHILE_TURNS {
+                let message = format!("this loop has not ended in {MAX_WHILE_TURNS} turns");
+                return Err(Halt::Limit(message).at(condition.span));
+            }
             let test = this.truth(condition)?;
             masked_iterations += usize::from(this.context.running != entered);
             if !test.is_constant() || masked_iterations > MAX_MASKED_ITERATIONS {

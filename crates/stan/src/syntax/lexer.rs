@@ -18,7 +18,7 @@ pub(crate) type Loader<'a> = dyn FnMut(&str) -> io::Result<String> + 'a;
 
 /// Keywords are names, because several of today's are variables in older models.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\f\u{feff}]+")]
+#[logos(skip r"[ \t\r\n\f\u{a0}\u{feff}]+")]
 pub(crate) enum Kind {
     #[regex("[a-zA-Z][a-zA-Z0-9_]*")]
     Name,

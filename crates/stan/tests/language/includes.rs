@@ -25,7 +25,7 @@ fn included_files_are_spliced_in_and_can_be_stored() {
         ("m.stan", model.as_bytes()),
         ("lib/f.stan", b"#include /lib/g.stan\nreal f(real x) { return g(x); }"),
         ("lib/g.stan", b"real g(real x) { return 2 * x; } // Latin-1: \xb5"),
-        ("term.stan", b"target += f(x);"),
+        ("term.stan", "target +=\u{a0}f(x);".as_bytes()),
     ]);
     let program = Program::read(folder.path().join("m.stan")).unwrap();
     drop(folder);

@@ -93,4 +93,5 @@ fn values_too_large_for_memory_are_refused_before_they_are_made() {
 fn an_endless_loop_is_refused() {
     let text = "transformed data { vector[100000] v, w; while (1) v = w; }";
     assert_refused(text, "does this loop end?");
+    assert_refused("transformed data { while (1) { } }", "has not ended in 20000000 turns");
 }

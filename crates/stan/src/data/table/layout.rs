@@ -28,13 +28,13 @@ struct Row {
     filled: usize,
     numbers: usize,
     words: usize,
+    /// Whether two of its cells could be one number with a decimal comma.
+    may_be_split: bool,
 }
 
 pub(super) fn find(text: &str) -> Result<Layout, Refusal> {
     let mut samples = DELIMITERS.map(|delimiter| Sample::new(text, delimiter));
-    samples.sort_by_cached_key(|sample| {
-        std::cmp::Reverse(sample.body().map(|row| row.numbers).sum::<usize>())
-    });
+    samples.sort_by_cached_key(|sample| std::cmp::Reverse(sample.numbers()));
     let [best, others @ ..] = &samples;
     best.refuse_doubtful_row_names()?;
     let layout = best.layout(text);
@@ -54,7 +54,12 @@ impl Sample {
         let (mut reader, mut rows) = (Rows::new(text, delimiter), Vec::new());
         while rows.len() < SAMPLE_ROWS && reader.advance() {
             let cells: Vec<Cell> = reader.cells().map(Cell::read).collect();
+            let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
+            let mut pairs = reader.cells().zip(reader.cells().skip(1));
+            let may_be_split = delimiter == b','
+                && pairs.any(|(a, b)| is_whole(a) && is_whole(b) && !b.starts_with('-'));
             rows.push(Row {
+                may_be_split,
                 offset: reader.offset,
                 starts_quoted: reader.starts_quoted(),
                 first: reader.cells().next().unwrap_or_default().to_owned(),
@@ -66,16 +71,31 @@ impl Sample {
         }
         let support =
             |width| rows.iter().filter(|row| row.width == width && row.numbers > 0).count();
-        let commonest = rows.iter().max_by_key(|row| (support(row.width), row.width));
+        let commonest = rows.iter().max_by_key(|row| support(row.width));
         Sample { delimiter, width: commonest.map_or(0, |row| row.width), rows }
     }
 
-    fn body(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| row.width == self.width && row.numbers > 0)
+    /// How many numbers this delimiter finds in rows of one width.
+    fn numbers(&self) -> usize {
+        self.rows.iter().filter(|row| row.width == self.width).map(|row| row.numbers).sum()
     }
 
-    fn is_numbered(&self) -> bool {
-        self.body().zip(1..).all(|(row, number)| row.first.parse() == Ok(number))
+    /// Rows that are surely data. One above a row of words may be a title with a year in it.
+    fn body(&self) -> impl Iterator<Item = &Row> {
+        let is_data = |row: &Row| row.width == self.width && row.numbers > 0;
+        let end = self.rows.iter().rposition(is_data).unwrap_or(0);
+        let is_words = |row: &Row| row.numbers == 0 && row.words > 0 && !row.first.starts_with('#');
+        let start = self.rows[..end].iter().rposition(is_words).unwrap_or(0);
+        self.rows[start..].iter().filter(move |row| is_data(row))
+    }
+
+    /// Whether a cell more than the header has can only be a row name.
+    fn may_name_rows(&self) -> bool {
+        let numbered = self.body().zip(1..).all(|(row, number)| row.first.parse() == Ok(number));
+        let quoted = self.body().all(|row| row.starts_quoted);
+        let labelled = self.body().all(|row| !Cell::read(&row.first).is_number());
+        let may_be_split = self.body().all(|row| row.may_be_split);
+        numbered && quoted || (numbered || quoted || labelled) && !may_be_split
     }
 
     /// Under one name, `1,5` and `2,25` may be decimals, or row names with values.
@@ -98,22 +118,17 @@ impl Sample {
 
     fn layout(&self, text: &str) -> Result<Layout, Refusal> {
         let filled = self.body().map(|row| row.filled).max().unwrap_or(0);
-        let labelled =
-            self.body().all(|row| row.starts_quoted || !Cell::read(&row.first).is_number());
-        let may_name_rows =
-            labelled || self.is_numbered() && (self.width > 2 || self.delimiter != b',');
-        let least = filled.saturating_sub(usize::from(may_name_rows));
+        let least = filled.saturating_sub(usize::from(self.may_name_rows()));
         let words =
             |row: &Row| if row.filled <= self.width && row.width >= least { row.words } else { 0 };
 
-        // The header has more words than any row of data. A title with as many comes before it.
+        // The header has more words than any row of data. A title may have too, but comes before it.
         let most = self.rows.iter().map(words).max().unwrap_or(0);
         let first = self.rows.iter().position(|row| words(row) == most).filter(|_| most > 0);
         let Some(first) = first else { return Err(self.no_header()) };
-        let ties = self.rows[first + 1..]
-            .iter()
-            .take_while(|row| words(row) == most && row.numbers == 0)
-            .count();
+        let in_data = self.body().map(|row| row.words).max().unwrap_or(0);
+        let names_all = |row: &&Row| row.numbers == 0 && words(row) >= least.max(in_data + 1);
+        let ties = self.rows[first + 1..].iter().take_while(names_all).count();
         let header = &self.rows[first + ties];
 
         let mut reader = Rows::new(&text[header.offset..], self.delimiter);
@@ -136,7 +151,7 @@ impl Sample {
 
     fn no_header(&self) -> Refusal {
         let Some(first) = self.body().next().or(self.rows.first()) else {
-            return (0, "the file is empty".into());
+            return (0, "there are no rows".into());
         };
         let problem = match self.rows.iter().rfind(|row| row.offset < first.offset && row.words > 0)
         {
@@ -149,7 +164,10 @@ impl Sample {
 
 pub(super) fn wrong_width(found: usize, expected: usize, delimiter: u8) -> String {
     let hint = match delimiter {
-        b',' if found > expected => "; if commas are decimal, put semicolons between the cells",
+        b',' if found > expected => {
+            "; if commas are decimal, put semicolons between the cells, \
+            and if rows have names, give that column a cell in the header"
+        }
         _ => "",
     };
     let cells = if found == 1 { "cell" } else { "cells" };

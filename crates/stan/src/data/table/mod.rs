@@ -76,6 +76,9 @@ fn columns(text: &str, layout: &Layout) -> Result<(Vec<Column>, usize), Refusal>
         summaries += usize::from(summary.is_some());
         (count, next_line) = (count + 1, Some(rows.line + 1));
     }
+    if count == 0 {
+        return Err((layout.header, "there are no rows under this header".into()));
+    }
     // A label in many rows is a category.
     if let Some(offset) = summary.filter(|_| summaries <= 2) {
         return Err((

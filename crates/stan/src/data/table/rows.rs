@@ -34,15 +34,20 @@ impl<'a> Rows<'a> {
             self.line += bytes[self.offset..start].iter().filter(|&&byte| byte == b'\n').count();
             self.offset = start;
             // A lone `""` is how a table of one column shows an empty cell.
-            let is_empty_cell = self.record.len() == 1 && self.starts_quoted();
+            let is_empty_cell =
+                self.record.len() == 1 && self.starts_quoted() && self.delimiter != b' ';
             if is_empty_cell || self.cells().any(|cell| !cell.is_empty()) {
                 return true;
             }
         }
     }
 
+    /// Whether the whole of the first cell is in quotes.
     pub fn starts_quoted(&self) -> bool {
-        self.text.as_bytes().get(self.offset) == Some(&b'"')
+        let after = self.text[self.offset..].strip_prefix('"');
+        after
+            .and_then(|rest| rest.strip_prefix(&self.record[0]))
+            .is_some_and(|rest| rest.starts_with('"'))
     }
 
     /// The cells, trimmed. A run of spaces is one delimiter.

@@ -50,6 +50,7 @@ fn a_mark_before_three_digits_is_settled_by_other_numbers() {
         ("x;y\n1;1.234\n2;2.000,5", [1234.0, 2000.5]),
         ("x,y\n1,\"1,234\"\n2,\"1,234,567\"", [1234.0, 1234567.0]),
         ("x;y\n1;1 234\n2;-2\u{a0}000,5", [1234.0, -2000.5]),
+        ("y\n\"1\" 100,5\n\"2\" 200,5", [100.5, 200.5]),
         ("x,y\n1,TRUE\n2,-Inf", [1.0, f64::NEG_INFINITY]),
     ] {
         assert_eq!(read(text, 2).unwrap(), expected, "{text}");
@@ -76,6 +77,9 @@ fn what_is_ambiguous_or_wrong_is_refused_with_the_cause() {
             "x,y,z\n1,2,3\n4,5\n6,7,8\n",
             "line 3, column 1: this row has 2 cells, but the header has 3",
         ),
+        ("name,y\nAnn,1,5\nBo,2,5\n", "if commas are decimal"),
+        ("id,y\n1,1,5\n2,2,5\n", "if commas are decimal"),
+        ("x y\n1 2\n\"", "`y`: expected an array of 2 numbers"),
         ("x,y,z\n1,2\n4,5\n", "this row has 2 cells, but the header has 3"),
         ("1,2\n3,4\n", "expected a header"),
         ("a,2\nb,4\n", "expected a header"),
@@ -84,6 +88,7 @@ fn what_is_ambiguous_or_wrong_is_refused_with_the_cause() {
         ("y,z\n1,1\n2,2\n\nx,y,z\n1,2,3\n3,4,5\n5,6,7\n", "a file must hold one table"),
         ("plot,y\nA,2\nTotal,2\n", "looks like a total"),
         ("y,note\n1,ok\n2,\"tall\n3,ok\n", "a closing `\"` may be missing"),
+        ("x,y\n", "there are no rows under this header"),
         ("", "the file is empty"),
     ] {
         let error = read(text, 2).unwrap_err();
