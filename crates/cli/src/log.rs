@@ -134,15 +134,17 @@ fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value)
     BAR.get().map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// Passes on a model's `print` statements, warnings and, with `--verbose`, the other events.
+/// Passes on a model's `print` statements, notes on its data, warnings and, with `--verbose`, the other events.
 struct Events;
 
 const PRINT: &str = "stan::print";
+const DATA: &str = "stan::data";
 
 impl Subscriber for Events {
     fn enabled(&self, metadata: &Metadata) -> bool {
         let Options { quiet, verbose, .. } = options();
-        let is_wanted = metadata.target() == PRINT || verbose && *metadata.level() <= Level::DEBUG;
+        let is_wanted = matches!(metadata.target(), PRINT | DATA)
+            || verbose && *metadata.level() <= Level::DEBUG;
         metadata.is_event() && (*metadata.level() <= Level::WARN || is_wanted && !quiet)
     }
 
@@ -157,6 +159,7 @@ impl Subscriber for Events {
         });
         match (event.metadata().target(), *event.metadata().level()) {
             (PRINT, _) => info("print", words, Value::Null),
+            (DATA, _) => info("note", format!("note: {words}"), Value::Null),
             (_, Level::WARN | Level::ERROR) => warning("model", &words),
             _ => info("trace", words, Value::Null),
         }
