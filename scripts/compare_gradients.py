@@ -26,7 +26,9 @@ class NoComparison(Exception):
     """One of the engines gave no answer; the message says why."""
 
 
-def reference(model: Path, data: Path | None, count: int, radius: float) -> tuple[Array, Array, Array]:
+def reference(
+    model: Path, data: Path | None, count: int, radius: float
+) -> tuple[Array, Array, Array]:
     """Points at which stanli's density is finite, with its log densities and gradients there."""
     try:
         compiled = stanli.Model(stan_file=model, data=json.loads(data.read_text()) if data else {})
@@ -54,11 +56,13 @@ def ours(engine: str, model: Path, data: Path | None, points: Array) -> tuple[Ar
         json.dump(points.tolist(), file)
         file.flush()
         command = [engine, "log-density", str(model), "--at", file.name]
-        done = subprocess.run(command + (["--data", str(data)] if data else []), capture_output=True, text=True)
+        command += ["--data", str(data)] if data else []
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise NoComparison(" ".join(done.stderr.split()))
     answers = json.loads(done.stdout)
-    return np.array([a["lp"] for a in answers], float), np.array([a["grad"] for a in answers], float)
+    densities = np.array([answer["lp"] for answer in answers], float)
+    return densities, np.array([answer["grad"] for answer in answers], float)
 
 
 def relative_error(model: Path, options: argparse.Namespace) -> float:
@@ -76,12 +80,18 @@ def relative_error(model: Path, options: argparse.Namespace) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("models", nargs="+", type=Path, metavar="MODEL")
     parser.add_argument("--data", type=Path, help="one JSON file for all the models")
-    parser.add_argument("--engine", default=os.environ.get("MCMC_ENGINE", "target/release/mcmc-engine"))
+    parser.add_argument(
+        "--engine", default=os.environ.get("MCMC_ENGINE", "target/release/mcmc-engine")
+    )
     parser.add_argument("--points", type=int, default=4)
-    parser.add_argument("--radius", type=float, default=1.0, help="of the unconstrained coordinates")
+    parser.add_argument(
+        "--radius", type=float, default=1.0, help="of the unconstrained coordinates"
+    )
     parser.add_argument("--tolerance", type=float, default=1e-6)
     options = parser.parse_args()
     agreed = 0

@@ -79,11 +79,16 @@ fn a_rejection_reaches_only_its_own_lanes() {
         model_of_x("", "if (x < 0) reject(\"x is \", x); target += x;"),
         model_of_x("void check(real x) { if (x < 0) reject(x); }", "check(x); target += x;"),
         model_of_x("", "while (x < 0) reject(x); target += x;"),
-        model_of_x("", "target += x + 0 * normal_lpdf(0 | 0, x);"),
         "parameters { real x; } transformed parameters { real<lower=0> y = x; } model { target += y; }".into(),
     ] {
         assert_density(&text, expected);
     }
+}
+
+#[test]
+fn an_argument_outside_its_domain_rejects_its_own_lanes() {
+    let text = model_of_x("", "target += exponential_lpdf(0 | x);");
+    assert_density(&text, |x| if x < 0.0 { REJECTED } else { (log(x), 1.0 / x) });
 }
 
 #[test]
