@@ -27,7 +27,8 @@ pub struct GibbsGroup<'a> {
     pub(crate) output_streams: [Stream; LANES],
     pub(crate) iteration: u64,
     pub(crate) warmup: u64,
-    pub(crate) log_density: Machine<'a>,
+    pub(crate) other_terms: Machine<'a>,
+    pub(crate) is_watched: bool,
     pub(crate) evaluator: Option<Box<dyn Evaluator + 'a>>,
     pub(crate) outputs: Vec<Lanes>,
     pub(crate) statistics: Vec<Lanes>,
@@ -42,17 +43,15 @@ impl GibbsGroup<'_> {
         self.runners.iter_mut().try_for_each(|runner| runner.update(chains))?;
         self.iteration += 1;
 
-        let mut log_density = [Lanes::ZERO];
-        match &mut self.evaluator {
-            Some(evaluator) => {
-                log_density[0] = evaluator.log_density(&chains.state, chains.active)?
-            }
-            None => self.log_density.run(&chains.state, &mut log_density, chains.active),
+        if let Some(evaluator) = self.evaluator.as_mut().filter(|_| self.is_watched) {
+            evaluator.log_density(&chains.state, chains.active)?;
         }
+        self.other_terms.run(&chains.state, &mut [], chains.active);
+        let Report { enumerated_terms, proposals, acceptance, nuts } = &chains.report;
+        let other_terms = self.other_terms.output(0);
         self.evaluations.log_density += chains.active.count() as u64;
         self.statistics.clear();
-        self.statistics.extend(log_density);
-        let Report { proposals, acceptance, nuts } = &chains.report;
+        self.statistics.push(Lanes::from_fn(|lane| other_terms[lane] + enumerated_terms[lane]));
         if self.walks {
             self.statistics.push(Lanes::from_fn(|lane| acceptance[lane] / proposals[lane]));
         } else if let Some(nuts) = nuts {

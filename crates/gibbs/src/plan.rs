@@ -1,7 +1,7 @@
 //! Chooses an update for each unknown, and gathers independent updates into steps.
 
 use mcmc_core::target::Variable;
-use mcmc_graph::{Expr, Graph, Tape, compress_squares};
+use mcmc_graph::{Expr, Graph, Tape, compress_squares, optimise};
 
 use crate::joint::{Joint, Unknown};
 use crate::start::Start;
@@ -43,8 +43,12 @@ pub fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep
     let mut planner = Planner { joint, method, intervals, network, steps: Vec::new(), updates };
     planner.plan_reals(&reals)?;
     let first_integer_step = planner.steps.len();
-    planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms });
-    let own_terms = planner.plan_integers(&integers)?;
+    planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
+    let (own_terms, mut weighed) = planner.plan_integers(&integers)?;
+    weighed.sort_unstable();
+    let others =
+        terms.iter().enumerate().filter(|(place, _)| weighed.binary_search(place).is_err());
+    let other_terms = optimise(total(others.map(|(_, &term)| term)), &[]);
 
     let variables = joint.unknowns.chunk_by(|a, b| a.parameter == b.parameter).map(|members| {
         let size = members.iter().map(|unknown| unknown.places.len()).sum();
@@ -59,7 +63,7 @@ pub fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep
         parameters: variables.zip(planner.updates).collect(),
         steps: planner.steps,
         first_integer_step,
-        log_density: Tape::compile(&[log_density]),
+        other_terms: Tape::compile(&[other_terms]),
     };
     if Graph::is_full() { Err(TooLarge) } else { Ok(sweep) }
 }
@@ -93,7 +97,11 @@ impl<'a> Planner<'a> {
         matches!(self.method, Method::Gibbs | Method::GibbsAndNuts)
     }
 
-    fn plan_integers(&mut self, integers: &[&'a Unknown]) -> Result<Vec<Expr>, TooLarge> {
+    /// Returns the sum of each integer's terms, and the terms that the sweep's last step weighs.
+    fn plan_integers(
+        &mut self,
+        integers: &[&'a Unknown],
+    ) -> Result<(Vec<Expr>, Vec<usize>), TooLarge> {
         let (mut enumerated, mut rest, mut own_terms) = (Vec::new(), Vec::new(), Vec::new());
         for members in integers.chunk_by(|a, b| a.parameter == b.parameter) {
             for &unknown in members {
@@ -112,14 +120,17 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        for group in self.network.colour(enumerated, |(_, cone)| cone) {
+        self.plan_local(rest, Update::DiscreteSlice);
+        let groups = self.network.colour(enumerated, |(_, cone)| cone);
+        let weighed =
+            groups.last().into_iter().flatten().flat_map(|(_, cone)| cone.terms.clone()).collect();
+        for group in groups {
             let alternatives = group.iter().map(|(place, cone)| {
                 Alternatives::new(*place, &self.network, cone, &mut self.intervals)
             });
             self.steps.push(Box::new(Enumeration::new(&alternatives.collect::<Vec<_>>())));
         }
-        self.plan_local(rest, Update::DiscreteSlice);
-        Ok(own_terms)
+        Ok((own_terms, weighed))
     }
 
     fn plan_reals(&mut self, reals: &[&'a Unknown]) -> Result<(), TooLarge> {

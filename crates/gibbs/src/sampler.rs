@@ -22,6 +22,7 @@ use crate::{Method, Sweep, Update};
 pub struct Gibbs<'t> {
     sweep: &'t Sweep,
     target: Option<&'t dyn LaneTarget>,
+    is_watched: bool,
     starts: Vec<Vec<Option<f64>>>,
     target_accept: Option<f64>,
     max_depth: u32,
@@ -30,13 +31,26 @@ pub struct Gibbs<'t> {
 impl<'t> Gibbs<'t> {
     /// Chains from random starts, whose draws are their states.
     pub fn new(sweep: &'t Sweep) -> Self {
-        Self { sweep, target: None, starts: Vec::new(), target_accept: None, max_depth: 10 }
+        Self {
+            sweep,
+            target: None,
+            is_watched: false,
+            starts: Vec::new(),
+            target_accept: None,
+            max_depth: 10,
+        }
     }
 
-    /// Stores the log density and outputs of `target` instead, whose coordinates must be the state.
+    /// Stores the outputs of `target` instead, whose coordinates must be the state.
     #[must_use]
     pub fn outputs(self, target: &'t dyn LaneTarget) -> Self {
         Self { target: Some(target), ..self }
+    }
+
+    /// Whether to evaluate that target's log density after each sweep, for its messages and faults.
+    #[must_use]
+    pub fn watched(self, is_watched: bool) -> Self {
+        Self { is_watched, ..self }
     }
 
     /// Partial states that the chains cycle through. What is missing is drawn at random.
@@ -103,7 +117,8 @@ impl<'t> Gibbs<'t> {
             output_streams,
             iteration,
             warmup: warmup.length,
-            log_density: self.sweep.log_density.machine(setup.simd),
+            other_terms: self.sweep.other_terms.machine(setup.simd),
+            is_watched: self.is_watched,
             evaluator: self.target.map(|target| target.evaluator(setup.simd)),
             outputs: vec![Lanes::ZERO; self.variables().iter().map(Variable::len).sum()],
             statistics: Vec::new(),

@@ -87,7 +87,8 @@ pub struct Sweep {
     pub(crate) steps: Vec<Box<dyn Step>>,
     pub(crate) first_integer_step: usize,
     pub(crate) start: Start,
-    pub(crate) log_density: Tape,
+    /// The log density, but for the terms that a closing enumeration has just added up.
+    pub(crate) other_terms: Tape,
 }
 
 impl Sweep {
@@ -98,7 +99,7 @@ impl Sweep {
 
     /// Roughly how many vector operations an iteration takes, if each step evaluates once.
     pub fn cost(&self) -> usize {
-        self.steps.iter().map(|step| step.cost()).sum::<usize>() + self.log_density.cost()
+        self.steps.iter().map(|step| step.cost()).sum::<usize>() + self.other_terms.cost()
     }
 
     pub(crate) fn uses(&self, update: Update) -> bool {

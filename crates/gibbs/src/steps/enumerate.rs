@@ -42,7 +42,7 @@ impl Enumeration {
     pub fn new(integers: &[Alternatives]) -> Self {
         let all: Vec<Expr> = integers.iter().flat_map(|one| one.log_weights.clone()).collect();
         let integers = integers.iter().map(|one| (one.place, one.lowest, one.log_weights.len()));
-        Self { log_weights: Tape::compile(&all), integers: integers.collect() }
+        Self { log_weights: Tape::in_order_of_use(&all), integers: integers.collect() }
     }
 }
 
@@ -78,7 +78,7 @@ impl Running<'_> {
     fn draw<S: Simd>(&mut self, simd: S, chains: &mut Chains) {
         let splat = |value: f64| f64x8::splat(simd, value);
         let (never, active) = (splat(f64::NEG_INFINITY), chains.active.load(simd));
-        let mut first = 0;
+        let (mut first, mut log_density) = (0, splat(0.0));
         for &(place, lowest, count) in &self.step.integers {
             let mut uniform = Lanes::ZERO;
             for lane in chains.active.iter() {
@@ -92,7 +92,6 @@ impl Running<'_> {
                 highest = log_weight.simd_gt(highest).select(log_weight, highest);
                 *weight = log_weight.into();
             }
-            first += count;
             let is_possible = highest.simd_gt(never);
             let (shift, mut sum) = (is_possible.select(highest, splat(0.0)), splat(0.0));
             for weight in weights.iter_mut() {
@@ -100,11 +99,17 @@ impl Running<'_> {
                 *weight = sum.into();
             }
             let (threshold, mut drawn) = (uniform.load(simd) * sum, splat(lowest));
-            for cumulative in weights.iter() {
-                drawn = cumulative.load(simd).simd_lt(threshold).select(drawn + 1.0, drawn);
+            let (mut is_further, mut own_terms) = (is_possible, never);
+            for (output, cumulative) in (first..).zip(weights.iter()) {
+                own_terms = is_further.select(self.machine.output(output).load(simd), own_terms);
+                is_further = cumulative.load(simd).simd_lt(threshold);
+                drawn = is_further.select(drawn + 1.0, drawn);
             }
+            first += count;
+            log_density += own_terms;
             let value = &mut chains.state[place];
             *value = (active & is_possible).select(drawn, value.load(simd)).into();
         }
+        chains.report.enumerated_terms = log_density.into();
     }
 }

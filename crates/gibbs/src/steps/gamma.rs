@@ -100,7 +100,7 @@ impl GammaDraws {
     pub fn new(conditionals: Vec<GammaConditional>) -> Self {
         let (draws, parameters): (_, Vec<_>) =
             conditionals.into_iter().map(|one| (one.draw, one.parameters)).unzip();
-        Self { parameters: Tape::compile(&parameters.concat()), draws }
+        Self { parameters: Tape::in_order_of_use(&parameters.concat()), draws }
     }
 }
 

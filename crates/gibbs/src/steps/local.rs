@@ -124,7 +124,7 @@ impl<S> Local<S> {
             batches.push(Batch { tape: Tape::compile(&outputs), inputs: own, walkers });
             inputs.extend(stage.inputs);
         }
-        Self { prelude: Tape::compile(&inputs), batches, search: PhantomData }
+        Self { prelude: Tape::in_order_of_use(&inputs), batches, search: PhantomData }
     }
 }
 

@@ -63,6 +63,8 @@ pub struct Chains {
 /// What the steps of one sweep have to tell.
 #[derive(Default)]
 pub struct Report {
+    /// The sum of the terms that the last enumeration weighed, at the values that it drew.
+    pub enumerated_terms: Lanes,
     /// The number of Metropolis proposals, and the sum of their acceptance probabilities.
     pub proposals: Lanes,
     pub acceptance: Lanes,

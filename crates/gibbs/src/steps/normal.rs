@@ -140,7 +140,7 @@ impl NormalBlock {
         let noise: Vec<Expr> = (dim..dim + members.len()).map(Expr::input).collect();
         let values = quadratic.draw(&noise)?;
         let sum = Expr::sum(values.iter().copied());
-        Some(Self { tape: Tape::compile(&[values, vec![sum], diagonal].concat()), members })
+        Some(Self { tape: Tape::in_order_of_use(&[values, vec![sum], diagonal].concat()), members })
     }
 }
 

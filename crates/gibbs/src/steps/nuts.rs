@@ -48,7 +48,7 @@ impl NutsStep {
         terms.push(mover.log_density(&fewest_parts(network, cone, intervals)));
         let log_density = optimise(Expr::sum(terms), &[]);
         Self {
-            prelude: Tape::compile(&stage.inputs),
+            prelude: Tape::in_order_of_use(&stage.inputs),
             inputs: stage.inputs.len(),
             dim: coordinates.len(),
             gradient: Tape::compile(

@@ -10,7 +10,7 @@ use crate::graph::{self, Attachment, Graph, NodeId};
 use crate::node_map::NodeMap;
 use crate::{Expr, Op};
 
-pub(super) fn compile(leaves: &[Expr], outputs: &[Expr]) -> Tape {
+pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Tape {
     graph::read(|graph| {
         let mut compiler = Compiler {
             graph,
@@ -27,7 +27,11 @@ pub(super) fn compile(leaves: &[Expr], outputs: &[Expr]) -> Tape {
         for (number, leaf) in leaves.iter().enumerate() {
             leaf.id().into_iter().for_each(|id| compiler.leaf_numbers[id] = Some(number as u32));
         }
-        let mut nodes = graph.cone(outputs.iter().copied(), |id| compiler.is_leaf(id));
+        let mut nodes = if by_use {
+            graph.in_order_of_use(outputs)
+        } else {
+            graph.cone(outputs.iter().copied(), |id| compiler.is_leaf(id))
+        };
         nodes.retain(|&id| !compiler.is_leaf(id));
         let operands = nodes.iter().flat_map(|&id| graph.children(id));
         for id in operands.chain(outputs.iter().filter_map(|output| output.id())) {

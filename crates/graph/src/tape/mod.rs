@@ -5,6 +5,7 @@ mod execute;
 mod lane_by_lane;
 mod lower;
 mod machine;
+mod order;
 
 use std::sync::Arc;
 
@@ -121,7 +122,13 @@ impl Tape {
     /// Compiles `outputs` as functions of `leaves`, which may be any nodes and are numbered by
     /// their places. An input that is not among them keeps its own number.
     pub fn between(leaves: &[Expr], outputs: &[Expr]) -> Tape {
-        compile::compile(leaves, &lower(leaves, outputs))
+        compile::compile(leaves, &lower(leaves, outputs), false)
+    }
+
+    /// As [`Tape::compile`], but computes each value just before its first use and not in the
+    /// order of recording. That takes less memory when a pass has built on old nodes.
+    pub fn in_order_of_use(outputs: &[Expr]) -> Tape {
+        compile::compile(&[], &lower(&[], outputs), true)
     }
 
     /// A workspace in which to run the tape.

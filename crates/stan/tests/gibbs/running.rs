@@ -93,3 +93,19 @@ fn a_model_without_parameters_still_generates() {
         assert!(y.iter().all(|y| y.is_finite()) && y[0] != y[1]);
     }
 }
+
+#[test]
+fn lp_is_the_density_of_the_draw() {
+    let text = "parameters { array[2] int<lower=1, upper=3> z; real x; }
+        model { target += -square(x - z[1]) - abs(z[1] - z[2]) - square(x) + 7; }";
+    for method in EVERY_METHOD {
+        let run = sample(&compile(text, method), 0, 5);
+        let [lp, first, second, x] =
+            ["lp__", "z[1]", "z[2]", "x"].map(|name| run.column(name).unwrap().concat());
+        for (i, &x) in x.iter().enumerate() {
+            let exact =
+                7.0 - (x - first[i]) * (x - first[i]) - (first[i] - second[i]).abs() - x * x;
+            assert!((lp[i] - exact).abs() < 1e-12, "{method:?}");
+        }
+    }
+}

@@ -33,6 +33,8 @@ pub struct GibbsModel {
     /// Its coordinates are the sweep's state.
     model: Arc<Model>,
     sweep: Sweep,
+    /// Whether the log density may print or end the run.
+    has_effects: bool,
 }
 
 impl GibbsModel {
@@ -55,6 +57,8 @@ impl GibbsModel {
                 let required =
                     context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
                 let traced = Expr::sum(context.terms.iter().copied().chain(required));
+                let effects = trace.interpreter.printing.or(trace.interpreter.fatal);
+                let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
                 let (dim, density) = (trace.dim, Density::compile(&trace));
                 let outputs = Outputs::compile(&instance, &mut trace)?;
                 let model = Arc::new(Model { instance, dim, density, outputs });
@@ -65,7 +69,7 @@ impl GibbsModel {
                 } else {
                     traced
                 };
-                Ok(GibbsModel { sweep: joint.compile(log_density, method)?, model })
+                Ok(GibbsModel { sweep: joint.compile(log_density, method)?, model, has_effects })
             })
         })
     }
@@ -83,7 +87,7 @@ impl GibbsModel {
         let state =
             |values| on_large_stack(|| self.model.instance.coordinates(values, state::numbers));
         let starts = starts.iter().map(state).collect::<Result<_, _>>()?;
-        Ok(Gibbs::new(&self.sweep).outputs(&*self.model).starts(starts))
+        Ok(Gibbs::new(&self.sweep).outputs(&*self.model).watched(self.has_effects).starts(starts))
     }
 
     /// Roughly how many vector operations an iteration takes. See [`Sweep::cost`].
