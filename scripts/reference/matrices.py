@@ -73,7 +73,9 @@ def expression_model(expression: str) -> str:
 
 def constraint_model(declaration: str) -> str:
     functions = PROGRAM[: PROGRAM.index("  matrix fixed")]
-    return f"{functions}}} parameters {{ real s; {declaration} x; }} model {{ target += digest(x); }}"
+    return (
+        f"{functions}}} parameters {{ real s; {declaration} x; }} model {{ target += digest(x); }}"
+    )
 
 
 def fill(name: str, source: Callable[[str], str]) -> bool:
@@ -83,7 +85,9 @@ def fill(name: str, source: Callable[[str], str]) -> bool:
         if not case or case.startswith("#") or (known and "--all" not in sys.argv):
             continue
         try:
-            model = stanli.Model(stan_code=source(case.split(" === ")[-1]), data={"point": point(11)})
+            model = stanli.Model(
+                stan_code=source(case.split(" === ")[-1]), data={"point": point(11)}
+            )
             value, gradient = model.log_prob_grad(point(model.n_unconstrained))
         except RuntimeError as error:
             print(f"{case}: {' '.join(str(error).split())[-150:]}", file=sys.stderr)
@@ -96,4 +100,6 @@ def fill(name: str, source: Callable[[str], str]) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not (fill("matrices.txt", expression_model) & fill("constraints.txt", constraint_model)))
+    sys.exit(
+        not (fill("matrices.txt", expression_model) & fill("constraints.txt", constraint_model))
+    )

@@ -142,16 +142,23 @@ pub fn add_columns(
     if weights.is_empty() {
         return;
     }
-    let done = dispatch!(level.level(), simd => {
-        let wide = add_blocks::<_, 4>(simd, sums, columns, stride, weights);
-        wide + add_blocks::<_, 1>(simd, &mut sums[wide..], &columns[wide..], stride, weights)
-    });
-    if done < sums.len() {
+    let Some(&(mut last)) = sums.last_chunk::<LANES>() else {
         for (k, weight) in weights.iter().enumerate() {
-            let column = &columns[k * stride + done..];
-            sums[done..].iter_mut().zip(column).for_each(|(sum, x)| *sum += x * weight);
+            sums.iter_mut().zip(&columns[k * stride..]).for_each(|(sum, x)| *sum += x * weight);
         }
-    }
+        return;
+    };
+    dispatch!(level.level(), simd => {
+        let mut done = add_blocks::<_, 4>(simd, sums, columns, stride, weights);
+        done += add_blocks::<_, 2>(simd, &mut sums[done..], &columns[done..], stride, weights);
+        done += add_blocks::<_, 1>(simd, &mut sums[done..], &columns[done..], stride, weights);
+        if done < sums.len() {
+            // The last vector overlaps the one before it, and starts from a copy of the old sums.
+            let start = sums.len() - LANES;
+            add_blocks::<_, 1>(simd, &mut last, &columns[start..], stride, weights);
+            sums[start..].copy_from_slice(&last);
+        }
+    });
 }
 
 /// Handles whole blocks of `N` vectors, and returns the number of rows in them.

@@ -5,28 +5,33 @@ use mcmc_graph::Expr;
 
 use super::block;
 use super::dense::Dense;
-use super::kernel::{Call, Kernel};
+use super::kernel::Kernel;
 use super::lu::Factors;
 use super::product::multiply;
+use super::small_exponential::{MAX_ROWS, small_exponential};
 use crate::value::Matrix;
 
-/// Degrees of the approximant, each with the greatest 1-norm at which it is exact to rounding.
-const DEGREES: [(usize, f64); 5] = [(3, 0.0149), (5, 0.253), (7, 0.95), (9, 2.09), (13, 5.37)];
+/// The approximant's degree, and the greatest 1-norm at which it is exact to rounding.
+const DEGREE: usize = 13;
+const REACH: f64 = 5.37;
 
 static EXPONENTIAL: Kernel = Kernel {
     value: |simd, inputs| vec![scale_and_square(simd, &inputs[0])],
-    adjoint: |call, _| adjoint(call),
+    adjoint: |call, _| adjoint(&call.inputs[0], &call.seeds[0]),
 };
 
 pub fn exponential(a: &Matrix) -> Matrix {
+    if a.rows <= MAX_ROWS {
+        return small_exponential(a);
+    }
     let [result] = EXPONENTIAL.apply(&[a], [(a.rows, a.rows)]);
     result
 }
 
 /// The derivative in a direction is a corner of the exponential of a block-triangular matrix
 /// (Najfeld and Havel 1995). The direction is scaled down, so that it adds no squarings.
-fn adjoint(call: &Call) -> Matrix {
-    let (a, seed, size) = (&call.inputs[0], &call.seeds[0], call.inputs[0].rows);
+pub(super) fn adjoint(a: &Matrix, seed: &Matrix) -> Matrix {
+    let size = a.rows;
     let scale = Expr::dot(seed.elements.iter().map(|x| (Expr::ONE, x.abs())));
     let scale = scale.max(f64::MIN_POSITIVE).shift();
     let doubled = Matrix::from_fn(2 * size, 2 * size, |i, j| match (i < size, j < size) {
@@ -44,15 +49,14 @@ fn scale_and_square(simd: SimdLevel, a: &Dense) -> Dense {
     if a.magnitude().is_nan() || norm.is_infinite() {
         return Dense::filled(size, size, f64::NAN);
     }
-    let (degree, reach) = *DEGREES.iter().find(|(_, reach)| norm <= *reach).unwrap_or(&DEGREES[4]);
-    let squarings = libm::log2(norm / reach).ceil().max(0.0) as i32;
+    let squarings = libm::log2(norm / REACH).ceil().max(0.0) as i32;
     let a = a.scaled(libm::ldexp(1.0, -squarings));
 
     let square = multiply(simd, &a, &a);
     let (mut power, mut coefficient) = (Dense::identity(size), 1.0);
     let mut parts = [power.clone(), Dense::filled(size, size, 0.0)];
-    for k in 1..=degree {
-        coefficient *= (degree - k + 1) as f64 / (k * (2 * degree - k + 1)) as f64;
+    for k in 1..=DEGREE {
+        coefficient *= (DEGREE - k + 1) as f64 / (k * (2 * DEGREE - k + 1)) as f64;
         if k % 2 == 0 {
             power = multiply(simd, &power, &square);
         }

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_graph::{Expr, Routine, Runner};
 
 use super::dense::Dense;
@@ -13,6 +13,9 @@ use crate::value::Matrix;
 
 /// How many recent routines are searched for an equal one, whose calls the graph can then share.
 const REMEMBERED: usize = 16;
+
+/// The inputs or outputs that are moved together, which fit in the first-level cache.
+const TILE: usize = 128;
 
 thread_local! {
     static RECENT: RefCell<Vec<Weak<Bound>>> = RefCell::default();
@@ -92,6 +95,17 @@ impl Bound {
         })
     }
 
+    /// Replaces one lane's inputs by its outputs.
+    fn run(&self, simd: SimdLevel, arguments: &mut [Dense], numbers: &mut Vec<f64>) {
+        let mut rest = &numbers[..];
+        for (argument, open) in arguments.iter_mut().zip(&self.open) {
+            open.iter().zip(rest).for_each(|(&place, &x)| argument.elements[place] = x);
+            rest = &rest[open.len()..];
+        }
+        numbers.clear();
+        (self.kernel.value)(simd, arguments).iter().for_each(|x| numbers.extend(&x.elements));
+    }
+
     fn as_outputs(&self, mut elements: &[Expr]) -> Vec<Matrix> {
         let matrix = |&(rows, cols): &(usize, usize)| {
             let own = elements.split_off(..rows * cols).expect("each output has its elements");
@@ -108,17 +122,19 @@ impl Routine for Bound {
 
     fn runner(&self, simd: SimdLevel) -> Runner<'_> {
         let mut arguments = self.constants.clone();
+        // A lane's numbers are a cache line apart, so all lanes are moved in one pass each way.
+        let mut by_lane: [Vec<f64>; LANES] = Default::default();
         Box::new(move |inputs: &[Lanes], outputs: &mut [Lanes], lanes: Mask| {
+            lanes.iter().for_each(|lane| by_lane[lane].clear());
+            for tile in inputs.chunks(TILE) {
+                lanes.iter().for_each(|lane| by_lane[lane].extend(tile.iter().map(|x| x[lane])));
+            }
             for lane in lanes.iter() {
-                let mut inputs = inputs.iter();
-                for (argument, open) in arguments.iter_mut().zip(&self.open) {
-                    for (&place, input) in open.iter().zip(&mut inputs) {
-                        argument.elements[place] = input[lane];
-                    }
-                }
-                let mut outputs = outputs.iter_mut();
-                for result in (self.kernel.value)(simd, &arguments) {
-                    result.elements.iter().zip(&mut outputs).for_each(|(&x, to)| to[lane] = x);
+                self.run(simd, &mut arguments, &mut by_lane[lane]);
+            }
+            for (tile, start) in outputs.chunks_mut(TILE).zip((0..).step_by(TILE)) {
+                for lane in lanes.iter() {
+                    tile.iter_mut().zip(&by_lane[lane][start..]).for_each(|(to, &x)| to[lane] = x);
                 }
             }
         })

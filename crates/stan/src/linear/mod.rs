@@ -11,6 +11,7 @@ mod kernel;
 mod lu;
 mod product;
 mod qr;
+mod small_exponential;
 mod sort;
 mod svd;
 mod triangular;
@@ -30,7 +31,7 @@ pub use triangular::{
 use crate::value::Matrix;
 
 /// The most multiplications that are unrolled where a kernel would be smaller.
-const UNROLLED_WORK: usize = 100_000;
+const UNROLLED_WORK: usize = 50_000;
 
 /// Below this width, the unrolled work is a small multiple of a kernel's inputs and outputs.
 const NARROW: usize = 16;

@@ -1,4 +1,4 @@
-use mcmc_core::lanes::SimdLevel;
+use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 
 use crate::library::probe::{around, cases, compile, is_near, last_output, measure, point};
@@ -61,12 +61,27 @@ fn every_function_has_a_reference_case() {
 fn kernels_give_the_same_bits_at_every_simd_level() {
     let model = compile(&around(
         "eigenvectors_sym(definite(q, 19)) * matrix_exp(general(q, 19, 19) / 9) \
-         * svd_U(general(q, 19, 11)) / general(q, 11, 11)",
+         * svd_U(general(q, 19, 11)) / general(q, 11, 11) * matrix_exp(A)[1, 2]",
     ))
     .unwrap();
     let best = measure(&model, SimdLevel::detect());
     assert!(best.slope.is_finite());
     SimdLevel::available().into_iter().for_each(|simd| assert_eq!(measure(&model, simd), best));
+}
+
+#[test]
+fn a_small_exponential_does_not_depend_on_the_other_lanes() {
+    let model = compile("parameters { matrix[2, 2] A; } model { target += matrix_exp(A)[1, 2]; }");
+    let model = model.unwrap();
+    let first_lane = |others: f64| {
+        let spread = |x: f64| Lanes::from_fn(|lane| if lane == 0 { x } else { others * x });
+        let position: Vec<Lanes> = point(4).into_iter().map(spread).collect();
+        let (mut evaluator, mut slopes) = (model.evaluator(SimdLevel::detect()), position.clone());
+        (evaluator.gradient(&position, Mask::ALL, &mut slopes).unwrap()[0], slopes[1][0])
+    };
+    for others in [0.0, 500.0, f64::INFINITY, f64::NAN] {
+        assert_eq!(first_lane(others), first_lane(1.0), "beside {others}");
+    }
 }
 
 #[test]
