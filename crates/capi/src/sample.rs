@@ -8,7 +8,8 @@ use mcmc_engine::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice}
 use mcmc_engine::ndarray::s;
 use mcmc_engine::target::LaneTarget;
 use mcmc_engine::{Batch, Callback, Memory, Sampler, SinkError, Status};
-use mcmc_stan::{Data, Model, Program};
+use mcmc_stan::gibbs::Method;
+use mcmc_stan::{Data, GibbsModel, Model, Program};
 
 use crate::boundary::{Context, Refusal, bad_input, enter, read_struct, text};
 use crate::density::{Checked, Starts};
@@ -67,17 +68,15 @@ pub unsafe extern "C" fn mcmc_sample_stan(
         };
         let program = Program::read(model).map_err(bad_input)?;
         let data = data.map_or(Ok(Data::new()), Data::read).map_err(bad_input)?;
-        let model = Model::compile(&program, &data, job.options.seed).map_err(bad_input)?;
-        let starts = init.map_or(Ok(Vec::new()), |path| read_starts(&model, path))?;
-        job.sample(&model, starts)
+        let starts = init.map_or(Ok(Vec::new()), read_starts)?;
+        job.sample_stan(&program, &data, &starts)
     })
 }
 
-fn read_starts(model: &Model, path: &str) -> Result<Starts, Refusal> {
+fn read_starts(path: &str) -> Result<Vec<Data>, Refusal> {
     let text =
         std::fs::read_to_string(path).map_err(|error| bad_input(format!("{path}: {error}")))?;
-    let points = Data::list_from_json(&text, path).map_err(bad_input)?;
-    points.iter().map(|values| model.unconstrain(values).map_err(bad_input)).collect()
+    Data::list_from_json(&text, path).map_err(bad_input)
 }
 
 struct Job<'a> {
@@ -100,16 +99,35 @@ impl Job<'_> {
         }
     }
 
+    /// Chooses the kernel as the command does.
+    fn sample_stan(self, program: &Program, data: &Data, starts: &[Data]) -> Result<(), Refusal> {
+        let seed = self.options.seed;
+        let method = match (self.options.kernel, program.has_integer_parameters()) {
+            (MCMC_GIBBS, _) => Method::Gibbs,
+            (MCMC_AUTO, true) => Method::GibbsAndNuts,
+            (MCMC_MH, true) => Method::Metropolis,
+            (_, true) => return Err(bad_input("this kernel cannot move integer parameters")),
+            (_, false) => {
+                let model = Model::compile(program, data, seed).map_err(bad_input)?;
+                let starts = starts.iter().map(|values| model.unconstrain(values));
+                return self.sample(&model, starts.collect::<Result<_, _>>().map_err(bad_input)?);
+            }
+        };
+        let model = GibbsModel::compile(program, data, seed, method).map_err(bad_input)?;
+        let gibbs = model.sampler(starts).map_err(bad_input)?;
+        match real(self.options.target_accept) {
+            Some(rate) if self.options.kernel == MCMC_AUTO => self.run(&gibbs.target_accept(rate)),
+            _ => self.run_untuned(&gibbs),
+        }
+    }
+
     fn sample(self, target: &dyn LaneTarget, starts: Starts) -> Result<(), Refusal> {
         match self.options.kernel {
             MCMC_AUTO if target.has_gradient() => self.tune(Auto::new(target).starts(starts)),
             MCMC_NUTS => self.tune(Nuts::new(target).starts(starts)),
             MCMC_HMC => self.tune(Hmc::new(target).starts(starts)),
-            MCMC_AUTO | MCMC_MH | MCMC_GIBBS if real(self.options.target_accept).is_some() => {
-                Err(bad_input("target_accept applies only to NUTS and HMC"))
-            }
-            MCMC_AUTO | MCMC_MH => self.run(&Metropolis::new(target).starts(starts)),
-            MCMC_GIBBS => self.run(&Slice::new(target).starts(starts)),
+            MCMC_AUTO | MCMC_MH => self.run_untuned(&Metropolis::new(target).starts(starts)),
+            MCMC_GIBBS => self.run_untuned(&Slice::new(target).starts(starts)),
             other => Err(bad_input(format!("there is no kernel {other}"))),
         }
     }
@@ -118,6 +136,13 @@ impl Job<'_> {
         match real(self.options.target_accept) {
             Some(rate) => self.run(&kernel.target_accept(rate)),
             None => self.run(&kernel),
+        }
+    }
+
+    fn run_untuned(self, algorithm: &impl Algorithm) -> Result<(), Refusal> {
+        match real(self.options.target_accept) {
+            Some(_) => Err(bad_input("target_accept applies only to NUTS and HMC")),
+            None => self.run(algorithm),
         }
     }
 

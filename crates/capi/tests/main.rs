@@ -201,6 +201,9 @@ fn a_stan_model_is_sampled_or_refused_with_its_line() {
     let text = "data { int hits; } parameters { real<lower=0, upper=1> p; }\n\
                 model { hits ~ binomial(10, p); }";
     sample(text).assert_mean(0, 8.0 / 12.0);
+    let discrete = "data { int hits; } parameters { int<lower=0, upper=hits> k; }\n\
+                    model { k ~ binomial(hits, 0.4); }";
+    sample(discrete).assert_mean(0, 2.8);
     let refused = sample(&text.replace("10, p", "10, q"));
     assert!(refused.0 == MCMC_BAD_INPUT && refused.1.contains("model.stan:2:"), "{}", refused.1);
 }

@@ -122,6 +122,7 @@ impl<A: Algorithm> Member<'_, A> {
             advanced.map_err(|fault| AlgorithmError::from_fault(self.chains.start, fault))?;
             iterations.start = stretch.iterations().end;
             let filled = stretch.rows();
+            drop(stretch);
             for (column, chains) in draws.iter_mut().enumerate() {
                 for (lane, series) in chains.iter_mut().enumerate() {
                     series.extend_from_slice(&rows.series(column, lane)[..filled]);

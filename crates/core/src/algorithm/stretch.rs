@@ -61,7 +61,13 @@ impl Recording {
 pub struct Rows {
     values: Vec<f64>,
     shape: [usize; 3],
+    /// The outputs of the `staged` rows, by row and then column, on their way to `values`.
+    stage: Vec<Lanes>,
+    staged: Range<usize>,
 }
+
+/// A cache line holds this many rows of one column and chain, so they are written together.
+const STAGED_ROWS: usize = 8;
 
 impl Rows {
     /// The columns, chains and rows that there is room for.
@@ -85,6 +91,26 @@ impl Rows {
         if self.values.len() < needed {
             self.values = vec![0.0; needed];
         }
+    }
+
+    /// Moves the staged rows to the last columns.
+    fn unstage(&mut self) {
+        let staged = std::mem::take(&mut self.staged);
+        if self.stage.is_empty() {
+            return;
+        }
+        let ([columns, chains, room], width) = (self.shape, self.stage.len() / staged.len());
+        let last_columns = &mut self.values[(columns - width) * chains * room..];
+        for (column, room_of_column) in
+            last_columns.chunks_exact_mut(chains * room).take(width).enumerate()
+        {
+            for (row, values) in staged.clone().zip(self.stage[column..].iter().step_by(width)) {
+                for (lane, &value) in values.0[..chains].iter().enumerate() {
+                    room_of_column[lane * room + row] = value;
+                }
+            }
+        }
+        self.stage.clear();
     }
 
     #[inline]
@@ -235,13 +261,23 @@ impl<'a> Stretch<'a> {
         let row = self.next_row[0];
         self.next_row = [row + 1; LANES];
         self.next_kept = [self.next_kept[0].saturating_add(self.recording.thin?); LANES];
-        self.scatter(0, &self.recording.statistics, row, statistics);
+        for (column, &index) in self.recording.statistics.iter().enumerate() {
+            for (lane, &value) in statistics[index].0[..self.tallies.len()].iter().enumerate() {
+                self.rows.set(column, lane, row, value);
+            }
+        }
         Some(row)
     }
 
     /// Sets a row of every chain from all the scalars of [`Layout::variables`].
     pub fn set_outputs(&mut self, row: usize, outputs: &[Lanes]) {
-        self.scatter(self.recording.statistics.len(), &self.recording.outputs, row, outputs);
+        let rows = &mut *self.rows;
+        if rows.staged.len() == STAGED_ROWS || rows.staged.end != row {
+            rows.unstage();
+            rows.staged = row..row;
+        }
+        rows.stage.extend(self.recording.outputs.iter().map(|&index| outputs[index]));
+        rows.staged.end += 1;
     }
 
     /// Sets a row of one chain from all the scalars of [`Layout::variables`].
@@ -251,12 +287,11 @@ impl<'a> Stretch<'a> {
             self.rows.set(column, lane, row, outputs[index]);
         }
     }
+}
 
-    fn scatter(&mut self, first_column: usize, stored: &[usize], row: usize, values: &[Lanes]) {
-        for (column, &index) in (first_column..).zip(stored) {
-            for (lane, &value) in values[index].0[..self.tallies.len()].iter().enumerate() {
-                self.rows.set(column, lane, row, value);
-            }
-        }
+/// The rows are complete once the stretch is gone.
+impl Drop for Stretch<'_> {
+    fn drop(&mut self) {
+        self.rows.unstage();
     }
 }

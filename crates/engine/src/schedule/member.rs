@@ -103,6 +103,7 @@ impl<'a> Member<'a> {
 
         let (first_draw, draws) = (self.record.draws[phase as usize], stretch.rows());
         self.record.iterations[phase as usize] = stretch.iterations().end;
+        drop(stretch);
         self.record.draws[phase as usize] += draws as u64;
         if let (Phase::Sampling, Some(monitor)) = (phase, &mut self.record.monitor) {
             monitor.observe(&rows, draws);

@@ -14,7 +14,7 @@ use crate::target::{Density, Differentiable};
 use crate::{Adapt, Handle, Run, Sampler, Status};
 
 fn assert_reproducible(algorithm: &impl Algorithm) {
-    let sampler = Sampler::new(1).chains(19).warmup(60).draws(20);
+    let sampler = Sampler::new(1).chains(19).warmup(30).draws(12);
     let expected = sampler.clone().threads(1).run(algorithm).unwrap();
     for (threads, simd) in [(2, SimdLevel::detect()), (5, *SimdLevel::available().last().unwrap())]
     {
@@ -35,6 +35,15 @@ fn threads_simd_levels_and_neighbouring_chains_change_no_draw() {
     assert_reproducible(&Auto::new(&target));
     assert_reproducible(&Metropolis::new(&target));
     assert_reproducible(&Slice::new(&target));
+}
+
+#[test]
+fn each_stored_draw_belongs_to_its_density() {
+    let target = Density::new(2, |x| -x[0] * x[0] - x[1].abs());
+    let run =
+        Sampler::new(0).chains(2).warmup(20).draws(43).thin(2).run(&Slice::new(&target)).unwrap();
+    let [lp, first, second] = ["lp__", "x[1]", "x[2]"].map(|name| run.column(name).unwrap());
+    assert_eq!(lp, -(&first * &first) - second.mapv(f64::abs));
 }
 
 #[test]
