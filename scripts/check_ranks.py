@@ -58,7 +58,8 @@ class Checker:
     def interrupt(self, ranks: int, options: str, phase: str, number: signal.Signals) -> int:
         """Signals one rank once a checkpoint has been made in `phase`, and returns the status."""
         launcher = self.start(ranks, "broken", f"{options} --checkpoint-every 0.02")
-        wait_until(lambda: self.iterations("broken", phase) > 0)
+        wait_until(lambda: self.iterations("broken", phase) > 0 or launcher.poll() is not None)
+        assert launcher.poll() is None, f"the run ended before a checkpoint in {phase}"
         children = subprocess.check_output(["pgrep", "-P", str(launcher.pid)], text=True)
         os.kill(int(children.split()[-1]), number)
         return launcher.wait(PATIENCE)

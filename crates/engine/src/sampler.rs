@@ -187,8 +187,8 @@ impl Sampler {
         self.run_across(algorithm, sink, &Alone)
     }
 
-    /// Spreads the chains over `ranks`, which must all make this call with the same settings.
-    /// Each rank's sink gets the draws of its own chains, and an error on one rank reaches all.
+    /// Spreads the chains over `ranks`, which must all make this call with the same settings and
+    /// the same type of sink. Each sink gets its own rank's draws, and an error reaches all ranks.
     pub fn run_across(
         &self,
         algorithm: &impl Algorithm,

@@ -111,12 +111,12 @@ impl Execution {
         if world.count() > 1 {
             ranks::agree(world, writer.prepare(&plan).map_err(Failure::from))?;
         }
-        let result = if is_first {
+        if is_first {
             messages::start(&folder, seed, &plan, is_new);
-            kernel.run(&sampler, &mut (&mut writer, progress::Display::default()), world)
-        } else {
-            kernel.run(&sampler, &mut writer, world)
-        };
+        }
+        // A resumed rank reads every rank's mark, so all must have the same kind of sink.
+        let display = is_first.then(progress::Display::default);
+        let result = kernel.run(&sampler, &mut (&mut writer, display), world);
         let outcome = result.map_err(|failure| match writer.has_begun() {
             true => failure.late(messages::failure_help(&folder)),
             false => failure,
