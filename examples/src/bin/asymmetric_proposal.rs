@@ -24,7 +24,8 @@ fn sample() -> Result<Run, Error> {
 
 #[allow(clippy::print_stdout)]
 fn main() -> Result<(), Error> {
-    let rate = &sample()?.summary()[0];
+    let run = sample()?;
+    let rate = &run.summary()[0];
     println!("rate: mean {:.3}, sd {:.3}, bulk ESS {:.0}", rate.mean, rate.sd, rate.ess_bulk);
     Ok(())
 }
@@ -32,7 +33,8 @@ fn main() -> Result<(), Error> {
 #[test]
 fn the_posterior_is_a_gamma() {
     let (shape, rate) = (8.0f64, 3.0);
-    let found = &sample().unwrap().summary()[0];
+    let run = sample().unwrap();
+    let found = &run.summary()[0];
     assert!(found.ess_bulk > 5000.0);
     assert!((found.mean - shape / rate).abs() < 4.0 * found.mcse_mean);
     assert!((found.sd - shape.sqrt() / rate).abs() < 4.0 * found.mcse_sd);

@@ -50,7 +50,8 @@ fn main() -> Result<(), Error> {
 
 #[test]
 fn the_moments_are_those_of_a_student_t_and_an_inverse_gamma() {
-    let summary = sample().unwrap().summary();
+    let run = sample().unwrap();
+    let summary = run.summary();
     let (mean, variance) = (&summary[0], &summary[1]);
     let expected_variance = squares_around(5.0) / (COUNT - 3.0);
     assert!((mean.mean - 5.0).abs() < 4.0 * mean.mcse_mean);
