@@ -62,21 +62,47 @@ pub fn bessel_k(order: f64, x: f64) -> f64 {
     exp(log(sum * spacing) - x)
 }
 
-/// The log CDF of a von Mises angle with mean zero, on the circle cut at ±π.
-pub fn von_mises_lcdf(angle: Dual, kappa: Dual) -> Dual {
-    if angle.value > 0.0 {
-        return von_mises_lcdf(-angle, kappa).log1m_exp();
-    }
-    if angle.value <= -PI {
-        return Dual::constant(f64::NEG_INFINITY);
-    }
-    // The density is proportional to exp(-2κ sin²(t/2)); it is integrated relative to its value here.
-    let start = -angle.value;
-    let depth = sin(0.5 * start) * sin(0.5 * start);
-    let end = 2.0 * asin((depth + 0.5 * NEGLIGIBLE_DROP / kappa.value).min(1.0).sqrt());
-    let mass = nodes(end - start).fold(Dual::constant(0.0), |sum, (u, weight)| {
+/// The log probability of an arc of at most a full turn, for a von Mises angle with mean zero.
+pub fn von_mises_log_arc(from: Dual, to: Dual, kappa: Dual) -> Dual {
+    let log_total = log_bessel_i_scaled(Dual::constant(0.0), kappa) + log(TAU);
+    let inside = log_arc_integral(from.value, to.value, kappa) - log_total;
+    let log_mass = if inside.value < -0.1 {
+        inside
+    } else {
+        (log_arc_integral(to.value, from.value + TAU, kappa) - log_total).log1m_exp()
+    };
+    let slope = |t: f64| exp(-2.0 * kappa.value * haversine(t) - log_total.value - log_mass.value);
+    log_mass + to.sensitivity(slope(to.value)) - from.sensitivity(slope(from.value))
+}
+
+/// sin²(t/2)
+fn haversine(t: f64) -> f64 {
+    sin(0.5 * t) * sin(0.5 * t)
+}
+
+/// log ∫ exp(-2κ sin²(t/2)) dt. The integrand is monotone on each of the arc's three half turns.
+fn log_arc_integral(from: f64, to: f64, kappa: Dual) -> Dual {
+    let first = (from / PI).floor();
+    let pieces = [first, first + 1.0, first + 2.0].into_iter().filter_map(|half_turns| {
+        let (low, high) = (from.max(half_turns * PI), to.min((half_turns + 1.0) * PI));
+        let falls = half_turns % 2.0 == 0.0;
+        let start = if falls { low - half_turns * PI } else { (half_turns + 1.0) * PI - high };
+        (low < high).then(|| log_descent(start, high - low, kappa))
+    });
+    let add = |a: Dual, b: Dual| {
+        let (more, less) = if a.value > b.value { (a, b) } else { (b, a) };
+        more + (less - more).exp().log1p()
+    };
+    pieces.reduce(add).unwrap_or(Dual::constant(f64::NEG_INFINITY))
+}
+
+/// The same over a stretch within [0, π], relative to the integrand's value at the `start`.
+fn log_descent(start: f64, width: f64, kappa: Dual) -> Dual {
+    let depth = haversine(start);
+    let faded = depth + 0.5 * NEGLIGIBLE_DROP / kappa.value;
+    let width = if faded < 1.0 { width.min(2.0 * asin(faded.sqrt()) - start) } else { width };
+    let mass = nodes(width).fold(Dual::constant(0.0), |sum, (u, weight)| {
         sum + weight * (kappa * (-2.0 * sin(0.5 * u) * sin(start + 0.5 * u))).exp()
     });
-    (mass / TAU).log() - 2.0 * depth * kappa - log_bessel_i_scaled(Dual::constant(0.0), kappa)
-        + angle.sensitivity(1.0 / mass.value)
+    mass.log() - 2.0 * depth * kappa
 }

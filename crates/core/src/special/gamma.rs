@@ -105,12 +105,23 @@ pub fn log_rising_factorial(x: Dual, n: Dual) -> Dual {
 
 /// Γ(x + n) / Γ(x), which for a whole `n` is the product x (x + 1) … (x + n - 1).
 pub fn rising_factorial(x: Dual, n: Dual) -> Dual {
-    // A longer product overflows, unless one of its factors is zero.
-    if n.value.fract() == 0.0 && n.slope == 0.0 && (0.0..=400.0).contains(&n.value) {
-        return (0..n.value as u32).fold(Dual::constant(1.0), |all, k| all * (x + f64::from(k)));
-    }
-    let sign = |x: Dual| f64::from(libm::lgamma_r(x.value).1);
-    log_rising_factorial(x, n).exp() * (sign(x) * sign(x + n))
+    short_product(x, n, 1.0).unwrap_or_else(|| {
+        let sign = |x: Dual| f64::from(libm::lgamma_r(x.value).1);
+        log_rising_factorial(x, n).exp() * (sign(x) * sign(x + n))
+    })
+}
+
+/// Γ(x + 1) / Γ(x - n + 1), which for a whole `n` is the product x (x - 1) … (x - n + 1).
+pub fn falling_factorial(x: Dual, n: Dual) -> Dual {
+    short_product(x, n, -1.0).unwrap_or_else(|| rising_factorial(x - (n - 1.0), n))
+}
+
+/// The product of `count` factors a `step` apart, unless it is so long that it must overflow.
+fn short_product(first: Dual, count: Dual, step: f64) -> Option<Dual> {
+    let fixed_and_whole = count.slope == 0.0 && count.value.fract() == 0.0;
+    let factors = (0..count.value as u32).map(|k| first + step * f64::from(k));
+    (fixed_and_whole && (0.0..=400.0).contains(&count.value))
+        .then(|| factors.fold(Dual::constant(1.0), |product, factor| product * factor))
 }
 
 /// The logarithm of the beta function.

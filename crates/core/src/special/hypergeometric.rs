@@ -9,6 +9,12 @@ fn terminates(parameter: &Dual) -> bool {
 /// The generalised hypergeometric series, or NaN where it does not converge.
 pub fn hypergeometric_pfq(upper: &[Dual], lower: &[Dual], z: Dual) -> Dual {
     let degree = upper.iter().filter(|a| terminates(a)).map(|a| -a.value).reduce(f64::min);
+    if let (&[a], &[b], None) = (upper, lower, degree)
+        && z.value < 0.0
+    {
+        // Kummer's transformation turns terms of alternating sign into positive ones.
+        return z.exp() * hypergeometric_pfq(&[b - a], lower, -z);
+    }
     let converges = upper.len() <= lower.len()
         || (upper.len() == lower.len() + 1 && z.value.abs() <= 1.0)
         || z.value == 0.0;

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// 1 / (b₀ + a₁ / (b₁ + a₂ / …)) by Steed's method, where `terms(k)` is (aₖ, bₖ).
-/// Two steps in a row must be negligible, because odd and even terms can differ greatly in size.
+/// Two steps in a row must be negligible, because one aₖ can be near zero by chance.
 fn continued_fraction(first: Dual, terms: impl Fn(u32) -> (Dual, Dual)) -> Dual {
     let mut ratio = 1.0 / first;
     let (mut step, mut sum, mut settled) = (ratio, ratio, false);
@@ -75,15 +75,20 @@ fn beta_tails_below_mean(a: Dual, b: Dual, log_odds: Dual) -> Tails {
     if log_odds.value == f64::NEG_INFINITY {
         return Tails::BELOW_SUPPORT;
     }
-    let log_x = log_odds.log_inv_logit();
+    let (log_x, log_y) = (log_odds.log_inv_logit(), (-log_odds).log_inv_logit());
     let x = log_x.exp();
-    let fraction = continued_fraction(Dual::constant(1.0), |k| {
-        let m = f64::from(k / 2);
-        let numerator = if k % 2 == 0 { m * (b - m) } else { -(a + m) * (a + b + m) };
-        (numerator * x / ((a + f64::from(k - 1)) * (a + f64::from(k))), Dual::constant(1.0))
+    // DiDonato and Morris's (1992) form takes 1 - x as given, so it does not cancel for a huge `a`.
+    let excess = a * log_y.exp() - b * x + 1.0;
+    let fraction = continued_fraction(a * excess / (a + 1.0), |m| {
+        let m = f64::from(m);
+        let span = a + (2.0 * m - 1.0);
+        let share = m * (b - m) * x / span;
+        (
+            share * x * (a + (m - 1.0)) * (a + b + (m - 1.0)) / span,
+            m + share + (a + m) * (excess + m * (2.0 - x)) / (span + 2.0),
+        )
     });
-    let log_kernel = a * log_x + b * (-log_odds).log_inv_logit() - lbeta(a, b);
-    Tails::from_lower(log_kernel + (fraction / a).log())
+    Tails::from_lower(a * log_x + b * log_y - lbeta(a, b) + fraction.log())
 }
 
 /// The x with Iₓ(a, b) = p.

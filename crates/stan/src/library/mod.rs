@@ -9,6 +9,8 @@ mod multivariate;
 mod operators;
 #[cfg(test)]
 pub mod probe;
+#[cfg(test)]
+mod reference;
 mod scalar;
 mod sizes;
 mod transforms;

@@ -3,6 +3,8 @@
 mod elementwise;
 pub mod formulas;
 pub mod special;
+#[cfg(test)]
+mod tests;
 
 use std::f64::consts::{E, FRAC_1_SQRT_2, LN_2, LN_10, PI, SQRT_2};
 
@@ -156,7 +158,7 @@ pub static TABLE: &[Builtin] = &[
     builtin("choose", "(integers, integers) -> each int", choose),
     binary!("lchoose", checked_lchoose),
     binary!("rising_factorial", "(numbers, integers) -> each real", rising_factorial),
-    binary!("falling_factorial", |x, n| rising_factorial(x - (n - 1.0), n)),
+    binary!("falling_factorial", falling_factorial),
     binary!("log_rising_factorial", |x, n| only_if(x.gt(0.0), log_rising_factorial(x, n))),
     binary!("log_falling_factorial", |x, n| {
         only_if(x.gt(0.0), log_rising_factorial(x - n + 1.0, n))

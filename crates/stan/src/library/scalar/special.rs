@@ -122,6 +122,7 @@ with_derivatives! {
 with_duals! {
     trigamma(x) = x.chain(special::trigamma(x.value), special::tetragamma(x.value));
     rising_factorial(x, n) = special::rising_factorial(x, n);
+    falling_factorial(x, n) = special::falling_factorial(x, n);
     /// The sum of log Γ(x - j/2) over j below `count`.
     lgamma_sum(count, x) =
         (0..count.value as u32).fold(Dual::constant(0.0), |sum, j| sum + (x - 0.5 * f64::from(j)).lgamma());
@@ -137,7 +138,7 @@ with_duals! {
 
     student_t_lcdf(t, nu) = special::student_t_lcdf(t, nu);
     skew_normal_lcdf(z, alpha) = special::skew_normal_lcdf(z, alpha);
-    von_mises_lcdf(angle, kappa) = special::von_mises_lcdf(angle, kappa);
+    von_mises_log_arc(from, to, kappa) = special::von_mises_log_arc(from, to, kappa);
     beta_binomial_lcdf(n, trials, a, b) = special::beta_binomial_lcdf(n.value, trials.value, a, b);
     beta_neg_binomial_lcdf(n, r, a, b) = special::beta_neg_binomial_tails(n.value, r, a, b).lower;
     beta_neg_binomial_lccdf(n, r, a, b) = special::beta_neg_binomial_tails(n.value, r, a, b).upper;

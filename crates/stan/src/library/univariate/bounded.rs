@@ -1,6 +1,6 @@
 //! Continuous distributions on an interval or on the circle.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 
 use mcmc_core::special::HALF_LN_TAU;
 use mcmc_graph::Expr;
@@ -12,7 +12,7 @@ use super::side::Side;
 use super::terms::{Terms, terms, within};
 use crate::library::Builtin;
 use crate::library::scalar::formulas::{branch, logit};
-use crate::library::scalar::special::{log_bessel_i_scaled, sin, von_mises_lcdf};
+use crate::library::scalar::special::{log_bessel_i_scaled, sin, von_mises_log_arc};
 
 pub static TABLE: &[Builtin] = families! {
     uniform(reals | reals, reals) = UNIFORM: lpdf cdf lcdf lccdf rng;
@@ -21,6 +21,12 @@ pub static TABLE: &[Builtin] = families! {
     von_mises(reals | reals, reals) = VON_MISES: lpdf cdf lcdf lccdf rng;
 };
 
+/// A tail of a distribution that lies between `low` and `high`.
+fn between(low: Expr, high: Expr, y: Expr, side: Side, inside: impl FnOnce() -> Expr) -> Expr {
+    let above_low = || branch(y.ge(high), || side.above_support(), inside);
+    branch(y.le(low), || side.below_support(), above_low)
+}
+
 const UNIFORM: Family<2> = Family {
     parameters: [("alpha", Finite), ("beta", Finite)],
     relation: Some(("alpha must be less than beta", |[alpha, beta]| alpha.lt(beta))),
@@ -28,9 +34,7 @@ const UNIFORM: Family<2> = Family {
         within(y.ge(alpha).and(y.le(beta)), || terms(-(beta - alpha).log()))
     },
     tail: |y, [alpha, beta], side| {
-        let inside = || (side.choose(y - alpha, beta - y) / (beta - alpha)).log();
-        let from_alpha = || branch(y.ge(beta), || side.above_support(), inside);
-        branch(y.le(alpha), || side.below_support(), from_alpha)
+        between(alpha, beta, y, side, || (side.choose(y - alpha, beta - y) / (beta - alpha)).log())
     },
     draw: |stream, [alpha, beta]| alpha + (beta - alpha) * stream.uniform(),
     ..Family::BLANK
@@ -68,13 +72,10 @@ const VON_MISES: Family<2> = Family {
             - log_bessel_i_scaled(Expr::ZERO, kappa)
             - 2.0 * HALF_LN_TAU
     },
-    // As in Stan, the circle is cut opposite the mean, except that ±π are always its ends.
+    // As in Stan, the circle is cut at ±π wherever the mean is.
     tail: |y, [mu, kappa], side| {
-        if y.is(0.5 * TAU) || y.is(-0.5 * TAU) {
-            return y.gt(0.0).select(side.above_support(), side.below_support());
-        }
-        let angle = y - mu - TAU * ((y - mu) / TAU + 0.5).floor();
-        von_mises_lcdf(side.mirror(angle), kappa)
+        let (from, to) = side.choose((Expr::constant(-PI), y), (y, PI.into()));
+        between((-PI).into(), PI.into(), y, side, || von_mises_log_arc(from - mu, to - mu, kappa))
     },
     draw: |stream, [mu, kappa]| mu.rem_euclid(TAU) + sampling::von_mises(stream, kappa),
     ..Family::BLANK

@@ -11,5 +11,7 @@ mod rows;
 pub mod sampling;
 mod side;
 mod terms;
+#[cfg(test)]
+mod tests;
 pub mod trials;
 pub mod unbounded;
