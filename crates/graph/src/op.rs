@@ -1,6 +1,6 @@
 //! The primitive operations, with their meaning for one number.
 
-use mcmc_core::special::digamma;
+use mcmc_core::special::{digamma, log_phi, log_phi_derivative};
 
 /// What a node computes from its operands. Truth values are 1 and 0; any other number is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,10 @@ pub enum Op {
     Lgamma,
     /// The derivative of [`Op::Lgamma`].
     Digamma,
+    /// `log Φ(x)`, the standard normal log CDF.
+    LogPhi,
+    /// The derivative of [`Op::LogPhi`].
+    LogPhiSlope,
     /// Rounds down.
     Floor,
     /// `x`, or NaN if it is negative: what is left of the square of a square root.
@@ -123,6 +127,8 @@ impl Op {
             Op::Tanh => libm::tanh(x[0]),
             Op::Lgamma => libm::lgamma(x[0]),
             Op::Digamma => digamma(x[0]),
+            Op::LogPhi => log_phi(x[0]),
+            Op::LogPhiSlope => log_phi_derivative(x[0]),
             Op::Floor => x[0].floor(),
             Op::NonNegative => choose(x[0] < 0.0, f64::NAN, x[0]),
             Op::Shift => choose(x[0].is_finite(), x[0], 0.0),

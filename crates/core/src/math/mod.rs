@@ -7,12 +7,14 @@
 mod exponential;
 mod gamma;
 mod logarithm;
+mod normal;
 #[cfg(test)]
 mod tests;
 
 pub use exponential::{exp, exp_nonpositive, expm1, tanh};
 pub use gamma::{digamma, lgamma};
 pub use logarithm::{log, log1p, split_exponent};
+pub use normal::{log_phi, log_phi_derivative};
 
 use crate::lanes::{Lanes, Mask};
 use crate::simd::Operand;

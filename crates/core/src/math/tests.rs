@@ -108,6 +108,24 @@ fn gamma_functions_are_accurate() {
 }
 
 #[test]
+fn the_normal_tail_is_accurate() {
+    let inputs = inputs();
+    let check = |function: Vectorised, exact: fn(f64) -> f64| {
+        for (&x, found) in inputs.iter().zip(evaluate(function, &inputs)) {
+            // Both versions round x² on the way to an exponential, or leave it out far to the left.
+            let ulps = 8.0 + if x.abs() < 40.0 { 2.0 * x * x } else { 0.0 };
+            let expected = exact(x);
+            let near = (found - expected).abs() <= ulps * f64::EPSILON * expected.abs() + 1e-320;
+            let same = found == expected || found.is_nan() && expected.is_nan();
+            // At the very end of the range the derivative, about -x, may round up to infinity.
+            assert!(near || same || x == f64::MIN, "at {x:e}: {found:e}, not {expected:e}");
+        }
+    };
+    check(vectorised!(log_phi), special::log_phi);
+    check(vectorised!(log_phi_derivative), special::log_phi_derivative);
+}
+
+#[test]
 fn splitting_the_exponent_keeps_the_logarithm() {
     let inputs = inputs();
     let mantissas = evaluate(vectorised!(split_exponent.0), &inputs);

@@ -19,7 +19,9 @@ pub use bessel::{bessel_i, bessel_k, log_bessel_i_scaled, von_mises_log_arc};
 pub use counts::{beta_binomial_lcdf, beta_neg_binomial_tails};
 pub use dual::Dual;
 pub(crate) use gamma::{DIGAMMA_REMAINDER, STIRLING_FROM, STIRLING_REMAINDER};
-pub use gamma::{digamma, falling_factorial, lbeta, log_rising_factorial, rising_factorial, tetragamma, trigamma};
+pub use gamma::{
+    digamma, falling_factorial, lbeta, log_rising_factorial, rising_factorial, tetragamma, trigamma,
+};
 pub use hypergeometric::{hypergeometric_2f1, hypergeometric_pfq};
 pub use incomplete::{beta_tails, gamma_tails, inv_inc_beta, student_t_lcdf};
 pub use lambert::{lambert_w0, lambert_wm1};

@@ -50,6 +50,10 @@ impl Expr {
         lgamma Lgamma
         /// The derivative of [`Expr::lgamma`].
         digamma Digamma
+        /// `log Φ(x)`, the standard normal log CDF.
+        log_phi LogPhi
+        /// The derivative of [`Expr::log_phi`].
+        log_phi_slope LogPhiSlope
         /// Rounds down.
         floor Floor
         /// The value if finite and otherwise 0, with no derivative: an offset that cancels later.

@@ -124,6 +124,12 @@ impl Expr {
             (Op::Log, &[x]) if let Some(x) = root(x) => 0.5 * x.log(),
             (Op::Log, &[x]) if let Some([x]) = x.split(Op::InvLogit) => -(-x).log1p_exp(),
             (Op::Log, &[x]) => x.split::<1>(Op::Exp)?[0],
+            (Op::Log1p, &[x])
+                if let Some([log_p]) = negated(x).and_then(|p| p.split(Op::Exp))
+                    && let Some([z]) = log_p.split(Op::LogPhi) =>
+            {
+                (-z).log_phi()
+            }
             (Op::Log1p, &[x]) => -negated(x)?.split::<1>(Op::InvLogit)?[0].log1p_exp(),
             (Op::Add | Op::Mul, &[a, b]) if a.id() > b.id() => Expr::apply(op, [b, a]),
             (Op::Add, &[a, b]) if a.is(0.0) => b,

@@ -195,6 +195,8 @@ fn apply_long<S: Simd>(
                     Op::Tanh => math::tanh(x),
                     Op::Lgamma => math::lgamma(x),
                     Op::Digamma => math::digamma(x),
+                    Op::LogPhi => math::log_phi(x),
+                    Op::LogPhiSlope => math::log_phi_derivative(x),
                     Op::Pow => pow(x, values[b + row].load(simd), active),
                     _ => unreachable!("{op:?} has been lowered"),
                 });

@@ -139,7 +139,8 @@ impl Tape {
     /// Roughly how many vector operations one run takes.
     pub fn cost(&self) -> usize {
         let cost = |instruction: &Instruction| match instruction.step {
-            Step::Unary(Op::Lgamma | Op::Digamma, _) | Step::Binary(Op::Pow, ..) => 60,
+            Step::Unary(Op::Lgamma | Op::Digamma | Op::LogPhi | Op::LogPhiSlope, _)
+            | Step::Binary(Op::Pow, ..) => 60,
             Step::Unary(Op::Exp | Op::Expm1 | Op::ExpNegAbs | Op::Log | Op::Log1p, _) => 24,
             Step::Unary(Op::Tanh | Op::Sqrt | Op::Recip, _) | Step::Binary(Op::Div, ..) => 16,
             Step::Logistic { .. } => 32,

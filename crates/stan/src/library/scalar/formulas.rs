@@ -56,6 +56,11 @@ pub fn log_inv_cloglog(x: Expr) -> Expr {
     branch(x.lt(-40.0), || x, || log1m_exp(-x.exp()))
 }
 
+/// Φ(x). Going through its logarithm keeps the tails of `log(Phi(x))` and `log1m(Phi(x))`.
+pub fn phi(x: Expr) -> Expr {
+    x.as_constant().map_or_else(|| x.log_phi().exp(), |x| mcmc_core::special::phi(x).into())
+}
+
 /// The log probability of an outcome that is 0 or 1.
 pub fn log_bernoulli(outcome: Expr, chance: Expr) -> Expr {
     branch(outcome, || chance.log(), || chance.log1m())

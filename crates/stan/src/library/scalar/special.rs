@@ -102,11 +102,8 @@ with_derivatives! {
 
     erf(x) = libm::erf, [FRAC_2_SQRT_PI * (-x.square()).exp()];
     erfc(x) = libm::erfc, [-FRAC_2_SQRT_PI * (-x.square()).exp()];
-    phi(x) = special::phi, [(-0.5 * x.square() - HALF_LN_TAU).exp()];
-    log_phi(x) = special::log_phi, [log_phi_slope(x)];
-    log_phi_slope(x) -> y = special::log_phi_derivative, [-y * (x + y)];
     inv_phi(p) -> x = special::inv_phi, [(0.5 * x.square() + HALF_LN_TAU).exp()];
-    inv_log_phi(log_p) -> x = special::inv_log_phi, [log_phi_slope(x).recip()];
+    inv_log_phi(log_p) -> x = special::inv_log_phi, [x.log_phi_slope().recip()];
 
     tgamma(x) -> y = libm::tgamma, [y * x.digamma()];
     bessel_j(v, x) = |v, x| libm::jn(v as i32, x),

@@ -12,7 +12,6 @@ use crate::constraint::require_structure;
 use crate::context::{Context, Halt, Outcome};
 use crate::ir::Structure;
 use crate::library::scalar::formulas::{log_diff_exp, log_inv_logit, log1m_exp};
-use crate::library::scalar::special::log_phi;
 use crate::library::{Builtin, builtin};
 use crate::value::Value;
 
@@ -120,13 +119,13 @@ const LOGIT: Link = Link {
 };
 
 const PROBIT: Link = Link {
-    lcdf: log_phi,
+    lcdf: Expr::log_phi,
     between: |eta, low, high| {
         // The interval is mirrored into the lower tail, where the difference does not cancel.
         let mirrored = eta.lt(0.5 * (low + high));
         let near = mirrored.select(eta - low, high - eta);
         let far = mirrored.select(eta - high, low - eta);
-        log_diff_exp(log_phi(near), log_phi(far))
+        log_diff_exp(near.log_phi(), far.log_phi())
     },
     draw: |stream, x| category(x[0] + stream.normal(), &x[1..]),
 };

@@ -80,7 +80,7 @@ impl Domain {
             Real | Finite | Logged | HalfLine | Integer => Expr::ONE,
             Positive | Rank => is_positive(x),
             NonNegative | Count => is_non_negative(x),
-            Unit if x.op() == Some(Op::InvLogit) => Expr::ONE,
+            Unit if is_a_link(x) => Expr::ONE,
             Unit | Binary => is_non_negative(x).and(x.le(1.0)),
         }
     }
@@ -111,6 +111,14 @@ impl Domain {
             })?;
         }
         Ok(())
+    }
+}
+
+/// Whether `x` comes straight from `inv_logit` or `Phi`.
+fn is_a_link(x: Expr) -> bool {
+    match x.op() {
+        Some(Op::Exp) => x.operands()[0].op() == Some(Op::LogPhi),
+        op => op == Some(Op::InvLogit),
     }
 }
 

@@ -12,7 +12,6 @@ use super::side::Side;
 use super::terms::{Terms, terms, within};
 use crate::library::Builtin;
 use crate::library::scalar::formulas::{branch, log_inv_logit};
-use crate::library::scalar::special::log_phi;
 
 pub static TABLE: &[Builtin] = families! {
     lognormal(reals | reals, reals) = LOGNORMAL: lpdf cdf lcdf lccdf rng;
@@ -38,7 +37,7 @@ const LOGNORMAL: Family<2> = Family {
             terms(-0.5 * ((y.log() - mu) / sigma).square()) - sigma.log() - y.log() - HALF_LN_TAU
         })
     },
-    tail: |y, [mu, sigma], side| log_phi(side.mirror((y.log() - mu) / sigma)),
+    tail: |y, [mu, sigma], side| side.mirror((y.log() - mu) / sigma).log_phi(),
     draw: |stream, [mu, sigma]| exp(mu + sigma * stream.normal()),
     ..Family::BLANK
 };

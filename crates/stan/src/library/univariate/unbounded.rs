@@ -11,7 +11,7 @@ use super::side::Side;
 use super::terms::terms;
 use crate::library::Builtin;
 use crate::library::scalar::formulas::{branch, log_diff_exp, log_inv_logit, log_rising_factorial};
-use crate::library::scalar::special::{atan2, log_phi, skew_normal_lcdf, student_t_lcdf};
+use crate::library::scalar::special::{atan2, skew_normal_lcdf, student_t_lcdf};
 
 pub static TABLE: &[Builtin] = families! {
     std_normal(reals) = STD_NORMAL: lpdf cdf lcdf lccdf rng;
@@ -30,7 +30,7 @@ const LN_PI: f64 = 1.1447298858494002;
 
 const STD_NORMAL: Family<0> = Family {
     density: |y, []| terms(-0.5 * y.square()) - HALF_LN_TAU,
-    tail: |y, [], side| log_phi(side.mirror(y)),
+    tail: |y, [], side| side.mirror(y).log_phi(),
     draw: |stream, []| stream.normal(),
     ..Family::BLANK
 };
@@ -38,7 +38,7 @@ const STD_NORMAL: Family<0> = Family {
 pub(super) const NORMAL: Family<2> = Family {
     parameters: [("mu", Finite), ("sigma", Logged)],
     density: |y, [mu, sigma]| terms(-0.5 * ((y - mu) / sigma).square()) - sigma.log() - HALF_LN_TAU,
-    tail: |y, [mu, sigma], side| log_phi(side.mirror((y - mu) / sigma)),
+    tail: |y, [mu, sigma], side| side.mirror((y - mu) / sigma).log_phi(),
     draw: |stream, [mu, sigma]| mu + sigma * stream.normal(),
     ..Family::BLANK
 };
@@ -47,14 +47,14 @@ const EXP_MOD_NORMAL: Family<3> = Family {
     parameters: [("mu", Finite), ("sigma", Positive), ("lambda", Logged)],
     density: |y, [mu, sigma, lambda]| {
         let (z, rate) = ((y - mu) / sigma, lambda * sigma);
-        terms(rate * (0.5 * rate - z)) + log_phi(z - rate) + lambda.log()
+        terms(rate * (0.5 * rate - z)) + (z - rate).log_phi() + lambda.log()
     },
     tail: |y, [mu, sigma, lambda], side| {
         let (z, rate) = ((y - mu) / sigma, lambda * sigma);
-        let carried_past = rate * (0.5 * rate - z) + log_phi(z - rate);
+        let carried_past = rate * (0.5 * rate - z) + (z - rate).log_phi();
         match side {
-            Side::Lower => log_diff_exp(log_phi(z), carried_past),
-            Side::Upper => log_phi(-z).log_add_exp(carried_past),
+            Side::Lower => log_diff_exp(z.log_phi(), carried_past),
+            Side::Upper => (-z).log_phi().log_add_exp(carried_past),
         }
     },
     draw: |stream, [mu, sigma, lambda]| {
@@ -67,7 +67,7 @@ const SKEW_NORMAL: Family<3> = Family {
     parameters: [("xi", Finite), ("omega", Logged), ("alpha", Finite)],
     density: |y, [xi, omega, alpha]| {
         let z = (y - xi) / omega;
-        terms(-0.5 * z.square()) + log_phi(alpha * z) - omega.log() + (LN_2 - HALF_LN_TAU)
+        terms(-0.5 * z.square()) + (alpha * z).log_phi() - omega.log() + (LN_2 - HALF_LN_TAU)
     },
     tail: |y, [xi, omega, alpha], side| {
         skew_normal_lcdf(side.mirror((y - xi) / omega), side.mirror(alpha))

@@ -1,6 +1,8 @@
 mod domains;
 mod draws;
 
+use mcmc_graph::{Expr, Graph};
+
 use super::{bounded, categorical, counts, glm, positive, trials, unbounded};
 use crate::context::{Context, Halt};
 use crate::library::reference::{
@@ -55,6 +57,20 @@ fn far_tails_keep_their_digits() {
     let (_, slope) =
         recorded("bernoulli_logit_lpmf", Context::default(), &success, Inputs::Reals).unwrap();
     assert!(close(slope[0], 1.3888e-11, 1e-5));
+}
+
+#[test]
+fn a_probit_written_with_phi_keeps_its_tails() {
+    Graph::new().record(|| {
+        let (x, mut context) = (Expr::input(0), Context::default());
+        let chance = call("Phi", &mut context, &[x.into()]).unwrap();
+        for (outcome, expected) in [(1, x.log_phi()), (0, (-x).log_phi())] {
+            let found =
+                call("bernoulli_lpmf", &mut context, &[Value::int(outcome), chance.clone()]);
+            assert_eq!(found, Ok(expected.into()));
+        }
+        assert_eq!(context.conditions, []);
+    });
 }
 
 #[test]
