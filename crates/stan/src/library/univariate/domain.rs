@@ -57,7 +57,7 @@ impl Domain {
         match self {
             Binary | Count => y.lt(0.0),
             Rank => y.lt(1.0),
-            _ if self.of_tails() == NonNegative => y.is(0.0).into(),
+            _ if self.of_tails() == NonNegative => is_positive(y).is_zero().and(y.le(0.0)),
             _ => y.is(f64::NEG_INFINITY).into(),
         }
     }

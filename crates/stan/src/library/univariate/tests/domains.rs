@@ -58,6 +58,12 @@ fn tails_are_certain_beyond_the_support() {
             let (value, slopes) =
                 recorded(&name, Context::default(), &with(y), Inputs::Reals).unwrap();
             assert!(value == 0.0 && slopes.iter().all(|&slope| slope == 0.0), "{name} at {y}");
+            // A parameter can be exactly 0 too, as in `fmax(0, t - delay)`.
+            if y == 0.0 && !family.starts_with("beta") {
+                let (_, slopes) =
+                    recorded(&name, Context::default(), &with(y), Inputs::RealsAndInts).unwrap();
+                assert!(slopes.iter().all(|&slope| slope == 0.0), "{name} at a varying 0");
+            }
             let name = format!("{family}_{impossible}");
             assert_eq!(folded(&name, &with(y)), Ok(f64::NEG_INFINITY), "{name} at {y}");
         }
