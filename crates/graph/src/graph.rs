@@ -33,6 +33,8 @@ pub(crate) fn write<R>(write: impl FnOnce(&mut Graph) -> R) -> R {
 #[derive(Clone, Copy)]
 struct Node {
     op: Op,
+    /// How many multiples of this node in a row were sought and not found.
+    misses: u16,
     /// The number of an input or an output, or the place of an attachment.
     detail: u32,
     /// Where the operands end in `Graph::operands`.
@@ -143,7 +145,8 @@ impl Graph {
                 && graph.detail(id) == detail
                 && graph.operands(id).iter().map(|x| x.bits()).eq(operands.iter().map(|x| x.bits()))
         };
-        if let Some(newest) = operands.iter().filter_map(|operand| operand.id()).max() {
+        let newest = operands.iter().filter_map(|operand| operand.id()).max();
+        if let Some(newest) = newest {
             let first_user = self.nodes[newest as usize].first_user;
             if first_user == NO_NODE {
                 let node = self.push(op, detail, operands);
@@ -151,6 +154,16 @@ impl Graph {
                 return node;
             } else if matches(self, first_user) {
                 return Expr::node(first_user);
+            }
+        }
+
+        // Products with data that never repeat would fill the table for nothing.
+        let scaled =
+            newest.filter(|_| matches!(op, Op::Mul | Op::Linear) && operands[0].is_constant());
+        if let Some(misses) = scaled.map(|id| &mut self.nodes[id as usize].misses) {
+            match misses.checked_add(1) {
+                Some(more) => *misses = more,
+                None => return self.push(op, detail, operands),
             }
         }
 
@@ -162,6 +175,7 @@ impl Graph {
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let twin = |&(known, id): &(u32, NodeId)| known == hash && matches(self, id);
         if let Some(&(_, id)) = self.later_users.find(widen(hash), twin) {
+            scaled.into_iter().for_each(|id| self.nodes[id as usize].misses = 0);
             return Expr::node(id);
         }
         let node = self.push(op, detail, operands);
@@ -180,7 +194,7 @@ impl Graph {
         }
         self.operands.extend_from_slice(operands);
         let end = self.operands.len() as u32;
-        self.nodes.push(Node { op, detail, end, first_user: NO_NODE });
+        self.nodes.push(Node { op, misses: 0, detail, end, first_user: NO_NODE });
         Expr::node(self.nodes.len() as NodeId - 1)
     }
 

@@ -13,12 +13,14 @@ const SEVERAL: u32 = u32::MAX - 1;
 pub(super) struct Flat {
     pub constant: f64,
     pub terms: Vec<Term>,
+    /// Logarithms whose weights came to zero. A negative argument must still reject the point.
+    pub cancelled: Vec<Expr>,
     /// Every term's row is below this.
     pub rows: u32,
 }
 
 pub(super) fn flatten(expr: Expr) -> Flat {
-    let mut flat = Flat { constant: 0.0, terms: Vec::new(), rows: 0 };
+    let mut flat = Flat { constant: 0.0, terms: Vec::new(), cancelled: Vec::new(), rows: 0 };
     let mut pending = vec![(1.0, expr)];
     while !pending.is_empty() {
         let start = flat.terms.len();
@@ -33,7 +35,8 @@ pub(super) fn flatten(expr: Expr) -> Flat {
             }
         }
     }
-    flat.terms.retain(|term| term.weight != 0.0);
+    let weightless = flat.terms.extract_if(.., |term| term.weight == 0.0).map(|term| term.node);
+    flat.cancelled.extend(weightless.filter(|node| matches!(node.op(), Some(Op::Log | Op::Log1p))));
     flat
 }
 

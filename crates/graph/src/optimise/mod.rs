@@ -46,9 +46,10 @@ fn weighted_sum(constant: f64, parts: impl IntoIterator<Item = (f64, Expr)>) -> 
 }
 
 fn optimised_parts(log_density: Expr, conditions: &[Expr]) -> (f64, Vec<(f64, Expr)>) {
-    let flatten::Flat { constant, terms, rows } = flatten::flatten(log_density);
+    let flatten::Flat { constant, terms, cancelled, rows } = flatten::flatten(log_density);
     let (terms, mut parts) = squares::compress(terms);
-    let required = conditions.iter().map(|&holds| Expr::apply(Op::Require, [holds]));
+    let conditions = conditions.iter().copied().chain(cancelled.iter().map(|&x| x.equals(x)));
+    let required = conditions.map(|holds| Expr::apply(Op::Require, [holds]));
     parts.extend(rows::roll(terms, required.collect(), rows));
     (constant, parts)
 }

@@ -117,6 +117,17 @@ fn sums_under_a_mask_or_a_factor_are_optimised_too() {
 }
 
 #[test]
+fn logarithms_that_cancel_still_reject_a_negative_argument() {
+    Graph::new().record(|| {
+        let x = Expr::input(0);
+        for plain in [x + 0.0 * x.log(), (x - x.log()) + x.log()] {
+            let at = |point| run_at(&[optimise(plain, &[])], &[point]);
+            assert_eq!([at(2.0), at(-2.0)], [[2.0], [f64::NEG_INFINITY]]);
+        }
+    });
+}
+
+#[test]
 fn a_sum_of_logarithms_survives_extreme_and_invalid_factors() {
     Graph::new().record(|| {
         let plain: Expr = (1..=64).map(|i| (Expr::input(0) * f64::from(i)).log()).sum();
