@@ -55,6 +55,16 @@ impl Matrix {
         matrix
     }
 
+    /// The rows of all `parts`, which have one width.
+    pub fn stacked<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            whole.width = part.width;
+            whole.values.extend_from_slice(&part.values);
+        }
+        whole
+    }
+
     pub fn push(&mut self, row: impl IntoIterator<Item = f64>) {
         self.values.extend(row);
     }
@@ -123,13 +133,17 @@ impl Matrix {
         sums
     }
 
+    /// Subtracts `centre` from each row.
+    pub fn minus(&self, centre: &[f64]) -> Self {
+        let mut rest = self.clone();
+        rest.rows_mut().for_each(|row| add_scaled(row, -1.0, centre));
+        rest
+    }
+
     /// The differences from each column's mean, which are exactly zero in a constant column.
     pub fn centred(&self) -> Self {
-        let mut centred = self.clone();
-        centred.rows_mut().for_each(|row| add_scaled(row, -1.0, self.row(0)));
-        let means = centred.column_means();
-        centred.rows_mut().for_each(|row| add_scaled(row, -1.0, &means));
-        centred
+        let shifted = self.minus(self.rows().next().unwrap_or_default());
+        shifted.minus(&shifted.column_means())
     }
 
     /// Multiplies each row by its factor.

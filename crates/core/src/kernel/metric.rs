@@ -5,11 +5,12 @@
 
 use std::str::FromStr;
 
+use crate::simd::{Simd, dispatch, f64x8};
 use serde::{Deserialize, Serialize};
 
 use super::linear::{Matrix, add_scaled, dot};
 use crate::lanes::{Lanes, SimdLevel};
-use crate::simd::{Simd, dispatch, f64x8};
+use crate::math::fma;
 
 /// Which correlations warm-up may learn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +50,9 @@ impl FromStr for MetricKind {
         }
     }
 }
+
+/// The vector operations that one direction adds to a leapfrog step, for each coordinate.
+pub(super) const MIXING_COST: f64 = 3.0;
 
 /// `A = diag(scales) (I + Σ (stretch - 1) u uᵀ)`, over orthonormal directions `u`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,24 +97,42 @@ impl Metric {
     /// `A⁻¹ step`.
     pub fn standardise(&self, step: &mut [f64]) {
         step.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
-        self.mix(step, f64::recip);
+        self.unmix(step);
     }
 
-    /// `Aᵀ gradient`.
-    pub fn force_of(&self, gradient: &mut [f64]) {
-        gradient.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
-        self.mix(gradient, |stretch| stretch);
+    /// `|A⁻¹ step|² + |Aᵀ gradient|²`.
+    pub fn squares(&self, step: &[f64], gradient: &[f64], buffer: &mut [f64]) -> f64 {
+        let mixed = |vector: &[f64], factor: fn(f64) -> f64| {
+            let excess = |(direction, stretch): (&[f64], &f64)| {
+                let along = dot(vector, direction);
+                (factor(stretch * stretch) - 1.0) * along * along
+            };
+            dot(vector, vector)
+                + self.directions.rows().zip(&self.stretches).map(excess).sum::<f64>()
+        };
+        buffer
+            .iter_mut()
+            .zip(step)
+            .zip(&self.scales)
+            .for_each(|((out, x), scale)| *out = x / scale);
+        let of_step = mixed(buffer, f64::recip);
+        buffer
+            .iter_mut()
+            .zip(gradient)
+            .zip(&self.scales)
+            .for_each(|((out, g), scale)| *out = g * scale);
+        of_step + mixed(buffer, |variance| variance)
     }
 
-    /// The inverse of [`Self::force_of`].
+    /// The gradient whose force is given: `A⁻ᵀ force`.
     pub fn gradient_of(&self, force: &mut [f64]) {
-        self.mix(force, f64::recip);
+        self.unmix(force);
         force.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
     }
 
-    fn mix(&self, vector: &mut [f64], factor: fn(f64) -> f64) {
+    fn unmix(&self, vector: &mut [f64]) {
         for (direction, &stretch) in self.directions.rows().zip(&self.stretches) {
-            add_scaled(vector, (factor(stretch) - 1.0) * dot(vector, direction), direction);
+            add_scaled(vector, (1.0 / stretch - 1.0) * dot(vector, direction), direction);
         }
     }
 }
@@ -214,7 +236,7 @@ fn mix<S: Simd, C: Coefficient>(simd: S, bundles: &[Bundle<C>], vector: &mut [La
         let mut along = [f64x8::splat(simd, 0.0); BUNDLE];
         for (value, units) in vector.iter().zip(components) {
             for k in 0..BUNDLE {
-                along[k] += value.load(simd) * units[k].spread(simd);
+                along[k] = fma(value.load(simd), units[k].spread(simd), along[k]);
             }
         }
         for k in 0..BUNDLE {
@@ -223,7 +245,7 @@ fn mix<S: Simd, C: Coefficient>(simd: S, bundles: &[Bundle<C>], vector: &mut [La
         for (value, units) in vector.iter_mut().zip(components) {
             let mut sum = value.load(simd);
             for k in 0..BUNDLE {
-                sum += along[k] * units[k].spread(simd);
+                sum = fma(along[k], units[k].spread(simd), sum);
             }
             *value = sum.into();
         }

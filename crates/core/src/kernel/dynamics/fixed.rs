@@ -8,8 +8,15 @@ use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::Fault;
 
-/// The share of each stage's kick that falls at the ends of the stride.
-const OUTER_SHARE: f64 = 2.0 * 0.211_781;
+/// The share of each stage's kick that falls at the ends of a stride of two such steps.
+///
+/// The polynomial follows the value at which a standard normal keeps its energy exactly.
+/// Where steps are small, something stiffer than that limits them, so
+/// it stays near the value that is best over all frequencies.
+fn outer_share(step_size: f64) -> f64 {
+    let square = 4.0 * step_size * step_size * 1.1;
+    (0.382 + square * (0.0094 + square * 0.00068)).clamp(0.41, 0.5)
+}
 
 /// The trajectories of a group. It holds nothing of worth between transitions.
 pub(in crate::kernel) struct Flight {
@@ -37,13 +44,15 @@ impl Flight {
         let mut flying = Mask::from_fn(|lane| strides[lane] > 0);
         let mut initial = Lanes::ZERO;
         tip.launch(system.simd, flying, point, streams, &mut initial);
+        let outer = transition.step_size.map(outer_share);
+        let inner = outer.map(|share| 1.0 - share);
         let mut stride = 0;
         while flying.any() {
             stride += 1;
-            let halfway = tip.step(system, flying, &transition.step_size, OUTER_SHARE)?;
+            let halfway = tip.step(system, flying, &transition.step_size, &outer)?;
             // A lane that has left the support must not ask the target about what lies beyond.
             let inside = flying & Mask::from_fn(|lane| halfway[lane].is_finite());
-            let mut energy = tip.step(system, inside, &transition.step_size, 1.0 - OUTER_SHARE)?;
+            let mut energy = tip.step(system, inside, &transition.step_size, &inner)?;
             (flying & !inside).iter().for_each(|lane| energy[lane] = f64::INFINITY);
             let (weight, divergent) = weigh(system.simd, &initial, &energy);
             watch(stride, flying & !divergent, tip.point.position(), &weight);

@@ -4,6 +4,7 @@ mod fixed;
 mod nuts;
 mod span;
 
+use crate::simd::{dispatch, f64x8};
 use serde::{Deserialize, Serialize};
 
 pub(super) use fixed::Flight;
@@ -12,7 +13,6 @@ pub(super) use nuts::Trees;
 use super::metric::LaneMetric;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
-use crate::simd::{dispatch, f64x8};
 use crate::target::{Evaluator, Fault};
 
 /// The rise in energy at which a trajectory has diverged, as in Stan.
@@ -159,12 +159,12 @@ impl Particle {
         system: &mut System<'_>,
         lanes: Mask,
         size: &Lanes,
-        share: f64,
+        share: &Lanes,
     ) -> Result<Lanes, Fault> {
         let (level, metric) = (system.simd, system.metric);
         let (position, force) = self.point.parts();
         dispatch!(level.level(), simd => {
-            let kick = size.load(simd) * share;
+            let kick = size.load(simd) * share.load(simd);
             for ((momentum, velocity), force) in
                 self.momentum.iter_mut().zip(&mut self.velocity).zip(&*force)
             {
@@ -183,7 +183,7 @@ impl Particle {
         });
         system.evaluate(&mut self.point, lanes)?;
         Ok(dispatch!(level.level(), simd => {
-            let (kick, mut squares) = (size.load(simd) * (1.0 - share), f64x8::splat(simd, 0.0));
+            let (kick, mut squares) = (size.load(simd) * (-share.load(simd) + 1.0), f64x8::splat(simd, 0.0));
             for (momentum, force) in self.momentum.iter_mut().zip(self.point.force()) {
                 let kicked = momentum.load(simd) + kick * force.load(simd);
                 squares += kicked * kicked;

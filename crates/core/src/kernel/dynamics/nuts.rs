@@ -99,7 +99,7 @@ impl Trees {
         streams: &mut [Stream; LANES],
     ) -> Result<Mask, Fault> {
         let simd = system.simd;
-        let energy = self.tip.step(system, self.busy, &self.signed_size, 0.5)?;
+        let energy = self.tip.step(system, self.busy, &self.signed_size, &Lanes::splat(0.5))?;
         let (weight, divergent) = weigh(simd, &self.initial_energy, &energy);
         let mut chosen = Mask::NONE;
         for lane in self.busy.iter() {

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::backlog::Backlog;
-use super::pool::{Motion, Pool, Report, Totals};
+use super::pool::{Pool, Report, Totals};
 use super::schedule::{Orders, Warmup};
+use super::trajectory::Motion;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::chains::{Chains, Streams, lane_of};
 use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};

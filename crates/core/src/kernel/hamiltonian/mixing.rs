@@ -13,9 +13,6 @@ use crate::lanes::Lanes;
 /// How many coordinates are watched.
 const WATCHED: usize = 32;
 const MOST_STOPS: u32 = 12;
-/// How far the effective draws of locations may exceed those of spreads and still count. Without
-/// a limit the best trajectory would mirror each draw, and never change its distance.
-const LOCATION_LEAD: f64 = 6.0;
 
 /// The largest lag-one autocorrelations among the watched coordinates.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -55,9 +52,12 @@ impl Mixing {
         Self { location, spread }
     }
 
-    /// The effective draws for each draw that a choice of kernel goes by.
+    /// The effective draws for each draw that a choice of kernel goes by: those of the locations,
+    /// up to a multiple of those of the spreads. Without that limit the best trajectory would
+    /// mirror each draw, and never change its distance from the centre.
     pub fn worth(self) -> f64 {
-        efficiency(self.location).min(LOCATION_LEAD * efficiency(self.spread))
+        let location = efficiency(self.location);
+        location.min(1.5 * (1.0 + location) * efficiency(self.spread))
     }
 
     /// The effective draws for each draw of the spreads, and so of the tails.
@@ -80,19 +80,20 @@ struct Move {
 
 /// The autocorrelation of a coordinate, and that of its distance from the mean.
 fn correlations(moves: &[Move]) -> [f64; 2] {
-    let expected = |f: &dyn Fn(f64) -> f64| {
-        mean(
-            moves.iter().map(|step| f(step.from) + step.weight * (f(step.to) - f(step.from)) / 2.0),
-        )
-    };
-    let correlation = |f: &dyn Fn(f64) -> f64| {
-        let (square, centre) = (|x: f64| x * x, expected(f));
-        let jump = mean(moves.iter().map(|step| step.weight * square(f(step.to) - f(step.from))));
-        let variance = expected(&|x| square(f(x) - centre));
-        if variance > 0.0 { 1.0 - jump / (2.0 * variance) } else { 1.0 }
-    };
-    let centre = expected(&|x| x);
-    [correlation(&|x| x), correlation(&|x| (x - centre).abs())]
+    let centre = expectation(moves, |x| x);
+    [correlation(moves, |x| x - centre), correlation(moves, |x| (x - centre).abs())]
+}
+
+/// The mean over both ends of the moves.
+fn expectation(moves: &[Move], f: impl Fn(f64) -> f64) -> f64 {
+    mean(moves.iter().map(|step| f(step.from) + step.weight * (f(step.to) - f(step.from)) / 2.0))
+}
+
+fn correlation(moves: &[Move], f: impl Fn(f64) -> f64) -> f64 {
+    let (square, centre) = (|x: f64| x * x, expectation(moves, &f));
+    let jump = mean(moves.iter().map(|step| step.weight * square(f(step.to) - f(step.from))));
+    let variance = expectation(moves, |x| square(f(x) - centre));
+    if variance > 0.0 { 1.0 - jump / (2.0 * variance) } else { 1.0 }
 }
 
 /// The coordinates to watch: mostly those that are widest for the metric's `variances`, since they
@@ -100,8 +101,7 @@ fn correlations(moves: &[Move]) -> [f64; 2] {
 pub(super) fn watch_list(chains: &[&Matrix], variances: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..variances.len()).collect();
     if order.len() > WATCHED {
-        let rows = chains.iter().flat_map(|draws| draws.rows()).map(|row| row.iter().copied());
-        let squares = Matrix::from_rows(variances.len(), rows).centred().column_squares();
+        let squares = Matrix::stacked(chains.iter().copied()).centred().column_squares();
         order.sort_by(|&a, &b| (squares[a] / variances[a]).total_cmp(&(squares[b] / variances[b])));
         order.drain(WATCHED / 4..order.len() - 3 * WATCHED / 4);
     }

@@ -5,6 +5,7 @@ mod group;
 mod mixing;
 mod pool;
 mod schedule;
+mod trajectory;
 
 use std::marker::PhantomData;
 use std::ops::Range;

@@ -3,26 +3,25 @@
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::mixing::{Mixing, Survey, watch_list};
+use super::mixing::{Mixing, watch_list};
+use super::trajectory::Motion;
 use crate::kernel::MetricKind;
 use crate::kernel::dynamics::Transition;
 use crate::kernel::linear::{Matrix, mean, median};
-use crate::kernel::metric::Metric;
+use crate::kernel::metric::{MIXING_COST, Metric};
 use crate::kernel::warmup::{Costs, Region, Sample, balanced_scale};
 use crate::lanes::SimdLevel;
 
 const USUAL_ACCEPT: f64 = 0.8;
-/// Each step size of HMC is drawn within this fraction of the tuned one.
-pub(super) const JITTER: f64 = 0.15;
-/// The fraction by which the number of strides varies, where it does.
-const VARIATION: f64 = 0.5;
+/// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
+const AGREEMENT: f64 = 0.8;
 
 /// Sums over one chain's transitions in a window.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Totals {
     transitions: f64,
     log_density: f64,
-    accept: f64,
+    pub accept: f64,
     step_size: f64,
     steps: f64,
     divergent: f64,
@@ -54,47 +53,24 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn region(&self, metric: &Metric) -> Region<'_> {
-        let squares = |values: &Matrix| values.centred().column_squares();
+    pub(super) fn region(&self) -> Region<'_> {
+        let log_density = self.totals.log_density / self.totals.transitions;
+        Region { log_density, position: self.draws.rows().next_back().unwrap_or_default() }
+    }
+
+    /// The sum of the logarithms of the scales around the chain, in standard coordinates.
+    pub(super) fn log_volume(&self, metric: &Metric) -> f64 {
         let mut standard = self.draws.centred();
         standard.rows_mut().for_each(|row| metric.standardise(row));
-        let scales = standard.column_squares().into_iter().zip(squares(&self.forces));
-        Region {
-            log_density: self.totals.log_density / self.totals.transitions,
-            log_volume: scales.map(|(x, force)| libm::log(balanced_scale(x, force, 1.0))).sum(),
-            position: self.draws.rows().next_back().unwrap_or_default(),
-        }
+        let squares =
+            standard.column_squares().into_iter().zip(self.forces.centred().column_squares());
+        squares.map(|(x, force)| libm::log(balanced_scale(x, force, 1.0))).sum()
     }
 }
 
 /// The mean of a total over the chains' transitions.
-fn rate(reports: &[&Report], total: fn(&Totals) -> f64) -> f64 {
+pub(super) fn rate(reports: &[&Report], total: fn(&Totals) -> f64) -> f64 {
     mean(reports.iter().map(|report| total(&report.totals) / report.totals.transitions))
-}
-
-/// How the chains move.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Motion {
-    Trees,
-    Survey(Survey),
-    Fixed { duration: f64, strides: f64, varied: bool },
-}
-
-impl Motion {
-    /// The strides of the flight with this number, which are the same for all chains of a pool.
-    pub fn strides(&self, flight: u64) -> u32 {
-        match *self {
-            Self::Trees => 0,
-            Self::Survey(ref survey) => survey.strides(),
-            Self::Fixed { strides, varied: false, .. } => strides as u32,
-            Self::Fixed { strides, varied: true, .. } => {
-                // Multiples of the golden ratio cover the range evenly, and never fall into a cycle.
-                let fraction =
-                    (flight.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as f64 / 4_294_967_296.0;
-                ((strides * (1.0 + VARIATION * (2.0 * fraction - 1.0)) + 0.5) as u32).max(1)
-            }
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,19 +80,21 @@ pub(super) struct Pool {
     pub motion: Motion,
     pub target_accept: f64,
     /// What the last window of NUTS showed.
-    trees: TreeRecord,
+    pub trees: TreeRecord,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct TreeRecord {
+pub(super) struct TreeRecord {
     log_density: Option<f64>,
-    step_size: f64,
-    steps: f64,
+    pub step_size: f64,
+    pub steps: f64,
     /// The mean time that a trajectory spans.
-    duration: f64,
-    divergent: f64,
-    mixing: Mixing,
-    watched: Vec<usize>,
+    pub duration: f64,
+    pub divergent: f64,
+    /// What the metric leaves unexplained: zero for a normal posterior.
+    pub misfit: f64,
+    pub mixing: Mixing,
+    pub watched: Vec<usize>,
 }
 
 /// The step size that suits a normal target whose metric leaves this misfit.
@@ -150,12 +128,12 @@ impl Pool {
     }
 
     /// The vector operations of an iteration, with storing its draw.
-    fn iteration_cost(&self, settings: &Settings<'_>, steps: f64) -> f64 {
+    pub fn iteration_cost(&self, settings: &Settings<'_>, steps: f64) -> f64 {
         let (dim, rank) = (self.metric.scales.len() as f64, self.metric.rank() as f64);
-        steps * (self.step_cost(settings) + 4.0 * dim * rank) + 4000.0 + 200.0 * dim
+        steps * (self.step_cost(settings) + MIXING_COST * dim * rank) + 8000.0 + 600.0 * dim
     }
 
-    fn set_step(&mut self, settings: &Settings<'_>, size: f64) {
+    pub fn set_step(&mut self, settings: &Settings<'_>, size: f64) {
         self.step_size = settings.step_size.unwrap_or(size.clamp(1e-100, 1e100));
     }
 
@@ -174,8 +152,23 @@ impl Pool {
         elapsed: u64,
         simd: SimdLevel,
     ) -> bool {
-        let centred = |report: &&Report| (report.draws.centred(), report.forces.centred());
-        let sample = Sample::new(&reports.iter().map(centred).collect::<Vec<_>>(), &self.metric);
+        let draws: Vec<&Matrix> = reports.iter().map(|report| &report.draws).collect();
+        let mixing = Mixing::of_draws(&draws, &watch_list(&draws, &self.metric.variances()));
+        let chains: Vec<_> = if mixing.location < AGREEMENT {
+            let stacked = |part: fn(&Report) -> &Matrix| {
+                Matrix::stacked(reports.iter().map(|report| part(report))).column_means()
+            };
+            let (centre, mean_force) =
+                (stacked(|report| &report.draws), stacked(|report| &report.forces));
+            reports
+                .iter()
+                .map(|report| (report.draws.minus(&centre), report.forces.minus(&mean_force)))
+                .collect()
+        } else {
+            // Chains that are far apart, perhaps in different modes, must not inflate the metric.
+            reports.iter().map(|report| (report.draws.centred(), report.forces.centred())).collect()
+        };
+        let sample = Sample::new(&chains, &self.metric);
         let steps = reports.iter().map(|report| report.totals.steps).sum::<f64>() / 8.0;
         let costs = Costs { step: self.step_cost(settings), steps };
         let metric = sample.fit(settings.metric, &self.metric, costs, simd);
@@ -190,7 +183,6 @@ impl Pool {
         let unchanged = old_misfit <= 1.5 * misfit + 0.1;
         self.set_step(settings, if unchanged { corrected } else { guess_step(dim, misfit) });
 
-        let draws: Vec<&Matrix> = reports.iter().map(|report| &report.draws).collect();
         let watched = watch_list(&draws, &self.metric.variances());
         let (log_density, steps) =
             (rate(reports, |sum| sum.log_density), rate(reports, |sum| sum.steps));
@@ -202,87 +194,22 @@ impl Pool {
             steps,
             duration: steps * used,
             divergent: rate(reports, |sum| sum.divergent),
-            mixing: Mixing::of_draws(&draws, &watched),
+            misfit,
+            mixing,
             watched,
         };
         unchanged
             && drift < 1.0 + (dim as f64 / 2.0).sqrt()
             && rate(reports, |sum| sum.cut_short) < 0.5
-            && elapsed as f64 >= 6.0 * self.trees.mixing.memory()
+            && elapsed as f64 >= (6.0 * mixing.memory()).max(100.0 * misfit.min(1.0))
     }
 
-    /// Whether NUTS met so many divergences that no single trajectory length is to be trusted.
-    pub fn is_rough(&self) -> bool {
-        self.trees.divergent > 0.05
-    }
-
-    pub fn begin_survey(&mut self, settings: &Settings<'_>) {
-        const FEWEST_STRIDES: f64 = 4.0;
-        let horizon = (0.8 * self.trees.duration).max(2.8);
-        self.set_step(settings, self.step_size.min(horizon / (2.0 * FEWEST_STRIDES)));
-        let strides =
-            ((horizon / (2.0 * self.step_size)).round() as u32).min(1 << (settings.max_depth - 1));
-        self.motion = Motion::Survey(Survey::new(self.trees.watched.clone(), strides));
-    }
-
-    /// Picks the best trajectory that the survey shows, or if allowed NUTS where that does better.
-    pub fn end_survey(&mut self, settings: &Settings<'_>, reports: &[&Report], may_decline: bool) {
-        const CANDIDATES: u32 = 32;
-        let Motion::Survey(survey) = &self.motion else { return };
-        let paths: Vec<&[f64]> = reports.iter().map(|report| &report.paths[..]).collect();
-        let chart = survey.chart(&paths, self.step_size);
-        let accept = rate(reports, |sum| sum.accept);
-        let widest = if accept > 0.95 {
-            self.step_size.max(1.2 * self.trees.step_size)
-        } else {
-            self.step_size * step_factor(accept, 0.9)
-        };
-        let mut best = (f64::NEG_INFINITY, 0.0, 2.0, true);
-        for (candidate, varied) in (4..=CANDIDATES).flat_map(|k| [(k, false), (k, true)]) {
-            let variation = if varied { VARIATION } else { JITTER };
-            let duration = chart.horizon() * f64::from(candidate)
-                / f64::from(CANDIDATES)
-                / (1.0 + variation / 2.0);
-            let strides = (duration / (2.0 * widest)).max(1.0);
-            // A long trajectory of one length could resonate with a direction that is not watched.
-            let allowed =
-                if varied { strides > 1.5 } else { strides <= 4.0 && settings.step_size.is_none() };
-            let (mixing, cost) =
-                (chart.mixing(duration, variation), self.iteration_cost(settings, 2.0 * strides));
-            if allowed && mixing.worth() / cost > best.0 {
-                best = (mixing.worth() / cost, mixing.tail_worth() / cost, duration, varied);
-            }
-        }
-        let (worth, tail_worth, duration, varied) = best;
-        let (trees, tree_cost) =
-            (self.trees.mixing, self.iteration_cost(settings, 1.2 * self.trees.steps));
-        if may_decline
-            && !(worth * tree_cost > trees.worth()
-                && tail_worth * tree_cost > 0.7 * trees.tail_worth())
-        {
-            (self.motion, self.step_size) = (Motion::Trees, self.trees.step_size);
-            return;
-        }
-        // Where storing a draw costs more than making it, a rejection is the greater waste.
+    /// How many times the least evidence a window should gather: more where iterations cost next to
+    /// nothing, and where the posterior is far from normal.
+    pub fn thoroughness(&self, settings: &Settings<'_>) -> f64 {
         let overhead =
-            self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, duration / widest);
-        self.target_accept = settings.target_accept.unwrap_or(0.85 + 0.12 * overhead);
-        self.fix_trajectory(settings, duration, varied, widest);
-    }
-
-    /// Covers `duration` with steps no larger than `widest`.
-    pub fn fix_trajectory(
-        &mut self,
-        settings: &Settings<'_>,
-        duration: f64,
-        varied: bool,
-        widest: f64,
-    ) {
-        let strides = duration / (2.0 * settings.step_size.unwrap_or(widest));
-        let varied = varied || strides > 6.0;
-        let strides = if varied { strides.max(1.0) } else { strides.ceil() };
-        self.set_step(settings, duration / (2.0 * strides));
-        self.motion = Motion::Fixed { duration, strides, varied };
+            self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, self.trees.steps);
+        1.0 + 2.0 * overhead + 3.0 * self.trees.misfit.min(1.0)
     }
 
     /// Makes one update of the step size, from the mean acceptance of all chains. Returns whether
@@ -298,7 +225,9 @@ impl Pool {
             before * if factor > 1.0 { factor.sqrt() } else { factor.sqrt().min(factor / 0.85) };
         match self.motion {
             Motion::Fixed { duration, varied, .. } => {
-                self.fix_trajectory(settings, duration, varied, widest)
+                // The margin keeps a whole number of strides from growing for a trifle.
+                let margin = if varied { 1.0 } else { 1.06 };
+                self.fix_trajectory(settings, duration, varied, margin * widest)
             }
             _ => self.set_step(settings, widest),
         }

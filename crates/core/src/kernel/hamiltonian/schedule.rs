@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::pool::{JITTER, Motion, Pool, Report};
+use super::pool::{Pool, Report};
 use super::rules::Ending;
+use super::trajectory::{JITTER, Motion};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
 use crate::kernel::warmup::{Progress, Restarts, pool_count, pool_size};
 
@@ -54,6 +55,8 @@ pub struct Warmup {
     budget: Option<u64>,
     /// The length of the shortest window.
     unit: u64,
+    /// The length of a window that measures the final kernel.
+    evidence_window: u64,
     first_chain: u64,
 }
 
@@ -70,6 +73,7 @@ impl Warmup {
             stage: Stage::Climb,
             budget,
             unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
+            evidence_window: unit,
             first_chain: setup.chains.start,
         };
         warmup.enter(if budget == Some(0) { Stage::Done } else { Stage::Climb }, settings, setup);
@@ -87,11 +91,17 @@ impl Warmup {
         let mut negligible = vec![false; reports.len()];
         self.restarts.skip();
         if matches!(stage, Stage::Metric(_)) && self.pools.len() == 1 && has_coordinates {
-            let regions: Vec<_> =
-                reports.iter().map(|report| report.region(&self.pools[0].metric)).collect();
-            negligible = self.restarts.judge(&regions);
+            let regions: Vec<_> = reports.iter().map(Report::region).collect();
+            negligible = self
+                .restarts
+                .judge(&regions, |chain| reports[chain].log_volume(&self.pools[0].metric));
         }
-        let mut settled = !negligible.contains(&true);
+        let laggards = negligible.iter().filter(|&&negligible| negligible).count();
+        let mut settled = laggards == 0;
+        if 2 * laggards > reports.len() {
+            // Most chains are probably still on their way, and a few could not teach the metric.
+            negligible.fill(false);
+        }
         let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
         for (pool, (reports, negligible)) in
             self.pools.iter_mut().zip(members).filter(|_| has_coordinates)
@@ -110,13 +120,14 @@ impl Warmup {
                 Stage::Done => {}
             }
         }
+        self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness(settings)) as u64;
         let next = self.next_stage(settings, setup, settled);
         self.enter(next, settings, setup);
     }
 
     /// Under a budget, the length of each window after those for the metric.
     fn closing_window(&self) -> u64 {
-        self.budget.map_or(self.unit, |budget| (budget / 20).max(self.unit))
+        self.budget.map_or(self.evidence_window, |budget| (budget / 20).max(self.unit))
     }
 
     /// The iterations that a budget has left for the metric.
@@ -168,8 +179,8 @@ impl Warmup {
                 // A remainder too short to learn from joins the last window.
                 let last = self.left_for_metric().filter(|left| left / 2 < planned);
                 orders.window = last.unwrap_or(planned);
-                let draws =
-                    ((1 << 22) / settings.target.dim().max(1)).clamp(WINDOW_DRAWS as usize, 2048);
+                let draws = ((1 << 18) / settings.target.dim().max(1))
+                    .clamp(2 * WINDOW_DRAWS as usize, 2048);
                 orders.kept = (draws / pool_size(setup)).max(4) as u64;
                 // Deep trees under a poor metric teach little more than shallow ones.
                 orders.max_depth = orders.max_depth.min(done.saturating_add(3));

@@ -4,7 +4,7 @@ use super::{column_mean, has_notice, run, with_warmup, z_score};
 use crate::algorithm::{Algorithm, AlgorithmError, Choice, SerialRun, Setup, sample_serially};
 use crate::kernel::linear::mean;
 use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
-use crate::target::builtin::{Component, CorrelatedNormal, Mixture};
+use crate::target::builtin::{Component, CorrelatedNormal, Funnel, Mixture};
 use crate::target::{Density, Differentiable, Failure};
 
 fn chain_means(run: &SerialRun, name: &str, function: fn(f64) -> f64) -> Vec<f64> {
@@ -118,6 +118,24 @@ fn one_stiff_direction_among_many_gets_a_low_rank_metric() {
         .map(|kind| run(&Nuts::new(&target).metric(kind), &Setup::new(6, 16), 10));
     assert_eq!(auto.tuning.choices["metric"], Choice::Text("low_rank".into()));
     assert!(2.0 * column_mean(&auto, "n_leapfrog__") < column_mean(&diagonal, "n_leapfrog__"));
+}
+
+#[test]
+fn the_automatic_choice_is_hmc_for_a_normal_and_nuts_for_a_funnel() {
+    let normal = run(&Auto::new(&CorrelatedNormal::new(8, 0.9)), &Setup::new(11, 16), 1);
+    assert_eq!((normal.tuning.kernel.as_str(), normal.warmup < 100), ("hmc", true));
+    let funnel = run(&Auto::new(&Funnel::new(10)), &Setup::new(11, 16), 1);
+    assert_eq!(funnel.tuning.kernel, "nuts");
+}
+
+#[test]
+fn a_hard_boundary_does_not_shrink_the_step_of_hmc_without_end() {
+    let half_normal = Differentiable::new(1, |x: &[f64], gradient: &mut [f64]| {
+        gradient[0] = -x[0];
+        if x[0] > 0.0 { -x[0] * x[0] / 2.0 } else { f64::NEG_INFINITY }
+    });
+    let run = run(&Hmc::new(&half_normal), &with_warmup(Setup::new(12, 8), 200), 50);
+    assert!(column_mean(&run, "n_leapfrog__") < 100.0 && column_mean(&run, "divergent__") > 0.0);
 }
 
 #[test]

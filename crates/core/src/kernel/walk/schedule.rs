@@ -136,7 +136,7 @@ impl Warmup {
         // A restarted chain needs some windows to part from its donor.
         if self.pools.len() == 1 && self.windows.len() >= 2 && dim > 0 {
             let regions: Vec<_> = reports.iter().map(|report| region(report, window)).collect();
-            negligible = self.restarts.judge(&regions);
+            negligible = self.restarts.judge(&regions, |chain| log_volume(&reports[chain]));
         }
         let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
         for (pool, (reports, negligible)) in self.pools.iter_mut().zip(members) {
@@ -185,10 +185,11 @@ impl Warmup {
 }
 
 fn region(report: &Report, window: u64) -> Region<'_> {
+    let log_density = report.totals.log_density / window as f64;
+    Region { log_density, position: report.draws.rows().next_back().unwrap_or_default() }
+}
+
+fn log_volume(report: &Report) -> f64 {
     let squares = report.draws.centred().column_squares();
-    Region {
-        log_density: report.totals.log_density / window as f64,
-        log_volume: squares.iter().map(|&sum| libm::log(sum.max(1e-200)) / 2.0).sum(),
-        position: report.draws.rows().next_back().unwrap_or_default(),
-    }
+    squares.iter().map(|&sum| libm::log(sum.max(1e-200)) / 2.0).sum()
 }

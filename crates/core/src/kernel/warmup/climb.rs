@@ -2,7 +2,8 @@
 //! far fewer gradients than sampling would.
 //!
 //! The aim is not the mode, which in a hierarchical model may lie deep in a funnel. A climb stops
-//! once its gains are no larger than the sampler's own fluctuations.
+//! once its gains are no larger than the sampler's own fluctuations, and then goes back down its
+//! path to about where the typical set lies.
 
 use std::collections::VecDeque;
 
@@ -48,7 +49,11 @@ pub(in crate::kernel) fn climb(
     }
     let mut scales = vec![Lanes::splat(1.0); position.len()];
     for (lane, climber) in &climbers {
-        set_lane(position, *lane, &climber.best.position);
+        set_lane(
+            position,
+            *lane,
+            climber.path.front().map_or(&climber.best, |site| site).position.as_slice(),
+        );
         scales.iter_mut().zip(&climber.variances).for_each(|(scale, v)| scale[*lane] = v.sqrt());
     }
     Ok(scales)
@@ -78,6 +83,8 @@ struct Climber {
     variances: Vec<f64>,
     /// The best log density after each evaluation.
     record: Vec<f64>,
+    /// The earlier sites that are not far below the best, oldest first.
+    path: VecDeque<Site>,
 }
 
 impl Climber {
@@ -88,6 +95,7 @@ impl Climber {
             secants: VecDeque::new(),
             variances: vec![1.0; start.position.len()],
             record: vec![start.density],
+            path: VecDeque::new(),
             best: start,
         };
         climber.aim();
@@ -106,7 +114,12 @@ impl Climber {
             (dot(&self.step, &self.best.gradient), trial.density - self.best.density);
         let is_finite = gain.is_finite() && dot(&trial.gradient, &trial.gradient).is_finite();
         if is_finite && gain > 1e-4 * expected {
-            let mut fall = std::mem::replace(&mut self.best, trial).gradient;
+            let mut left = std::mem::replace(&mut self.best, trial);
+            let mut fall = std::mem::take(&mut left.gradient);
+            self.path.push_back(left);
+            // A chain that starts too low falls into the typical set sooner than one too high.
+            let lowest = self.best.density - 1.5 * fall.len() as f64;
+            self.path.retain(|site| site.density > lowest);
             add_scaled(&mut fall, -1.0, &self.best.gradient);
             let (curvature, step) = (dot(&self.step, &fall), std::mem::take(&mut self.step));
             self.reach = self.reach.max(2.0 * longest(&step));

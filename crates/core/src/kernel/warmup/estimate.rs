@@ -4,10 +4,11 @@
 //! nutpie does. For a normal posterior that is exact from any few points, even
 //! before the chains have mixed.
 
-use crate::kernel::linear::{Matrix, add_scaled, dot, median};
-use crate::kernel::metric::{Metric, MetricKind};
-use crate::lanes::{LANES, Lanes, SimdLevel};
 use crate::simd::{dispatch, f64x8};
+
+use crate::kernel::linear::{Matrix, add_scaled, dot, median};
+use crate::kernel::metric::{MIXING_COST, Metric, MetricKind};
+use crate::lanes::{LANES, Lanes, SimdLevel};
 
 /// The scale at which a coordinate and its gradient vary equally, from their sums of squared
 /// deviations. It stays near `previous`, which matters where either does not vary.
@@ -32,8 +33,7 @@ pub(in crate::kernel) struct Costs {
     pub steps: f64,
 }
 
-/// Draws and their gradients, each centred on its own chain's mean, so that chains in different
-/// modes do not inflate the metric.
+/// Centred draws and their gradients.
 pub(in crate::kernel) struct Sample {
     positions: Matrix,
     gradients: Matrix,
@@ -69,12 +69,8 @@ impl Sample {
         let mut buffer = vec![0.0; metric.scales.len()];
         for (position, gradient) in self.positions.rows().zip(self.gradients.rows()) {
             products -= dot(position, gradient);
-            buffer.copy_from_slice(position);
-            metric.standardise(&mut buffer);
-            squares += dot(&buffer, &buffer);
-            buffer.copy_from_slice(gradient);
-            metric.force_of(&mut buffer);
-            squares += dot(&buffer, &buffer);
+
+            squares += metric.squares(position, gradient, &mut buffer);
         }
         if products > 0.0 { (squares / (2.0 * products) - 1.0).max(0.0) } else { f64::INFINITY }
     }
@@ -125,15 +121,29 @@ impl Sample {
             return richest;
         }
         // What no metric explains is the noise in the estimate of each variance.
-        let noise =
-            2.0 * (2.0 * self.misfit(&richest) * variances.len() as f64 / self.freedom).sqrt();
+        let misfit = self.misfit(&richest);
+        let noise = 2.0 * (2.0 * misfit * variances.len() as f64 / self.freedom).sqrt();
         let work = |rank: usize| {
             let left = order.get(rank).map_or(1.0, |&axis| oddness(axis));
-            let mixing = if kind == MetricKind::Auto { 4.0 * dim * rank as f64 } else { 0.0 };
+            let mixing =
+                if kind == MetricKind::Auto { MIXING_COST * dim * rank as f64 } else { 0.0 };
             left.max(1.0 + noise.min(1.0)).sqrt() * (costs.step + mixing)
         };
-        of_rank((0..=order.len()).min_by(|&a, &b| work(a).total_cmp(&work(b))).unwrap_or(0))
+        let rank = (0..=order.len()).min_by(|&a, &b| work(a).total_cmp(&work(b))).unwrap_or(0);
+        hastened(of_rank(rank), misfit)
     }
+}
+
+/// Speeds up the few widest directions of a posterior that is not normal. They are the curved
+/// ridges of hierarchical scales, which mix slowest, and in many dimensions the step size is so
+/// small that a few fast directions do not lower it.
+fn hastened(mut metric: Metric, misfit: f64) -> Metric {
+    let dim = metric.scales.len() as f64;
+    let room = ((dim.sqrt() - 4.0) / 3.0).clamp(1.0, 5.0);
+    let factor = (1.0 + 2.0 * misfit * dim).min(room).sqrt();
+    let wide = metric.stretches.iter_mut().filter(|stretch| **stretch > 1.25);
+    wide.take(LANES).for_each(|stretch| *stretch *= factor);
+    metric
 }
 
 fn with_axes(scales: &[f64], variances: &[f64], axes: &Matrix, chosen: &[usize]) -> Metric {

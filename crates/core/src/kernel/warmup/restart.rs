@@ -15,8 +15,7 @@ use crate::lanes::Lanes;
 /// Where a chain spent a window.
 pub(in crate::kernel) struct Region<'a> {
     pub log_density: f64,
-    /// The sum of the logarithms of the region's scales.
-    pub log_volume: f64,
+
     /// The chain's last position.
     pub position: &'a [f64],
 }
@@ -25,7 +24,7 @@ pub(in crate::kernel) struct Region<'a> {
 pub(in crate::kernel) struct Restarts {
     /// The chains to move after this meeting, and where to.
     moves: Vec<(usize, Vec<f64>)>,
-    /// The mean log density of each chain whose region was negligible at the last meeting.
+    /// The shortfall in log mass of each chain that was negligible at the last meeting.
     suspects: Vec<Option<f64>>,
     moved: BTreeSet<usize>,
 }
@@ -33,30 +32,43 @@ pub(in crate::kernel) struct Restarts {
 impl Restarts {
     /// Restarts the chains that were negligible twice running and are not climbing out. Returns
     /// which chains are negligible now.
-    pub fn judge(&mut self, regions: &[Region<'_>]) -> Vec<bool> {
+    pub fn judge(
+        &mut self,
+        regions: &[Region<'_>],
+        log_volume: impl Fn(usize) -> f64,
+    ) -> Vec<bool> {
         self.moves.clear();
-        self.suspects.resize(regions.len(), None);
-        let mass = |region: &Region<'_>| region.log_density + region.log_volume;
-        let Some(best) = regions.iter().max_by(|a, b| mass(a).total_cmp(&mass(b))) else {
-            return Vec::new();
+        let before = std::mem::replace(&mut self.suspects, vec![None; regions.len()]);
+        // Both the noise of the estimates and their bias grow with the dimension.
+        let dim = regions.first().map_or(0, |region| region.position.len()) as f64;
+        let margin = 10.0 + 3.0 * dim.sqrt() + dim / 5.0;
+        let densities = || regions.iter().map(|region| region.log_density);
+        let highest = densities().fold(f64::NEG_INFINITY, f64::max);
+        if densities().all(|density| highest - density <= margin) {
+            return vec![false; regions.len()];
+        }
+        let masses: Vec<f64> =
+            densities().enumerate().map(|(chain, density)| density + log_volume(chain)).collect();
+        let best = (0..regions.len()).max_by(|&a, &b| masses[a].total_cmp(&masses[b])).unwrap_or(0);
+        let deficit = |chain: usize| {
+            (masses[best] - masses[chain])
+                .min(regions[best].log_density - regions[chain].log_density)
         };
-        // The estimates are noisy in proportion to the square root of the dimension.
-        let margin = 10.0 + 3.0 * (best.position.len() as f64).sqrt();
-        let deficit =
-            |region| (mass(best) - mass(region)).min(best.log_density - region.log_density);
-        let negligible: Vec<bool> = regions.iter().map(|region| deficit(region) > margin).collect();
-        let healthy = regions.iter().zip(&negligible).filter(|(_, negligible)| !**negligible);
-        let mut donors = healthy.map(|(region, _)| region.position).cycle();
-        for (chain, region) in regions.iter().enumerate() {
-            let before = self.suspects[chain].take();
-            if !negligible[chain] {
-                continue;
-            }
-            if before.is_some_and(|before| region.log_density - before < deficit(region) / 2.0) {
-                self.moves.extend(donors.next().map(|position| (chain, position.to_vec())));
+        let negligible: Vec<bool> =
+            (0..regions.len()).map(|chain| deficit(chain) > margin).collect();
+        let mut donors = (0..regions.len()).filter(|&chain| !negligible[chain]).cycle();
+        for chain in (0..regions.len()).filter(|&chain| negligible[chain]) {
+            if before
+                .get(chain)
+                .copied()
+                .flatten()
+                .is_some_and(|before| deficit(chain) > 0.7 * before)
+            {
+                self.moves
+                    .extend(donors.next().map(|donor| (chain, regions[donor].position.to_vec())));
                 self.moved.insert(chain);
             } else {
-                self.suspects[chain] = Some(region.log_density);
+                self.suspects[chain] = Some(deficit(chain));
             }
         }
         negligible
