@@ -25,26 +25,42 @@ generated quantities {
 }
 """
 CHAINS = 3
-CASES = ["--kernel nuts", "--kernel hmc --save-warmup", "--kernel mh --save-warmup --thin 4", "--kernel gibbs"]
+CASES = [
+    "--kernel nuts",
+    "--kernel hmc --save-warmup",
+    "--kernel mh --save-warmup --thin 4",
+    "--kernel gibbs",
+]
 
 
 def check(binary: str, folder: Path, options: str, stansummary: str | None) -> None:
     def engine(line: str) -> str:
-        done = subprocess.run([binary, *line.split()], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [binary, *line.split()], cwd=folder, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 
     (folder / "model.stan").write_text(MODEL)
-    engine(f"sample model.stan --output run --chains {CHAINS} --warmup 50 --draws 41 --seed 1 --no-summary {options}")
+    engine(
+        f"sample model.stan --output run --chains {CHAINS} --warmup 50 --draws 41 --seed 1 --no-summary {options}"
+    )
     engine("export run --format stan-csv --output stan")
     engine("export run --format csv --output draws.csv")
 
-    stored = pd.read_parquet(folder / "run/draws").sort_values(["chain__", "draw__"], ignore_index=True)
+    stored = pd.read_parquet(folder / "run/draws").sort_values(
+        ["chain__", "draw__"], ignore_index=True
+    )
     p = stored[["p[1]", "p[2]", "p[3]"]].to_numpy().reshape(CHAINS, -1, 3)
     assert stored["pick"].dtype.kind == "i"
     assert_array_equal(np.stack(stored["wide"].to_list()), np.tile(p[..., :2].reshape(-1, 2), 501))
     pick = stored["pick"].to_numpy().reshape(CHAINS, -1)
-    expected = {"p": p, "m": np.stack([p, -p], axis=2), "pick": pick, "tiny": np.full(pick.shape, 6.8e-309)}
+    expected = {
+        "p": p,
+        "m": np.stack([p, -p], axis=2),
+        "pick": pick,
+        "tiny": np.full(pick.shape, 6.8e-309),
+    }
 
     table = pd.read_csv(folder / "draws.csv", float_precision="round_trip")
     for column in stored.columns.drop("wide"):
@@ -57,7 +73,9 @@ def check(binary: str, folder: Path, options: str, stansummary: str | None) -> N
         assert_array_equal(inference.posterior[name], values)
         assert_array_equal(fit.stan_variable(name), values.reshape(-1, *values.shape[2:]))
 
-    inference.to_dataframe(groups=["posterior", "sample_stats"], var_names="pick lp".split()).to_csv(folder / "az.csv")
+    inference.to_dataframe(groups=["posterior", "sample_stats"], var_names=["pick", "lp"]).to_csv(
+        folder / "az.csv"
+    )
     for path in ("run", "stan", "draws.csv", "az.csv"):
         summary = json.loads(engine(f"summary {path} --vars pick --json"))
         assert np.isclose(summary["variables"][0]["mean"], pick.mean(), rtol=1e-12), path

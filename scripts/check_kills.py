@@ -32,7 +32,10 @@ CASES = [
 
 def contents(run: Path) -> list[bytes]:
     """Every bit of the warm-up and the draws, as pandas reads them."""
-    tables = (pd.read_parquet(run / phase).sort_values(["chain__", "draw__"]) for phase in ("warmup", "draws"))
+    tables = (
+        pd.read_parquet(run / phase).sort_values(["chain__", "draw__"])
+        for phase in ("warmup", "draws")
+    )
     return [table.to_numpy(float).tobytes() for table in tables]
 
 
@@ -41,7 +44,11 @@ def finish(sample: list[str], run: Path, seconds: float, chance: random.Random) 
     kills = 0
     while True:
         resumes = (run / "run.json").exists() and chance.random() < 0.5
-        command = [sample[0], "resume", str(run)] if resumes else [*sample, "--output", str(run), "--resume"]
+        command = (
+            [sample[0], "resume", str(run)]
+            if resumes
+            else [*sample, "--output", str(run), "--resume"]
+        )
         command += ["--no-summary", "--quiet", "--threads", str(chance.randint(1, 3))]
         command += ["--checkpoint-every", str(seconds / chance.choice([0.1, 5, 20, 100]))]
         # Half of the kills come early, in start-up and recovery. The wait grows, so every run ends.
@@ -68,7 +75,9 @@ def main() -> int:
             sample = [args.binary, "sample", str(folder / "model.stan"), *options.split()]
             sample += ["--chains", "19", "--save-warmup", "--seed", str(args.seed)]
             start = time.perf_counter()
-            subprocess.run([*sample, "--output", str(folder / "whole"), "--no-summary", "--quiet"], check=True)
+            subprocess.run(
+                [*sample, "--output", str(folder / "whole"), "--no-summary", "--quiet"], check=True
+            )
             seconds, expected = time.perf_counter() - start, contents(folder / "whole")
             kills = runs = 0
             while kills * len(CASES) < args.kills:

@@ -26,7 +26,10 @@ def measure(label: str, command: list[str], folder: Path) -> None:
     if status:
         sys.exit(f"{label} ended with status {os.waitstatus_to_exitcode(status)}")
     # Linux counts in KiB.
-    print(f"{label:50}{usage.ru_maxrss * 1024 / 1e6:7.0f} MB{time.perf_counter() - start:8.1f} s", flush=True)
+    print(
+        f"{label:50}{usage.ru_maxrss * 1024 / 1e6:7.0f} MB{time.perf_counter() - start:8.1f} s",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -37,7 +40,17 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / "model.stan").write_text(MODEL)
-            sample = [binary, "sample", "model.stan", "--output", "run", "--seed", "1", "--threads", "2"]
+            sample = [
+                binary,
+                "sample",
+                "model.stan",
+                "--output",
+                "run",
+                "--seed",
+                "1",
+                "--threads",
+                "2",
+            ]
             measure(f"sample {options}", [*sample, *options.split()], folder)
             measure("  report", [binary, "report", "run", "--threads", "2"], folder)
             measure("  export", [binary, "export", "run"], folder)
