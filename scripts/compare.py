@@ -169,6 +169,7 @@ def draw_chart(comparisons: list[Comparison], path: Path) -> None:
             )
         panel.set(xscale="log", xlabel=f"smallest {kind} ESS per second")
         panel.set_ylim(len(rows) - 0.5, -0.5)
+        panel.tick_params(axis="x", which="minor", labelsize="x-small")
         panel.grid(color="0.9")
     panels[0].set_yticks(rows, [each.posterior for each in comparisons], parse_math=False)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5)
