@@ -134,7 +134,8 @@ fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value)
     BAR.get().map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// Passes on a model's `print` statements, notes on its data, warnings and, with `--verbose`, the other events.
+/// Passes on a model's `print` statements, notes on its data and warnings. With `--verbose`, it
+/// passes on the other events too.
 struct Events;
 
 const PRINT: &str = "stan::print";

@@ -33,7 +33,7 @@ use crate::target::Fault;
 
 /// The version of what algorithms save. It rises whenever a group's or a shared state changes its
 /// shape or meaning, and chains that were saved under another version warm up again.
-pub const STATE_FORMAT: u32 = 1;
+pub const STATE_FORMAT: u32 = 2;
 
 /// A way to sample one target: a kernel together with its warm-up.
 pub trait Algorithm: Sync {

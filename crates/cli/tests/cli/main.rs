@@ -1,6 +1,7 @@
 //! The binary, run as a user runs it.
 
 mod commands;
+mod compatibility;
 mod export;
 mod integers;
 #[cfg(unix)]
