@@ -103,7 +103,7 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
     }
 
     /// The mean acceptance probability that the step size is tuned for. If unset it is at least
-    /// 0.8, and higher where warm-up meets divergences.
+    /// 0.8, and higher where the posterior is far from normal or warm-up meets divergences.
     #[must_use]
     pub fn target_accept(mut self, probability: f64) -> Self {
         self.settings.target_accept = Some(probability);

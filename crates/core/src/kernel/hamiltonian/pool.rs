@@ -13,6 +13,7 @@ use crate::kernel::warmup::{Costs, Region, Sample, balanced_scale};
 use crate::lanes::SimdLevel;
 
 const USUAL_ACCEPT: f64 = 0.8;
+const CAUTIOUS_ACCEPT: f64 = 0.95;
 /// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
 const AGREEMENT: f64 = 0.8;
 
@@ -179,6 +180,10 @@ impl Pool {
         let used = median(
             reports.iter().map(|report| report.totals.step_size / report.totals.transitions),
         );
+        if settings.target_accept.is_none() {
+            // Far from normality, the curvature in some places is well above its average.
+            self.target_accept = (USUAL_ACCEPT + 0.2 * misfit).min(CAUTIOUS_ACCEPT);
+        }
         let corrected = used * step_factor(rate(reports, |sum| sum.accept), self.target_accept);
         let unchanged = old_misfit <= 1.5 * misfit + 0.1;
         self.set_step(settings, if unchanged { corrected } else { guess_step(dim, misfit) });
@@ -217,7 +222,8 @@ impl Pool {
     pub fn learn_step(&mut self, settings: &Settings<'_>, reports: &[&Report]) -> bool {
         let (accept, before) = (rate(reports, |sum| sum.accept), self.step_size);
         if settings.target_accept.is_none() && rate(reports, |sum| sum.divergent) > 0.01 {
-            self.target_accept = self.target_accept.max((0.5 + self.target_accept / 2.0).min(0.95));
+            self.target_accept =
+                self.target_accept.max((0.5 + self.target_accept / 2.0).min(CAUTIOUS_ACCEPT));
         }
         // The error in energy grows faster than its square law near the limit of stability.
         let factor = step_factor(accept, self.target_accept);

@@ -57,8 +57,8 @@ impl Pool {
         // Where NUTS diffuses, its U-turns come from fast coordinates, and slow ones need longer.
         let reach = 0.8 * self.trees.mixing.memory().sqrt().clamp(1.0, 4.0);
         let horizon = (reach * self.trees.duration).max(SHORTEST_HORIZON);
-        let cautious = self.step_size / (1.0 + self.trees.misfit.min(1.0));
-        self.set_step(settings, cautious.min(horizon / (2.0 * FEWEST_STRIDES)));
+
+        self.set_step(settings, self.step_size.min(horizon / (2.0 * FEWEST_STRIDES)));
         let strides =
             ((horizon / (2.0 * self.step_size)).round() as u32).min(1 << (settings.max_depth - 1));
         self.motion = Motion::Survey(Survey::new(self.trees.watched.clone(), strides));

@@ -96,7 +96,7 @@ impl Restarts {
         let subject = if self.moved.len() == 1 { "chain" } else { "chains" };
         let message = format!(
             "warm-up moved {subject} {list} from regions of negligible mass to where other chains \
-             were; the posterior may have minor modes"
+             were; those regions were minor modes, or tails that are slow to leave"
         );
         (!self.moved.is_empty()).then(|| Notice::new("restarted_chains", message))
     }
