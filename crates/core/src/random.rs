@@ -3,6 +3,8 @@
 //! The samplers here use only IEEE arithmetic and the `libm` crate, so a stream gives the same
 //! numbers on every machine.
 
+#[cfg(test)]
+mod tests;
 mod ziggurat;
 
 use std::convert::Infallible;
