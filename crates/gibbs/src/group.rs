@@ -8,8 +8,9 @@ use mcmc_core::target::{Evaluator, Fault};
 use mcmc_graph::Machine;
 use serde::{Deserialize, Serialize};
 
-use crate::sampler::Warmup;
 use crate::steps::{Chains, Report, Runner};
+use crate::stragglers::{Region, Spreads, Watched};
+use crate::warmup::Warmup;
 
 /// All that a checkpoint holds, beside what each step has tuned.
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,7 @@ pub struct Position {
     pub streams: [Stream; LANES],
     pub output_streams: [Stream; LANES],
     pub iteration: u64,
+    pub spreads: Spreads,
 }
 
 /// The chains of a [`Gibbs`](crate::Gibbs) sampler that share a thread.
@@ -27,8 +29,12 @@ pub struct GibbsGroup<'a> {
     pub(crate) output_streams: [Stream; LANES],
     pub(crate) iteration: u64,
     pub(crate) warmup: u64,
+    pub(crate) first_chain: u64,
+    pub(crate) measured: std::ops::Range<u64>,
+    pub(crate) watched: &'a [Watched],
+    pub(crate) spreads: Spreads,
     pub(crate) other_terms: Machine<'a>,
-    pub(crate) is_watched: bool,
+    pub(crate) checks_target: bool,
     pub(crate) evaluator: Option<Box<dyn Evaluator + 'a>>,
     pub(crate) outputs: Vec<Lanes>,
     pub(crate) statistics: Vec<Lanes>,
@@ -41,14 +47,18 @@ impl GibbsGroup<'_> {
         let chains = &mut self.chains;
         (chains.phase, chains.report) = (Phase::of(self.iteration, self.warmup), Report::default());
         self.runners.iter_mut().try_for_each(|runner| runner.update(chains))?;
-        self.iteration += 1;
 
-        if let Some(evaluator) = self.evaluator.as_mut().filter(|_| self.is_watched) {
+        if let Some(evaluator) = self.evaluator.as_mut().filter(|_| self.checks_target) {
             evaluator.log_density(&chains.state, chains.active)?;
         }
         self.other_terms.run(&chains.state, &mut [], chains.active);
-        let Report { enumerated_terms, proposals, acceptance, nuts } = &chains.report;
+        let Report { enumerated_terms, summed_terms, proposals, acceptance, nuts } = &chains.report;
         let other_terms = self.other_terms.output(0);
+        if self.measured.contains(&self.iteration) {
+            let marginal = Lanes::from_fn(|lane| other_terms[lane] + summed_terms[lane]);
+            self.spreads.observe(marginal, &chains.state, self.watched);
+        }
+        self.iteration += 1;
         self.evaluations.log_density += chains.active.count() as u64;
         self.statistics.clear();
         self.statistics.push(Lanes::from_fn(|lane| other_terms[lane] + enumerated_terms[lane]));
@@ -71,7 +81,7 @@ impl GibbsGroup<'_> {
 
 impl Group for GibbsGroup<'_> {
     type Shared = Warmup;
-    type Report = ();
+    type Report = Region;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
         while stretch.begin_all() {
@@ -88,11 +98,19 @@ impl Group for GibbsGroup<'_> {
         Ok(())
     }
 
-    fn reports(&self) -> Vec<()> {
-        vec![(); self.chains.active.count()]
+    fn reports(&self) -> Vec<Region> {
+        let region = |lane| self.spreads.region(lane, &self.chains.state, self.watched);
+        self.chains.active.iter().map(region).collect()
     }
 
-    fn apply(&mut self, _: &Warmup) -> Result<(), Fault> {
+    fn apply(&mut self, warmup: &Warmup) -> Result<(), Fault> {
+        self.spreads = Spreads::default();
+        for (chain, state) in &warmup.moves {
+            let is_own = |&lane: &usize| self.first_chain + lane as u64 == *chain;
+            if let Some(lane) = self.chains.active.iter().find(is_own) {
+                self.chains.state.iter_mut().zip(state).for_each(|(own, &value)| own[lane] = value);
+            }
+        }
         Ok(())
     }
 
@@ -102,6 +120,7 @@ impl Group for GibbsGroup<'_> {
             streams: self.chains.streams.clone(),
             output_streams: self.output_streams.clone(),
             iteration: self.iteration,
+            spreads: self.spreads.clone(),
         };
         let tunings: Result<Vec<_>, _> = self.runners.iter().map(|runner| runner.save()).collect();
         encode(&(position, tunings?))

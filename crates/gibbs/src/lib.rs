@@ -30,8 +30,10 @@ mod plan;
 mod sampler;
 mod start;
 mod steps;
+mod stragglers;
 mod structure;
 mod sweep;
+mod warmup;
 
 pub use joint::Joint;
 pub use sampler::Gibbs;

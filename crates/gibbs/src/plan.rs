@@ -44,11 +44,23 @@ pub fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep
     planner.plan_reals(&reals)?;
     let first_integer_step = planner.steps.len();
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
-    let (own_terms, mut weighed) = planner.plan_integers(&integers)?;
+    let (own_terms, closing) = planner.plan_integers(&integers)?;
+    let mut weighed: Vec<usize> = closing.iter().flat_map(|(_, cone)| cone.terms.clone()).collect();
     weighed.sort_unstable();
     let others =
         terms.iter().enumerate().filter(|(place, _)| weighed.binary_search(place).is_err());
     let other_terms = optimise(total(others.map(|(_, &term)| term)), &[]);
+
+    let places = joint
+        .unknowns
+        .iter()
+        .flat_map(|one| one.places.clone().map(|place| (place, one.is_integer())));
+    // The only element of a simplex cannot move.
+    let watched = places.filter(|&(place, _)| {
+        let range = planner.intervals.of(Expr::input(place));
+        range.low < range.high && closing.binary_search_by_key(&place, |pair| pair.0).is_err()
+    });
+    let watched = watched.collect();
 
     let variables = joint.unknowns.chunk_by(|a, b| a.parameter == b.parameter).map(|members| {
         let size = members.iter().map(|unknown| unknown.places.len()).sum();
@@ -63,6 +75,7 @@ pub fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep
         parameters: variables.zip(planner.updates).collect(),
         steps: planner.steps,
         first_integer_step,
+        watched,
         other_terms: Tape::compile(&[other_terms]),
     };
     if Graph::is_full() { Err(TooLarge) } else { Ok(sweep) }
@@ -78,6 +91,8 @@ struct Planner<'a> {
 }
 
 type Block<'a> = Vec<&'a Unknown>;
+/// The places and cones of integers that are enumerated in one step.
+type Colour = Vec<(usize, Cone)>;
 
 impl<'a> Planner<'a> {
     fn note(&mut self, unknowns: &[&Unknown], update: Update) {
@@ -97,11 +112,8 @@ impl<'a> Planner<'a> {
         matches!(self.method, Method::Gibbs | Method::GibbsAndNuts)
     }
 
-    /// Returns the sum of each integer's terms, and the terms that the sweep's last step weighs.
-    fn plan_integers(
-        &mut self,
-        integers: &[&'a Unknown],
-    ) -> Result<(Vec<Expr>, Vec<usize>), TooLarge> {
+    /// Returns the sum of each integer's terms, and the integers that close the sweep.
+    fn plan_integers(&mut self, integers: &[&'a Unknown]) -> Result<(Vec<Expr>, Colour), TooLarge> {
         let (mut enumerated, mut rest, mut own_terms) = (Vec::new(), Vec::new(), Vec::new());
         for members in integers.chunk_by(|a, b| a.parameter == b.parameter) {
             for &unknown in members {
@@ -121,16 +133,14 @@ impl<'a> Planner<'a> {
             }
         }
         self.plan_local(rest, Update::DiscreteSlice);
-        let groups = self.network.colour(enumerated, |(_, cone)| cone);
-        let weighed =
-            groups.last().into_iter().flatten().flat_map(|(_, cone)| cone.terms.clone()).collect();
-        for group in groups {
+        let mut groups = self.network.colour(enumerated, |(_, cone)| cone);
+        for group in &groups {
             let alternatives = group.iter().map(|(place, cone)| {
                 Alternatives::new(*place, &self.network, cone, &mut self.intervals)
             });
             self.steps.push(Box::new(Enumeration::new(&alternatives.collect::<Vec<_>>())));
         }
-        Ok((own_terms, weighed))
+        Ok((own_terms, groups.pop().unwrap_or_default()))
     }
 
     fn plan_reals(&mut self, reals: &[&'a Unknown]) -> Result<(), TooLarge> {

@@ -3,26 +3,27 @@
 use std::ops::Range;
 
 use mcmc_core::algorithm::{
-    Algorithm, AlgorithmError, Choice, Evaluations, Layout, Notice, Setup, Statistic, Tuning,
-    decode,
+    Algorithm, AlgorithmError, Choice, Evaluations, Layout, Setup, Statistic, Tuning, decode,
 };
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::moves::Phase;
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{LaneTarget, Variable};
-use serde::{Deserialize, Serialize};
 
 use crate::group::{GibbsGroup, Position};
 use crate::steps::{Chains, Options, Report};
+use crate::stragglers::{Region, Spreads};
+use crate::warmup::Warmup;
 use crate::{Method, Sweep, Update};
 
-/// Runs a [`Sweep`] on eight chains at a time. Each chain tunes its own steps.
+/// Runs a [`Sweep`] on eight chains at a time. Each chain tunes its own steps, and pooled
+/// warm-up restarts those that are stuck in a region of negligible mass.
 ///
 /// The statistic `lp__` is the log density of the state itself, with no Jacobian.
 pub struct Gibbs<'t> {
     sweep: &'t Sweep,
     target: Option<&'t dyn LaneTarget>,
-    is_watched: bool,
+    checks_target: bool,
     starts: Vec<Vec<Option<f64>>>,
     target_accept: Option<f64>,
     max_depth: u32,
@@ -34,7 +35,7 @@ impl<'t> Gibbs<'t> {
         Self {
             sweep,
             target: None,
-            is_watched: false,
+            checks_target: false,
             starts: Vec::new(),
             target_accept: None,
             max_depth: 10,
@@ -49,8 +50,8 @@ impl<'t> Gibbs<'t> {
 
     /// Whether to evaluate that target's log density after each sweep, for its messages and faults.
     #[must_use]
-    pub fn watched(self, is_watched: bool) -> Self {
-        Self { is_watched, ..self }
+    pub fn check_target(self, checks_target: bool) -> Self {
+        Self { checks_target, ..self }
     }
 
     /// Partial states that the chains cycle through. What is missing is drawn at random.
@@ -101,7 +102,7 @@ impl<'t> Gibbs<'t> {
         chains: &Range<u64>,
         saved: Position,
     ) -> GibbsGroup<'_> {
-        let Position { state, streams, output_streams, iteration } = saved;
+        let Position { state, streams, output_streams, iteration, spreads } = saved;
         let active = Mask::first((chains.end - chains.start) as usize);
         let Self { target_accept, max_depth, .. } = *self;
         let options = Options { simd: setup.simd, warmup: warmup.length, target_accept, max_depth };
@@ -117,8 +118,12 @@ impl<'t> Gibbs<'t> {
             output_streams,
             iteration,
             warmup: warmup.length,
+            first_chain: chains.start,
+            measured: warmup.measured(),
+            watched: &self.sweep.watched,
+            spreads,
             other_terms: self.sweep.other_terms.machine(setup.simd),
-            is_watched: self.is_watched,
+            checks_target: self.checks_target,
             evaluator: self.target.map(|target| target.evaluator(setup.simd)),
             outputs: vec![Lanes::ZERO; self.variables().iter().map(Variable::len).sum()],
             statistics: Vec::new(),
@@ -128,20 +133,11 @@ impl<'t> Gibbs<'t> {
     }
 }
 
-/// The length of warm-up, and whether it has ended.
-#[derive(Serialize, Deserialize)]
-pub struct Warmup {
-    length: u64,
-    is_over: bool,
-}
-
-/// Steps that are tuned need at least this many iterations.
-const SHORT_WARMUP: u64 = 100;
 const DEEPEST: u32 = 30;
 
 impl Algorithm for Gibbs<'_> {
     type Shared = Warmup;
-    type Report = ();
+    type Report = Region;
     type Group<'a>
         = GibbsGroup<'a>
     where
@@ -164,10 +160,7 @@ impl Algorithm for Gibbs<'_> {
             return Err(AlgorithmError::Settings(fault));
         }
         let is_slow = self.sweep.method == Method::Metropolis || self.sweep.uses(Update::Nuts);
-        Ok(Warmup {
-            length: setup.warmup.unwrap_or(if is_slow { 1000 } else { 500 }),
-            is_over: false,
-        })
+        Ok(Warmup::new(setup, if is_slow { 1000 } else { 500 }))
     }
 
     fn start(
@@ -200,7 +193,7 @@ impl Algorithm for Gibbs<'_> {
             setup,
             warmup,
             &chains,
-            Position { state, streams, output_streams, iteration: 0 },
+            Position { state, streams, output_streams, iteration: 0, spreads: Spreads::default() },
         );
 
         // A sweep begins with the reals, which would forget their given values among random labels.
@@ -237,11 +230,11 @@ impl Algorithm for Gibbs<'_> {
     }
 
     fn window(&self, warmup: &Warmup) -> Option<u64> {
-        (!warmup.is_over).then_some(warmup.length)
+        warmup.next_window()
     }
 
-    fn meet(&self, _: &Setup, warmup: &mut Warmup, _: Vec<()>) {
-        warmup.is_over = true;
+    fn meet(&self, setup: &Setup, warmup: &mut Warmup, regions: Vec<Region>) {
+        warmup.meet(setup.chains.start, &regions);
     }
 
     fn tuning(&self, warmup: &Warmup) -> Tuning {
@@ -254,14 +247,7 @@ impl Algorithm for Gibbs<'_> {
         if self.sweep.uses(Update::Nuts) {
             tuning = tuning.with("max_depth", Choice::Number(self.max_depth.into()));
         }
-        if warmup.length < SHORT_WARMUP {
-            let message = format!(
-                "warm-up has only {} iterations, so chains may be badly tuned or far from the \
-                 posterior; allow at least {SHORT_WARMUP}",
-                warmup.length
-            );
-            tuning.notices.push(Notice::new("short_warmup", message));
-        }
+        tuning.notices = warmup.notices();
         tuning
     }
 }

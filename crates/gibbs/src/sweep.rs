@@ -7,6 +7,7 @@ use mcmc_graph::Tape;
 
 use crate::start::Start;
 use crate::steps::Step;
+use crate::stragglers::Watched;
 
 /// Which updates a [`Sweep`] is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +88,7 @@ pub struct Sweep {
     pub(crate) steps: Vec<Box<dyn Step>>,
     pub(crate) first_integer_step: usize,
     pub(crate) start: Start,
+    pub(crate) watched: Vec<Watched>,
     /// The log density, but for the terms that a closing enumeration has just added up.
     pub(crate) other_terms: Tape,
 }

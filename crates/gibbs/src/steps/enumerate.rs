@@ -1,13 +1,16 @@
 //! Exact draws of integers with few values, from the density at each of them.
 
 use mcmc_core::lanes::{Lanes, SimdLevel};
-use mcmc_core::math::exp_nonpositive;
+use mcmc_core::math::{exp_nonpositive, log};
 use mcmc_core::simd::{Simd, f64x8};
 use mcmc_core::target::Fault;
 use mcmc_graph::{Expr, Machine, Tape};
 
 use super::{Chains, Options, Runner, Step};
 use crate::structure::{Cone, Intervals, Network, Rewrite, flatten, total};
+
+/// A sum of weights is at most the number of values, so this many can be multiplied safely.
+const SUMS_PER_LOGARITHM: usize = 64;
 
 /// One integer's log density at each value from `lowest` on.
 pub struct Alternatives {
@@ -79,7 +82,8 @@ impl Running<'_> {
         let splat = |value: f64| f64x8::splat(simd, value);
         let (never, active) = (splat(f64::NEG_INFINITY), chains.active.load(simd));
         let (mut first, mut log_density) = (0, splat(0.0));
-        for &(place, lowest, count) in &self.step.integers {
+        let (mut log_marginal, mut sums) = (splat(0.0), splat(1.0));
+        for (number, &(place, lowest, count)) in self.step.integers.iter().enumerate() {
             let mut uniform = Lanes::ZERO;
             for lane in chains.active.iter() {
                 uniform[lane] = chains.streams[lane].uniform();
@@ -107,9 +111,14 @@ impl Running<'_> {
             }
             first += count;
             log_density += own_terms;
+            (log_marginal, sums) = (log_marginal + shift, sums * sum);
+            if number % SUMS_PER_LOGARITHM == 0 {
+                (log_marginal, sums) = (log_marginal + log(sums), splat(1.0));
+            }
             let value = &mut chains.state[place];
             *value = (active & is_possible).select(drawn, value.load(simd)).into();
         }
         chains.report.enumerated_terms = log_density.into();
+        chains.report.summed_terms = (log_marginal + log(sums)).into();
     }
 }

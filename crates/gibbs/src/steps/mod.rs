@@ -65,6 +65,8 @@ pub struct Chains {
 pub struct Report {
     /// The sum of the terms that the last enumeration weighed, at the values that it drew.
     pub enumerated_terms: Lanes,
+    /// The same with its integers summed out.
+    pub summed_terms: Lanes,
     /// The number of Metropolis proposals, and the sum of their acceptance probabilities.
     pub proposals: Lanes,
     pub acceptance: Lanes,

@@ -87,7 +87,10 @@ impl GibbsModel {
         let state =
             |values| on_large_stack(|| self.model.instance.coordinates(values, state::numbers));
         let starts = starts.iter().map(state).collect::<Result<_, _>>()?;
-        Ok(Gibbs::new(&self.sweep).outputs(&*self.model).watched(self.has_effects).starts(starts))
+        Ok(Gibbs::new(&self.sweep)
+            .outputs(&*self.model)
+            .check_target(self.has_effects)
+            .starts(starts))
     }
 
     /// Roughly how many vector operations an iteration takes. See [`Sweep::cost`].
