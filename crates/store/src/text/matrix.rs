@@ -21,6 +21,8 @@ impl Matrix {
         let text = read_text(path)?;
         let mut sheet = Sheet::new(path, &text);
         let (mut header, mut labels, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+        // The first cell of a row that seems to be a name, and whether any row has none.
+        let (mut first_name, mut has_bare_row) = (None, false);
         while sheet.advance()? {
             let mut cells: Vec<&str> = sheet.cells().collect();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
@@ -34,14 +36,22 @@ impl Matrix {
             if rows.is_empty() && (entries.iter().all(Option::is_none) || is_numbered_header) {
                 header = cells.iter().map(|&cell| cell.to_owned()).collect();
             } else if is_data {
+                if has_label && first_name.is_none() {
+                    first_name = Some(not_a_probability(&sheet, &cells, 0));
+                }
+                has_bare_row |= !has_label;
                 labels
                     .extend(has_label.then(|| cells[0].to_owned()).filter(|name| !name.is_empty()));
                 rows.push(entries.into_iter().flatten().collect::<Vec<f64>>());
             } else {
                 let cell = entries.iter().rposition(Option::is_none).unwrap_or(0);
-                let reason = format!("cell {} is `{}`, not a probability", cell + 1, cells[cell]);
-                return Err(sheet.error_in_row(reason));
+                return Err(not_a_probability(&sheet, &cells, cell));
             }
+        }
+        if let Some(error) = first_name
+            .filter(|_| has_bare_row && rows.len() == rows.iter().map(Vec::len).max().unwrap_or(0))
+        {
+            return Err(error);
         }
         // States that are named by numbers show as one row or column too many.
         if rows.len() > 2 && rows.len() - 1 == rows[0].len() && is_counting(&rows[0]) {
@@ -65,6 +75,12 @@ impl Matrix {
         }
         Ok(Self { labels, rows })
     }
+}
+
+fn not_a_probability(sheet: &Sheet, cells: &[&str], place: usize) -> crate::Error {
+    let found =
+        if cells[place].is_empty() { "empty".into() } else { format!("`{}`", cells[place]) };
+    sheet.error_in_row(format!("cell {} is {found}, not a probability", place + 1))
 }
 
 fn entry(sheet: &Sheet, cell: &str) -> Result<Option<f64>> {
