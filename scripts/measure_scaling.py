@@ -143,9 +143,11 @@ class Bench:
         wall = self.sample(REGRESSION, "--chains 1024 --draws 100 --threads 1 --no-summary").seconds
         seconds = self.manifest()["seconds"]
         parallel = seconds["start"] + seconds["warmup"] - seconds["meetings"] + seconds["sampling"]
-        print(
-            f"1,024 chains on one thread: {wall:.2f} s, {wall - parallel:.3f} s serial: {seconds}"
-        )
+        serial, meetings = wall - parallel, seconds["meetings"]
+        print(f"1,024 chains: {wall:.1f} s, {serial:.3f} s serial, {meetings:.3f} s of it meetings")
+        node = serial + parallel / 128
+        print(f"projected on 128 cores: {node:.2f} s, {wall / node:.0f} times as fast")
+        print(f"projected on 64 such nodes with 64 times the chains: {node + 63 * meetings:.2f} s")
         self.sample(NORMAL, "--set K=50 --kernel mh --draws 50000 --threads 2 --no-summary")
         values = 16 * 50_000 * 50 / self.manifest()["seconds"]["sampling"]
         print(f"one process stores at least {values / 1e6:.0f} million values a second")
