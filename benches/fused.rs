@@ -32,10 +32,12 @@ const MIXTURE: &str = "
     }";
 
 type Point = [Lanes; DIM];
+/// The log density and its gradient.
+type Gradient = (Lanes, Point);
 
 /// Each row is already multiplied by -1 for a hit, so that its term is -log(1 + exp(row · beta)).
 #[inline(always)]
-fn logistic<S: Simd>(simd: S, rows: &[[f64; DIM]], beta: &Point) -> (Lanes, Point) {
+fn logistic<S: Simd>(simd: S, rows: &[[f64; DIM]], beta: &Point) -> Gradient {
     let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
     let (mut total, mut slopes) = (zero, [zero; DIM]);
     for rows in rows.chunks(ROWS_PER_LOG) {
@@ -58,7 +60,7 @@ fn logistic<S: Simd>(simd: S, rows: &[[f64; DIM]], beta: &Point) -> (Lanes, Poin
 }
 
 #[inline(always)]
-fn mixture<S: Simd>(simd: S, y: &[f64], point: &Point) -> (Lanes, Point) {
+fn mixture<S: Simd>(simd: S, y: &[f64], point: &Point) -> Gradient {
     let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
     let [mean_a, mean_b, log_sd_a, log_sd_b, log_odds] = point.map(|x| x.load(simd));
     let (inverse_a, inverse_b) = (exp(-log_sd_a), exp(-log_sd_b));
@@ -102,7 +104,7 @@ pub fn bench(criterion: &mut Criterion) {
     data.set_array("y", &[ROWS], y.clone());
 
     let level = SimdLevel::detect();
-    let by_hand: [&dyn Fn(&Point) -> (Lanes, Point); 2] = [
+    let by_hand: [&dyn Fn(&Point) -> Gradient; 2] = [
         &|point| dispatch!(level.level(), simd => logistic(simd, &signed, point)),
         &|point| dispatch!(level.level(), simd => mixture(simd, &y, point)),
     ];
