@@ -24,7 +24,7 @@ generated quantities {
   matrix[2, 501] wide = rep_matrix(p[1:2], 501);
 }
 """
-CHAINS = 3
+CHAINS = 9
 CASES = [
     "--kernel nuts",
     "--kernel hmc --save-warmup",
@@ -43,7 +43,7 @@ def check(binary: str, folder: Path, options: str, stansummary: str | None) -> N
 
     (folder / "model.stan").write_text(MODEL)
     engine(
-        f"sample model.stan --output run --chains {CHAINS} --warmup 50 --draws 41 --seed 1 --no-summary {options}"
+        f"sample model.stan --output run --chains {CHAINS} --warmup 50 --draws 61 --seed 1 --no-summary {options}"
     )
     engine("export run --format stan-csv --output stan")
     engine("export run --format csv --output draws.csv")
