@@ -49,6 +49,11 @@ pub trait LaneTarget: Send + Sync {
         LANES
     }
 
+    /// How many threads of the current rayon pool one evaluation can keep busy.
+    fn threads_per_group(&self) -> usize {
+        1
+    }
+
     /// Whether [`Evaluator::gradient`] works.
     fn has_gradient(&self) -> bool {
         true

@@ -79,7 +79,7 @@ impl Plan {
             superchains: setup.superchains.map(|count| count as usize),
             max_iterations: settings.draws.unwrap_or(cap),
             checkpoints: false,
-            notices: idle_threads(groups, size, (threads * ranks.count()) as u64)
+            notices: idle_threads(groups, &layout, (threads * ranks.count()) as u64)
                 .into_iter()
                 .collect(),
             recording: Recording { thin: Some(settings.thin), statistics, outputs },
@@ -138,9 +138,11 @@ fn default_cap(settings: &Settings, layout: &Layout) -> u64 {
     (layout.max_draws as f64 * for_target * for_chains).round() as u64
 }
 
-fn idle_threads(groups: u64, group_size: u64, threads: u64) -> Option<Notice> {
-    (groups < threads).then(|| {
-        let (idle, chains) = (threads - groups, threads * group_size);
+fn idle_threads(groups: u64, layout: &Layout, threads: u64) -> Option<Notice> {
+    let each = layout.threads_per_group.max(1) as u64;
+    (groups * each < threads).then(|| {
+        let idle = threads - groups * each;
+        let chains = threads.div_ceil(each) * layout.group_size as u64;
         let verb = if idle == 1 { "has" } else { "have" };
         let message = format!(
             "{idle} of {threads} threads {verb} no chain to run; {chains} chains would use them all"

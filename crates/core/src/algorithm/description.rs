@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Sub};
 
 use serde::{Deserialize, Serialize};
 
-use crate::target::Variable;
+use crate::target::{LaneTarget, Variable};
 
 /// What a draw consists of, and how chains are grouped.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ use crate::target::Variable;
 pub struct Layout {
     /// The most chains in a group: [`LANES`](crate::lanes::LANES), or 1 for one-chain targets.
     pub group_size: usize,
+    /// How many threads one group can keep busy.
+    pub threads_per_group: usize,
     /// What each transition reports, in the order given to [`Stretch::finish`](super::Stretch::finish).
     pub statistics: Vec<Statistic>,
     /// The outputs of each kept draw.
@@ -25,7 +27,13 @@ pub struct Layout {
 impl Layout {
     /// A layout that gives up after 100,000 iterations.
     pub fn new(group_size: usize, statistics: Vec<Statistic>, variables: Vec<Variable>) -> Self {
-        Self { group_size, statistics, variables, max_draws: 100_000 }
+        Self { group_size, threads_per_group: 1, statistics, variables, max_draws: 100_000 }
+    }
+
+    /// The layout of a kernel that reports `statistics` and stores the variables of `target`.
+    pub fn for_target(target: &dyn LaneTarget, statistics: Vec<Statistic>) -> Self {
+        let layout = Self::new(target.lanes_per_group(), statistics, target.variables());
+        Self { threads_per_group: target.threads_per_group(), ..layout }
     }
 }
 

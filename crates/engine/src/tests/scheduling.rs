@@ -87,6 +87,36 @@ fn bad_settings_are_refused_by_name() {
 }
 
 #[test]
+fn a_target_that_splits_its_work_gets_the_spare_threads() {
+    use crate::lanes::SimdLevel;
+    use crate::target::builtin::Banana;
+    use crate::target::{Evaluator, LaneTarget, Variable};
+
+    struct Splitting(Banana, std::sync::atomic::AtomicUsize);
+    impl LaneTarget for Splitting {
+        fn dim(&self) -> usize {
+            self.0.dim()
+        }
+        fn variables(&self) -> Vec<Variable> {
+            self.0.variables()
+        }
+        fn evaluator(&self, simd: SimdLevel) -> Box<dyn Evaluator + '_> {
+            self.1.store(rayon::current_num_threads(), std::sync::atomic::Ordering::Relaxed);
+            self.0.evaluator(simd)
+        }
+        fn threads_per_group(&self) -> usize {
+            3
+        }
+    }
+    let target = Splitting(Banana::new(0.1), 0.into());
+    let sampler = Sampler::new(0).chains(8).draws(1).threads(4);
+    let kernel = crate::kernel::Nuts::new(&target);
+    assert!(sampler.plan(&kernel).unwrap().notices[0].message.starts_with("1 of 4 threads"));
+    sampler.run(&kernel).unwrap();
+    assert_eq!(target.1.into_inner(), 3);
+}
+
+#[test]
 fn idle_threads_are_noticed() {
     let notices =
         |chains| Sampler::new(0).chains(chains).threads(4).plan(&Toy::new(8, 0.5)).unwrap().notices;

@@ -39,9 +39,9 @@ impl Density {
         if let Density::Interpreted(cause) = self { Some(*cause) } else { None }
     }
 
-    pub fn cost(&self) -> Option<usize> {
+    pub fn gradient_tape(&self) -> Option<&Tape> {
         match self {
-            Density::Compiled { with_gradient, .. } => Some(with_gradient.cost()),
+            Density::Compiled { with_gradient, .. } => Some(with_gradient),
             Density::Interpreted(_) => None,
         }
     }

@@ -12,7 +12,7 @@ pub use gibbs::GibbsModel;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Evaluator, Fault, LaneTarget, Variable};
-use mcmc_graph::Graph;
+use mcmc_graph::{Graph, Tape};
 
 use self::density::{Density, DensityEvaluator};
 use self::instance::{Instance, on_large_stack};
@@ -100,7 +100,11 @@ impl LaneTarget for Model {
     }
 
     fn gradient_cost(&self) -> Option<usize> {
-        self.density.cost()
+        self.density.gradient_tape().map(Tape::cost)
+    }
+
+    fn threads_per_group(&self) -> usize {
+        self.density.gradient_tape().map_or(1, Tape::threads)
     }
 }
 

@@ -166,8 +166,7 @@ impl Settings<'_> {
             Statistic::real("energy__"),
             Statistic::tallied("max_depth_reached__"),
         ];
-        let mut layout =
-            Layout::new(self.target.lanes_per_group(), statistics, self.target.variables());
+        let mut layout = Layout::for_target(self.target, statistics);
         layout.max_draws = 10_000;
         layout
     }

@@ -56,7 +56,7 @@ impl<const SLICE: bool> Algorithm for Walk<'_, SLICE> {
     fn layout(&self) -> Layout {
         let mut statistics = vec![Statistic::real("lp__")];
         statistics.extend((!SLICE).then(|| Statistic::real("accept_stat__")));
-        Layout::new(self.0.target.lanes_per_group(), statistics, self.0.target.variables())
+        Layout::for_target(self.0.target, statistics)
     }
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
