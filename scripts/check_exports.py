@@ -70,7 +70,7 @@ def check(binary: str, folder: Path, options: str, stansummary: str | None) -> N
     inference = az.from_cmdstan(files)
     fit = cmdstanpy.from_csv(files)
     for name, values in expected.items():
-        assert_array_equal(inference.posterior[name], values)
+        assert_array_equal(inference["posterior"][name], values)
         assert_array_equal(fit.stan_variable(name), values.reshape(-1, *values.shape[2:]))
 
     inference.to_dataframe(groups=["posterior", "sample_stats"], var_names=["pick", "lp"]).to_csv(
