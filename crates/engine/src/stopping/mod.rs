@@ -35,7 +35,7 @@ pub(crate) struct History {
     /// The next check is the first at or after this iteration.
     resume_at: u64,
     /// The columns that have failed an exact check, the latest first.
-    suspects: Vec<usize>,
+    pub suspects: Vec<usize>,
 }
 
 impl History {
@@ -153,6 +153,9 @@ impl<'a> Rule<'a> {
                 history.resume_at = iterations + 1;
                 let mut seen = estimates.iter().map(|(_, estimate)| (estimate.rhat, estimate.ess));
                 return Ok((outlook(growth.max(1.25), &mut seen), None));
+            }
+            if self.judged.len() > WATCHED {
+                order.extend(self.survey(evidence)?);
             }
             order.extend(estimates.iter().map(|(_, estimate)| estimate.column));
         }

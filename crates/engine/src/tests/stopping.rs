@@ -1,10 +1,14 @@
 //! Running until converged.
 
+use std::time::Duration;
+
 use ndarray::Array3;
 
-use super::assert_same;
 use super::toy::Toy;
+use super::{Checkpoints, assert_same};
 use crate::diag::{Criteria, Shortfall};
+use crate::kernel::Slice;
+use crate::target::Density;
 use crate::{Batch, Memory, Plan, Run, Sampler, Sink, SinkError, Status};
 
 /// Counts the values that checks read back.
@@ -57,6 +61,22 @@ fn the_screen_spares_most_exact_checks() {
     }
     // Without the screen, the checks would read 6.5 times as much as the last one.
     assert!(read < 2 * last, "{read} against {last}");
+}
+
+#[test]
+fn a_failure_that_the_screen_does_not_watch_is_found() {
+    // The last of 40 parameters has two modes, and the chains begin in both.
+    let target = Density::new(40, |x| {
+        let from_mode = x[39].abs() - 1e3;
+        -0.5 * (x[..39].iter().map(|x| x * x).sum::<f64>() + from_mode * from_mode)
+    });
+    let start = |mode| [vec![Some(0.0); 39], vec![Some(mode)]].concat();
+    let kernel = Slice::new(&target).starts(vec![start(-1e3), start(1e3)]);
+    let sampler = Sampler::new(0).chains(2).warmup(0).target_ess(50.0).max_draws(500);
+    let mut sink = (Memory::default(), Checkpoints::default());
+    let outcome = sampler.checkpoint_every(Duration::MAX).run_into(&kernel, &mut sink).unwrap();
+    assert_eq!(outcome.shortfalls[0].0, "x[40]");
+    assert_eq!(sink.1.0[0].0.position.history.suspects[0], 40);
 }
 
 #[test]
