@@ -131,7 +131,13 @@ def run_nutpie(posterior: Posterior, setup: Setup, seed: int, low_rank: bool) ->
         return_raw_trace=True,
         blocking=False,
     )
-    raw = sampler.wait()
+    try:
+        raw = sampler.wait()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as panic:
+        # A panic in its Rust code is no `Exception`, and would end the worker without a result.
+        raise RuntimeError(str(panic).splitlines()[0]) from panic
     seconds = time.perf_counter() - start
 
     sampler._return_raw_trace = False
