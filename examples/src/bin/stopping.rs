@@ -9,42 +9,57 @@ use std::error::Error;
 
 use mcmc_engine::algorithm::Algorithm;
 use mcmc_engine::kernel::{Auto, Metropolis, Nuts};
+use mcmc_engine::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_engine::random::Stream;
 use mcmc_engine::rayon::prelude::*;
 use mcmc_engine::target::builtin::{Component, Funnel, Mixture};
-use mcmc_engine::target::{Differentiable, Failure, Target, Variable};
+use mcmc_engine::target::{Block, Differentiable, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_engine::{Run, Sampler};
 
 /// An exponential variable, sampled as its logarithm. Their skewnesses are 2 and -1.14.
-#[derive(Clone)]
 struct Exponential;
 
 /// The means of the logarithm and of the variable.
 const MEANS: [f64; 2] = [-std::f64::consts::EULER_GAMMA, 1.0];
 
-impl Target for Exponential {
-    const HAS_GRADIENT: bool = true;
-
-    fn parameters(&self) -> Vec<Variable> {
-        vec![Variable::scalar("log_x")]
+impl LaneTarget for Exponential {
+    fn dim(&self) -> usize {
+        1
     }
 
-    fn log_density(&mut self, point: &[f64]) -> Result<f64, Failure> {
-        self.gradient(point, &mut [0.0])
+    fn variables(&self) -> Vec<Variable> {
+        let x = Variable { block: Block::TransformedParameters, ..Variable::scalar("x") };
+        vec![Variable::scalar("log_x"), x]
     }
 
-    fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
-        let x = libm::exp(point[0]);
-        gradient[0] = 1.0 - x;
-        Ok(point[0] - x)
+    fn evaluator(&self, _: SimdLevel) -> Box<dyn Evaluator + '_> {
+        Box::new(Exponential)
+    }
+}
+
+impl Evaluator for Exponential {
+    fn log_density(&mut self, point: &[Lanes], _: Mask) -> Result<Lanes, Fault> {
+        Ok(point[0].map(|log_x| log_x - libm::exp(log_x)))
     }
 
-    fn derived(&self) -> Vec<Variable> {
-        vec![Variable::scalar("x")]
+    fn gradient(
+        &mut self,
+        point: &[Lanes],
+        lanes: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        gradient[0] = point[0].map(|log_x| 1.0 - libm::exp(log_x));
+        self.log_density(point, lanes)
     }
 
-    fn derive(&mut self, point: &[f64], _: &mut Stream, out: &mut [f64]) -> Result<(), Failure> {
-        out[0] = libm::exp(point[0]);
+    fn outputs(
+        &mut self,
+        point: &[Lanes],
+        _: Mask,
+        _: &mut [Stream; LANES],
+        out: &mut [Lanes],
+    ) -> Result<(), Fault> {
+        out.copy_from_slice(&[point[0], point[0].map(libm::exp)]);
         Ok(())
     }
 }
@@ -85,7 +100,7 @@ fn warns(case: &str, algorithm: &impl Algorithm, seeds: u64) -> Result<bool, Box
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let seeds = std::env::args().nth(1).map_or(Ok(1000), |seeds| seeds.parse::<u64>())?.max(1);
+    let seeds = std::env::args().nth(1).map_or(Ok(5000), |seeds| seeds.parse::<u64>())?.max(1);
     let mode = |mean| Component { weight: 0.5, mean, scale: 1.0 };
     let (modes, funnel) = (Mixture::new(2, [mode(-8.0), mode(8.0)]), Funnel::new(10));
     let starts = || vec![vec![Some(-8.0); 2], vec![Some(8.0); 2]];
@@ -94,7 +109,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         -0.5 * (x[0] + x[1]) * (x[0] + x[1])
     });
     // These run to the cap.
-    let few = seeds.div_ceil(200);
+    let few = seeds.div_ceil(1000);
     let passed = [
         covers("Metropolis", &Metropolis::new(&Exponential), seeds)?,
         covers("NUTS", &Nuts::new(&Exponential), seeds)?,

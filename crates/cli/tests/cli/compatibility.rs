@@ -6,10 +6,13 @@ use std::path::Path;
 use crate::support::{Folder, assert_posterior, files_under};
 
 /// Each has three chains of ten draws, and this `mu` in its last row.
-const FIXTURES: [(&str, &str); 3] = [
+const FIXTURES: [(&str, &str); 6] = [
     ("format-1-auto", "2.0075852976572506"),
     ("format-1-mh", "2.4487925325103115"),
     ("format-1-gibbs", "2.1354712623626924"),
+    ("format-1-state-2-auto", "1.5898192702301408"),
+    ("format-1-state-2-mh", "1.6390806995929248"),
+    ("format-1-state-2-gibbs", "2.2991006291075684"),
 ];
 
 #[test]

@@ -26,6 +26,11 @@ const WATCHED: usize = 32;
 /// The screen's ESS is an estimate of an estimate, so it objects only below this share of the target.
 const SCREEN_MARGIN: f64 = 0.9;
 
+/// With more values than this an exact check takes seconds, and a near miss costs more than the
+/// draws that would have avoided it. The screen then asks for a surplus.
+const COSTLY_CHECK: u64 = 1 << 24;
+const SCREEN_SURPLUS: f64 = 1.05;
+
 /// The screen's limit for split R-hat in superchains, which are judged by nested R-hat.
 const SPLIT_RHAT_IN_SUPERCHAINS: f64 = 1.2;
 
@@ -192,8 +197,11 @@ impl<'a> Rule<'a> {
     fn screen(&self, evidence: &Evidence<'_>) -> Result<Vec<(f64, screen::Estimate)>, Error> {
         let max_rhat =
             self.plan.superchains.map_or(self.criteria.max_rhat, |_| SPLIT_RHAT_IN_SUPERCHAINS);
+        let draws = self.plan.recording.kept(evidence.iterations) * self.plan.settings.chains;
+        let is_costly = draws.saturating_mul(self.judged.len() as u64) > COSTLY_CHECK;
+        let margin = if is_costly { SCREEN_SURPLUS } else { SCREEN_MARGIN };
         let growth = |estimate: &screen::Estimate| {
-            let for_ess = SCREEN_MARGIN * self.criteria.min_ess_bulk / estimate.ess;
+            let for_ess = margin * self.criteria.min_ess_bulk / estimate.ess;
             for_ess.max(growth_for_rhat(estimate.rhat, max_rhat))
         };
         let mut estimates = screen::estimates(&self.watched(), evidence)?;
