@@ -7,7 +7,6 @@ Usage: measure_scaling.py [--binaries DIR] [PART...]
 
 import argparse
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -36,7 +35,6 @@ TWO_RANKS = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", "2"]
 @dataclass
 class Measurement:
     seconds: float
-    peak_megabytes: float
     output: str
 
 
@@ -44,14 +42,13 @@ def measure(command: Sequence[str]) -> Measurement:
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        process.wait()
         seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
         output = log.read()
     if process.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} exited with {process.returncode}:\n{output}")
-    return Measurement(seconds, usage.ru_maxrss * 1024 / 1e6, output)
+    return Measurement(seconds, output)
 
 
 @dataclass
@@ -123,21 +120,6 @@ class Bench:
                 f"{name}: {wall:.1f} s, the last check {last:.2f} s; earlier ones add {added:.1%}"
             )
 
-    def memory(self) -> None:
-        for size, chains, draws in [
-            (50, 16, 10_000),
-            (50, 16, 100_000),
-            (50, 4096, 100),
-            (100_000, 16, 20),
-        ]:
-            run = self.sample(
-                NORMAL, f"--set K={size} --chains {chains} --draws {draws} --threads 2"
-            )
-            print(
-                f"{size} parameters, {chains} chains, {draws} draws, with the summary: "
-                f"{run.peak_megabytes:.0f} MB, {run.seconds:.1f} s"
-            )
-
     def serial(self) -> None:
         """What more cores do not shorten, in a run with one group of chains for each of 128."""
         wall = self.sample(REGRESSION, "--chains 1024 --draws 100 --threads 1 --no-summary").seconds
@@ -175,7 +157,6 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "ranks": lambda bench: bench.scaling(ranks=True),
     "checkpoints": Bench.checkpoints,
     "checks": Bench.checks,
-    "memory": Bench.memory,
     "serial": Bench.serial,
     "traffic": Bench.traffic,
 }
