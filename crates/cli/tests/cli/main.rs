@@ -9,3 +9,4 @@ mod interruption;
 mod markov;
 mod reproducibility;
 mod support;
+mod warmup;

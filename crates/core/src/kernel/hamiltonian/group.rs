@@ -224,6 +224,7 @@ impl Group for HamiltonianGroup<'_> {
             draws: notes.history.chain(lane, 0..dim),
             forces: notes.history.chain(lane, dim..2 * dim),
             totals: notes.totals[lane],
+            height: self.state.point.log_density[lane],
             scales: lane_of(&notes.scales, lane).collect(),
             paths: notes.paths[lane].clone(),
         };

@@ -47,6 +47,8 @@ pub struct Report {
     pub(super) draws: Matrix,
     pub(super) forces: Matrix,
     pub(super) totals: Totals,
+    /// The log density where the chain is now.
+    pub(super) height: f64,
     /// The guesses of the opening climb.
     pub(super) scales: Vec<f64>,
     /// The notes of a survey.
@@ -140,7 +142,15 @@ impl Pool {
 
     pub fn take_guesses(&mut self, settings: &Settings<'_>, reports: &[&Report]) {
         if settings.metric != MetricKind::Unit {
-            let scale = |i: usize| median(reports.iter().map(|report| report.scales[i]));
+            // Chains on a cliff, such as an unstable recurrence, guess scales too small to move by,
+            // and they may be the majority. The highest chain says what is plausible.
+            let Some(highest) = reports.iter().max_by(|a, b| a.height.total_cmp(&b.height)) else {
+                return;
+            };
+            let scale = |i: usize| {
+                let guesses = reports.iter().map(|report| report.scales[i]);
+                median(guesses.filter(|&guess| guess >= 1e-3 * highest.scales[i]))
+            };
             self.metric = Metric::diagonal((0..self.metric.scales.len()).map(scale).collect());
         }
     }

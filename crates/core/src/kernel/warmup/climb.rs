@@ -54,7 +54,10 @@ pub(in crate::kernel) fn climb(
             *lane,
             climber.path.front().map_or(&climber.best, |site| site).position.as_slice(),
         );
-        scales.iter_mut().zip(&climber.variances).for_each(|(scale, v)| scale[*lane] = v.sqrt());
+        for ((scale, variance), x) in scales.iter_mut().zip(&climber.variances).zip(&*position) {
+            // A step that is lost in rounding could never show that the guess was too small.
+            scale[*lane] = variance.sqrt().max(1e-12 * x[*lane].abs());
+        }
     }
     Ok(scales)
 }
