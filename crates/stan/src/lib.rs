@@ -1,7 +1,5 @@
 //! A compiler from Stan models to targets on SIMD lanes.
 
-#![allow(dead_code, unused_imports)]
-
 mod check;
 mod constraint;
 mod context;

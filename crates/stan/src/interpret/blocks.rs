@@ -39,7 +39,6 @@ pub struct Parameter<'a> {
     pub declaration: &'a Declaration,
     pub shape: Shape,
     pub transform: Transform,
-    pub value: Value,
     pub coordinates: Range<usize>,
 }
 
@@ -136,14 +135,8 @@ impl<'a> Interpreter<'a> {
             if declaration.sized.unsized_type().is_integral() {
                 self.context.note_bounds(&value, &transform);
             }
-            self.set(declaration.slot, value.clone());
-            parameters.push(Parameter {
-                declaration,
-                shape,
-                transform,
-                value,
-                coordinates: first..next,
-            });
+            self.set(declaration.slot, value);
+            parameters.push(Parameter { declaration, shape, transform, coordinates: first..next });
         }
         Ok(parameters)
     }

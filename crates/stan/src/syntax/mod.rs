@@ -12,7 +12,7 @@ mod parser;
 mod statements;
 
 pub(crate) use blocks::parse;
-pub(crate) use lexer::{Loader, MAX_SOURCE_BYTES, tokenize};
+pub(crate) use lexer::{MAX_SOURCE_BYTES, tokenize};
 
 use crate::source::{Problem, Span};
 
