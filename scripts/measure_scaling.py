@@ -112,13 +112,21 @@ class Bench:
             ("50 normals, Metropolis", NORMAL, "--set K=50 --kernel mh --target-ess 4000"),
             ("2,000 normals", NORMAL, "--set K=2000"),
         ]:
-            wall = self.sample(model, f"{options} --threads 2 --no-summary").seconds
-            seconds = self.manifest()["seconds"]
-            last, earlier = (seconds["last_check"], seconds["checks"] - seconds["last_check"])
-            added = earlier / (wall - earlier - last)
+            options += " --threads 2 --no-summary"
+            runs = [self.beside_fixed_length(model, options) for _ in range(self.repeats)]
+            checked, last, fixed = (min(times) for times in zip(*runs, strict=True))
             print(
-                f"{name}: {wall:.1f} s, the last check {last:.2f} s; earlier ones add {added:.1%}"
+                f"{name}: {fixed:.2f} s at a fixed length; the last check takes {last:.2f} s, "
+                f"and the others add {checked / fixed - 1:.1%}"
             )
+
+    def beside_fixed_length(self, model: str, options: str) -> tuple[float, float, float]:
+        """The seconds of a run without its last check, of that check, and of the same draws."""
+        wall, manifest = self.sample(model, options).seconds, self.manifest()
+        last = manifest["seconds"]["last_check"]
+        draws = manifest["iterations"]["sampling"]
+        options = re.sub(r"--target-ess \d+", "", options) + f" --draws {draws}"
+        return wall - last, last, self.sample(model, options).seconds
 
     def serial(self) -> None:
         """What more cores do not shorten, in a run with one group of chains for each of 128."""

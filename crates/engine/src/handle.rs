@@ -19,9 +19,9 @@ pub struct Progress {
     pub expected: Option<u64>,
     /// The iterations of all chains together, each second of this phase.
     pub draws_per_second: f64,
-    /// The highest R-hat that the latest check saw.
+    /// The highest R-hat that the latest check saw, or a running estimate for up to 32 parameters.
     pub worst_rhat: Option<f64>,
-    /// The lowest ESS that the latest check saw.
+    /// The lowest ESS, likewise.
     pub lowest_ess: Option<f64>,
     /// The divergent transitions after warm-up in this process's chains.
     pub divergences: u64,

@@ -20,6 +20,9 @@ use crate::{Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, St
 /// How soon the other ranks hear that one has been told to pause, or has failed.
 const HEARTBEAT: Duration = Duration::from_millis(100);
 
+/// Progress reports get a new R-hat and ESS at most this often, apart from checks.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+
 /// A sync takes milliseconds, and a run shorter than this is cheaper to repeat.
 const WORTH_SYNCING: Duration = Duration::from_secs(1);
 
@@ -30,7 +33,7 @@ pub(super) struct Driver<'a, 's, 'o> {
     workers: &'a Workers,
     outlet: &'a Outlet<'s, 'o>,
     ranks: &'a dyn Ranks,
-    rule: Option<Rule<'a>>,
+    rule: &'a Rule<'a>,
     members: Vec<Member<'a>>,
     position: Position,
     /// When time was last booked to a phase.
@@ -41,18 +44,16 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
     pub fn start(
         schedule: &'a dyn Schedule,
         plan: &'a Plan,
+        rule: &'a Rule<'a>,
         controls: &'a Controls,
         workers: &'a Workers,
         outlet: &'a Outlet<'s, 'o>,
         ranks: &'a dyn Ranks,
     ) -> Result<Self, Error> {
-        let (resume, rule) = (controls.resume.as_deref(), Rule::of(plan));
-        let watched = rule.as_ref().map(Rule::watched);
+        let resume = controls.resume.as_deref();
         let started: Vec<_> = workers.install(|| {
             let groups = plan.local_groups().into_par_iter().zip(&outlet.gauges().groups);
-            let start = |(chains, gauge)| {
-                Member::new(schedule, plan, chains, resume, watched.as_deref(), gauge)
-            };
+            let start = |(chains, gauge)| Member::new(schedule, plan, chains, resume, rule, gauge);
             groups.map(start).collect()
         });
         let members = ranks.agree(started.into_iter().collect())?;
@@ -121,15 +122,18 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
 
     fn sample(&mut self) -> Result<Ending, Error> {
         let _span = tracing::info_span!("sampling").entered();
-        let (plan, outlet) = (self.plan, self.outlet);
+        let (plan, rule, outlet) = (self.plan, self.rule, self.outlet);
         outlet.gauges().enter(Phase::Sampling, plan.settings.draws);
         loop {
-            let next_check = self.rule.as_ref().map(|rule| rule.next_check(&self.position.history));
-            let goal = next_check.unwrap_or(plan.max_iterations);
+            let next_check = rule.next_check(&self.position.history);
+            let end = next_check.unwrap_or(plan.max_iterations);
+            let goal = end.min(self.next_look()?);
             if !self.reach(Phase::Sampling, goal, &plan.recording)? {
                 return Ok(Status::Stopped.into());
             }
-            let Some(rule) = &self.rule else { return Ok(Status::Done.into()) };
+            if goal == end && next_check.is_none() {
+                return Ok(Status::Done.into());
+            }
             let evidence = Evidence {
                 iterations: goal,
                 monitors: self
@@ -137,11 +141,16 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                     .iter()
                     .map(|member| member.record.monitor.as_ref())
                     .collect(),
+                surveys: self.members.iter().filter_map(|member| member.survey.as_ref()).collect(),
                 read: &|columns| outlet.with_sink(|sink| sink.read(columns)),
                 workers: self.workers,
                 ranks: self.ranks,
             };
-            let (outlook, ending) = rule.check(&mut self.position.history, &evidence)?;
+            let (outlook, ending) = if goal == end {
+                rule.check(&mut self.position.history, &evidence)?
+            } else {
+                (rule.look(&evidence)?, None)
+            };
             outlet.gauges().show(outlook);
             let seconds = self.lap();
             self.position.seconds.checks += seconds;
@@ -150,6 +159,18 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                 return Ok(ending);
             }
         }
+    }
+
+    /// Where the groups next pause for a progress report. The clock may decide this, because it
+    /// changes no draw.
+    fn next_look(&self) -> Result<u64, Error> {
+        let most = |phase| self.members.iter().map(|member| member.iterations(phase)).max();
+        let seconds = self.position.seconds.warmup + self.position.seconds.sampling;
+        let own = most(Phase::Sampling).zip(most(Phase::Warmup)).map(|(sampled, warmed)| {
+            let gap = (sampled + warmed) as f64 / seconds * LOOK_INTERVAL.as_secs_f64();
+            self.rule.next_look(sampled, gap as u64)
+        });
+        Ok(self.ranks.share(Ok(own))?.into_iter().flatten().max().expect("rank 0 has chains"))
     }
 
     /// Brings every chain to iteration `goal`, with checkpoints on the way, unless it is stopped.

@@ -12,11 +12,12 @@ use super::signals::Gauge;
 use crate::checkpoint::GroupRecord;
 use crate::error::on_behalf_of;
 use crate::outcome::DIVERGENT;
-use crate::stopping::Monitor;
+use crate::stopping::{Rule, Survey};
 use crate::{Checkpoint, Error, Phase, PhaseEvaluations, Plan};
 
 pub(super) struct Member<'a> {
     pub record: GroupRecord,
+    pub survey: Option<Survey<'a>>,
     /// Whether there has been a meeting that the group has not applied yet.
     pub behind: bool,
     runner: Box<dyn Runner + 'a>,
@@ -35,7 +36,7 @@ impl<'a> Member<'a> {
         plan: &Plan,
         chains: Range<u64>,
         resume: Option<&Checkpoint>,
-        watched: Option<&[usize]>,
+        rule: &'a Rule<'a>,
         gauge: &'a Gauge,
     ) -> Result<Self, Error> {
         let (statistics, size) = (&plan.layout.statistics, (chains.end - chains.start) as usize);
@@ -47,7 +48,7 @@ impl<'a> Member<'a> {
             draws: [0; 2],
             tallies: scratch.clone(),
             evaluations: PhaseEvaluations::default(),
-            monitor: watched.map(|columns| Monitor::new(columns, size)),
+            monitor: Some(rule.monitor(size)),
         });
         let state = saved.filter(|_| resume.is_some_and(Checkpoint::is_current));
         if state.is_none() {
@@ -58,7 +59,9 @@ impl<'a> Member<'a> {
         // An unbroken run would not have made the evaluations of a restoration.
         let counted = if state.is_some() { runner.evaluations() } else { Evaluations::default() };
         let divergent = statistics.iter().position(|statistic| statistic.name == DIVERGENT);
-        let mut member = Self { record, behind: false, runner, gauge, counted, scratch, divergent };
+        let survey = rule.survey(size);
+        let mut member =
+            Self { record, survey, behind: false, runner, gauge, counted, scratch, divergent };
         member.account(Phase::Warmup);
         Ok(member)
     }
@@ -105,8 +108,9 @@ impl<'a> Member<'a> {
         self.record.iterations[phase as usize] = stretch.iterations().end;
         drop(stretch);
         self.record.draws[phase as usize] += draws as u64;
-        if let (Phase::Sampling, Some(monitor)) = (phase, &mut self.record.monitor) {
-            monitor.observe(&rows, draws);
+        if phase == Phase::Sampling {
+            self.record.monitor.iter_mut().for_each(|monitor| monitor.observe(&rows, draws));
+            self.survey.iter_mut().for_each(|survey| survey.observe(&rows, draws));
         }
         self.account(phase);
         outlet.send(Parcel { phase, chains, first_draw, draws, rows });

@@ -22,6 +22,7 @@ use driver::Driver;
 pub(crate) use erased::{Schedule, Scheduled};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::stopping::Rule;
 use crate::{Alone, Checkpoint, Error, Handle, Outcome, Plan, Ranks, Sink};
 
 /// The choices that do not change the draws.
@@ -75,12 +76,13 @@ pub(crate) fn run(
         ranks.agree(check_sink(plan, sink).and_then(|()| Workers::new(plan, controls)))?;
     check_same_run(plan, controls, ranks)?;
 
+    let rule = Rule::new(plan);
     let aggregator = Aggregator::new(plan, controls, sink);
     thread::scope(|scope| {
         let outlet = ranks.agree(aggregator.spawn(scope))?;
         let drive = |ranks: &dyn Ranks| {
             span.in_scope(|| {
-                Driver::start(schedule, plan, controls, &workers, &outlet, ranks)?.run()
+                Driver::start(schedule, plan, &rule, controls, &workers, &outlet, ranks)?.run()
             })
         };
         // A driver inside the pool saves waking two threads at every meeting.

@@ -2,7 +2,6 @@
 
 use mcmc_diag::{Degeneracy, InMemory, Shortfall, Summary, summarize};
 use ndarray::{Array3, Axis, concatenate, s};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Rule};
@@ -25,14 +24,15 @@ pub(super) struct Finding {
 
 impl Rule<'_> {
     /// Judges the columns in `order`, and with `hasty` only until one falls short. Also returns the
-    /// summaries that this rank computed. Which columns are judged depends on the draws alone.
+    /// summaries that this rank computed. Both come in the order of the columns.
     pub(super) fn examine(
         &self,
         mut order: &[usize],
         evidence: &Evidence<'_>,
         hasty: bool,
     ) -> Result<(Vec<Finding>, Vec<Summary>), Error> {
-        let (draws, most) = self.draws_and_batch(evidence);
+        let draws = self.plan.recording.kept(evidence.iterations) as usize;
+        let most = (BATCH_VALUES / (draws * self.plan.settings.chains as usize).max(1)).max(2);
         let (mut findings, mut summaries) = (Vec::<Finding>::new(), Vec::new());
         let passes = |found: &Finding| found.shortfall.is_none();
         while !order.is_empty() && (!hasty || findings.iter().all(passes)) {
@@ -53,33 +53,9 @@ impl Rule<'_> {
             findings.extend(evidence.ranks.share(Ok(Vec::from_iter(found)))?.into_iter().flatten());
             summaries.extend(columns.iter().copied().zip(own));
         }
+        findings.sort_by_key(|found| found.column);
         summaries.sort_by_key(|(column, _)| *column);
         Ok((findings, summaries.into_iter().map(|(_, summary)| summary).collect()))
-    }
-
-    /// The judged columns, those whose half-chains disagree most first. Among many columns, the one
-    /// that fails is then found early, for a small part of the cost of ranking them all.
-    pub(super) fn survey(&self, evidence: &Evidence<'_>) -> Result<Vec<usize>, Error> {
-        let (draws, most) = self.draws_and_batch(evidence);
-        let mut scores = Vec::new();
-        for batch in self.judged.chunks(most) {
-            let local = evidence.ranks.agree(self.read(batch, draws, evidence))?;
-            let (columns, values) = deal(batch, local, evidence.ranks);
-            let values = values.as_standard_layout();
-            let values = values.as_slice().expect("the layout is standard");
-            let of_columns = values.par_chunks(draws * self.plan.settings.chains as usize);
-            let scored = of_columns.map(|values| disagreement(values, draws)).zip(columns.to_vec());
-            let own: Vec<_> = evidence.workers.install(|| scored.collect());
-            scores.extend(evidence.ranks.share(Ok(own))?.into_iter().flatten());
-        }
-        scores.sort_by(|left, right| right.0.total_cmp(&left.0));
-        Ok(scores.into_iter().map(|(_, column)| column).collect())
-    }
-
-    /// The draws of each chain, and how many columns of them may be read at once.
-    fn draws_and_batch(&self, evidence: &Evidence<'_>) -> (usize, usize) {
-        let draws = self.plan.recording.kept(evidence.iterations) as usize;
-        (draws, (BATCH_VALUES / (draws * self.plan.settings.chains as usize).max(1)).max(2))
     }
 
     fn read(
@@ -112,27 +88,6 @@ impl Rule<'_> {
             constant: summary.degeneracy == Some(Degeneracy::Constant),
         }
     }
-}
-
-/// The share of the variance that lies between half-chains: of the draws, or of their distances
-/// from the mean if that is greater. It is 0 where undefined.
-fn disagreement(values: &[f64], draws: usize) -> f64 {
-    let center = values.iter().sum::<f64>() / values.len() as f64;
-    let (mut sums, mut squared_sums, mut squares) = ([0.0; 2], [0.0; 2], 0.0);
-    for half in values.chunks(draws).flat_map(|chain| chain.chunks_exact(draws / 2)) {
-        let mut own = [0.0; 2];
-        for difference in half.iter().map(|value| value - center) {
-            own = [own[0] + difference, own[1] + difference.abs()];
-            squares += difference * difference;
-        }
-        sums = [0, 1].map(|at| sums[at] + own[at]);
-        squared_sums = [0, 1].map(|at| squared_sums[at] + own[at] * own[at]);
-    }
-    let share = |at: usize| {
-        let of_mean = sums[at] * sums[at] / values.len() as f64;
-        (squared_sums[at] / (draws / 2) as f64 - of_mean) / (squares - of_mean)
-    };
-    share(0).max(share(1)).max(0.0)
 }
 
 /// Trades this rank's chains of all `columns` for all chains of its share of them.

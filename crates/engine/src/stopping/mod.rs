@@ -1,27 +1,31 @@
 //! Running until converged.
 //!
-//! Checks come at fixed, geometrically spaced numbers of draws. Each first asks the running
-//! statistics ([`screen`]), which can only say "not yet". Then it computes the exact diagnostics
-//! ([`exact`]), the likeliest failures first, and gives up at the first that fails.
+//! Checks come at fixed, geometrically spaced numbers of draws ([`calendar`]). Each first asks the
+//! running statistics ([`screen`]), which can only say "not yet". Then it computes the exact
+//! diagnostics ([`exact`]), the likeliest failures first ([`survey`]), until one fails.
 
+mod calendar;
 mod exact;
 mod screen;
+mod survey;
 
 use exact::Finding;
 use mcmc_core::algorithm::Notice;
 use mcmc_diag::{Column, Criteria, Role, Shortfall, Summary};
 use ndarray::Array3;
+use screen::Estimate;
 pub(crate) use screen::Monitor;
 use serde::{Deserialize, Serialize};
+pub(crate) use survey::Survey;
 
 use crate::schedule::Workers;
 use crate::{Error, Plan, Ranks, Status};
 
-/// No run stops before each chain has kept this many draws.
-const MIN_DRAWS: u64 = 64;
-
 /// The screen follows this many columns, spread evenly, so its cost does not grow with the model.
 const WATCHED: usize = 32;
+
+/// A survey takes 150 bytes for each column and chain, and a process keeps none above this many.
+const MOST_SURVEYED: usize = 1 << 21;
 
 /// The screen's ESS is an estimate of an estimate, so it objects only below this share of the target.
 const SCREEN_MARGIN: f64 = 0.9;
@@ -49,12 +53,25 @@ impl History {
     }
 }
 
-/// What the latest check saw and expects, for progress reports only.
+/// What the latest check or look saw and expects, for progress reports only.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Outlook {
     pub iterations: Option<u64>,
     pub worst_rhat: Option<f64>,
     pub lowest_ess: Option<f64>,
+}
+
+impl Outlook {
+    /// `seen` holds an R-hat and an ESS for some columns.
+    fn new(iterations: Option<u64>, seen: impl Iterator<Item = (f64, f64)>) -> Self {
+        let (rhats, sizes): (Vec<_>, Vec<_>) = seen.unzip();
+        let defined = |values: Vec<f64>| values.into_iter().filter(|value| !value.is_nan());
+        Self {
+            iterations,
+            worst_rhat: defined(rhats).reduce(f64::max),
+            lowest_ess: defined(sizes).reduce(f64::min),
+        }
+    }
 }
 
 /// How sampling ended.
@@ -77,8 +94,9 @@ type Reader<'a> = &'a dyn Fn(&[usize]) -> Result<Array3<f64>, Error>;
 /// The draws so far, with every chain at the same iteration.
 pub(crate) struct Evidence<'a> {
     pub iterations: u64,
-    /// Each local group's running statistics, unless the run began with a fixed length.
+    /// Each local group's running statistics, unless its checkpoint had none.
     pub monitors: Option<Vec<&'a Monitor>>,
+    pub surveys: Vec<&'a Survey<'a>>,
     pub read: Reader<'a>,
     pub workers: &'a Workers,
     pub ranks: &'a dyn Ranks,
@@ -95,41 +113,50 @@ pub(crate) struct Rule<'a> {
 }
 
 impl<'a> Rule<'a> {
-    /// The rule of a run whose length is not fixed.
-    pub fn of(plan: &'a Plan) -> Option<Self> {
-        plan.settings.draws.is_none().then(|| {
-            let columns = plan.columns();
-            let mut judged: Vec<_> = (plan.statistics.len()..columns.len()).collect();
-            if judged.iter().any(|&column| columns[column].role == Role::Parameter) {
-                judged.retain(|&column| columns[column].role == Role::Parameter);
-            }
-            let mut integer = vec![false; plan.statistics.len()];
-            for variable in &plan.variables {
-                integer.resize(integer.len() + variable.len(), variable.integer);
-            }
-            Self {
-                plan,
-                criteria: Criteria::new(plan.settings.target_ess),
-                columns,
-                judged,
-                integer,
-            }
-        })
+    pub fn new(plan: &'a Plan) -> Self {
+        let columns = plan.columns();
+        let mut judged: Vec<_> = (plan.statistics.len()..columns.len()).collect();
+        if judged.iter().any(|&column| columns[column].role == Role::Parameter) {
+            judged.retain(|&column| columns[column].role == Role::Parameter);
+        }
+        let mut integer = vec![false; plan.statistics.len()];
+        for variable in &plan.variables {
+            integer.resize(integer.len() + variable.len(), variable.integer);
+        }
+        Self { plan, criteria: Criteria::new(plan.settings.target_ess), columns, judged, integer }
     }
 
-    pub fn watched(&self) -> Vec<usize> {
+    pub fn monitor(&self, chains: usize) -> Monitor {
+        Monitor::new(&self.watched(), chains)
+    }
+
+    pub fn survey(&self, chains: usize) -> Option<Survey<'_>> {
+        let local = &self.plan.local_chains;
+        let fits = self.judged.len() * (local.end - local.start) as usize <= MOST_SURVEYED;
+        let is_of_use = self.plan.settings.draws.is_none() && self.is_wide();
+        (is_of_use && fits).then(|| Survey::new(&self.judged, chains))
+    }
+
+    fn is_wide(&self) -> bool {
+        self.judged.len() > WATCHED
+    }
+
+    fn watched(&self) -> Vec<usize> {
         let count = self.judged.len().min(WATCHED);
         (0..count).map(|index| self.judged[index * self.judged.len() / count]).collect()
     }
 
-    /// The iteration of the next check: 64, 80, 96, 112, 128, 160, ... kept draws, or the cap.
-    pub fn next_check(&self, history: &History) -> u64 {
-        let Plan { settings, max_iterations, .. } = self.plan;
-        // Fewer draws than the target ESS could pass only by a fluke, or by never moving.
-        let fewest = (settings.target_ess / settings.chains as f64).ceil() as u64;
-        let draws = history.resume_at.div_ceil(settings.thin).max(fewest).clamp(MIN_DRAWS, 1 << 62);
-        let step = 1 << (draws.ilog2() - 2);
-        draws.next_multiple_of(step).saturating_mul(settings.thin).min(*max_iterations)
+    /// What the running statistics say, which decides nothing.
+    pub fn look(&self, evidence: &Evidence<'_>) -> Result<Outlook, Error> {
+        let estimates = self.screen(evidence)?;
+        let seen = estimates.iter().map(|(_, estimate)| (estimate.rhat, estimate.ess));
+        let growth = estimates.first().map(|(growth, _)| growth.max(1.25));
+        let expected = growth.map(|growth| self.grown(evidence.iterations, growth));
+        Ok(Outlook::new(self.plan.settings.draws.or(expected), seen))
+    }
+
+    fn grown(&self, iterations: u64, growth: f64) -> u64 {
+        ((iterations as f64 * growth) as u64).min(self.plan.max_iterations)
     }
 
     /// Ends the run, or notes in `history` when to look again.
@@ -140,15 +167,7 @@ impl<'a> Rule<'a> {
     ) -> Result<(Outlook, Option<Ending>), Error> {
         let (iterations, cap) = (evidence.iterations, self.plan.max_iterations);
         let _span = tracing::debug_span!("check", iterations).entered();
-        let outlook = |growth: f64, seen: &mut dyn Iterator<Item = (f64, f64)>| {
-            let (rhats, sizes): (Vec<_>, Vec<_>) = seen.unzip();
-            let defined = |values: Vec<f64>| values.into_iter().filter(|value| !value.is_nan());
-            Outlook {
-                iterations: Some(((iterations as f64 * growth) as u64).min(cap)),
-                worst_rhat: defined(rhats).reduce(f64::max),
-                lowest_ess: defined(sizes).reduce(f64::min),
-            }
-        };
+        let expected = |growth: f64| Some(self.grown(iterations, growth));
 
         let mut order = history.suspects.clone();
         if iterations < cap {
@@ -156,25 +175,28 @@ impl<'a> Rule<'a> {
             if let Some(&(growth, _)) = estimates.first().filter(|(growth, _)| *growth > 1.0) {
                 tracing::debug!(growth, "the running statistics fall short");
                 history.resume_at = iterations + 1;
-                let mut seen = estimates.iter().map(|(_, estimate)| (estimate.rhat, estimate.ess));
-                return Ok((outlook(growth.max(1.25), &mut seen), None));
+                let seen = estimates.iter().map(|(_, estimate)| (estimate.rhat, estimate.ess));
+                return Ok((Outlook::new(expected(growth.max(1.25)), seen), None));
             }
-            if self.judged.len() > WATCHED {
-                order.extend(self.survey(evidence)?);
-            }
-            order.extend(estimates.iter().map(|(_, estimate)| estimate.column));
+            let surveyed = self.surveyed(evidence)?;
+            let mut guesses = surveyed.iter().chain(&estimates).map(|(_, guess)| guess.column);
+            // The latest failure is the likeliest. The older ones have had time to recover.
+            let after_latest = order.len().min(1);
+            order.splice(after_latest..after_latest, guesses.by_ref().take(surveyed.len().min(9)));
+            order.extend(guesses);
         }
         order.extend(&self.judged);
         let mut is_new = vec![true; self.columns.len()];
         order.retain(|&column| std::mem::take(&mut is_new[column]));
 
         let (findings, summaries) = self.examine(&order, evidence, iterations < cap)?;
-        let mut seen = findings.iter().map(|finding| (finding.rhat, finding.ess));
+        let seen = findings.iter().map(|finding| (finding.rhat, finding.ess));
         let mut failed: Vec<_> =
             findings.iter().filter_map(|found| Some((found.column, found.shortfall?))).collect();
         failed.sort_by(|left, right| left.1.gravest_first(&right.1).then(left.0.cmp(&right.0)));
         if failed.is_empty() || iterations >= cap {
-            return Ok((outlook(1.0, &mut seen), Some(self.end(&findings, &failed, summaries))));
+            let ending = self.end(&findings, &failed, summaries);
+            return Ok((Outlook::new(expected(1.0), seen), Some(ending)));
         }
 
         let growth =
@@ -185,32 +207,48 @@ impl<'a> Rule<'a> {
             "the diagnostics fall short"
         );
         // The estimate is noisy, so skip less far than it says, and never beyond twice the length.
-        let skip_to = iterations as f64 * (0.8 * growth).min(2.0);
+        // In a wide model it follows from the survey, which must not decide the run's length.
+        let skip = if self.is_wide() { 1.0 } else { (0.8 * growth).min(2.0) };
+        let skip_to = iterations as f64 * skip;
         history.resume_at = (skip_to as u64).max(iterations + 1);
         history.suspects.retain(|suspect| failed.iter().all(|(column, _)| column != suspect));
         history.suspects.splice(0..0, failed.iter().map(|(column, _)| *column));
         history.suspects.truncate(WATCHED);
-        Ok((outlook(growth.max(1.25), &mut seen), None))
+        Ok((Outlook::new(expected(growth.max(1.25)), seen), None))
     }
 
-    /// The watched columns' estimates, each with the factor by which the run must grow, worst first.
-    fn screen(&self, evidence: &Evidence<'_>) -> Result<Vec<(f64, screen::Estimate)>, Error> {
+    fn screen(&self, evidence: &Evidence<'_>) -> Result<Vec<(f64, Estimate)>, Error> {
+        Ok(self.worst_first(screen::estimates(&self.watched(), evidence)?, evidence))
+    }
+
+    fn surveyed(&self, evidence: &Evidence<'_>) -> Result<Vec<(f64, Estimate)>, Error> {
+        if !self.is_wide() {
+            return Ok(Vec::new());
+        }
+        Ok(self.worst_first(survey::estimates(&self.judged, evidence)?, evidence))
+    }
+
+    /// Pairs each estimate with the factor by which the run must grow, and sorts them by that.
+    fn worst_first(
+        &self,
+        mut estimates: Vec<Estimate>,
+        evidence: &Evidence<'_>,
+    ) -> Vec<(f64, Estimate)> {
         let max_rhat =
             self.plan.superchains.map_or(self.criteria.max_rhat, |_| SPLIT_RHAT_IN_SUPERCHAINS);
         let draws = self.plan.recording.kept(evidence.iterations) * self.plan.settings.chains;
         let is_costly = draws.saturating_mul(self.judged.len() as u64) > COSTLY_CHECK;
         let margin = if is_costly { SCREEN_SURPLUS } else { SCREEN_MARGIN };
-        let growth = |estimate: &screen::Estimate| {
+        let growth = |estimate: &Estimate| {
             let for_ess = margin * self.criteria.min_ess_bulk / estimate.ess;
             for_ess.max(growth_for_rhat(estimate.rhat, max_rhat))
         };
-        let mut estimates = screen::estimates(&self.watched(), evidence)?;
         // A label that seldom moves is judged by its absolute error instead.
         estimates.retain(|estimate| !(self.integer[estimate.column] && estimate.sd < 0.5));
         let mut ranked: Vec<_> =
             estimates.into_iter().map(|found| (growth(&found), found)).collect();
         ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
-        Ok(ranked)
+        ranked
     }
 
     /// The factor by which the run must grow to make up a shortfall.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Evidence;
 use crate::Error;
 
-const BATCHES: usize = 16;
+pub(super) const BATCHES: usize = 16;
 
 /// With this many chains there are enough half-chains to serve as batches, with less bias.
 const MANY_CHAINS: usize = 64;
@@ -47,6 +47,7 @@ struct Moments {
     largest_square: f64,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Estimate {
     pub column: usize,
     pub sd: f64,

@@ -112,3 +112,20 @@ fn ranks_with_different_settings_are_refused() {
     });
     assert!(results.iter().all(|result| matches!(result, Err(Error::Settings(_)))));
 }
+
+#[test]
+fn a_wide_model_stops_at_the_same_iteration_on_any_ranks_and_after_an_interruption() {
+    // The screen does not watch `y`, which mixes slowest.
+    let wide = || Toy { noise: 100, ..Toy::new(8, 0.8).with_output(|_, x| [0.0, x, 0.0]) };
+    let sampler = Sampler::new(1).chains(19);
+    let alone = run(1, &wide(), |_| sampler.clone());
+    assert!(alone[0].0.iterations > 400);
+    assert_same_results(&run(5, &wide(), |_| sampler.clone()), &alone);
+
+    let handle = Handle::new();
+    let interrupted = wide().with_hook(cancel_at(&handle, 0, WARMUP + 390));
+    let stopped = run(1, &interrupted, |_| sampler.clone().handle(handle.clone()));
+    assert_eq!(stopped[0].0.status, Status::Stopped);
+    let resumed = run(2, &wide(), |_| sampler.clone().resume(stopped[0].2[0].clone()));
+    assert_same_results(&resumed, &alone);
+}

@@ -9,7 +9,7 @@ use super::{Checkpoints, assert_same};
 use crate::diag::{Criteria, Shortfall};
 use crate::kernel::Slice;
 use crate::target::Density;
-use crate::{Batch, Memory, Plan, Run, Sampler, Sink, SinkError, Status};
+use crate::{Batch, Handle, Memory, Plan, Run, Sampler, Sink, SinkError, Status};
 
 /// Counts the values that checks read back.
 #[derive(Default)]
@@ -77,6 +77,42 @@ fn a_failure_that_the_screen_does_not_watch_is_found() {
     let outcome = sampler.checkpoint_every(Duration::MAX).run_into(&kernel, &mut sink).unwrap();
     assert_eq!(outcome.shortfalls[0].0, "x[40]");
     assert_eq!(sink.1.0[0].0.position.history.suspects[0], 40);
+}
+
+#[test]
+fn among_many_columns_a_failure_of_location_or_scale_is_found_first() {
+    let outputs: [fn(u64, f64) -> [f64; 3]; 2] = [
+        |chain, x| [x, x + (chain % 2) as f64, 0.0],
+        |chain, x| [x, x * (1 + chain % 2) as f64, 0.0],
+    ];
+    for output in outputs {
+        let (toy, mut sink) = (Toy { noise: 300, ..Toy::new(8, 0.0) }, Metered::default());
+        let sampler = Sampler::new(0).max_draws(320);
+        let outcome = sampler.run_into(&toy.with_output(output), &mut sink).unwrap();
+        assert!(matches!(&outcome.shortfalls[..], [(name, Shortfall::Rhat(_))] if name == "y"));
+        // The check at the cap reads all columns, and each before it two at most.
+        let earlier = sink.1 / 16 - 302 * 320;
+        let lengths: usize = [64, 80, 96, 112, 128, 160, 192, 224, 256].iter().sum();
+        assert!((2 * 256..=2 * lengths).contains(&earlier), "{earlier}");
+    }
+}
+
+#[test]
+fn a_run_of_fixed_length_reports_its_diagnostics() {
+    let handle = Handle::new();
+    // A slow warm-up makes the run look for itself early.
+    let toy = Toy::new(8, 0.5).with_hook(|chain, made| {
+        if (chain, made) == (0, 0) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        Ok(())
+    });
+    Sampler::new(0).draws(2000).handle(handle.clone()).run(&toy).unwrap();
+    let progress = handle.progress().unwrap();
+    assert_eq!(progress.expected, Some(2000));
+    assert!((0.99..1.5).contains(&progress.worst_rhat.unwrap()));
+    // The autocorrelation time is 3, and the first look comes within 200 draws.
+    assert!((16.0 * 16.0 / 6.0..16.0 * 2000.0 / 2.0).contains(&progress.lowest_ess.unwrap()));
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub struct Toy<'a> {
     /// The parameters `x` and `y` and the derived `z`, from the chain's number and state.
     pub output: Output<'a>,
     pub integer_y: bool,
+    /// The number of parameters before `x`, which are independent draws.
+    pub noise: usize,
     /// Called with the chain and the iterations that it has made, warm-up included.
     pub hook: Hook<'a>,
 }
@@ -29,7 +31,8 @@ pub struct Toy<'a> {
 impl<'a> Toy<'a> {
     pub fn new(group_size: usize, correlation: f64) -> Self {
         let output = Box::new(|_, x: f64| [x, x * x, -x]);
-        Self { group_size, correlation, output, integer_y: false, hook: Box::new(|_, _| Ok(())) }
+        let hook = Box::new(|_, _| Ok(()));
+        Self { group_size, correlation, output, integer_y: false, noise: 0, hook }
     }
 
     pub fn with_output(self, output: impl Fn(u64, f64) -> [f64; 3] + Sync + 'a) -> Self {
@@ -62,7 +65,9 @@ impl Algorithm for Toy<'_> {
         let statistics = vec![Statistic::real("lp__"), Statistic::tallied("divergent__")];
         let y = Variable { integer: self.integer_y, ..Variable::scalar("y") };
         let z = Variable { block: Block::GeneratedQuantities, ..Variable::scalar("z") };
-        Layout::new(self.group_size, statistics, vec![Variable::scalar("x"), y, z])
+        let noise = (1..=self.noise).map(|index| Variable::scalar(format!("w{index}")));
+        let variables = noise.chain([Variable::scalar("x"), y, z]).collect();
+        Layout::new(self.group_size, statistics, variables)
     }
 
     fn plan(&self, _setup: &Setup) -> Result<Self::Shared, AlgorithmError> {
@@ -125,8 +130,10 @@ impl Group for Chains<'_> {
                 hook(chain, *made).map_err(|message| Fault { lane, message })?;
                 (*x, *made) = (correlation * *x + noise * stream.normal(), *made + 1);
                 self.evaluations.log_density += 1;
+                let mut outputs = Vec::from_iter((0..self.toy.noise).map(|_| stream.normal()));
+                outputs.extend(output(chain, *x));
                 if let Some(row) = stretch.finish(lane, &[-0.5 * *x * *x, f64::from(*x > 2.0)]) {
-                    stretch.set_chain_outputs(lane, row, &output(chain, *x));
+                    stretch.set_chain_outputs(lane, row, &outputs);
                 }
             }
         }
