@@ -12,11 +12,6 @@ use crate::{Expr, Op, Special};
 /// The derivative of `expr` by each of `variables`, which may be any nodes and count as
 /// independent of each other.
 pub fn gradient(expr: Expr, variables: &[Expr]) -> Vec<Expr> {
-    weighted_gradient(&[(Expr::ONE, expr)], variables)
-}
-
-/// The sum over `(weight, expr)` of `weight` times the [`gradient`] of `expr`.
-pub fn weighted_gradient(seeds: &[(Expr, Expr)], variables: &[Expr]) -> Vec<Expr> {
     let mut sweep = Sweep {
         active: NodeMap::new(false),
         newest: NodeMap::new(None),
@@ -24,7 +19,7 @@ pub fn weighted_gradient(seeds: &[(Expr, Expr)], variables: &[Expr]) -> Vec<Expr
         output_adjoints: FxHashMap::default(),
     };
     variables.iter().filter_map(|x| x.id()).for_each(|id| sweep.active[id] = true);
-    let mut interior = graph::read(|g| g.cone(seeds.iter().map(|s| s.1), |id| sweep.active[id]));
+    let mut interior = graph::read(|g| g.cone([expr], |id| sweep.active[id]));
     graph::read(|graph| {
         interior.retain(|&id| {
             let varies = !sweep.active[id]
@@ -35,9 +30,7 @@ pub fn weighted_gradient(seeds: &[(Expr, Expr)], variables: &[Expr]) -> Vec<Expr
         });
     });
 
-    for &(weight, expr) in seeds {
-        sweep.add(expr, Adjoint { factor: 1.0, value: weight, masked: false }, Expr::ONE);
-    }
+    sweep.add(expr, Adjoint { factor: 1.0, value: Expr::ONE, masked: false }, Expr::ONE);
     let mut operands = Vec::new();
     for &id in interior.iter().rev() {
         sweep.propagate(id, &mut operands);

@@ -192,7 +192,12 @@ impl Graph {
             self.full = true;
             return Expr::NAN;
         }
-        self.operands.extend_from_slice(operands);
+        // A call of `memmove` would cost more than copying the usual one or two.
+        match *operands {
+            [x] => self.operands.push(x),
+            [a, b] => self.operands.extend([a, b]),
+            _ => self.operands.extend_from_slice(operands),
+        }
         let end = self.operands.len() as u32;
         self.nodes.push(Node { op, misses: 0, detail, end, first_user: NO_NODE });
         Expr::node(self.nodes.len() as NodeId - 1)
@@ -208,18 +213,12 @@ impl Graph {
         let mut reached = NodeMap::new(false);
         roots.into_iter().filter_map(Expr::id).for_each(|root| reached[root] = true);
         let mut cone = Vec::new();
-        let mut end = self.len() as NodeId;
-        while let Some(page) = reached.last_page_before(end) {
-            end = page.start;
-            for id in page.rev() {
-                if reached[id] {
-                    cone.push(id);
-                    if !is_leaf(id) {
-                        self.children(id).for_each(|child| reached[child] = true);
-                    }
-                }
+        reached.sweep_back(self.len() as NodeId, |reached, id| {
+            cone.push(id);
+            if !is_leaf(id) {
+                self.children(id).for_each(|child| reached[child] = true);
             }
-        }
+        });
         cone.reverse();
         cone
     }

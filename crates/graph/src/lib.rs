@@ -14,7 +14,7 @@ mod rewrite;
 mod tape;
 mod tiled;
 
-pub use derivative::{gradient, weighted_gradient};
+pub use derivative::gradient;
 pub use expr::Expr;
 pub use extension::{Routine, Runner, Sampler, Special};
 pub use graph::Graph;

@@ -18,9 +18,9 @@ impl Graph {
     }
 
     /// How many nodes that are not linear each linear node of `cone` adds up, capped at 255.
-    pub(crate) fn linear_widths(&self, cone: &[NodeId]) -> NodeMap<u8> {
+    pub(crate) fn linear_widths(&self, cone: impl Iterator<Item = NodeId>) -> NodeMap<u8> {
         let mut widths = NodeMap::new(1);
-        for &id in cone.iter().filter(|&&id| self.is_linear(id)) {
+        for id in cone.filter(|&id| self.is_linear(id)) {
             widths[id] = self.children(id).map(|child| widths[child]).fold(0, u8::saturating_add);
         }
         widths

@@ -1,6 +1,6 @@
 //! A value for each node, stored densely but only for the parts of the graph that a pass visits.
 
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 use crate::graph::NodeId;
 
@@ -17,12 +17,21 @@ impl<T: Copy> NodeMap<T> {
         Self { pages: Vec::new(), blank }
     }
 
-    /// The nodes of the last page that has been written, among the pages before node `end`.
+    /// Visits the nodes before `end` that are not blank, the newest first. A visit may fill older ones.
     #[inline]
-    pub fn last_page_before(&self, end: NodeId) -> Option<Range<NodeId>> {
-        let pages = &self.pages[..self.pages.len().min((end as usize).div_ceil(PAGE))];
-        let start = pages.iter().rposition(Option::is_some)? * PAGE;
-        Some(start as NodeId..end.min((start + PAGE) as NodeId))
+    pub fn sweep_back(&mut self, end: NodeId, mut visit: impl FnMut(&mut Self, NodeId))
+    where
+        T: PartialEq,
+    {
+        for page in (0..self.pages.len()).rev() {
+            if self.pages[page].is_some() {
+                for id in ((page * PAGE) as NodeId..end.min(((page + 1) * PAGE) as NodeId)).rev() {
+                    if self[id] != self.blank {
+                        visit(self, id);
+                    }
+                }
+            }
+        }
     }
 
     #[cold]

@@ -1,5 +1,6 @@
 //! Linear nodes spelled out as a constant plus multiples of *atoms*, the nodes that are kept.
 
+use super::ownership::Ownership;
 use crate::Expr;
 use crate::graph::{Graph, NodeId};
 use crate::node_map::NodeMap;
@@ -72,7 +73,7 @@ impl Expander {
     }
 
     /// Announces that `id` is computed anyway.
-    pub fn pin(&mut self, id: NodeId) {
+    fn pin(&mut self, id: NodeId) {
         self.copies[id] = PINNED;
     }
 
@@ -82,18 +83,18 @@ impl Expander {
     }
 
     /// Settles the nodes of `cone`. One of at most `narrow` atoms is spelled out however often it is
-    /// used, unless it `is_private` to a row, which can keep it.
-    pub fn settle(
-        &mut self,
-        graph: &Graph,
-        cone: &[NodeId],
-        narrow: u8,
-        is_private: impl Fn(NodeId) -> bool,
-    ) {
-        let widths = graph.linear_widths(cone);
+    /// used, unless it is private to one of the `rows`, which can keep it. The nodes of rows that
+    /// are not linear announce their own operands.
+    pub fn settle(&mut self, graph: &Graph, cone: &[NodeId], narrow: u8, rows: Option<&Ownership>) {
+        let is_private = |id| rows.is_some_and(|rows| rows.is_private(id));
+        let widths = graph.linear_widths(cone.iter().copied().filter(|&id| !is_private(id)));
         for &id in cone.iter().rev() {
             let copies = std::mem::take(&mut self.copies[id]);
             if !graph.is_linear(id) {
+                if rows.is_some() {
+                    let announce = if is_private(id) { Self::add_use } else { Self::pin };
+                    graph.children(id).for_each(|child| announce(self, child));
+                }
                 continue;
             }
             let expands = match copies {

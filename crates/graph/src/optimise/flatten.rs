@@ -49,7 +49,7 @@ impl Flat {
     fn add(&mut self, roots: &[(f64, Expr)]) {
         graph::read(|graph| {
             let cone = graph.cone(roots.iter().map(|root| root.1), |id| !graph.is_linear(id));
-            let widths = graph.linear_widths(&cone);
+            let widths = graph.linear_widths(cone.iter().copied());
             let mut reached = NodeMap::new((0.0, UNSEEN));
             let reach =
                 |flat: &mut Flat, reached: &mut NodeMap<_>, weight: f64, to: Expr, row| match to

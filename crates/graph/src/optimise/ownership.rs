@@ -28,19 +28,24 @@ fn join(a: u32, b: u32) -> u32 {
 
 impl Ownership {
     pub fn new(graph: &Graph, terms: &[Term], rows: u32) -> Self {
-        let cone = graph.cone(terms.iter().map(|term| term.node), |_| false);
         let (mut owners, mut sizes) = (NodeMap::new(UNUSED), vec![0; rows as usize]);
         for term in terms {
             term.node.id().into_iter().for_each(|id| owners[id] = join(owners[id], term.row));
         }
-        for &id in cone.iter().rev() {
+        let mut cone = Vec::new();
+        owners.sweep_back(graph.len() as NodeId, |owners, id| {
             if matches!(graph.op(id), Op::Input | Op::Output | Op::Random) {
                 owners[id] = SHARED;
             }
             let owner = owners[id];
             sizes.get_mut(owner as usize).into_iter().for_each(|size| *size += 1);
-            graph.children(id).for_each(|child| owners[child] = join(owners[child], owner));
-        }
+            for child in graph.children(id) {
+                let known = &mut owners[child];
+                *known = join(*known, owner);
+            }
+            cone.push(id);
+        });
+        cone.reverse();
         Ownership { cone, owners, sizes }
     }
 

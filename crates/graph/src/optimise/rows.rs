@@ -24,7 +24,7 @@ pub(crate) enum Operand {
     /// Pushes the next leaf.
     Leaf,
     /// Pushes the result of an earlier `Apply`, counted from 0.
-    Again(u32),
+    Again(u16),
     /// Applies an operation to the top `operands` values. `Add` takes any number.
     Apply { op: Op, detail: u32, operands: u32 },
     /// Multiplies the top value by the next leaf.
@@ -80,11 +80,7 @@ pub(super) fn roll(mut terms: Vec<Term>, mut checks: Vec<Expr>, rows: u32) -> Ve
 
 fn group_by_shape(graph: &Graph, ownership: &Ownership, terms: &[Term]) -> Vec<(Shape, Group)> {
     let mut expander = Expander::new();
-    for &id in ownership.cone.iter().filter(|&&id| !graph.is_linear(id)) {
-        let announce = if ownership.is_private(id) { Expander::add_use } else { Expander::pin };
-        graph.children(id).for_each(|child| announce(&mut expander, child));
-    }
-    expander.settle(graph, &ownership.cone, NARROW, |id| ownership.is_private(id));
+    expander.settle(graph, &ownership.cone, NARROW, Some(ownership));
 
     let mut reader = RowReader {
         graph,
@@ -121,8 +117,8 @@ struct RowReader<'a> {
     ownership: &'a Ownership,
     expander: Expander,
     /// Which `Apply` of its row computed each private node.
-    numbers: NodeMap<Option<u32>>,
-    applied: u32,
+    numbers: NodeMap<Option<u16>>,
+    applied: u16,
     entries: Vec<(NodeId, f64)>,
     shape: Shape,
     leaves: Affines,

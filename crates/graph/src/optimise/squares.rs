@@ -94,7 +94,7 @@ fn residuals(graph: &Graph, family: &Family, terms: &[Term]) -> Affines {
     let roots = || family.members.iter().map(|member| member.1);
     let mut expander = Expander::new();
     roots().filter_map(Expr::id).for_each(|id| expander.add_use(id));
-    expander.settle(graph, &graph.cone(roots(), |id| !graph.is_linear(id)), NARROW, |_| false);
+    expander.settle(graph, &graph.cone(roots(), |id| !graph.is_linear(id)), NARROW, None);
     let (mut rows, mut entries) = (Affines::default(), Vec::new());
     for &(place, residual) in &family.members {
         let root = (terms[place].weight.abs().sqrt(), residual);

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::TILE;
 use super::layout::{Layout, Role};
 use super::reduction::Reduction;
+use super::variation::Variation;
 use crate::graph::{self, Attachment, Graph};
-use crate::node_map::NodeMap;
 use crate::optimise::{Operand, Shape};
 use crate::tape::lower;
 use crate::{Expr, Op, Tape, gradient};
@@ -79,8 +79,8 @@ fn row_value(
         let value = match step {
             Operand::Leaf => leaf(),
             Operand::Again(number) => results[number as usize],
-            Operand::Scale => top() * leaf(),
-            Operand::Times(factor) => top() * factor,
+            Operand::Scale => variation.product(top(), leaf()),
+            Operand::Times(factor) => variation.product(top(), factor),
             Operand::Apply { op, detail, operands } => {
                 let operands = stack.split_off(stack.len() - operands as usize);
                 results.push(match (op, &operands[..]) {
@@ -88,7 +88,13 @@ fn row_value(
                     (Op::Special, _) if let Attachment::Special(function) = specials[&detail] => {
                         Expr::special(function, &operands)
                     }
-                    (Op::Div, &[a, b]) if !b.is_constant() && !variation.varies(b) => a * b.recip(),
+                    (Op::Div, &[a, b]) if !b.is_constant() && !variation.varies(b) => {
+                        variation.product(a, b.recip())
+                    }
+                    (Op::Mul, &[a, b]) => variation.product(a, b),
+                    (Op::Square, &[z]) if let Some((uniform, rest)) = variation.factors(z) => {
+                        uniform.square() * rest.square()
+                    }
                     // A normal density given its variance needs no root, and only one division.
                     (Op::Square, &[z])
                         if let Some([a, root]) = z.split(Op::Div)
@@ -143,37 +149,6 @@ fn pass(
         adjoints: active.iter().enumerate().map(|(i, &leaf)| (leaf, body.output_slot(i))).collect(),
         epilogue: Tape::between(&epilogue_inputs, &totals),
         body,
-    }
-}
-
-/// Knows which nodes differ from row to row.
-struct Variation {
-    varies: NodeMap<bool>,
-    examined: u32,
-}
-
-impl Variation {
-    fn new(varying: &[Expr]) -> Self {
-        let mut varies = NodeMap::new(false);
-        varying.iter().filter_map(|leaf| leaf.id()).for_each(|id| varies[id] = true);
-        Variation { varies, examined: 0 }
-    }
-
-    fn varies(&mut self, expr: Expr) -> bool {
-        let Some(id) = expr.id() else { return false };
-        for next in self.examined..=id {
-            let inherited = graph::read(|g| g.children(next).any(|child| self.varies[child]));
-            self.varies[next] |= inherited;
-        }
-        self.examined = self.examined.max(id + 1);
-        self.varies[id]
-    }
-
-    /// The nodes that are the same in all rows, and are among `roots` or feed a node that is not.
-    fn uniform_operands(&mut self, roots: &[Expr]) -> Vec<Expr> {
-        roots.iter().for_each(|&root| _ = self.varies(root));
-        let cone = graph::read(|graph| graph.cone(roots.iter().copied(), |id| !self.varies[id]));
-        cone.into_iter().filter(|&id| !self.varies[id]).map(Expr::node).collect()
     }
 }
 

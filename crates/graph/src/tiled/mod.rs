@@ -7,6 +7,7 @@ mod body;
 mod layout;
 mod reduction;
 mod run;
+mod variation;
 
 use std::sync::Arc;
 

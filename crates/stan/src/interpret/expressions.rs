@@ -30,23 +30,35 @@ const ONLY_LOOK_UP: [&str; 14] = [
 ];
 
 impl Interpreter<'_> {
+    /// The commonest expressions should not pay for the large frame of the others.
+    #[inline]
     pub fn evaluate(&mut self, expression: &Expression) -> Run {
+        match &expression.kind {
+            ExpressionKind::Variable(slot) => Ok(self.get(*slot).clone()),
+            ExpressionKind::Part(whole, access) => self.part(whole, access, expression.span),
+            ExpressionKind::Library { function, arguments, unnormalised } => {
+                self.library_call(*function, arguments, *unnormalised, expression)
+            }
+            _ => self.evaluate_any(expression),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate_any(&mut self, expression: &Expression) -> Run {
         let span = expression.span;
         Ok(match &expression.kind {
             ExpressionKind::Int(value) => Value::Int(f64::from(*value).into()),
             ExpressionKind::Real(value) => Value::Real((*value).into()),
-            ExpressionKind::Variable(slot) => self.get(*slot).clone(),
+            ExpressionKind::Variable(_)
+            | ExpressionKind::Part(..)
+            | ExpressionKind::Library { .. } => self.evaluate(expression)?,
             ExpressionKind::Promote(inner) => promote(&self.evaluate(inner)?, &expression.ty),
-            ExpressionKind::Library { function, arguments, unnormalised } => {
-                self.library_call(*function, arguments, *unnormalised, expression)?
-            }
             ExpressionKind::Call(call) => {
                 self.user_call(call, span)?.ok_or_else(|| rejected(span))?
             }
             ExpressionKind::And(sides) => self.short_circuit(sides, false)?,
             ExpressionKind::Or(sides) => self.short_circuit(sides, true)?,
             ExpressionKind::Conditional(parts) => self.conditional(parts, span)?,
-            ExpressionKind::Part(whole, access) => self.part(whole, access, span)?,
             ExpressionKind::Array(items) => Value::array(self.items_of_one_size(items, span)?),
             ExpressionKind::Row(items) => {
                 row(&self.items_of_one_size(items, span)?, &expression.ty)
@@ -140,6 +152,9 @@ impl Interpreter<'_> {
     }
 
     fn part(&mut self, whole: &Expression, access: &Access, span: Span) -> Run {
+        if let Some(element) = self.plain_element(whole, access) {
+            return Ok(element);
+        }
         let start = self.selectors.len();
         let computed;
         let value = if let ExpressionKind::Variable(slot) = whole.kind {
@@ -158,6 +173,29 @@ impl Interpreter<'_> {
             self.count_elements(&part, span)?;
         }
         Ok(part)
+    }
+
+    /// The likes of `y[n]` and `a[group[n]]`, of which loops over data mostly consist, if the
+    /// indices are constant and in range.
+    fn plain_element(&self, whole: &Expression, access: &Access) -> Option<Value> {
+        let (ExpressionKind::Variable(slot), Access::Index(indices)) = (&whole.kind, access) else {
+            return None;
+        };
+        let [Index::Single(index)] = &indices[..] else { return None };
+        let index = match &index.kind {
+            ExpressionKind::Variable(slot) => self.get(*slot).scalar(),
+            ExpressionKind::Part(whole, access) => self.plain_element(whole, access)?.scalar(),
+            _ => return None,
+        };
+        let place = (index.as_constant()? as usize).checked_sub(1)?;
+        match self.get(*slot) {
+            Value::Array(items) => items.get(place).cloned(),
+            Value::Vector(elements) => elements.get(place).copied().map(Value::Real),
+            Value::Matrix(matrix) => {
+                (place < matrix.rows).then(|| Value::row_vector(matrix.row(place)))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn push_selectors(&mut self, access: &Access) -> Run<()> {
