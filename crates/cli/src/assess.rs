@@ -43,6 +43,10 @@ pub struct Selection {
 
 impl Selection {
     pub fn open(&self) -> Result<Draws> {
+        if let Some(threads) = self.threads {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads as usize);
+            pool.build_global().map_err(Failure::failed)?;
+        }
         let draws = Draws::open(&self.paths)?;
         if self.burn_in > 0 && self.burn_in >= draws.draws() as u64 {
             let message = format!(
@@ -51,10 +55,6 @@ impl Selection {
                 draws.draws()
             );
             return Err(Failure::refused(message));
-        }
-        if let Some(threads) = self.threads {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads as usize);
-            pool.build_global().map_err(Failure::failed)?;
         }
         Ok(draws.burn_in(self.burn_in as usize))
     }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use mcmc_core::algorithm::Notice;
 use mcmc_diag::Column;
-use ndarray::ArrayViewMut3;
+use ndarray::{ArrayViewMut3, Axis};
 
 use crate::parts::PartTable;
 use crate::text::Table;
 use crate::{Error, InputKind, Result, Run, Status, holds_run};
+
+const BLOCK_ROWS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -159,10 +161,15 @@ impl Member {
             Content::Text(table) => table,
         };
         for (position, &chain) in self.chains.iter().enumerate() {
-            let rows = rows(table, stage, chain).chunks_exact(table.columns.len()).skip(skipped);
-            for (draw, row) in rows.take(out.dim().2).enumerate() {
-                for (index, &column) in columns.iter().enumerate() {
-                    out[[index, position, draw]] = row[column];
+            let width = table.columns.len();
+            let rows = &rows(table, stage, chain)[skipped * width..];
+            // A few rows at a time stay in the cache while their columns are picked out.
+            let mut out = out.index_axis_mut(Axis(1), position);
+            let blocks = out.axis_chunks_iter_mut(Axis(1), BLOCK_ROWS);
+            for (mut block, rows) in blocks.zip(rows.chunks(BLOCK_ROWS * width)) {
+                for (mut series, &column) in block.outer_iter_mut().zip(columns) {
+                    let values = rows[column..].iter().step_by(width);
+                    series.iter_mut().zip(values).for_each(|(to, &value)| *to = value);
                 }
             }
         }

@@ -36,6 +36,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "chain,draw,x\n1,1,0.5\n1,2,1.5\n2,1,2.5\n2,2,-3.5\n",
         "\u{feff}Chain,Draw,x\r\n1,1,0.5\r\n\r\n1,2,1.5\r\n2,1,2.5\r\n2,2,-3.5\r\n,,\r\n",
         "```\rchain,note,x\r1,ok,0.5\r1,,1.5\r2,odd,2.5\r2,ok,-3.5\r```\r",
+        "chain,x,note\n1,0.5,\"a remark\nof two lines\"\n1,1.5,\n2,2.5,\n2,-3.5,\n",
         "My draws\n\nchain;draw;x\n1;1;0,5\n1;2;1,5\n2;1;2,5\n2;2;-3,5",
         "x\t.chain\t.iteration\t.draw\n-3.5\t2\t2\t4\n0.5\t1\t1\t1\n2.5\t2\t1\t3\n1.5\t1\t2\t2\n",
         ",chain,draw,\"('posterior', 'x')\"\n0,0,0,0.5\n1,0,1,1.5\n2,1,0,2.5\n3,1,1,-3.5\n",
@@ -55,6 +56,7 @@ fn an_ambiguous_or_broken_table_is_refused_with_the_cause() {
         ("chain;draw;x\n1;1;1.234\n1;2;1,5\n", "both points and commas"),
         ("chain,draw,x\n1,1,2\n1,1,3\n", "chain 1 has draw 1 twice"),
         ("chain,draw,x\n1,1,two\n1,2,3\n", "line 2: `x` is `two`"),
+        ("x,chain\n1,1\n#DIV/0!,1\n", "line 3: `#DIV/0!` is not a number"),
         ("a,b\n1,2\n", "no header names a `chain` column"),
     ];
     for (text, cause) in cases {
@@ -78,6 +80,9 @@ fn stan_files_give_up_their_warm_up_and_an_unfinished_row() {
 fn chains_of_one_number_are_distinct_only_if_their_seeds_are() {
     assert_eq!(open(&[&stan_csv(1, 5, ""), &stan_csv(1, 6, "")]).unwrap().chain_ids(), [1, 2]);
     assert!(complaint(&[&stan_csv(1, 5, ""), &stan_csv(1, 5, "")]).contains("the same chain 1"));
+    let of_one_process = |last_row| format!("# num_chains = 2\n{}", stan_csv(1, 5, last_row));
+    let files = [of_one_process("-3,0,7\n"), of_one_process("-3,0,8\n")];
+    assert_eq!(open(&[&files[0], &files[1]]).unwrap().chain_ids(), [1, 2]);
 }
 
 #[test]

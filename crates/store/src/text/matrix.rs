@@ -19,7 +19,7 @@ impl Matrix {
     /// Reads numbers, fractions such as `1/3` and percentages, below any title and header lines.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path)?;
-        let mut sheet = Sheet::new(path, &text);
+        let mut sheet = Sheet::new(path, &text)?;
         let (mut header, mut labels, mut rows) = (Vec::new(), Vec::new(), Vec::new());
         // The first cell of a row that seems to be a name, and whether any row has none.
         let (mut first_name, mut has_bare_row) = (None, false);

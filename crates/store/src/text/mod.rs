@@ -2,6 +2,7 @@
 
 mod header;
 mod matrix;
+mod rows;
 mod sheet;
 mod stan_comments;
 mod table;

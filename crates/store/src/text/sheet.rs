@@ -1,5 +1,7 @@
 //! Delimited text as programs, spreadsheets and people save it.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
@@ -9,12 +11,19 @@ use crate::{Error, Result};
 /// The lines from which the separator is told.
 const SAMPLED_LINES: usize = 50;
 
+/// What a spreadsheet saves for a formula that failed.
+const FAILED_FORMULAS: [&str; 6] = ["#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"];
+
 /// The text of a file in UTF-8, or in UTF-16 with a byte-order mark, with Unix line ends.
 pub(super) fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(Error::reading(path))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     // Comments end only at a line feed.
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into()
+    })
 }
 
 /// Reads the rows of a file that are neither empty nor `#` comments.
@@ -22,14 +31,16 @@ pub(super) struct Sheet<'a> {
     path: &'a Path,
     text: &'a str,
     separator: char,
+    /// Where in the text the reader began.
+    start: usize,
     reader: csv::Reader<&'a [u8]>,
     record: StringRecord,
     /// The decimal mark of the first number that had one.
-    decimal_mark: std::cell::Cell<Option<char>>,
+    decimal_mark: Cell<Option<char>>,
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(path: &'a Path, text: &'a str) -> Self {
+    pub fn new(path: &'a Path, text: &'a str) -> Result<Self> {
         let lines = text.lines().filter(|line| !is_comment(line) && !line.trim().is_empty());
         let sample: Vec<&str> = lines.take(SAMPLED_LINES).collect();
         let is_common = |separator: &char| {
@@ -37,14 +48,44 @@ impl<'a> Sheet<'a> {
         };
         // The comma comes after the others, because beside them it is a decimal mark.
         let separator = ['\t', ';', '|', ','].into_iter().find(is_common).unwrap_or(' ');
+        let sheet = Self::over(path, text, separator, 0..text.len());
+        // Such a row would pass for a comment, and be lost without a word.
+        for (line, number) in text.lines().zip(1..) {
+            let start = line.trim_start_matches([' ', '"']);
+            if let Some(cell) = FAILED_FORMULAS.iter().find(|&cell| start.starts_with(cell)) {
+                return Err(sheet.error(format!("line {number}: `{cell}` is not a number")));
+            }
+        }
+        Ok(sheet)
+    }
+
+    fn over(path: &'a Path, text: &'a str, separator: char, bytes: Range<usize>) -> Self {
+        let start = bytes.start;
         let reader = ReaderBuilder::new()
             .delimiter(separator as u8)
             .has_headers(false)
             .flexible(true)
             .comment(Some(b'#'))
-            .from_reader(text.as_bytes());
+            .from_reader(&text.as_bytes()[bytes]);
         let (record, decimal_mark) = Default::default();
-        Self { path, text, separator, reader, record, decimal_mark }
+        Self { path, text, separator, start, reader, record, decimal_mark }
+    }
+
+    /// The rows after the current one.
+    pub fn rest(&self) -> Self {
+        Self::over(self.path, self.text, self.separator, self.offset()..self.text.len())
+    }
+
+    /// The same in sections of whole lines, each of `bytes` or a little more.
+    pub fn sections(&self, bytes: usize) -> Vec<Self> {
+        let (mut sections, mut start) = (Vec::new(), self.offset());
+        while start < self.text.len() {
+            let least = self.text.ceil_char_boundary(start + bytes);
+            let end = self.text[least..].find('\n').map_or(self.text.len(), |at| least + at + 1);
+            sections.push(Self::over(self.path, self.text, self.separator, start..end));
+            start = end;
+        }
+        sections
     }
 
     /// Moves to the next row, if there is one.
@@ -64,11 +105,35 @@ impl<'a> Sheet<'a> {
 
     /// The byte at which the current row ends.
     pub fn offset(&self) -> usize {
-        self.reader.position().byte() as usize
+        self.start + self.reader.position().byte() as usize
+    }
+
+    /// Whether the file ends in the current row, without a line end.
+    pub fn is_open(&self) -> bool {
+        self.offset() == self.text.len() && !self.text.ends_with('\n')
+    }
+
+    /// Whether the current row begins with a quotation mark.
+    pub fn is_quoted(&self) -> bool {
+        self.text[..self.offset()]
+            .trim_end()
+            .lines()
+            .next_back()
+            .is_some_and(|row| row.starts_with('"'))
+    }
+
+    /// The decimal mark of the numbers read so far.
+    pub fn decimal_mark(&self) -> Option<char> {
+        self.decimal_mark.get()
     }
 
     /// Reads a number with either decimal mark. A file with both may group thousands, so is refused.
     pub fn number(&self, cell: &str) -> Result<Option<f64>> {
+        if self.decimal_mark() == Some('.')
+            && let Ok(value) = cell.parse()
+        {
+            return Ok(Some(value));
+        }
         let mark = ['.', ','].into_iter().find(|&mark| cell.contains(mark));
         let value = match mark {
             Some(',') => cell.replacen(',', ".", 1).parse(),

@@ -40,6 +40,17 @@ impl<'a> StanComments<'a> {
         names.iter().find_map(|name| self.settings.get(name)?.parse().ok())
     }
 
+    /// The number of the file's chain.
+    pub fn chain(&self) -> u32 {
+        self.number(&["id", "chain_id"]).unwrap_or(1)
+    }
+
+    /// The seed, if it and the number identify the chain. Chains that one process ran together may
+    /// all bear the number of the first.
+    pub fn seed(&self) -> Option<u64> {
+        self.number(&["seed"]).filter(|_| self.number::<u32>(&["num_chains"]).unwrap_or(1) == 1)
+    }
+
     /// The count of warm-up rows that the settings promise.
     pub fn saved_warmup(&self) -> usize {
         let saved = matches!(self.settings.get("save_warmup"), Some(&("1" | "true")))
