@@ -25,7 +25,7 @@
 // The run failed.
 #define MCMC_FAILED 1
 
-// An argument, the model, the data or the checkpoint was refused. Nothing has run.
+// An argument, the model, the data or the checkpoint was refused, or no chain could start.
 #define MCMC_BAD_INPUT 2
 
 // The run gave up on convergence. Its draws are returned.
@@ -165,7 +165,7 @@ typedef struct mcmc_density {
   void *context;
   // Not 0 if `evaluate` can write the gradient.
   int64_t has_gradient;
-  // The parameters' names, separated by commas, or null for `x[1]`, `x[2]` and so on.
+  // The parameters' names, as in `"mu, S[1,2]"`, or null for `x[1]`, `x[2]` and so on.
   const char *names;
   // `start_count` points of `dim` values each, which the chains cycle through.
   const double *starts;

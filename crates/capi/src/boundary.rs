@@ -6,12 +6,15 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mcmc_engine::Error;
+use mcmc_engine::algorithm::AlgorithmError;
+
+use crate::fingerprint::OtherInputs;
 
 /// Success.
 pub const MCMC_OK: i32 = 0;
 /// The run failed.
 pub const MCMC_FAILED: i32 = 1;
-/// An argument, the model, the data or the checkpoint was refused. Nothing has run.
+/// An argument, the model, the data or the checkpoint was refused, or no chain could start.
 pub const MCMC_BAD_INPUT: i32 = 2;
 /// The run gave up on convergence. Its draws are returned.
 pub const MCMC_NOT_CONVERGED: i32 = 3;
@@ -44,8 +47,10 @@ pub(crate) fn bad_input(message: impl Display) -> Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        match error {
+        match &error {
             Error::Settings(_) | Error::Mismatch(_) => bad_input(error),
+            Error::Algorithm(AlgorithmError::NoStart { .. }) => bad_input(error),
+            Error::Sink(cause) if cause.is::<OtherInputs>() => bad_input(error),
             _ => Self(MCMC_FAILED, error.to_string()),
         }
     }
@@ -78,7 +83,7 @@ pub(crate) unsafe fn text<'a>(text: *const c_char, what: &str) -> Result<Option<
 pub(crate) trait Versioned: Copy {
     const NAME: &'static str;
 
-    /// Its size in the first version. A smaller size was never set.
+    /// Its size in the first version, which stays as it is when fields are added.
     const FIRST_SIZE: usize;
 }
 

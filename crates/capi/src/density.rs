@@ -1,6 +1,7 @@
 //! A log density that the caller computes.
 
 use std::ffi::{c_char, c_void};
+use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
 use mcmc_engine::target::{Failure, Target, Variable};
@@ -33,7 +34,7 @@ pub struct Density {
     pub context: *mut c_void,
     /// Not 0 if `evaluate` can write the gradient.
     pub has_gradient: i64,
-    /// The parameters' names, separated by commas, or null for `x[1]`, `x[2]` and so on.
+    /// The parameters' names, as in `"mu, S[1,2]"`, or null for `x[1]`, `x[2]` and so on.
     pub names: *const c_char,
     /// `start_count` points of `dim` values each, which the chains cycle through.
     pub starts: *const f64,
@@ -43,7 +44,7 @@ pub struct Density {
 
 impl Versioned for Density {
     const NAME: &'static str = "mcmc_density";
-    const FIRST_SIZE: usize = size_of::<Self>();
+    const FIRST_SIZE: usize = offset_of!(Self, start_count) + size_of::<i64>();
 }
 
 pub(crate) type Starts = Vec<Vec<Option<f64>>>;
@@ -120,8 +121,13 @@ impl Checked {
 }
 
 fn parameters(dim: usize, names: Option<&str>) -> Result<Vec<Variable>, Refusal> {
+    let mut in_index = false;
+    let is_separator = |character| {
+        in_index = character == '[' || in_index && character != ']';
+        character == ',' && !in_index
+    };
     let names: Vec<_> = match names {
-        Some(names) => names.split(',').map(str::trim).collect(),
+        Some(names) => names.split(is_separator).map(str::trim).collect(),
         None => return Ok(vec![Variable::array("x", [dim])]),
     };
     let distinct: std::collections::BTreeSet<_> = names.iter().collect();

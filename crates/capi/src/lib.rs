@@ -5,6 +5,7 @@
 
 mod boundary;
 mod density;
+mod fingerprint;
 mod handle;
 mod options;
 mod run;

@@ -1,6 +1,7 @@
 //! The options of a run.
 
 use std::ffi::{c_char, c_void};
+use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
@@ -81,7 +82,7 @@ pub struct Options {
 
 impl Versioned for Options {
     const NAME: &'static str = "mcmc_options";
-    const FIRST_SIZE: usize = size_of::<Self>();
+    const FIRST_SIZE: usize = offset_of!(Self, context) + size_of::<*mut c_void>();
 }
 
 impl Default for Options {

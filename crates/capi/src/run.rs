@@ -1,6 +1,7 @@
 //! The draws and diagnostics of a finished run.
 
 use std::ffi::{CString, c_char};
+use std::mem::offset_of;
 use std::ptr::null;
 use std::sync::OnceLock;
 
@@ -43,7 +44,7 @@ pub struct Info {
 
 impl Versioned for Info {
     const NAME: &'static str = "mcmc_info";
-    const FIRST_SIZE: usize = size_of::<Self>();
+    const FIRST_SIZE: usize = offset_of!(Self, evaluations) + size_of::<i64>();
 }
 
 /// The estimates and diagnostics of one scalar. An undefined value is NaN.
@@ -74,7 +75,7 @@ pub struct Summary {
 
 impl Versioned for Summary {
     const NAME: &'static str = "mcmc_summary";
-    const FIRST_SIZE: usize = size_of::<Self>();
+    const FIRST_SIZE: usize = offset_of!(Self, rhat) + size_of::<f64>();
 }
 
 fn required(run: Option<&Run>) -> Result<&Run, Refusal> {

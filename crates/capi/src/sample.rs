@@ -9,10 +9,11 @@ use mcmc_engine::ndarray::s;
 use mcmc_engine::target::LaneTarget;
 use mcmc_engine::{Batch, Callback, Memory, Sampler, SinkError, Status};
 use mcmc_stan::gibbs::Method;
-use mcmc_stan::{Data, GibbsModel, Model, Program};
+use mcmc_stan::{Data, DataError, GibbsModel, Model, Program};
 
 use crate::boundary::{Context, Refusal, bad_input, enter, read_struct, text};
 use crate::density::{Checked, Starts};
+use crate::fingerprint::Fingerprint;
 use crate::options::real;
 use crate::{
     Density, DrawFn, MCMC_AUTO, MCMC_GIBBS, MCMC_HMC, MCMC_MH, MCMC_NOT_CONVERGED, MCMC_NUTS,
@@ -58,7 +59,7 @@ pub unsafe extern "C" fn mcmc_sample_stan(
 ) -> i32 {
     enter(|| {
         // SAFETY: the caller's promise.
-        let (job, model, data, init) = unsafe {
+        let (mut job, model, data, init) = unsafe {
             (
                 Job::read(options, run)?,
                 text(model_path, "model_path")?.ok_or_else(|| bad_input("model_path is null"))?,
@@ -67,21 +68,27 @@ pub unsafe extern "C" fn mcmc_sample_stan(
             )
         };
         let program = Program::read(model).map_err(bad_input)?;
-        let data = data.map_or(Ok(Data::new()), Data::read).map_err(bad_input)?;
-        let starts = init.map_or(Ok(Vec::new()), read_starts)?;
+        let (text, data) = data.map_or(Ok(Default::default()), read_data).map_err(bad_input)?;
+        let starts = init.map_or(Ok(Vec::new()), read_starts).map_err(bad_input)?;
+        let included = program.included_files().into_iter().map(|(_, text)| text);
+        job.inputs = Fingerprint::of(included.chain([program.text(), &text]));
         job.sample_stan(&program, &data, &starts)
     })
 }
 
-fn read_starts(path: &str) -> Result<Vec<Data>, Refusal> {
-    let text =
-        std::fs::read_to_string(path).map_err(|error| bad_input(format!("{path}: {error}")))?;
-    Data::list_from_json(&text, path).map_err(bad_input)
+fn read_data(path: &str) -> Result<(String, Data), DataError> {
+    let text = Data::read_text(path)?;
+    Data::parse(&text, path).map(|data| (text, data))
+}
+
+fn read_starts(path: &str) -> Result<Vec<Data>, DataError> {
+    Data::list_from_json(&Data::read_text(path)?, path)
 }
 
 struct Job<'a> {
     options: Options,
     sampler: Sampler,
+    inputs: Fingerprint,
     result: Option<&'a mut *mut Run>,
 }
 
@@ -95,7 +102,12 @@ impl Job<'_> {
                 run.write(null_mut());
             }
             let options = read_struct(options, Options::default())?;
-            Ok(Self { sampler: options.sampler()?, options, result: run.as_mut() })
+            Ok(Self {
+                sampler: options.sampler()?,
+                options,
+                inputs: Fingerprint::default(),
+                result: run.as_mut(),
+            })
         }
     }
 
@@ -152,7 +164,7 @@ impl Job<'_> {
         let (on_draw, context) = (self.options.on_draw, Context(self.options.context));
         let callback = Callback::new(forward(on_draw, context, plan.statistics.len()));
         let keeps = self.result.is_some() || plan.settings.draws.is_none();
-        let mut sink = (callback, keeps.then(Memory::default));
+        let mut sink = ((self.inputs, callback), keeps.then(Memory::default));
         let outcome = self.sampler.run_into(algorithm, &mut sink)?;
 
         let ending = match outcome.status {

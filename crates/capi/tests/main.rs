@@ -207,3 +207,28 @@ fn a_stan_model_is_sampled_or_refused_with_its_line() {
     let refused = sample(&text.replace("10, p", "10, q"));
     assert!(refused.0 == MCMC_BAD_INPUT && refused.1.contains("model.stan:2:"), "{}", refused.1);
 }
+
+#[test]
+fn a_stan_checkpoint_is_refused_once_the_data_have_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = ["model.stan", "data.json", "checkpoint"].map(|name| folder.path().join(name));
+    let text = "data { real y; } parameters { real x; } model { x ~ normal(y, 1); }";
+    std::fs::write(&paths[0], text).unwrap();
+    let [model, data, checkpoint] = paths.each_ref().map(|path| c_path(path));
+    for (y, draws, status) in [(1, 10, MCMC_OK), (2, 20, MCMC_BAD_INPUT), (1, 20, MCMC_OK)] {
+        std::fs::write(&paths[1], format!(r#"{{"y": {y}}}"#)).unwrap();
+        let options = Options { draws, checkpoint_path: checkpoint.as_ptr(), ..Options::default() };
+        // SAFETY: the paths and the options are valid.
+        let result = Result::of(|run| unsafe {
+            mcmc_sample_stan(model.as_ptr(), data.as_ptr(), null(), &options, run)
+        });
+        assert_eq!(result.0, status, "{}", result.1);
+    }
+}
+
+#[test]
+fn a_name_may_have_several_indices() {
+    let named = Density { names: c"S[1,2], b".as_ptr(), ..density() };
+    let options = Options { chains: 2, draws: 5, ..Options::default() };
+    assert_eq!(sample(named, options).draws(c"S[1,2]"), sample(density(), options).draws(c"a"));
+}
