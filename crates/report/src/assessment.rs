@@ -29,6 +29,8 @@ pub(crate) struct Judged {
     pub is_parameter: bool,
     pub summary: Summary,
     pub shortfall: Option<Shortfall>,
+    /// Whether it is an integer parameter that passes only by its MCSE.
+    pub is_steady: bool,
 }
 
 impl Judged {
@@ -77,7 +79,12 @@ impl Assessment {
                 Role::Derived => lenient(settings.criteria).shortfall(&summary),
                 Role::Statistic => None,
             };
-            Judged { column, is_parameter: all[column].role == Role::Parameter, summary, shortfall }
+            let is_parameter = all[column].role == Role::Parameter;
+            let is_ordinary = summary.judged_rhat() <= settings.criteria.max_rhat
+                && summary.ess_bulk >= settings.criteria.min_ess_bulk;
+            let is_steady =
+                is_parameter && shortfall.is_none() && summary.degeneracy.is_none() && !is_ordinary;
+            Judged { column, is_parameter, summary, shortfall, is_steady }
         };
         let summaries = summarize(source, &columns, settings.superchains)?;
         let mut assessment = Self {
@@ -186,19 +193,14 @@ impl Assessment {
 
     /// The worst diagnostics of parameters that all pass, each part ending in a semicolon.
     fn grounds(&self) -> String {
-        let judged = self.parameters().map(|row| &row.summary).filter(|s| s.degeneracy.is_none());
-        let (ordinary, labels): (Vec<&Summary>, Vec<_>) = judged.partition(|summary| {
-            summary.judged_rhat() <= self.criteria.max_rhat
-                && summary.ess_bulk >= self.criteria.min_ess_bulk
-        });
-        let rhat = ordinary.iter().map(|summary| summary.judged_rhat()).reduce(f64::max);
-        let ess = ordinary.iter().map(|summary| summary.ess_bulk).reduce(f64::min);
+        let judged = self.parameters().filter(|row| row.summary.degeneracy.is_none());
+        let (labels, ordinary): (Vec<&Judged>, Vec<_>) = judged.partition(|row| row.is_steady);
+        let rhat = ordinary.iter().map(|row| row.summary.judged_rhat()).reduce(f64::max);
+        let ess = ordinary.iter().map(|row| row.summary.ess_bulk).reduce(f64::min);
+        let kind = if table::is_nested(&ordinary) { "nested R-hat" } else { "R-hat" };
         let mut grounds = rhat.zip(ess).map_or(String::new(), |(rhat, ess)| {
-            format!(
-                "R-hat at most {}, bulk ESS at least {}; ",
-                digits::rhat(rhat),
-                digits::ess(ess)
-            )
+            let (rhat, ess) = (digits::rhat(rhat), digits::ess(ess));
+            format!("parameters have {kind} at most {rhat} and bulk ESS at least {ess}; ")
         });
         if !labels.is_empty() {
             grounds += &format!("{} judged by MCSE; ", count(labels.len(), "steady integer"));

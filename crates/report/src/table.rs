@@ -6,10 +6,14 @@ use crate::assessment::Judged;
 use crate::digits::{self, last_place, magnitude, plain, significant, to_place};
 use crate::words::{count, label};
 
+/// Whether the rows are judged by nested R-hat.
+pub(crate) fn is_nested(rows: &[&Judged]) -> bool {
+    rows.iter().any(|row| row.summary.rhat_nested.is_some_and(|x| !x.is_nan()))
+}
+
 /// The headings of the columns of numbers.
 pub(crate) fn headings(rows: &[&Judged]) -> [&'static str; 9] {
-    let nested = rows.iter().any(|row| row.summary.rhat_nested.is_some_and(|x| !x.is_nan()));
-    let rhat = if nested { "rhat_nested" } else { "rhat" };
+    let rhat = if is_nested(rows) { "rhat_nested" } else { "rhat" };
     ["mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", rhat]
 }
 
@@ -39,11 +43,12 @@ pub(crate) fn cells(row: &Judged) -> [String; 9] {
     ]
 }
 
-/// Why a variable falls short or has no diagnostics; empty if neither.
+/// Why a variable falls short, has no diagnostics or passes despite them; otherwise empty.
 pub(crate) fn remark(row: &Judged) -> String {
     match (row.summary.degeneracy, row.shortfall) {
         (Some(degeneracy), _) => degeneracy.to_string(),
         (None, Some(shortfall)) => shortfall.to_string(),
+        (None, None) if row.is_steady => "judged by MCSE".into(),
         (None, None) => String::new(),
     }
 }

@@ -1,7 +1,7 @@
 //! `report`: diagnostics and plots as one HTML file.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mcmc_report::Page;
@@ -36,7 +36,8 @@ pub fn run(Arguments { selection, output, svg }: Arguments) -> Result {
     let mut page = Page::new(&draws, &assessment).title(selection.paths[0].display().to_string());
     if let Some(run) = draws.runs().next() {
         if let Some(model) = run.model() {
-            page = page.title(model.name).model(model.text);
+            let name = Path::new(&model.name).file_name().unwrap_or_default();
+            page = page.title(name.to_string_lossy()).model(model.text);
         }
         let manifest = run.manifest();
         page = page.fact("Kernel", &manifest.kernel);

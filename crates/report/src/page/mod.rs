@@ -95,6 +95,7 @@ impl<'a> Page<'a> {
                 figures => values(figures, figure),
             }),
             plots_left_out => left_out(run.shown_count() - gallery.variables.len(), "variable"),
+            has_divergences => run.divergences() > 0,
             pairs => values(&gallery.pairs, figure),
             chain_headings => values(chain_headings, Value::from),
             chain_rows => values(chain_rows, |cells| values(cells, Value::from)),

@@ -36,7 +36,8 @@ pub(crate) fn pair(
         let points = ordinary.values().filter(|cell| shade(cell.1) == level).map(|cell| cell.0);
         canvas.dots(points, PALETTE[0], CELL, opacity);
     }
-    canvas.dots(diverged.values().map(|cell| cell.0), ALARM, 3.5, 0.9);
+    canvas.dots(diverged.values().map(|cell| cell.0), "#fff", 6.0, 0.8);
+    canvas.dots(diverged.values().map(|cell| cell.0), ALARM, 4.0, 1.0);
     if !diverged.is_empty() {
         canvas.legend([("● divergent".into(), ALARM)]);
     }

@@ -19,7 +19,7 @@ fn constants_and_coins_leave_a_healthy_run_clean() {
     let coin = noise(4, 1000).mapv(|x| f64::from(x > 0.0));
     let run = assess(&source(&[("mu", noise(4, 1000)), ("R[1,1]", constant(1.0)), ("z", coin)]));
     assert_eq!(run.verdict(), Verdict::Converged);
-    assert!(run.verdict_line().starts_with("Converged: R-hat at most 1.00"));
+    assert!(run.verdict_line().starts_with("Converged: parameters have R-hat at most 1.00"));
 
     let json = serde_json::to_value(&run).unwrap();
     assert_eq!(json["divergences"], 0);
