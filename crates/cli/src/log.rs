@@ -150,10 +150,11 @@ impl Subscriber for Events {
     }
 
     fn event(&self, event: &Event) {
-        let mut words = String::new();
+        let (mut words, mut code) = (String::new(), None);
         event.record(&mut |field: &Field, value: &dyn Debug| {
             let written = match field.name() {
                 "message" => write!(words, "{value:?}"),
+                "code" => return code = Some(format!("{value:?}").replace('"', "")),
                 name => write!(words, " {name}={value:?}"),
             };
             written.ok();
@@ -161,7 +162,7 @@ impl Subscriber for Events {
         match (event.metadata().target(), *event.metadata().level()) {
             (PRINT, _) => info("print", words, Value::Null),
             (DATA, _) => info("note", format!("note: {words}"), Value::Null),
-            (_, Level::WARN | Level::ERROR) => warning("model", &words),
+            (_, Level::WARN | Level::ERROR) => warning(code.as_deref().unwrap_or("model"), &words),
             _ => info("trace", words, Value::Null),
         }
     }

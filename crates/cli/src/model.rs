@@ -34,20 +34,14 @@ impl ModelFiles {
     pub fn read(&self, init: Option<&Path>) -> Result<Sources> {
         let program = Program::read(&self.model).map_err(Failure::located)?;
         program.notes.iter().for_each(|note| log::note(note));
-        let input =
-            |kind, name: &str, text: &str| Input { kind, name: name.into(), text: text.into() };
         let mut inputs =
-            vec![input(InputKind::Model, &self.model.to_string_lossy(), program.text())];
+            vec![Input::new(InputKind::Model, self.model.to_string_lossy(), program.text())];
         for (name, text) in program.included_files() {
-            inputs.push(input(InputKind::Include, name, text));
+            inputs.push(Input::new(InputKind::Include, name, text));
         }
         let data = self.data.iter().map(|path| (InputKind::Data, path.as_path()));
         for (kind, path) in data.chain(init.map(|path| (InputKind::Init, path))) {
-            inputs.push(Input {
-                kind,
-                name: path.display().to_string(),
-                text: Data::read_text(path)?,
-            });
+            inputs.push(Input::new(kind, path.to_string_lossy(), Data::read_text(path)?));
         }
         Ok(Sources { program, inputs })
     }

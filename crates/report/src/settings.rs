@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use mcmc_diag::Criteria;
+use mcmc_diag::{Column, Criteria};
 
-use crate::Warning;
 use crate::sampler::Total;
+use crate::selection::select;
+use crate::{Error, Warning};
 
 /// How to judge a run, and what its sampler recorded apart from the draws.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +40,12 @@ impl Settings {
     /// every name that begins so. The verdict still covers them all.
     pub fn variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { variables: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Checks that every name of [`variables`](Self::variables) is among `columns`, as can be done
+    /// before there are any draws.
+    pub fn check(&self, columns: &[Column]) -> Result<(), Error> {
+        self.variables.iter().try_for_each(|pattern| select(columns, pattern).map(drop))
     }
 
     /// Gives each chain's count and sum of a statistic over every transition after warm-up, in the

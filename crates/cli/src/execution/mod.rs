@@ -107,6 +107,10 @@ impl Execution {
         let is_new = job.is_new();
         let sampler = self.sampler(&job, signals, started);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
+        if !self.vars.is_empty() {
+            let shown = mcmc_report::Settings::default().variables(values::names(&self.vars));
+            ranks::agree(world, shown.check(&plan.columns()).map_err(Failure::from))?;
+        }
         let mut writer = ranks::agree(world, job.into_writer())?;
         if world.count() > 1 {
             ranks::agree(world, writer.prepare(&plan).map_err(Failure::from))?;

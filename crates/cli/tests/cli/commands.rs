@@ -58,6 +58,7 @@ fn bad_input_is_named_and_nothing_is_written() {
         (sample_line("new", "--set N=5"), "`y`"),
         (sample_line("new", "--set N"), "NAME=VALUE"),
         (sample_line("new", "--keep nu"), "`nu`"),
+        (sample_line("new", "--vars nu"), "`nu`"),
         (sample_line("new", "--chains 0"), "from 1 up"),
         (sample_line("new", "--chains 1e12"), "chains"),
         (sample_line("new", "--kernel mh --max-depth 3"), "--max-depth"),

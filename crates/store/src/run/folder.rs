@@ -36,7 +36,15 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => Ok(Self(file)),
             Err(TryLockError::WouldBlock) => Err(Error::Locked { path: folder.to_owned() }),
-            Err(TryLockError::Error(cause)) => Err(Error::Write { path, cause }),
+            // Parallel file systems are often mounted without locks, and each has its own error.
+            Err(TryLockError::Error(cause)) => {
+                tracing::warn!(
+                    code = "no_lock",
+                    "Cannot lock {}: {cause}. Make sure that no other job writes this run.",
+                    path.display()
+                );
+                Ok(Self(file))
+            }
         }
     }
 }

@@ -27,6 +27,7 @@ pub enum InputKind {
 
 /// The text of a file that a run depends on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Input {
     /// What it is for.
     pub kind: InputKind,
@@ -51,6 +52,11 @@ pub struct InputRecord {
 }
 
 impl Input {
+    /// The file that was given as `name`, and holds `text`.
+    pub fn new(kind: InputKind, name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { kind, name: name.into(), text: text.into() }
+    }
+
     pub(super) fn hash(&self) -> String {
         format!("xxh64:{:016x}", XxHash64::oneshot(0, self.text.as_bytes()))
     }
