@@ -8,12 +8,15 @@ use crate::chains::{Centered, Chains, dot};
 use crate::fft::Fft;
 
 /// Well-mixed chains need only a few lags, and about this many cost as much as one transform.
-const DIRECT_LAGS: usize = 64;
+const DIRECT_LAGS: usize = 32;
+
+/// An autocorrelation sinks into its noise once it has fallen this many times by a factor of e.
+const DECAYS_TO_NOISE: f64 = 8.0;
 
 /// One chain's autocorrelation at every lag from 0. It is NaN for a constant chain.
 pub fn autocorrelation(chain: ArrayView1<f64>) -> Vec<f64> {
     let centered = Chains::new(chain.insert_axis(Axis(0))).rescaled().0.center();
-    let sums = Fft::for_chains_of(chain.len()).lagged_products(&centered.deviations);
+    let sums = Fft::for_chains_of(chain.len()).lagged_products(&centered.deviations, chain.len());
     sums.iter().map(|sum| sum / sums[0]).collect()
 }
 
@@ -29,25 +32,32 @@ pub fn pooled_autocorrelation(draws: ArrayView2<f64>, max_lag: usize) -> Vec<f64
 pub(crate) struct Pooled<'a> {
     chains: &'a Centered,
     fft: &'a OnceLock<Fft>,
-    all_lags: Option<Vec<f64>>,
+    /// The sums of lagged products that transforms have given.
+    sums: Vec<f64>,
+    /// How many lags will be asked for, to judge by the latest.
+    reach: usize,
 }
 
 impl<'a> Pooled<'a> {
     pub fn new(chains: &'a Centered, fft: &'a OnceLock<Fft>) -> Self {
-        Self { chains, fft, all_lags: None }
+        Self { chains, fft, sums: Vec::new(), reach: 0 }
     }
 
     pub fn at(&mut self, lag: usize) -> f64 {
+        if lag == 0 {
+            return if self.chains.total() > 0.0 { 1.0 } else { f64::NAN };
+        }
         let deviations = &self.chains.deviations;
-        let sum = match lag {
-            0 => return if self.chains.total() > 0.0 { 1.0 } else { f64::NAN },
-            1..DIRECT_LAGS => deviations.iter().map(|x| dot(&x[..x.len() - lag], &x[lag..])).sum(),
-            _ => self.all_lags.get_or_insert_with(|| {
-                let fft = self.fft.get_or_init(|| Fft::for_chains_of(deviations.length));
-                fft.lagged_products(deviations)
-            })[lag],
-        };
+        if lag >= self.sums.len() && lag.max(self.reach / 2) >= DIRECT_LAGS {
+            let fft = self.fft.get_or_init(|| Fft::for_chains_of(deviations.length));
+            self.sums = fft.lagged_products(deviations, self.reach.max(4 * lag));
+        }
+        let direct = || deviations.iter().map(|x| dot(&x[..x.len() - lag], &x[lag..])).sum();
+        let sum = self.sums.get(lag).copied().unwrap_or_else(direct);
         let autocovariance = sum / deviations.values.len() as f64;
-        1.0 - (self.chains.within() - autocovariance) / self.chains.total()
+        let correlation = 1.0 - (self.chains.within() - autocovariance) / self.chains.total();
+        // A correlation below zero makes this NaN, which counts as no lags.
+        self.reach = (DECAYS_TO_NOISE * lag as f64 / libm::log(correlation).abs()) as usize;
+        correlation
     }
 }

@@ -26,11 +26,15 @@ impl Chains {
     /// Makes each half of a chain a chain, so that a trend shows as disagreement.
     /// A chain of odd length loses its middle draw.
     pub fn split(&self) -> Self {
+        self.split_map(|x| x)
+    }
+
+    /// [`Self::split`] and [`Self::map`] in one pass.
+    pub fn split_map(&self, transform: impl Fn(f64) -> f64) -> Self {
         let half = self.length / 2;
         let mut values = Vec::with_capacity(self.values.len());
-        for chain in self.iter() {
-            values.extend_from_slice(&chain[..half]);
-            values.extend_from_slice(&chain[self.length - half..]);
+        for part in self.iter().flat_map(|chain| [&chain[..half], &chain[self.length - half..]]) {
+            values.extend(part.iter().map(|&x| transform(x)));
         }
         Self { values, length: half }
     }
@@ -52,11 +56,14 @@ impl Chains {
 
     /// Subtracts from each chain its own mean.
     pub fn center(mut self) -> Centered {
-        let means: Vec<f64> = self.iter().map(mean).collect();
-        for (chain, mean) in self.values.chunks_mut(self.length.max(1)).zip(&means) {
+        let (mut means, mut squares) = (Vec::new(), 0.0);
+        for chain in self.values.chunks_mut(self.length.max(1)) {
+            let mean = mean(chain);
             chain.iter_mut().for_each(|x| *x -= mean);
+            squares += dot(chain, chain);
+            means.push(mean);
         }
-        let spread = dot(&self.values, &self.values) / self.values.len() as f64;
+        let spread = squares / self.values.len() as f64;
         Centered { deviations: self, spread, between: variance(&means) }
     }
 }
@@ -85,10 +92,15 @@ impl Centered {
 
 /// The least and the greatest value, NaNs aside.
 pub(crate) fn extent(values: &[f64]) -> (f64, f64) {
-    let empty = (f64::INFINITY, f64::NEG_INFINITY);
-    values.iter().fold(empty, |(low, high), &x| {
-        (if x < low { x } else { low }, if x > high { x } else { high })
-    })
+    let widen = |(low, high): (f64, f64), (least, most): (f64, f64)| {
+        (if least < low { least } else { low }, if most > high { most } else { high })
+    };
+    let (empty, (fours, rest)) = ((f64::INFINITY, f64::NEG_INFINITY), values.as_chunks::<4>());
+    let mut extents = [empty; 4];
+    for four in fours {
+        extents = std::array::from_fn(|i| widen(extents[i], (four[i], four[i])));
+    }
+    rest.iter().map(|&x| (x, x)).chain(extents).fold(empty, widen)
 }
 
 /// The mean, which is exact for equal values because it sums differences from the first.

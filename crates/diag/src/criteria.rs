@@ -86,6 +86,7 @@ impl Criteria {
 /// How a variable falls short of the [`Criteria`], with the value that it has.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Shortfall {
     /// No chain moves, and they are not all at one value.
     Frozen,

@@ -1,69 +1,84 @@
-//! Sums of lagged products by a radix-2 fast Fourier transform.
+//! Sums of lagged products by a radix-2 fast Fourier transform, block by block (Rader 1970).
 //!
 //! FFT libraries take their twiddle factors from the system's libm and their algorithm from the
 //! CPU, so their rounding differs between machines. This one's does not.
 
+use std::array::from_fn;
 use std::f64::consts::PI;
 
 use crate::chains::Chains;
 
-/// A transform long enough that the lags of a chain do not wrap around.
+/// This many series are transformed side by side, which the compiler vectorises.
+const WIDTH: usize = 4;
+
+/// One complex number of each series.
+#[derive(Clone, Copy, Default)]
+struct Numbers {
+    re: [f64; WIDTH],
+    im: [f64; WIDTH],
+}
+
+type Complex = (f64, f64);
+
+/// Transforms of any size up to that in which the lags of a chain do not wrap around.
 pub(crate) struct Fft {
-    /// `cos[h + k] + i sin[h + k]` is `exp(-iπk/h)`, for each power of two `h` and `k < h`.
-    cos: Vec<f64>,
-    sin: Vec<f64>,
+    /// Entry `h + k` is `exp(-iπk/h)`, for each power of two `h` and `k < h`.
+    twiddles: Vec<Complex>,
 }
 
 impl Fft {
     pub fn for_chains_of(length: usize) -> Self {
-        let size = (2 * length).next_power_of_two();
         let twiddle = |index: usize| {
             let half = 1 << index.max(1).ilog2();
-            libm::sincos(-PI * (index % half) as f64 / half as f64)
+            let (sin, cos) = libm::sincos(-PI * (index % half) as f64 / half as f64);
+            (cos, sin)
         };
-        let (sin, cos) = (0..size).map(twiddle).unzip();
-        Self { cos, sin }
+        Self { twiddles: (0..2 * length.next_power_of_two()).map(twiddle).collect() }
     }
 
-    /// For each lag, the sum over chains and draws of `x[t] * x[t + lag]`.
+    /// The sum over chains and draws of `x[t] * x[t + lag]`, for at least the first `lags` that
+    /// the chains have.
     ///
-    /// Two chains share a transform as its real and imaginary parts, since the real part of a
+    /// Two chains share a series as its real and imaginary parts, since the real part of a
     /// complex series' autocovariance is the sum of theirs. All share the inverse transform.
-    pub fn lagged_products(&self, chains: &Chains) -> Vec<f64> {
-        let size = self.cos.len();
-        let (mut re, mut im, mut power) = (vec![0.0; size], vec![0.0; size], vec![0.0; size]);
-        let mut remaining = chains.iter();
-        while let Some(first) = remaining.next() {
-            for (part, chain) in [(&mut re, first), (&mut im, remaining.next().unwrap_or(&[]))] {
-                part[..chain.len()].copy_from_slice(chain);
-                part[chain.len()..].fill(0.0);
-            }
-            self.forward(&mut re, &mut im);
-            for ((power, re), im) in power.iter_mut().zip(&re).zip(&im) {
-                *power += re * re + im * im;
+    pub fn lagged_products(&self, chains: &Chains, lags: usize) -> Vec<f64> {
+        let block = lags.min(chains.length).next_power_of_two();
+        let blank = vec![Numbers::default(); 2 * block];
+        let (mut sums, mut previous, mut current) = (blank.clone(), blank.clone(), blank);
+        for together in Vec::from_iter(chains.iter()).chunks(2 * WIDTH) {
+            for start in (0..chains.length).step_by(block) {
+                load(&mut current, together.iter().map(|x| &x[start..x.len().min(start + block)]));
+                self.forward(&mut current);
+                add_products(&mut sums, &current, &current, 1.0);
+                if start > 0 {
+                    // A shift by one block turns the sign of odd frequencies, which come last.
+                    add_products(&mut sums[..block], &previous, &current, 1.0);
+                    add_products(&mut sums[block..], &previous[block..], &current[block..], -1.0);
+                }
+                std::mem::swap(&mut previous, &mut current);
             }
         }
-        im.fill(0.0);
-        self.inverse(&mut power, &mut im);
-        power[..chains.length].iter().map(|sum| sum / size as f64).collect()
+        self.inverse(&mut sums);
+        let total = |sums: &Numbers| sums.re.iter().sum::<f64>() / (2 * block) as f64;
+        sums[..block.min(chains.length)].iter().map(total).collect()
     }
 
     /// Decimation in frequency, which leaves the spectrum in bit-reversed order.
-    fn forward(&self, re: &mut [f64], im: &mut [f64]) {
-        for level in (0..re.len().ilog2()).rev() {
-            self.butterflies(1 << level, re, im, |a, b, (cos, sin)| {
+    fn forward(&self, series: &mut [Numbers]) {
+        for level in (0..series.len().ilog2()).rev() {
+            self.butterflies(1 << level, series, |a, b, (cos, sin)| {
                 let (re, im) = (a.0 - b.0, a.1 - b.1);
-                ((a.0 + b.0, a.1 + b.1), (re * cos - im * sin, re * sin + im * cos))
+                [a.0 + b.0, a.1 + b.1, re * cos - im * sin, re * sin + im * cos]
             });
         }
     }
 
     /// Decimation in time, which expects bit-reversed order, so nothing is ever permuted.
-    fn inverse(&self, re: &mut [f64], im: &mut [f64]) {
-        for level in 0..re.len().ilog2() {
-            self.butterflies(1 << level, re, im, |a, b, (cos, sin)| {
+    fn inverse(&self, series: &mut [Numbers]) {
+        for level in 0..series.len().ilog2() {
+            self.butterflies(1 << level, series, |a, b, (cos, sin)| {
                 let (re, im) = (b.0 * cos + b.1 * sin, b.1 * cos - b.0 * sin);
-                ((a.0 + re, a.1 + im), (a.0 - re, a.1 - im))
+                [a.0 + re, a.1 + im, a.0 - re, a.1 - im]
             });
         }
     }
@@ -71,19 +86,61 @@ impl Fft {
     fn butterflies(
         &self,
         half: usize,
-        re: &mut [f64],
-        im: &mut [f64],
-        butterfly: impl Fn(Complex, Complex, Complex) -> (Complex, Complex),
+        series: &mut [Numbers],
+        butterfly: impl Fn(Complex, Complex, Complex) -> [f64; 4],
     ) {
-        let (cos, sin) = (&self.cos[half..][..half], &self.sin[half..][..half]);
-        for (re, im) in re.chunks_exact_mut(2 * half).zip(im.chunks_exact_mut(2 * half)) {
-            let ((a_re, b_re), (a_im, b_im)) = (re.split_at_mut(half), im.split_at_mut(half));
-            for k in 0..half {
-                ((a_re[k], a_im[k]), (b_re[k], b_im[k])) =
-                    butterfly((a_re[k], a_im[k]), (b_re[k], b_im[k]), (cos[k], sin[k]));
+        for pairs in series.chunks_exact_mut(2 * half) {
+            let (firsts, seconds) = pairs.split_at_mut(half);
+            for ((a, b), &twiddle) in firsts.iter_mut().zip(seconds).zip(&self.twiddles[half..]) {
+                let (x, y) = (*a, *b);
+                let part = |at: usize| {
+                    from_fn(|i| butterfly((x.re[i], x.im[i]), (y.re[i], y.im[i]), twiddle)[at])
+                };
+                (*a, *b) =
+                    (Numbers { re: part(0), im: part(1) }, Numbers { re: part(2), im: part(3) });
             }
         }
     }
 }
 
-type Complex = (f64, f64);
+/// Makes `pieces` the real and imaginary parts of the series, padded with zeros.
+fn load<'a>(series: &mut [Numbers], pieces: impl Iterator<Item = &'a [f64]>) {
+    series.fill(Numbers::default());
+    for (place, piece) in pieces.enumerate() {
+        for (numbers, &value) in series.iter_mut().zip(piece) {
+            let part = if place < WIDTH { &mut numbers.re } else { &mut numbers.im };
+            part[place % WIDTH] = value;
+        }
+    }
+}
+
+/// Adds `sign` times the conjugate of `left` times `right`.
+fn add_products(sums: &mut [Numbers], left: &[Numbers], right: &[Numbers], sign: f64) {
+    for ((sum, a), b) in sums.iter_mut().zip(left).zip(right) {
+        sum.re = from_fn(|i| sum.re[i] + sign * (a.re[i] * b.re[i] + a.im[i] * b.im[i]));
+        sum.im = from_fn(|i| sum.im[i] + sign * (a.re[i] * b.im[i] - a.im[i] * b.re[i]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chains::dot;
+
+    #[test]
+    fn blocks_of_any_size_give_the_direct_sums() {
+        for (count, length) in [(1, 1), (1, 64), (3, 37), (11, 100)] {
+            let values = (0..count * length).map(|at| libm::sin((at * at) as f64)).collect();
+            let chains = Chains { values, length };
+            for lags in [1, 2, 7, 32, 1000] {
+                let sums = Fft::for_chains_of(length).lagged_products(&chains, lags);
+                assert!(sums.len() >= lags.min(length));
+                for (lag, sum) in sums.iter().enumerate() {
+                    let direct: f64 =
+                        chains.iter().map(|x| dot(&x[..length - lag], &x[lag..])).sum();
+                    assert!((sum - direct).abs() < 1e-11, "lag {lag} of {lags}: {sum}, {direct}");
+                }
+            }
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use ndarray::ArrayView2;
 
 use crate::chains::{Chains, mean};
-use crate::ranks::{Order, sorted_quantile};
+use crate::ranks::Order;
 use crate::variable::is_frozen;
 
 /// The indices of the chains in which the variable never changes.
@@ -25,7 +25,7 @@ pub fn outlying_chains(draws: ArrayView2<f64>) -> Vec<usize> {
         return Vec::new();
     }
     let order = Order::new(&chains.values);
-    let median = sorted_quantile(&order.values().collect::<Vec<_>>(), 0.5);
+    let median = order.quantile(0.5);
     let apart = |order: &Order| {
         let values = order.scores(|doubled| doubled as f64 / (2 * draws.len()) as f64);
         beyond_widest_gap(&Chains { values, length: chains.length })

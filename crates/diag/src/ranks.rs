@@ -9,7 +9,7 @@ use crate::chains::Chains;
 pub fn quantile(draws: ArrayView2<f64>, probability: f64) -> f64 {
     let mut values = Chains::new(draws).values;
     values.sort_unstable_by(f64::total_cmp);
-    sorted_quantile(&values, probability)
+    sorted_quantile(&values, |&x| x, probability)
 }
 
 /// Each draw's rank among all draws, from 1. Ties share their average rank.
@@ -18,9 +18,9 @@ pub fn ranks(draws: ArrayView2<f64>) -> Array2<f64> {
     Array2::from_shape_vec(draws.dim(), ranks).expect("there is one rank for each draw")
 }
 
-pub(crate) fn sorted_quantile(sorted: &[f64], probability: f64) -> f64 {
+pub(crate) fn sorted_quantile<T>(sorted: &[T], value: impl Fn(&T) -> f64, probability: f64) -> f64 {
     // The total order puts NaNs at the ends.
-    let is_number = |end: Option<&f64>| end.is_some_and(|x| !x.is_nan());
+    let is_number = |end: Option<&T>| end.is_some_and(|x| !value(x).is_nan());
     if !(is_number(sorted.first())
         && is_number(sorted.last())
         && (0.0..=1.0).contains(&probability))
@@ -28,7 +28,7 @@ pub(crate) fn sorted_quantile(sorted: &[f64], probability: f64) -> f64 {
         return f64::NAN;
     }
     let position = 1.0 + (sorted.len() - 1) as f64 * probability;
-    let (low, high) = (sorted[position as usize - 1], sorted[position.ceil() as usize - 1]);
+    let [low, high] = [position, position.ceil()].map(|at| value(&sorted[at as usize - 1]));
     let weight = position.fract();
     if low == high { low } else { (1.0 - weight) * low + weight * high }
 }
@@ -40,14 +40,33 @@ impl Order {
     pub fn new(values: &[f64]) -> Self {
         // Integers sort twice as fast as pairs, so a key's last bits make way for the position.
         let position_mask = values.len().next_power_of_two() as u64 - 1;
-        let pack = |(position, &x): (usize, &f64)| sort_key(x) & !position_mask | position as u64;
-        let mut keys: Vec<u64> = values.iter().enumerate().map(pack).collect();
+        let is_repeat = |position: usize, of: f64| {
+            values.get(position).is_some_and(|x| x.to_bits() == of.to_bits())
+        };
+        // Metropolis repeats most draws, and only the first of each run needs sorting.
+        let (mut keys, mut runs) = (vec![0; values.len()], 0);
+        for (position, &x) in values.iter().enumerate() {
+            keys[runs] = sort_key(x) & !position_mask | position as u64;
+            runs += usize::from(!is_repeat(position.wrapping_sub(1), x));
+        }
+        keys.truncate(runs);
         keys.sort_unstable();
-        let positions = keys.iter().map(|key| (key & position_mask) as usize);
-        let mut order: Vec<_> = positions.map(|position| (values[position], position)).collect();
+        let mut order = Vec::with_capacity(values.len());
+        for first in keys.iter().map(|key| (key & position_mask) as usize) {
+            let x = values[first];
+            order.extend((first..).take_while(|&at| is_repeat(at, x)).map(|at| (x, at)));
+        }
         // This settles values that differ in those last bits alone; a merge sort keeps the rest.
         order.sort_by_key(|&(x, _)| sort_key(x));
         Self(order)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn quantile(&self, probability: f64) -> f64 {
+        sorted_quantile(&self.0, |&(x, _)| x, probability)
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> {

@@ -16,6 +16,7 @@ pub enum Role {
 
 /// One scalar that is recorded with each draw.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Column {
     /// Its name, such as `Sigma[1,2]`.
     pub name: String,

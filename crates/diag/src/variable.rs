@@ -71,7 +71,7 @@ impl Degeneracy {
     pub(crate) fn of(chains: &Chains) -> Option<Self> {
         let (low, high) = extent(&chains.values);
         let too_short = chains.length < 2 * SHORTEST_FOR_ESS;
-        if !chains.values.iter().all(|x| x.is_finite()) {
+        if chains.values.iter().fold(false, |any, x| any | !x.is_finite()) {
             Some(Self::NotFinite)
         } else if chains.values.len() < 2 {
             Some(Self::TooShort)
@@ -119,9 +119,10 @@ pub(crate) struct Variable<'a> {
     unit: f64,
     pub degeneracy: Option<Degeneracy>,
     tables: &'a Tables,
-    split: Chains,
     order: OnceCell<Order>,
+    /// All draws in order, if splitting leaves some out.
     sorted: OnceCell<Vec<f64>>,
+    centered: OnceCell<Centered>,
     normalized: OnceCell<Centered>,
     ess_mean: OnceCell<f64>,
     chains: Chains,
@@ -136,9 +137,9 @@ impl<'a> Variable<'a> {
             unit,
             degeneracy: Degeneracy::of(&chains),
             tables,
-            split: chains.split(),
             order: OnceCell::new(),
             sorted: OnceCell::new(),
+            centered: OnceCell::new(),
             normalized: OnceCell::new(),
             ess_mean: OnceCell::new(),
             chains,
@@ -155,12 +156,15 @@ impl<'a> Variable<'a> {
     }
 
     pub fn quantile(&self, probability: f64) -> f64 {
+        if self.chains.length.is_multiple_of(2) {
+            return self.order().quantile(probability);
+        }
         let sorted = self.sorted.get_or_init(|| {
             let mut all: Vec<f64> = self.order().values().chain(self.chains.middles()).collect();
             all.sort_by(f64::total_cmp);
             all
         });
-        sorted_quantile(sorted, probability)
+        sorted_quantile(sorted, |&x| x, probability)
     }
 
     pub fn rhat(&self) -> f64 {
@@ -172,7 +176,7 @@ impl<'a> Variable<'a> {
     }
 
     pub fn rhat_basic(&self) -> f64 {
-        self.if_defined(|| estimators::rhat(&self.scaled.split().center()))
+        self.if_defined(|| estimators::rhat(self.centered()))
     }
 
     pub fn ess_bulk(&self) -> f64 {
@@ -182,7 +186,7 @@ impl<'a> Variable<'a> {
     pub fn ess_tail(&self) -> f64 {
         let ess_of_quantile = |probability| {
             let quantile = self.quantile(probability);
-            self.ess(&self.split.map(|x| f64::from(x <= quantile)).center())
+            self.ess(&self.chains.split_map(|x| f64::from(x <= quantile)).center())
         };
         self.if_defined(|| {
             let (lower, upper) = (ess_of_quantile(0.05), ess_of_quantile(0.95));
@@ -191,7 +195,7 @@ impl<'a> Variable<'a> {
     }
 
     pub fn ess_mean(&self) -> f64 {
-        *self.ess_mean.get_or_init(|| self.if_defined(|| self.ess(&self.scaled.split().center())))
+        *self.ess_mean.get_or_init(|| self.if_defined(|| self.ess(self.centered())))
     }
 
     pub fn mcse_mean(&self) -> f64 {
@@ -211,7 +215,7 @@ impl<'a> Variable<'a> {
     }
 
     fn if_defined(&self, diagnostic: impl FnOnce() -> f64) -> f64 {
-        let undefined = self.split.length < 2 || self.degeneracy.is_some_and(Degeneracy::is_total);
+        let undefined = self.chains.length < 4 || self.degeneracy.is_some_and(Degeneracy::is_total);
         if undefined { f64::NAN } else { diagnostic() }
     }
 
@@ -220,7 +224,11 @@ impl<'a> Variable<'a> {
     }
 
     fn order(&self) -> &Order {
-        self.order.get_or_init(|| Order::new(&self.split.values))
+        self.order.get_or_init(|| Order::new(&self.chains.split().values))
+    }
+
+    fn centered(&self) -> &Centered {
+        self.centered.get_or_init(|| self.scaled.split().center())
     }
 
     fn normalized(&self) -> &Centered {
@@ -229,9 +237,8 @@ impl<'a> Variable<'a> {
 
     /// The split chains with normal scores in place of the values in `order`.
     fn normalize(&self, order: &Order) -> Centered {
-        let size = self.split.values.len();
-        let table = self.tables.normal_scores.get_or_init(|| NormalScores::new(size));
+        let table = self.tables.normal_scores.get_or_init(|| NormalScores::new(order.len()));
         let values = order.scores(|doubled| table.of_doubled_rank(doubled));
-        Chains { values, length: self.split.length }.center()
+        Chains { values, length: self.chains.length / 2 }.center()
     }
 }

@@ -27,6 +27,9 @@ const WATCHED: usize = 32;
 /// A survey takes 150 bytes for each column and chain, and a process keeps none above this many.
 const MOST_SURVEYED: usize = 1 << 21;
 
+/// How many columns the survey puts first.
+const MOST_GUESSES: usize = 200;
+
 /// The screen's ESS is an estimate of an estimate, so it objects only below this share of the target.
 const SCREEN_MARGIN: f64 = 0.9;
 
@@ -179,6 +182,8 @@ impl<'a> Rule<'a> {
                 return Ok((Outlook::new(expected(growth.max(1.25)), seen), None));
             }
             let surveyed = self.surveyed(evidence)?;
+            // Beyond the first guesses, columns are read faster in their own order.
+            let surveyed = &surveyed[..surveyed.len().min(MOST_GUESSES)];
             let mut guesses = surveyed.iter().chain(&estimates).map(|(_, guess)| guess.column);
             // The latest failure is the likeliest. The older ones have had time to recover.
             let after_latest = order.len().min(1);

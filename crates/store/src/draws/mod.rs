@@ -175,7 +175,7 @@ fn common_columns(members: &[Member]) -> Result<(Vec<Column>, Vec<Vec<usize>>)> 
     let columns: Vec<Column> = first.columns.iter().filter(is_common).cloned().collect();
     let common: HashSet<&str> = columns.iter().map(|column| column.name.as_str()).collect();
     for member in members {
-        let is_extra = |Column { name, role }: &&Column| {
+        let is_extra = |Column { name, role, .. }: &&Column| {
             *role != Role::Statistic && name != "lp__" && !common.contains(name.as_str())
         };
         if let Some(Column { name, .. }) = member.columns.iter().find(is_extra) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use ndarray::{ArrayView1, ArrayViewMut3, s};
+use ndarray::{ArrayViewMut3, Axis};
 
 use super::{Part, PartName, names_in};
 use crate::layout::Layout;
@@ -99,8 +99,10 @@ impl PartTable {
             let rows = part.groups[group].rows();
             part.scan(group, rows, &self.layout, &places, &mut |column, values| {
                 for (position, row, draws) in &copies {
-                    let values = ArrayView1::from(&values[*row..][..draws.len()]);
-                    out.slice_mut(s![column, *position, draws.clone()]).assign(&values);
+                    let chain =
+                        out.index_axis_mut(Axis(0), column).index_axis_move(Axis(0), *position);
+                    let chain = chain.into_slice().expect("a chain's draws are adjacent");
+                    chain[draws.clone()].copy_from_slice(&values[*row..][..draws.len()]);
                 }
             })?;
         }
