@@ -158,6 +158,9 @@ impl Compiler<'_> {
             (Op::Select, &[a, b, c]) => Step::Select(self.slot(a), self.slot(b), self.slot(c)),
             (_, &[a]) => Step::Unary(op, self.slot(a)),
             (_, &[a, b]) => Step::Binary(op, self.slot(a), self.slot(b)),
+            (Op::ScaleIfNegative, &[a, b, c]) if let Some((Op::Neg, &[a])) = self.fusable(a) => {
+                Step::ScaleIfPositive(self.slot(a), self.slot(b), self.slot(c))
+            }
             (Op::ScaleIfNegative, &[a, b, c]) => {
                 Step::ScaleIfNegative(self.slot(a), self.slot(b), self.slot(c))
             }

@@ -153,6 +153,9 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
                 Step::ScaleIfNegative(a, b, c) => {
                     each_row!(a b c => a.simd_lt(0.0).select(b * c, c))
                 }
+                Step::ScaleIfPositive(a, b, c) => {
+                    each_row!(a b c => a.simd_gt(0.0).select(b * c, c))
+                }
                 Step::LaneByLane { op, list: start, count, attachment } => {
                     let memory = Memory { values: slots.1.as_flattened_mut(), rows: ROWS, active };
                     let operands = &list[start as usize..][..count as usize];

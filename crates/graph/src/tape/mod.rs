@@ -31,6 +31,7 @@ enum Step {
     Mul(Slot, Slot),
     Select(Slot, Slot, Slot),
     ScaleIfNegative(Slot, Slot, Slot),
+    ScaleIfPositive(Slot, Slot, Slot),
     /// `k₀ + k₁ a`
     Affine {
         a: Slot,

@@ -182,6 +182,9 @@ impl Reducer {
                 pairs.chunks_exact(2).fold(offset, |sum, x| sum + self.total_product(x[0], x[1]))
             }
             (Some(Op::Log), &[a]) => self.reduce(Reduction::LogSum(a)),
+            (Some(Op::Log1p), &[a]) if a.op() == Some(Op::ExpNegAbs) => {
+                self.reduce(Reduction::Log1pSum(a))
+            }
             (Some(Op::Log1p), &[a]) => self.reduce(Reduction::LogSum(1.0 + a)),
             _ => self.reduce(Reduction::Sum(x)),
         };

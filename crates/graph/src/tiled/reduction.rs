@@ -21,6 +21,8 @@ pub(super) enum Reduction<T> {
     Dot(T, T),
     /// Of logarithms, which is taken as one logarithm of a product.
     LogSum(T),
+    /// The same of one plus values from 0 to 1, as in logistic and mixture models.
+    Log1pSum(T),
 }
 
 /// A reduction so far. A product's binary exponent is kept apart from it.
@@ -36,14 +38,20 @@ impl<T: Copy> Reduction<T> {
             Reduction::Sum(a) => Reduction::Sum(change(a)),
             Reduction::Dot(a, b) => Reduction::Dot(change(a), change(b)),
             Reduction::LogSum(a) => Reduction::LogSum(change(a)),
+            Reduction::Log1pSum(a) => Reduction::Log1pSum(change(a)),
         }
     }
 }
 
 impl Reduction<usize> {
     #[inline(always)]
+    fn is_product(self) -> bool {
+        matches!(self, Reduction::LogSum(_) | Reduction::Log1pSum(_))
+    }
+
+    #[inline(always)]
     pub fn start(self) -> Partial {
-        let neutral = if let Reduction::LogSum(_) = self { 1.0 } else { 0.0 };
+        let neutral = if self.is_product() { 1.0 } else { 0.0 };
         Partial { value: Lanes::splat(neutral), exponent: Lanes::ZERO }
     }
 
@@ -66,6 +74,15 @@ impl Reduction<usize> {
                 }
             }
             Reduction::LogSum(a) => return multiply(simd, &slots[a], partial),
+            Reduction::Log1pSum(a) => {
+                strands = [f64x8::splat(simd, 1.0); 4];
+                for four in slots[a].as_chunks::<4>().0 {
+                    for i in 0..4 {
+                        strands[i] = fma(strands[i], four[i].load(simd), strands[i]);
+                    }
+                }
+                return scale(strands, partial.exponent.load(simd), partial);
+            }
         }
         partial.value = (partial.value.load(simd) + total(strands)).into();
     }
@@ -73,10 +90,7 @@ impl Reduction<usize> {
     #[inline(always)]
     pub fn finish<S: Simd>(self, simd: S, partial: &Partial) -> f64x8<S> {
         let value = partial.value.load(simd);
-        match self {
-            Reduction::LogSum(_) => fma(partial.exponent.load(simd), LN_2, log(value)),
-            _ => value,
-        }
+        if self.is_product() { fma(partial.exponent.load(simd), LN_2, log(value)) } else { value }
     }
 }
 
@@ -106,7 +120,14 @@ fn multiply<S: Simd>(simd: S, factors: &Tile, partial: &mut Partial) {
             exponent += power;
         }
     }
-    let product = (strands[0] * strands[1]) * (strands[2] * strands[3]) * partial.value.load(simd);
+    scale(strands, exponent, partial);
+}
+
+/// Multiplies a product by the `strands`, with `exponent` in place of its own.
+#[inline(always)]
+fn scale<S: Simd>(strands: [f64x8<S>; 4], exponent: f64x8<S>, partial: &mut Partial) {
+    let so_far = partial.value.load(exponent.simd);
+    let product = (strands[0] * strands[1]) * (strands[2] * strands[3]) * so_far;
     let (mantissa, power) = split_exponent(product);
     *partial = Partial { value: mantissa.into(), exponent: (exponent + power).into() };
 }
