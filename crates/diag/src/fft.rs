@@ -46,15 +46,13 @@ impl Fft {
         let blank = vec![Numbers::default(); 2 * block];
         let (mut sums, mut previous, mut current) = (blank.clone(), blank.clone(), blank);
         for together in Vec::from_iter(chains.iter()).chunks(2 * WIDTH) {
+            previous.fill(Numbers::default());
             for start in (0..chains.length).step_by(block) {
                 load(&mut current, together.iter().map(|x| &x[start..x.len().min(start + block)]));
                 self.forward(&mut current);
-                add_products(&mut sums, &current, &current, 1.0);
-                if start > 0 {
-                    // A shift by one block turns the sign of odd frequencies, which come last.
-                    add_products(&mut sums[..block], &previous, &current, 1.0);
-                    add_products(&mut sums[block..], &previous[block..], &current[block..], -1.0);
-                }
+                // A shift by one block turns the sign of odd frequencies, which come last.
+                add_products(&mut sums[..block], &previous, &current, 1.0);
+                add_products(&mut sums[block..], &previous[block..], &current[block..], -1.0);
                 std::mem::swap(&mut previous, &mut current);
             }
         }
@@ -114,11 +112,17 @@ fn load<'a>(series: &mut [Numbers], pieces: impl Iterator<Item = &'a [f64]>) {
     }
 }
 
-/// Adds `sign` times the conjugate of `left` times `right`.
-fn add_products(sums: &mut [Numbers], left: &[Numbers], right: &[Numbers], sign: f64) {
-    for ((sum, a), b) in sums.iter_mut().zip(left).zip(right) {
-        sum.re = from_fn(|i| sum.re[i] + sign * (a.re[i] * b.re[i] + a.im[i] * b.im[i]));
-        sum.im = from_fn(|i| sum.im[i] + sign * (a.re[i] * b.im[i] - a.im[i] * b.re[i]));
+/// Adds the spectrum of the products within the `current` block and with the `previous` one.
+fn add_products(sums: &mut [Numbers], previous: &[Numbers], current: &[Numbers], sign: f64) {
+    for ((sum, &before), &b) in sums.iter_mut().zip(previous).zip(current) {
+        let a = Numbers {
+            re: from_fn(|i| b.re[i] + sign * before.re[i]),
+            im: from_fn(|i| b.im[i] + sign * before.im[i]),
+        };
+        *sum = Numbers {
+            re: from_fn(|i| sum.re[i] + (a.re[i] * b.re[i] + a.im[i] * b.im[i])),
+            im: from_fn(|i| sum.im[i] + (a.re[i] * b.im[i] - a.im[i] * b.re[i])),
+        };
     }
 }
 

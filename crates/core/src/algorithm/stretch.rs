@@ -81,6 +81,7 @@ impl Rows {
     }
 
     /// The room for one chain's values of one column.
+    #[inline]
     pub fn series(&self, column: usize, lane: usize) -> &[f64] {
         &self.values[self.offset(column, lane)..][..self.shape[2]]
     }

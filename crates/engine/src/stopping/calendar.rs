@@ -3,7 +3,7 @@
 use super::{History, Rule};
 
 /// No run stops before each chain has kept this many draws.
-const MIN_DRAWS: u64 = 64;
+pub(super) const MIN_DRAWS: u64 = 64;
 
 /// The running statistics are shown from this many draws on.
 const MIN_DRAWS_TO_SHOW: u64 = 16;

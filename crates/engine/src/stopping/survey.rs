@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Evidence;
+use super::calendar::MIN_DRAWS;
 use super::screen::{BATCHES, Estimate};
 use crate::Error;
 
@@ -51,7 +52,8 @@ struct Spread {
 impl<'a> Survey<'a> {
     pub fn new(columns: &'a [usize], chains: usize) -> Self {
         let totals = vec![Totals::default(); columns.len() * chains];
-        Self { columns, chains, draws: 0, batch_length: 1, totals, batches: Vec::new() }
+        let batch_length = MIN_DRAWS / BATCHES as u64;
+        Self { columns, chains, draws: 0, batch_length, totals, batches: Vec::new() }
     }
 
     /// Adds the first `draws` rows.
@@ -60,17 +62,21 @@ impl<'a> Survey<'a> {
         while from < draws {
             let count = (draws - from).min(self.room_in_batch());
             let batch = self.batches.last_mut().expect("there is room in one");
-            let places = self.columns.iter().flat_map(|&at| (0..self.chains).map(move |c| (at, c)));
-            let share = (self.draws.max(1) as f64).recip();
-            for ((totals, sums), (column, chain)) in self.totals.iter_mut().zip(batch).zip(places) {
-                let values = &rows.series(column, chain)[from..][..count];
-                if self.draws == 0 {
-                    totals.origin = values[0];
+            let (is_first, share) = (self.draws == 0, (self.draws.max(1) as f64).recip());
+            let of_columns =
+                self.totals.chunks_exact_mut(self.chains).zip(batch.chunks_exact_mut(self.chains));
+            for (&column, (totals, sums)) in self.columns.iter().zip(of_columns) {
+                for (chain, (totals, sums)) in totals.iter_mut().zip(sums).enumerate() {
+                    let values = &rows.series(column, chain)[from..][..count];
+                    if is_first {
+                        totals.origin = values[0];
+                    }
+                    let [sum, squares, distance] =
+                        sums_of(values, totals.origin, totals.sum * share);
+                    totals.sum += sum;
+                    totals.squares += squares;
+                    *sums = [sums[0] + sum as f32, sums[1] + distance as f32];
                 }
-                let [sum, squares, distance] = sums_of(values, totals.origin, totals.sum * share);
-                totals.sum += sum;
-                totals.squares += squares;
-                *sums = [sums[0] + sum as f32, sums[1] + distance as f32];
             }
             from += count;
             self.draws += count as u64;
@@ -95,22 +101,28 @@ impl<'a> Survey<'a> {
     /// What this group tells of the `index`-th of its columns.
     fn impression(&self, index: usize) -> Impression {
         let half = (self.draws / self.batch_length / 2) as usize;
-        let (draws, length) = (self.draws as f64, self.batch_length as f64);
+        let (per_draw, per_batch) = ((self.batch_length as f64).recip(), (half as f64).recip());
         let of_chain = |series: usize| {
             let Totals { origin, sum, squares } = self.totals[series];
-            let means = |part: usize| {
-                let mean = |batch: &Vec<[f32; 2]>| f64::from(batch[series][part]) / length;
-                std::array::from_fn(|at| self.batches.get(at).map_or(0.0, mean))
+            let (mut sums, mut distances, mut batch_squares) = ([0.0; 2], [0.0; 2], 0.0);
+            for (side, batches) in self.batches.chunks_exact(half).take(2).enumerate() {
+                for &[sum, distance] in batches.iter().map(|batch| &batch[series]) {
+                    let mean = f64::from(sum) * per_draw;
+                    sums[side] += mean;
+                    distances[side] += f64::from(distance) * per_draw;
+                    batch_squares += mean * mean;
+                }
+            }
+            let of_halves = |origin: f64, [first, second]: [f64; 2]| {
+                let (first, second) = (first * per_batch, second * per_batch);
+                Spread::from_sums(origin, 2.0, first + second, first * first + second * second)
             };
-            let (values, distances): ([f64; BATCHES], _) = (means(0), means(1));
-            let halves = |means: &[f64]| {
-                [0, half].map(|from| means[from..][..half].iter().sum::<f64>() / half as f64)
-            };
+            let batches = (2 * half) as f64;
             Impression {
-                draws: Spread::from_sums(origin, draws, sum, squares),
-                batches: Spread::of(origin, &values[..2 * half]),
-                halves: Spread::of(origin, &halves(&values)),
-                half_distances: Spread::of(0.0, &halves(&distances)),
+                draws: Spread::from_sums(origin, self.draws as f64, sum, squares),
+                batches: Spread::from_sums(origin, batches, sums[0] + sums[1], batch_squares),
+                halves: of_halves(origin, sums),
+                half_distances: of_halves(0.0, distances),
             }
         };
         let chains = if half == 0 { 0..0 } else { index * self.chains..(index + 1) * self.chains };
@@ -152,7 +164,7 @@ fn sums_of(values: &[f64], origin: f64, center: f64) -> [f64; 3] {
         add(1, odd);
     }
     rest.iter().for_each(|&value| add(0, value));
-    sums.map(|[even, odd]| even + odd)
+    [sums[0][0] + sums[0][1], sums[1][0] + sums[1][1], sums[2][0] + sums[2][1]]
 }
 
 impl Impression {
@@ -180,11 +192,6 @@ impl Impression {
 impl Spread {
     fn from_sums(origin: f64, count: f64, sum: f64, squares: f64) -> Self {
         Self { count, mean: origin + sum / count, squares: squares - sum * sum / count }
-    }
-
-    fn of(origin: f64, differences: &[f64]) -> Self {
-        let [sum, squares, _] = sums_of(differences, 0.0, 0.0);
-        Self::from_sums(origin, differences.len() as f64, sum, squares)
     }
 
     fn merge(self, other: Self) -> Self {
