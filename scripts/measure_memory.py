@@ -26,10 +26,9 @@ def measure(label: str, command: list[str], folder: Path) -> None:
     if status:
         sys.exit(f"{label} ended with status {os.waitstatus_to_exitcode(status)}")
     # Linux counts in KiB.
-    print(
-        f"{label:50}{usage.ru_maxrss * 1024 / 1e6:7.0f} MB{time.perf_counter() - start:8.1f} s",
-        flush=True,
-    )
+    megabytes, busy = usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime
+    elapsed = time.perf_counter() - start
+    print(f"{label:50}{megabytes:7.0f} MB{elapsed:8.1f} s{busy:8.1f} s of CPU", flush=True)
 
 
 def main() -> None:
@@ -40,17 +39,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / "model.stan").write_text(MODEL)
-            sample = [
-                binary,
-                "sample",
-                "model.stan",
-                "--output",
-                "run",
-                "--seed",
-                "1",
-                "--threads",
-                "2",
-            ]
+            sample = [binary, "sample", "model.stan", "--output=run", "--seed=1", "--threads=2"]
             measure(f"sample {options}", [*sample, *options.split()], folder)
             measure("  report", [binary, "report", "run", "--threads", "2"], folder)
             measure("  export", [binary, "export", "run"], folder)

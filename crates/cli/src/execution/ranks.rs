@@ -12,31 +12,34 @@ const COUNTS: [&str; 4] =
 ///
 /// Starting MPI takes longer than many runs, so a lone process never does.
 pub fn join(has_own_chains: bool) -> Result<Box<dyn Ranks>> {
-    match COUNTS.iter().find_map(|name| std::env::var(name).ok()?.parse::<usize>().ok()) {
-        Some(count @ 2..) if !has_own_chains => world(count),
+    match COUNTS.iter().find_map(|&name| Some((name, std::env::var(name).ok()?.parse().ok()?))) {
+        Some((name, count @ 2..)) if !has_own_chains => {
+            world(count, &format!("if this process is to work alone, set {name}=1"))
+        }
         _ => Ok(Box::new(Alone)),
     }
 }
 
 #[cfg(feature = "mpi")]
-fn world(count: usize) -> Result<Box<dyn Ranks>> {
+fn world(count: usize, or_alone: &str) -> Result<Box<dyn Ranks>> {
     let world = mcmc_engine::mpi::World::init().map_err(Failure::failed)?;
     if world.count() != count {
         let message =
             format!("{count} processes were started, but MPI has joined {}", world.count());
-        return Err(Failure::refused(message)
-            .with_help("use the launcher of the MPI that this program was built with"));
+        return Err(Failure::refused(message).with_help(format!(
+            "use the launcher of the MPI that this program was built with; {or_alone}"
+        )));
     }
     Ok(Box::new(world))
 }
 
 #[cfg(not(feature = "mpi"))]
-fn world(count: usize) -> Result<Box<dyn Ranks>> {
+fn world(count: usize, or_alone: &str) -> Result<Box<dyn Ranks>> {
     let message = format!("this is one of {count} ranks, but the program was built without MPI");
-    Err(Failure::refused(message).with_help(
+    Err(Failure::refused(message).with_help(format!(
         "build it with `--features mpi`, or give each process its own chains with \
-         `--adapt independent --first-chain K`",
-    ))
+         `--adapt independent --first-chain K`; {or_alone}"
+    )))
 }
 
 /// Fails on every rank if it failed on any, so that none waits for the others. Of ranks that fail,

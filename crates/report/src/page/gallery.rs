@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use mcmc_diag::{Source, ranks};
+use mcmc_diag::{Source, Summary, ranks};
 use ndarray::{ArrayView2, Axis};
+use rayon::prelude::*;
 
 use crate::assessment::Judged;
 use crate::plot::{self, Series};
@@ -42,9 +43,8 @@ impl<'a> Gallery<'a> {
         for batch in run.shown_rows(MOST_VARIABLES).chunks((BATCH_VALUES / size).max(1)) {
             let columns: Vec<usize> = batch.iter().map(|row| row.column).collect();
             let (draws, warmup) = (source.read(&columns)?, source.read_warmup(&columns)?);
-            for (index, &row) in batch.iter().enumerate() {
+            let draw = |(index, &row): (usize, &&'a Judged)| {
                 let [draws, warmup] = [&draws, &warmup].map(|all| all.index_axis(Axis(0), index));
-                let name = &row.summary.name;
                 let series = Series::new(&row.summary, draws, &run.chain_ids);
                 let plots = [
                     ("trace", plot::trace(&series, warmup, divergent)),
@@ -52,17 +52,22 @@ impl<'a> Gallery<'a> {
                     ("autocorrelation", plot::autocorrelation(&series)),
                     ("ranks", plot::rank(&series)),
                 ];
-                variables
-                    .push((row, plots.map(|(kind, svg)| names.figure(name, kind, svg)).into()));
-                if row.summary.degeneracy.is_none() && !row.summary.integer && !name.ends_with("__")
-                {
-                    candidates.push((row, suspicion(draws, divergent)));
-                }
+                (row, plots, can_be_paired(&row.summary).then(|| suspicion(draws, divergent)))
+            };
+            let drawn: Vec<_> = batch.par_iter().enumerate().map(draw).collect();
+            for (row, plots, suspicion) in drawn {
+                let figures = plots.map(|(kind, svg)| names.figure(&row.summary.name, kind, svg));
+                variables.push((row, figures.into()));
+                candidates.extend(suspicion.map(|suspicion| (row, suspicion)));
             }
         }
         let pairs = pairs(source, &choose_paired(candidates), divergent, &mut names)?;
         Ok(Self { variables, pairs })
     }
+}
+
+fn can_be_paired(summary: &Summary) -> bool {
+    summary.degeneracy.is_none() && !summary.integer && !summary.name.ends_with("__")
 }
 
 /// How far from the middle of a variable's ranks the divergent draws gather, from 0 to 0.5.

@@ -2,6 +2,8 @@
 
 mod gallery;
 
+use std::cell::OnceCell;
+
 use mcmc_diag::Source;
 use minijinja::{Environment, Value, context};
 
@@ -25,13 +27,14 @@ pub struct Page<'a> {
     title: String,
     model: String,
     facts: Vec<(String, String)>,
+    gallery: OnceCell<Gallery<'a>>,
 }
 
 impl<'a> Page<'a> {
     /// A report on `source`, from which `assessment` was made.
     pub fn new(source: &'a dyn Source, assessment: &'a Assessment) -> Self {
-        let title = "MCMC report".into();
-        Self { source, assessment, title, model: String::new(), facts: Vec::new() }
+        let (model, facts, gallery) = Default::default();
+        Self { source, assessment, title: "MCMC report".into(), model, facts, gallery }
     }
 
     /// Names the run.
@@ -52,15 +55,23 @@ impl<'a> Page<'a> {
 
     /// The page's plots as SVG files.
     pub fn figures(&self) -> Result<Vec<Figure>, Error> {
+        let Gallery { variables, pairs } = self.gallery()?;
+        Ok(variables.iter().flat_map(|(_, figures)| figures).chain(pairs).cloned().collect())
+    }
+
+    /// The plots, which are drawn once, in parallel on the current rayon pool.
+    fn gallery(&self) -> Result<&Gallery<'a>, Error> {
+        if let Some(gallery) = self.gallery.get() {
+            return Ok(gallery);
+        }
         let gallery = Gallery::draw(self.source, self.assessment)?;
-        let of_variables = gallery.variables.into_iter().flat_map(|(_, figures)| figures);
-        Ok(of_variables.chain(gallery.pairs).collect())
+        Ok(self.gallery.get_or_init(|| gallery))
     }
 
     /// The page.
     pub fn html(&self) -> Result<String, Error> {
         let run = self.assessment;
-        let gallery = Gallery::draw(self.source, run)?;
+        let gallery = self.gallery()?;
         let rows = run.shown_rows(MOST_ROWS);
         let model = &self.model[..self.model.floor_char_boundary(MOST_MODEL_BYTES)];
         let (chain_headings, chain_rows) = chain_table(run);

@@ -10,11 +10,14 @@ use std::path::Path;
 use crate::layout::Layout;
 use crate::{Error, Result, Run};
 
+/// Parallel file systems are slow to take small writes.
+const BUFFER_BYTES: usize = 1 << 20;
+
 impl Run {
     /// Writes the draws as one table with the columns of the Parquet parts, sorted by chain and
     /// draw, and with a column for each element of a list. Errors call the output `name`.
     pub fn write_csv(&self, output: impl Write, name: &Path) -> Result<()> {
-        let mut output = BufWriter::new(output);
+        let mut output = BufWriter::with_capacity(BUFFER_BYTES, output);
         let columns = self.manifest.columns();
         let names = ["chain__", "draw__"]
             .into_iter()
@@ -39,7 +42,8 @@ impl Run {
 }
 
 fn create(path: &Path) -> Result<BufWriter<File>> {
-    File::create(path).map(BufWriter::new).map_err(Error::writing(path))
+    let file = File::create(path).map_err(Error::writing(path))?;
+    Ok(BufWriter::with_capacity(BUFFER_BYTES, file))
 }
 
 fn write_header<'a>(output: impl Write, names: impl Iterator<Item = &'a str>) -> io::Result<()> {
@@ -59,6 +63,7 @@ fn write_row(
     cells: impl Iterator<Item = (f64, bool)>,
     [nan, infinity, negative_infinity]: [&str; 3],
 ) -> io::Result<()> {
+    let mut digits = ryu::Buffer::new();
     for (index, (value, integer)) in cells.enumerate() {
         if index > 0 {
             output.write_all(b",")?;
@@ -68,7 +73,7 @@ fn write_row(
             f64::NEG_INFINITY => output.write_all(negative_infinity.as_bytes()),
             _ if value.is_nan() => output.write_all(nan.as_bytes()),
             _ if integer => write!(output, "{}", value as i32),
-            _ => write!(output, "{value:?}"),
+            _ => output.write_all(digits.format_finite(value).as_bytes()),
         }?;
     }
     output.write_all(b"\n")
