@@ -19,9 +19,19 @@ pub fn positive(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(is_positive).ok_or("expected a number above 0".into())
 }
 
+/// Seconds, or a time with a unit such as `90m`, or `H:MM:SS` as batch schedulers write it.
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("expected seconds, such as 0.5 or 3600".into())
+    let number = |text: &str| text.parse::<f64>().ok().filter(|number| *number >= 0.0);
+    let with_unit = |(unit, size): (&str, f64)| Some(number(text.strip_suffix(unit)?)? * size);
+    let seconds = match text.split(':').map(number).collect::<Vec<_>>()[..] {
+        [Some(hours), Some(minutes), Some(seconds)] => {
+            Some(3600.0 * hours + 60.0 * minutes + seconds)
+        }
+        _ => [("", 1.0), ("s", 1.0), ("m", 60.0), ("h", 3600.0)].into_iter().find_map(with_unit),
+    };
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .ok_or("expected seconds, such as 0.5 or 3600, or a time such as 90m, 2h or 1:30:00".into())
 }
 
 /// Splits lists of names at the commas that are not within an index, as in `Sigma[1,2]`.
@@ -47,6 +57,17 @@ mod tests {
         }
         assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
         assert!(["-1", "2.5", "1e30", "nan", ""].iter().all(|text| count(text).is_err()));
+    }
+
+    #[test]
+    fn times_may_have_a_unit_or_be_written_as_on_a_clock() {
+        for text in ["5400", "5400s", "90m", "1.5h", "1:30:00"] {
+            assert_eq!(seconds(text), Ok(Duration::from_secs(5400)));
+        }
+        // Two fields are minutes and seconds to Slurm, and hours and minutes to many people.
+        assert!(
+            ["1:30", "-1", "1:-5:00", "inf", "m", ""].iter().all(|text| seconds(text).is_err())
+        );
     }
 
     #[test]

@@ -148,7 +148,8 @@ impl Arguments {
         settings.save_warmup = self.save_warmup;
         settings.draws = self.draws;
         settings.target_ess = self.target_ess;
-        settings.max_draws = self.max_draws;
+        // A cap that has no effect now must not hold back a later `resume --target-ess`.
+        settings.max_draws = self.max_draws.filter(|_| self.draws.is_none());
         settings.thin = self.thin;
         settings.keep = (!self.keep.is_empty()).then(|| values::names(&self.keep));
         settings.target_accept = self.target_accept;

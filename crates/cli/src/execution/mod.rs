@@ -38,7 +38,7 @@ pub struct Execution {
     #[arg(long, value_name = "S", value_parser = values::seconds)]
     checkpoint_every: Option<Duration>,
 
-    /// Save the run and exit with status 75 after this many seconds
+    /// Save the run and exit with status 75 after this time, such as 3400, 55m or 0:55:00
     #[arg(long, value_name = "S", value_parser = values::seconds)]
     max_time: Option<Duration>,
 

@@ -89,6 +89,13 @@ fn bad_input_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn a_cap_beside_a_fixed_length_does_not_bind_later() {
+    let folder = Folder::new();
+    folder.sample("run", "--draws 10 --max-draws 5");
+    assert_eq!(folder.json("resume run --target-ess 500 --json")["status"], "done");
+}
+
+#[test]
 fn overwriting_replaces_the_run_and_spares_other_files() {
     let folder = Folder::new();
     folder.sample("run", "--draws 20 --warmup 10 --save-warmup");

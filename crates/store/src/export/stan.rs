@@ -129,7 +129,9 @@ impl Chain<'_> {
     fn opening(&self) -> String {
         let (Self { model, id, .. }, manifest) = (self, &self.run.manifest);
         let ([major, minor, patch], (warmup, draws)) = (VERSION, self.iterations());
-        let (seed, thin, saved) = (manifest.seed, manifest.settings.thin, self.warmup > 0);
+        let (seed, thin) = (manifest.seed, manifest.settings.thin);
+        // Every reader takes 0 and 1, but older ones fail on CmdStan's `false` and `true`.
+        let saved = u8::from(self.warmup > 0);
         let (kernel, depth) = (identifier(&manifest.kernel), self.max_depth());
         format!(
             "# stan_version_major = {major}
@@ -143,7 +145,7 @@ impl Chain<'_> {
 #     save_warmup = {saved}
 #     thin = {thin}
 #     adapt
-#       engaged = true
+#       engaged = 1
 #     algorithm = hmc
 #       hmc
 #         engine = nuts
