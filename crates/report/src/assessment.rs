@@ -58,6 +58,7 @@ pub struct Assessment {
     pub(crate) chain_ids: Vec<usize>,
     pub(crate) draws: usize,
     pub(crate) criteria: Criteria,
+    has_parameters: bool,
     warnings: Vec<Warning>,
 }
 
@@ -73,13 +74,19 @@ impl Assessment {
             }
         }
         let columns: Vec<usize> = (0..all.len()).filter(|&column| wanted[column]).collect();
+        let has_parameters = all.iter().any(|column| column.role == Role::Parameter);
         let judge = |(summary, &column): (Summary, &usize)| {
-            let shortfall = match all[column].role {
+            // Where no parameter was stored, the stored variables stand in, as in the stopping rule.
+            let role = match all[column].role {
+                Role::Derived if !has_parameters && summary.name != "lp__" => Role::Parameter,
+                role => role,
+            };
+            let shortfall = match role {
                 Role::Parameter => settings.criteria.shortfall(&summary),
                 Role::Derived => lenient(settings.criteria).shortfall(&summary),
                 Role::Statistic => None,
             };
-            let is_parameter = all[column].role == Role::Parameter;
+            let is_parameter = role == Role::Parameter;
             let is_ordinary = summary.judged_rhat() <= settings.criteria.max_rhat
                 && summary.ess_bulk >= settings.criteria.min_ess_bulk;
             let is_steady =
@@ -94,6 +101,7 @@ impl Assessment {
             chain_ids: source.chain_ids().to_vec(),
             draws: source.draws(),
             criteria: settings.criteria,
+            has_parameters,
             warnings: Vec::new(),
         };
         assessment.warnings = warnings::collect(&assessment, source)?;
@@ -135,7 +143,7 @@ impl Assessment {
             return format!(
                 "Not converged: {} of {} short, worst {} ({shortfall}); {size}.",
                 failures.len(),
-                count(self.parameters().count(), "parameter")
+                count(self.parameters().count(), self.noun())
                     + if failures.len() == 1 { " falls" } else { " fall" },
                 label(&worst.summary.name),
             );
@@ -183,12 +191,18 @@ impl Assessment {
         let is_constant = |row: &Judged| row.summary.degeneracy == Some(Degeneracy::Constant);
         let acceptance = &self.sampler.acceptance;
         let rejected_all = !acceptance.is_empty() && acceptance.iter().all(|t| t.mean() < 1e-6);
-        self.parameters().all(is_constant)
+        self.has_parameters
+            && self.parameters().all(is_constant)
             && self.parameters().any(|row| rejected_all || !row.summary.integer)
     }
 
     fn parameters(&self) -> impl Iterator<Item = &Judged> {
         self.rows.iter().filter(|row| row.is_parameter)
+    }
+
+    /// What the verdict rests on.
+    fn noun(&self) -> &'static str {
+        if self.has_parameters { "parameter" } else { "variable" }
     }
 
     /// The worst diagnostics of parameters that all pass, each part ending in a semicolon.
@@ -200,7 +214,7 @@ impl Assessment {
         let kind = if table::is_nested(&ordinary) { "nested R-hat" } else { "R-hat" };
         let mut grounds = rhat.zip(ess).map_or(String::new(), |(rhat, ess)| {
             let (rhat, ess) = (digits::rhat(rhat), digits::ess(ess));
-            format!("parameters have {kind} at most {rhat} and bulk ESS at least {ess}; ")
+            format!("{}s have {kind} at most {rhat} and bulk ESS at least {ess}; ", self.noun())
         });
         if !labels.is_empty() {
             grounds += &format!("{} judged by MCSE; ", count(labels.len(), "steady integer"));

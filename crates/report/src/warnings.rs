@@ -193,13 +193,17 @@ fn low_ebfmi(run: &Assessment) -> Option<Warning> {
 
 fn low_acceptance(run: &Assessment) -> Option<Warning> {
     // Hamiltonian kernels aim at 0.65 or more, and random walks at 0.234 or more.
-    let low = if run.sampler.leapfrogs.is_empty() { 0.05 } else { 0.4 };
+    let is_hamiltonian = run.sampler.leapfrogs.iter().any(|total| total.sum > 0.0);
+    let (low, or_else) =
+        if is_hamiltonian { (0.4, " or a smaller --step-size") } else { (0.05, "") };
     let totals = &run.sampler.acceptance;
+    // Stan CSV has zeros for a statistic that the sampler lacks. True zeros show as frozen chains.
+    totals.iter().find(|total| total.sum > 0.0)?;
     let affected = chains_where(totals, |total| total.count >= 50 && total.mean() < low);
     (!affected.is_empty()).then(|| {
         let message = format!(
             "The acceptance rate is below {low} in {}, down to {:.3}: the steps are too long for \
-             where the chain went. Try a longer --warmup or a smaller --step-size.",
+             where the chain went. Try a longer --warmup{or_else}.",
             name_chains(run, &affected),
             totals.iter().map(Total::mean).fold(low, f64::min),
         );

@@ -31,7 +31,8 @@ impl Sink for Display {
         if log::is_live() {
             let bar = log::BAR.get_or_init(new_bar);
             bar.set_length(progress.expected.unwrap_or(u64::MAX));
-            bar.set_message(describe(progress));
+            bar.set_prefix(position(progress));
+            bar.set_message(health(progress));
             bar.set_position(progress.iterations);
         } else if progress.elapsed >= self.last_line + interval {
             self.last_line = progress.elapsed;
@@ -46,7 +47,7 @@ impl Sink for Display {
                 "elapsed": progress.elapsed.as_secs_f64(),
                 "remaining": progress.remaining.map(|time| time.as_secs_f64()),
             });
-            log::info("progress", describe(progress), details);
+            log::info("progress", format!("{}, {}", position(progress), health(progress)), details);
         }
     }
 }
@@ -60,16 +61,20 @@ impl Drop for Display {
 }
 
 fn new_bar() -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{bar:40}\n{wide_msg}").expect("the template is valid");
+    let style = ProgressStyle::with_template("{bar:30} {prefix}\n{wide_msg}")
+        .expect("the template is valid");
     ProgressBar::new(u64::MAX).with_style(style)
 }
 
-fn describe(progress: &Progress) -> String {
+fn position(progress: &Progress) -> String {
     let phase = if progress.phase == Phase::Warmup { "warm-up" } else { "sampling" };
     let expected = progress.expected.map(|expected| format!("/{expected}")).unwrap_or_default();
+    let left = progress.remaining.map(|time| format!(", {:#} left", HumanDuration(time)));
+    format!("{phase} {}{expected}{}", progress.iterations, left.unwrap_or_default())
+}
+
+fn health(progress: &Progress) -> String {
     let facts = [
-        Some(format!("{phase} {}{expected}", progress.iterations)),
         Some(match progress.draws_per_second {
             rate if rate < 10.0 => format!("{rate:.2} draws/s"),
             rate => format!("{} draws/s", HumanCount(rate as u64)),
@@ -77,7 +82,6 @@ fn describe(progress: &Progress) -> String {
         progress.worst_rhat.map(|rhat| format!("R-hat {rhat:.3}")),
         progress.lowest_ess.map(|ess| format!("ESS {ess:.0}")),
         Some(format!("{} divergent", progress.divergences)),
-        progress.remaining.map(|time| format!("{:#} left", HumanDuration(time))),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

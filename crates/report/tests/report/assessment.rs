@@ -1,6 +1,6 @@
 //! Verdicts, warnings, the table and the JSON.
 
-use mcmc_diag::Criteria;
+use mcmc_diag::{Column, Criteria, InMemory, Role};
 use mcmc_report::{Assessment, Settings, Verdict};
 use ndarray::{Array2, Axis, s};
 
@@ -150,4 +150,25 @@ fn variables_are_chosen_by_name_element_or_prefix() {
         chosen("Beta").unwrap_err().to_string(),
         "no variable is called `Beta`; the draws hold beta, b[1,1] to b[2,1] and energy__"
     );
+}
+
+#[test]
+fn without_a_stored_parameter_the_variables_are_judged() {
+    let verdict = |draws: Array2<f64>| {
+        let columns = vec![Column::new("y", Role::Derived)];
+        assess(&InMemory::new(columns, draws.insert_axis(Axis(0)))).verdict()
+    };
+    let mut apart = noise(4, 1000);
+    apart.row_mut(0).mapv_inplace(|x| x + 5.0);
+    assert_eq!(verdict(apart), Verdict::NotConverged);
+    assert_eq!([noise(4, 1000), constant(2.5)].map(verdict), [Verdict::Converged; 2]);
+}
+
+#[test]
+fn the_zeros_that_pad_stan_csv_raise_no_alarm() {
+    for rate in [0.0, 0.25] {
+        let padded = [("accept_stat__", constant(rate)), ("n_leapfrog__", constant(0.0))];
+        let columns = [&[("x", noise(4, 1000))], &padded[..]].concat();
+        assert_eq!(assess(&source(&columns)).verdict(), Verdict::Converged);
+    }
 }
