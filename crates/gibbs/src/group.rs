@@ -1,8 +1,8 @@
 //! Eight chains that make each sweep together.
 
 use mcmc_core::algorithm::{AlgorithmError, Evaluations, Group, Stretch, encode};
+use mcmc_core::internal::Phase;
 use mcmc_core::lanes::{LANES, Lanes};
-use mcmc_core::moves::Phase;
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Evaluator, Fault};
 use mcmc_graph::Machine;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use mcmc_core::algorithm::{
     Algorithm, AlgorithmError, Choice, Evaluations, Layout, Setup, Statistic, Tuning, decode,
 };
+use mcmc_core::internal::{Limits, Phase};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
-use mcmc_core::moves::Phase;
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{LaneTarget, Variable};
 
@@ -25,8 +25,7 @@ pub struct Gibbs<'t> {
     target: Option<&'t dyn LaneTarget>,
     checks_target: bool,
     starts: Vec<Vec<Option<f64>>>,
-    target_accept: Option<f64>,
-    max_depth: u32,
+    limits: Limits,
 }
 
 impl<'t> Gibbs<'t> {
@@ -37,8 +36,7 @@ impl<'t> Gibbs<'t> {
             target: None,
             checks_target: false,
             starts: Vec::new(),
-            target_accept: None,
-            max_depth: 10,
+            limits: Limits::default(),
         }
     }
 
@@ -63,26 +61,23 @@ impl<'t> Gibbs<'t> {
     /// The mean acceptance probability that warm-up aims for in the NUTS block, if there is one.
     #[must_use]
     pub fn target_accept(self, probability: f64) -> Self {
-        Self { target_accept: Some(probability), ..self }
+        Self { limits: Limits { target_accept: Some(probability), ..self.limits }, ..self }
     }
 
     /// How many times a trajectory of the NUTS block may double; 10 unless set.
     #[must_use]
     pub fn max_depth(self, depth: u32) -> Self {
-        Self { max_depth: depth, ..self }
+        Self { limits: Limits { max_depth: depth, ..self.limits }, ..self }
     }
 
-    /// What is wrong with the settings, if anything.
-    fn fault(&self) -> Option<String> {
+    fn check(&self) -> Result<(), AlgorithmError> {
         let mut sizes = self.starts.iter().map(Vec::len).chain(self.target.map(LaneTarget::dim));
         if let Some(size) = sizes.find(|&size| size != self.sweep.dim) {
-            Some(format!("the state has {} numbers, but {size} were given", self.sweep.dim))
-        } else if let Some(rate) = self.target_accept.filter(|&rate| !(rate > 0.0 && rate < 1.0)) {
-            Some(format!("the target acceptance rate must be between 0 and 1, but is {rate}"))
-        } else {
-            let depth = Some(self.max_depth).filter(|depth| !(1..=DEEPEST).contains(depth))?;
-            Some(format!("the maximum depth must be from 1 to {DEEPEST}, but is {depth}"))
+            let problem =
+                format!("the state has {} numbers, but {size} were given", self.sweep.dim);
+            return Err(AlgorithmError::Settings(problem));
         }
+        self.limits.check()
     }
 
     fn variables(&self) -> Vec<Variable> {
@@ -104,8 +99,7 @@ impl<'t> Gibbs<'t> {
     ) -> GibbsGroup<'_> {
         let Position { state, streams, output_streams, iteration, spreads } = saved;
         let active = Mask::first((chains.end - chains.start) as usize);
-        let Self { target_accept, max_depth, .. } = *self;
-        let options = Options { simd: setup.simd, warmup: warmup.length, target_accept, max_depth };
+        let options = Options { simd: setup.simd, warmup: warmup.length, limits: self.limits };
         GibbsGroup {
             runners: self.sweep.steps.iter().map(|step| step.runner(options)).collect(),
             chains: Chains {
@@ -133,8 +127,6 @@ impl<'t> Gibbs<'t> {
     }
 }
 
-const DEEPEST: u32 = 30;
-
 impl Algorithm for Gibbs<'_> {
     type Shared = Warmup;
     type Report = Region;
@@ -156,9 +148,7 @@ impl Algorithm for Gibbs<'_> {
     }
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
-        if let Some(fault) = self.fault() {
-            return Err(AlgorithmError::Settings(fault));
-        }
+        self.check()?;
         let is_slow = self.sweep.method == Method::Metropolis || self.sweep.uses(Update::Nuts);
         Ok(Warmup::new(setup, if is_slow { 1000 } else { 500 }))
     }
@@ -245,7 +235,7 @@ impl Algorithm for Gibbs<'_> {
             tuning = tuning.with(&format!("update_{name}"), Choice::Text(updates.join("; ")));
         }
         if self.sweep.uses(Update::Nuts) {
-            tuning = tuning.with("max_depth", Choice::Number(self.max_depth.into()));
+            tuning = tuning.with("max_depth", Choice::Number(self.limits.max_depth.into()));
         }
         tuning.notices = warmup.notices();
         tuning

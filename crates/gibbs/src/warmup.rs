@@ -1,6 +1,7 @@
 //! The windows of warm-up, at whose ends stuck chains are restarted.
 
 use mcmc_core::algorithm::{Adapt, Notice, Setup};
+use mcmc_core::internal::notices;
 use serde::{Deserialize, Serialize};
 
 use crate::stragglers::{Region, stragglers};
@@ -61,25 +62,7 @@ impl Warmup {
     }
 
     pub(crate) fn notices(&self) -> Vec<Notice> {
-        let mut notices = Vec::new();
-        if self.length < SHORT {
-            let message = format!(
-                "Warm-up has only {} iterations, so chains may be badly tuned or far from the \
-                 posterior. Allow at least {SHORT}.",
-                self.length
-            );
-            notices.push(Notice::new("short_warmup", message));
-        }
-        if !self.restarted.is_empty() {
-            let chains: Vec<String> =
-                self.restarted.iter().map(|chain| (chain + 1).to_string()).collect();
-            let message = format!(
-                "Warm-up restarted chains that were stuck in regions of negligible mass: {}. \
-                 With --adapt independent no chain is restarted.",
-                chains.join(", ")
-            );
-            notices.push(Notice::new("restarted_chains", message));
-        }
-        notices
+        let restarted = notices::restarted_chains(self.restarted.iter().copied());
+        notices::short_warmup(self.length, SHORT).into_iter().chain(restarted).collect()
     }
 }

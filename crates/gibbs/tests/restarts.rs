@@ -33,7 +33,7 @@ fn chains_in_second_mode(run: &SerialRun) -> usize {
 fn a_mode_of_negligible_mass_is_left_and_reported() {
     let run = two_modes(-100.0, 1.0, Adapt::Pooled, None);
     assert_eq!((chains_in_second_mode(&run), run.warmup), (0, 200));
-    assert!(run.tuning.notices[0].message.contains("negligible mass: 3, 7."));
+    assert!(run.tuning.notices[0].message.contains("chains 3, 7 from"));
     assert_eq!(two_modes(-100.0, 1.0, Adapt::Pooled, Some(13)).draws, run.draws);
     assert_eq!(chains_in_second_mode(&two_modes(-100.0, 1.0, Adapt::Independent, None)), 2);
 }

@@ -96,6 +96,7 @@ impl Tuning {
 /// The value of one tuned setting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Choice {
     /// One number.
     Number(f64),

@@ -3,14 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::dynamics::{Point, System, Transition, Trees};
-use super::metric::LaneMetric;
+use super::lane_metric::LaneMetric;
+use super::limits::{Limits, USUAL_ACCEPT};
 use super::warmup::balanced_scale;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
 
-const TARGET_ACCEPT: f64 = 0.8;
-const MAX_DEPTH: u32 = 10;
 /// Trees stay shallow until the first windows have found the scales.
 const EARLY_DEPTH: u32 = 6;
 const FIRST_WINDOW: u64 = 10;
@@ -35,18 +34,14 @@ struct Workspace {
 
 impl NutsBlock {
     /// A block of `dim` coordinates that tunes itself in its first `warmup` transitions.
-    pub fn new(dim: usize, warmup: u64) -> Self {
-        let tuners = std::array::from_fn(|_| Tuner::new(dim));
-        Self { warmup, target_accept: TARGET_ACCEPT, max_depth: MAX_DEPTH, tuners, workspace: None }
-    }
-
-    /// Tunes towards this mean acceptance probability, and doubles a trajectory at most
-    /// `max_depth` times, where they are given.
-    #[must_use]
-    pub fn limits(mut self, target_accept: Option<f64>, max_depth: Option<u32>) -> Self {
-        self.target_accept = target_accept.unwrap_or(self.target_accept);
-        self.max_depth = max_depth.unwrap_or(self.max_depth);
-        self
+    pub fn new(dim: usize, warmup: u64, limits: Limits) -> Self {
+        Self {
+            warmup,
+            target_accept: limits.target_accept.unwrap_or(USUAL_ACCEPT),
+            max_depth: limits.max_depth,
+            tuners: std::array::from_fn(|_| Tuner::new(dim)),
+            workspace: None,
+        }
     }
 
     /// Stops tuning, however few transitions there have been.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::algorithm::{Adapt, Evaluations, Setup, Stretch};
+use crate::algorithm::{Adapt, AlgorithmError, Evaluations, Setup, Stretch};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
@@ -60,6 +60,19 @@ impl<'a> Chains<'a> {
             evaluator: target.evaluator(setup.simd),
             outputs: vec![Lanes::ZERO; outputs],
         }
+    }
+
+    /// The chains that were saved at `position`, if that belongs to `target`.
+    pub fn restored(
+        target: &'a dyn LaneTarget,
+        setup: &Setup,
+        chains: &Range<u64>,
+        position: &[Lanes],
+    ) -> Result<Self, AlgorithmError> {
+        if position.len() != target.dim() {
+            return Err(AlgorithmError::State("they belong to a target of another size".into()));
+        }
+        Ok(Self::new(target, setup, chains))
     }
 
     /// Of the run's pools, the one that all share, or one for each of the group's chains.

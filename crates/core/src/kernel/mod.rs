@@ -12,21 +12,20 @@
 //! # Ok::<(), mcmc_core::algorithm::AlgorithmError>(())
 //! ```
 
-mod block;
+pub(crate) mod block;
 mod chains;
-mod dynamics;
+pub(crate) mod dynamics;
 mod hamiltonian;
+mod lane_metric;
+pub(crate) mod limits;
 mod linear;
 mod metric;
 mod start;
 #[cfg(test)]
 mod tests;
 mod walk;
-mod warmup;
+pub(crate) mod warmup;
 
-pub use block::NutsBlock;
-pub use dynamics::Transition;
 pub use hamiltonian::{Auto, Hamiltonian, Hmc, Nuts, Rule};
 pub use metric::{MetricKind, UnknownMetric};
-pub use start::Starts;
-pub use walk::{Metropolis, Slice, Walk};
+pub use walk::{GradientFree, Metropolis, Slice};

@@ -13,7 +13,7 @@ const RADIUS: f64 = 2.0;
 /// Unconstrained starting points that chains, or superchains, cycle through. A coordinate that is
 /// not given is drawn uniformly between -2 and 2.
 #[derive(Clone, Debug, Default)]
-pub struct Starts(Vec<Vec<Option<f64>>>);
+pub(super) struct Starts(Vec<Vec<Option<f64>>>);
 
 impl Starts {
     /// Each point has an entry for every coordinate. Without points, all is drawn.

@@ -7,6 +7,7 @@ use crate::target::Failure;
 
 /// The order in which [`Move::gibbs_sweep`] visits sites.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scan {
     /// Each site once, from first to last.
     Systematic,

@@ -30,7 +30,7 @@ mod nuts;
 mod posterior;
 #[cfg(test)]
 mod tests;
-mod tuning;
+pub(crate) mod tuning;
 mod update;
 mod walk;
 
@@ -38,7 +38,6 @@ pub use chain::MarkovChain;
 pub use gibbs::Scan;
 pub use metropolis::Proposed;
 pub use posterior::{differentiable_posterior, posterior};
-pub use tuning::{Phase, ScaleTuner};
 pub use walk::Walk;
 
 use crate::algorithm::Tally;

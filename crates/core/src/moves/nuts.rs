@@ -4,7 +4,8 @@ use super::Move;
 use super::tuning::Phase;
 use super::update::{Context, Update, or_rejected, require_finite};
 use crate::algorithm::{AlgorithmError, decode, encode};
-use crate::kernel::NutsBlock;
+use crate::kernel::block::NutsBlock;
+use crate::kernel::limits::Limits;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::{DensityValue, Evaluator, Failure, Fault};
@@ -47,7 +48,9 @@ where
     fn apply(&mut self, state: &mut S, context: &mut Context<'_>) -> Result<f64, Failure> {
         let Self { block, log_density, sampler } = self;
         let mut position: Vec<Lanes> = block(state).iter().copied().map(Lanes::splat).collect();
-        let sampler = sampler.get_or_insert_with(|| NutsBlock::new(position.len(), context.warmup));
+        let sampler = sampler.get_or_insert_with(|| {
+            NutsBlock::new(position.len(), context.warmup, Limits::default())
+        });
         // In a mixture a move has fewer turns than warm-up has iterations.
         if context.phase == Phase::Sampling {
             sampler.end_warmup();

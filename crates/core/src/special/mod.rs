@@ -3,6 +3,8 @@
 //! Functions of several arguments work on [`Dual`] numbers, so an evaluation gives the value and
 //! one partial derivative. Probabilities come as logarithms and keep their relative accuracy in
 //! both tails. An argument outside a function's domain gives NaN.
+//!
+//! They serve the model compiler, and are no part of the public interface.
 
 mod bessel;
 mod counts;

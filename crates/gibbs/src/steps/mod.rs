@@ -11,22 +11,22 @@ mod stage;
 pub use enumerate::{Alternatives, Enumeration};
 pub use gamma::{GammaConditional, GammaDraws};
 pub use local::{Local, Site};
-use mcmc_core::algorithm::AlgorithmError;
-use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
-use mcmc_core::moves::Phase;
-use mcmc_core::random::Stream;
-use mcmc_core::target::Fault;
 pub use normal::{NormalBlock, Quadratic};
 pub use nuts::NutsStep;
 pub use search::{RandomWalk, SliceSearch};
+
+use mcmc_core::algorithm::AlgorithmError;
+use mcmc_core::internal::{Limits, Phase, Transition};
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::random::Stream;
+use mcmc_core::target::Fault;
 
 /// What a run asks of its steps.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub simd: SimdLevel,
     pub warmup: u64,
-    pub target_accept: Option<f64>,
-    pub max_depth: u32,
+    pub limits: Limits,
 }
 
 /// A compiled step, which all groups of chains share.
@@ -70,7 +70,7 @@ pub struct Report {
     /// The number of Metropolis proposals, and the sum of their acceptance probabilities.
     pub proposals: Lanes,
     pub acceptance: Lanes,
-    pub nuts: Option<mcmc_core::kernel::Transition>,
+    pub nuts: Option<Transition>,
 }
 
 fn improper(name: &str, lane: usize) -> Fault {

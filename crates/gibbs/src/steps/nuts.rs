@@ -1,7 +1,7 @@
 //! A NUTS transition of the real unknowns that have no exact draw.
 
 use mcmc_core::algorithm::{AlgorithmError, decode, encode};
-use mcmc_core::kernel::NutsBlock;
+use mcmc_core::internal::NutsBlock;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Evaluator, Fault};
@@ -61,14 +61,11 @@ impl NutsStep {
 }
 
 impl Step for NutsStep {
-    fn runner(
-        &self,
-        Options { simd, warmup, target_accept, max_depth }: Options,
-    ) -> Box<dyn Runner + '_> {
+    fn runner(&self, Options { simd, warmup, limits }: Options) -> Box<dyn Runner + '_> {
         Box::new(Running {
             places: &self.places,
             simd,
-            block: NutsBlock::new(self.dim, warmup).limits(target_accept, Some(max_depth)),
+            block: NutsBlock::new(self.dim, warmup, limits),
             prelude: self.prelude.machine(simd),
             position: vec![Lanes::ZERO; self.dim],
             values: vec![Lanes::ZERO; self.places.len()],

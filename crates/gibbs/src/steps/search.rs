@@ -1,7 +1,7 @@
 //! One chain's move along one coordinate, as a machine that asks for one density after another.
 //! Lanes can then be at different points of their moves and still share each evaluation.
 
-use mcmc_core::moves::{Phase, ScaleTuner};
+use mcmc_core::internal::{Phase, ScaleTuner};
 use mcmc_core::random::Stream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

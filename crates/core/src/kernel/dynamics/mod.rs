@@ -4,15 +4,15 @@ mod fixed;
 mod nuts;
 mod span;
 
-use crate::simd::{dispatch, f64x8};
 use serde::{Deserialize, Serialize};
 
 pub(super) use fixed::Flight;
 pub(super) use nuts::Trees;
 
-use super::metric::LaneMetric;
+use super::lane_metric::LaneMetric;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
+use crate::simd::{dispatch, f64x8};
 use crate::target::{Evaluator, Fault};
 
 /// The rise in energy at which a trajectory has diverged, as in Stan.

@@ -1,9 +1,8 @@
 //! The momenta that decide whether a piece of a trajectory has turned back on itself.
 
-use crate::simd::{dispatch, f64x8};
-
 use super::{Particle, Point};
 use crate::lanes::{Lanes, Mask, SimdLevel};
+use crate::simd::{dispatch, f64x8};
 
 #[derive(Clone, Copy, Default)]
 struct Momenta {

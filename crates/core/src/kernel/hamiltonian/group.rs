@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::backlog::Backlog;
-use super::pool::{Pool, Report, Totals};
+use super::pool::Pool;
+use super::report::{Report, Totals};
 use super::schedule::{Orders, Warmup};
 use super::trajectory::Motion;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::chains::{Chains, Streams, lane_of};
 use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};
-use crate::kernel::metric::LaneMetric;
+use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::warmup::{History, climb};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
@@ -88,10 +89,8 @@ impl<'a> HamiltonianGroup<'a> {
         saved: &[u8],
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
-        if state.point.position().len() != settings.target.dim() {
-            return Err(AlgorithmError::State("they belong to a target of another size".into()));
-        }
-        Ok(Self::assemble(Chains::new(settings.target, setup, numbers), state, shared))
+        let chains = Chains::restored(settings.target, setup, numbers, state.point.position())?;
+        Ok(Self::assemble(chains, state, shared))
     }
 
     fn assemble(chains: Chains<'a>, state: State, shared: &Warmup) -> Self {

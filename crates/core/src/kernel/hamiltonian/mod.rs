@@ -4,17 +4,21 @@ mod backlog;
 mod group;
 mod mixing;
 mod pool;
+mod report;
 mod schedule;
+mod survey;
 mod trajectory;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use group::HamiltonianGroup;
-use pool::Report;
+use report::Report;
 use schedule::Warmup;
 
-use super::{MetricKind, Starts};
+use super::MetricKind;
+use super::limits::Limits;
+use super::start::Starts;
 use crate::algorithm::{Algorithm, AlgorithmError, Layout, Setup, Statistic, Tuning};
 use crate::target::LaneTarget;
 
@@ -72,13 +76,10 @@ struct Settings<'t> {
     target: &'t dyn LaneTarget,
     ending: rules::Ending,
     starts: Starts,
-    target_accept: Option<f64>,
-    max_depth: u32,
+    limits: Limits,
     step_size: Option<f64>,
     metric: MetricKind,
 }
-
-const DEEPEST: u32 = 30;
 
 impl<'t, R: Rule> Hamiltonian<'t, R> {
     /// A sampler that tunes everything itself.
@@ -87,15 +88,15 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
             target,
             ending: R::ENDING,
             starts: Starts::default(),
-            target_accept: None,
-            max_depth: 10,
+            limits: Limits::default(),
             step_size: None,
             metric: MetricKind::Auto,
         };
         Self { settings, rule: PhantomData }
     }
 
-    /// Partial unconstrained starting points; see [`Starts`].
+    /// Unconstrained starting points that the chains, or the superchains, cycle through. A
+    /// coordinate that is `None` is drawn uniformly between -2 and 2.
     #[must_use]
     pub fn starts(mut self, points: Vec<Vec<Option<f64>>>) -> Self {
         self.settings.starts = Starts::new(points);
@@ -106,14 +107,14 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
     /// 0.8, and higher where the posterior is far from normal or warm-up meets divergences.
     #[must_use]
     pub fn target_accept(mut self, probability: f64) -> Self {
-        self.settings.target_accept = Some(probability);
+        self.settings.limits.target_accept = Some(probability);
         self
     }
 
     /// Limits a trajectory to 2^`depth` gradients. The default is 10.
     #[must_use]
     pub fn max_depth(mut self, depth: u32) -> Self {
-        self.settings.max_depth = depth;
+        self.settings.limits.max_depth = depth;
         self
     }
 
@@ -138,19 +139,15 @@ impl Settings<'_> {
         let dim = self.target.dim();
         let problem = if !self.target.has_gradient() {
             "NUTS and HMC need a gradient; without one, use Metropolis or slice sampling".into()
-        } else if let Some(accept) = self.target_accept.filter(|&p| !(p > 0.0 && p < 1.0)) {
-            format!("the target acceptance must lie strictly between 0 and 1, but is {accept}")
         } else if let Some(size) = self.step_size.filter(|&size| !(size > 0.0 && size.is_finite()))
         {
             format!("the step size must be positive and finite, but is {size}")
-        } else if !(1..=DEEPEST).contains(&self.max_depth) {
-            format!("the maximum depth must be from 1 to {DEEPEST}, but is {}", self.max_depth)
         } else if self.metric == MetricKind::Dense && dim > LARGEST_DENSE {
             format!(
                 "a dense metric serves up to {LARGEST_DENSE} coordinates, not {dim}; use low-rank"
             )
         } else {
-            return self.starts.check(dim);
+            return self.limits.check().and_then(|()| self.starts.check(dim));
         };
         Err(AlgorithmError::Settings(problem))
     }

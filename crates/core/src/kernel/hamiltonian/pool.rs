@@ -4,77 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::mixing::{Mixing, watch_list};
+use super::report::{Report, rate};
 use super::trajectory::Motion;
 use crate::kernel::MetricKind;
-use crate::kernel::dynamics::Transition;
-use crate::kernel::linear::{Matrix, mean, median};
+use crate::kernel::limits::USUAL_ACCEPT;
+use crate::kernel::linear::{Matrix, median};
 use crate::kernel::metric::{MIXING_COST, Metric};
-use crate::kernel::warmup::{Costs, Region, Sample, balanced_scale};
+use crate::kernel::warmup::{Costs, Sample};
 use crate::lanes::SimdLevel;
 
-const USUAL_ACCEPT: f64 = 0.8;
 const CAUTIOUS_ACCEPT: f64 = 0.95;
 /// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
 const AGREEMENT: f64 = 0.8;
-
-/// Sums over one chain's transitions in a window.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Totals {
-    transitions: f64,
-    log_density: f64,
-    pub accept: f64,
-    step_size: f64,
-    steps: f64,
-    divergent: f64,
-    cut_short: f64,
-}
-
-impl Totals {
-    pub fn add(&mut self, transition: &Transition, lane: usize, max_depth: u32) {
-        self.transitions += 1.0;
-        self.log_density += transition.log_density[lane];
-        self.accept += transition.accept[lane];
-        self.step_size += transition.step_size[lane];
-        self.steps += transition.steps[lane];
-        self.divergent += transition.divergent[lane];
-        self.cut_short += f64::from(transition.depth[lane] >= max_depth.into());
-    }
-}
-
-/// What one chain of a gradient-based sampler brings to a meeting.
-#[derive(Serialize, Deserialize)]
-pub struct Report {
-    pub(super) draws: Matrix,
-    pub(super) forces: Matrix,
-    pub(super) totals: Totals,
-    /// The log density where the chain is now.
-    pub(super) height: f64,
-    /// The guesses of the opening climb.
-    pub(super) scales: Vec<f64>,
-    /// The notes of a survey.
-    pub(super) paths: Vec<f64>,
-}
-
-impl Report {
-    pub(super) fn region(&self) -> Region<'_> {
-        let log_density = self.totals.log_density / self.totals.transitions;
-        Region { log_density, position: self.draws.rows().next_back().unwrap_or_default() }
-    }
-
-    /// The sum of the logarithms of the scales around the chain, in standard coordinates.
-    pub(super) fn log_volume(&self, metric: &Metric) -> f64 {
-        let mut standard = self.draws.centred();
-        standard.rows_mut().for_each(|row| metric.standardise(row));
-        let squares =
-            standard.column_squares().into_iter().zip(self.forces.centred().column_squares());
-        squares.map(|(x, force)| libm::log(balanced_scale(x, force, 1.0))).sum()
-    }
-}
-
-/// The mean of a total over the chains' transitions.
-pub(super) fn rate(reports: &[&Report], total: fn(&Totals) -> f64) -> f64 {
-    mean(reports.iter().map(|report| total(&report.totals) / report.totals.transitions))
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Pool {
@@ -119,7 +60,7 @@ impl Pool {
             metric: Metric::unit(dim),
             step_size,
             motion: Motion::Trees,
-            target_accept: settings.target_accept.unwrap_or(USUAL_ACCEPT),
+            target_accept: settings.limits.target_accept.unwrap_or(USUAL_ACCEPT),
             trees: TreeRecord { step_size, duration: 3.0, ..TreeRecord::default() },
         }
     }
@@ -190,7 +131,7 @@ impl Pool {
         let used = median(
             reports.iter().map(|report| report.totals.step_size / report.totals.transitions),
         );
-        if settings.target_accept.is_none() {
+        if settings.limits.target_accept.is_none() {
             // Far from normality, the curvature in some places is well above its average.
             self.target_accept = (USUAL_ACCEPT + 0.2 * misfit).min(CAUTIOUS_ACCEPT);
         }
@@ -231,7 +172,7 @@ impl Pool {
     /// it was about right already.
     pub fn learn_step(&mut self, settings: &Settings<'_>, reports: &[&Report]) -> bool {
         let (accept, before) = (rate(reports, |sum| sum.accept), self.step_size);
-        if settings.target_accept.is_none() && rate(reports, |sum| sum.divergent) > 0.01 {
+        if settings.limits.target_accept.is_none() && rate(reports, |sum| sum.divergent) > 0.01 {
             self.target_accept =
                 self.target_accept.max((0.5 + self.target_accept / 2.0).min(CAUTIOUS_ACCEPT));
         }

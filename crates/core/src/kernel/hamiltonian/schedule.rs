@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::pool::{Pool, Report};
+use super::pool::Pool;
+use super::report::Report;
 use super::rules::Ending;
 use super::trajectory::{JITTER, Motion};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
@@ -170,7 +171,8 @@ impl Warmup {
     fn enter(&mut self, stage: Stage, settings: &Settings<'_>, setup: &Setup) {
         let tuned = settings.step_size.is_none();
         let jitter = if tuned { JITTER } else { 0.0 };
-        let mut orders = Orders { max_depth: settings.max_depth, jitter, ..Orders::default() };
+        let mut orders =
+            Orders { max_depth: settings.limits.max_depth, jitter, ..Orders::default() };
         match stage {
             Stage::Climb => {}
             Stage::Metric(done) => {
@@ -224,7 +226,7 @@ impl Warmup {
         let mut tuning = Tuning::new(if is_nuts { "nuts" } else { "hmc" })
             .with("step_size", each(&|pool| pool.step_size))
             .with("target_accept", each(&|pool| pool.target_accept))
-            .with("max_depth", Choice::Number(settings.max_depth.into()))
+            .with("max_depth", Choice::Number(settings.limits.max_depth.into()))
             .with("metric", Choice::Text(richest.map_or("unit", |metric| metric.name()).into()))
             .with("metric_rank", each(&|pool| pool.metric.rank() as f64));
         if !is_nuts {

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::mixing::{Chart, Mixing, Survey};
-use super::pool::{Pool, Report, rate, step_factor};
+use super::mixing::Mixing;
+use super::pool::{Pool, step_factor};
+use super::report::{Report, rate};
+use super::survey::{Chart, Survey};
 
 /// Each step size of HMC is drawn within this fraction of the tuned one.
 pub(super) const JITTER: f64 = 0.15;
@@ -59,8 +61,8 @@ impl Pool {
         let horizon = (reach * self.trees.duration).max(SHORTEST_HORIZON);
 
         self.set_step(settings, self.step_size.min(horizon / (2.0 * FEWEST_STRIDES)));
-        let strides =
-            ((horizon / (2.0 * self.step_size)).round() as u32).min(1 << (settings.max_depth - 1));
+        let strides = ((horizon / (2.0 * self.step_size)).round() as u32)
+            .min(1 << (settings.limits.max_depth - 1));
         self.motion = Motion::Survey(Survey::new(self.trees.watched.clone(), strides));
     }
 
@@ -89,8 +91,10 @@ impl Pool {
         // Where storing a draw costs more than making it, a rejection is the greater waste.
         let overhead =
             self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, duration / widest);
-        self.target_accept =
-            settings.target_accept.unwrap_or((0.85 + 0.12 * overhead + 0.1 * roughness).min(0.97));
+        self.target_accept = settings
+            .limits
+            .target_accept
+            .unwrap_or((0.85 + 0.12 * overhead + 0.1 * roughness).min(0.97));
         self.fix_trajectory(settings, duration, varied, widest);
     }
 
@@ -147,7 +151,8 @@ impl Pool {
         widest: f64,
     ) {
         // At a hard boundary no step size raises the acceptance, so the search needs a floor.
-        let floor = self.trees.step_size / if settings.target_accept.is_some() { 8.0 } else { 3.0 };
+        let floor =
+            self.trees.step_size / if settings.limits.target_accept.is_some() { 8.0 } else { 3.0 };
         let strides = duration / (2.0 * settings.step_size.unwrap_or(widest.max(floor)));
         let varied = varied || strides > 6.0;
         let strides = if varied { strides.max(1.0) } else { strides.ceil() };

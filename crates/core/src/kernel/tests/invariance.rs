@@ -8,8 +8,10 @@ use crate::algorithm::{
     Adapt, Algorithm, AlgorithmError, Evaluations, Group, Layout, SerialRun, Setup, Stretch,
     Tuning, decode, encode,
 };
+use crate::internal::{Limits, NutsBlock};
 use crate::kernel::linear::mean;
-use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, NutsBlock, Slice, Starts};
+use crate::kernel::start::Starts;
+use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::builtin::{Banana, Component, CorrelatedNormal, Funnel, Mixture};
@@ -189,7 +191,11 @@ impl Algorithm for Sweep<'_> {
         let streams = Stream::group(setup.seed, chains.start, Purpose::Kernel);
         let mut evaluator = self.target.evaluator(setup.simd);
         let position = Starts::default().find(self.target, &mut *evaluator, setup, chains, true)?;
-        Ok(self.group((position, streams, NutsBlock::new(self.target.dim(), SWEEP_WARMUP))))
+        Ok(self.group((
+            position,
+            streams,
+            NutsBlock::new(self.target.dim(), SWEEP_WARMUP, Limits::default()),
+        )))
     }
 
     fn restore(

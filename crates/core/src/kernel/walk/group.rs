@@ -8,8 +8,8 @@ use super::schedule::{Orders, Warmup, best_acceptance};
 use super::{Settings, metropolis, slice};
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::chains::{Chains, Streams};
+use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::linear::Matrix;
-use crate::kernel::metric::LaneMetric;
 use crate::kernel::warmup::History;
 use crate::lanes::{LANES, Lanes};
 use crate::target::{Evaluator, Fault};
@@ -87,10 +87,8 @@ impl<'a> WalkGroup<'a> {
         saved: &[u8],
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
-        if state.walker.position.len() != settings.target.dim() {
-            return Err(AlgorithmError::State("they belong to a target of another size".into()));
-        }
-        Ok(Self::assemble(Chains::new(settings.target, setup, numbers), state, shared))
+        let chains = Chains::restored(settings.target, setup, numbers, &state.walker.position)?;
+        Ok(Self::assemble(chains, state, shared))
     }
 
     fn assemble(chains: Chains<'a>, state: State, shared: &Warmup) -> Self {

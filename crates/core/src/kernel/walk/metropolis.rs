@@ -1,12 +1,11 @@
 //! One random-walk Metropolis step in each lane.
 
-use crate::simd::dispatch;
-
 use super::group::Walker;
 use crate::kernel::chains::Chains;
-use crate::kernel::metric::LaneMetric;
+use crate::kernel::lane_metric::LaneMetric;
 use crate::lanes::{Lanes, Mask};
 use crate::math::exp;
+use crate::simd::dispatch;
 use crate::target::{Evaluator, Fault};
 
 /// Proposes a step of `size` in standard coordinates, and returns the acceptance probability.

@@ -10,19 +10,19 @@ use std::ops::Range;
 use group::{Report, WalkGroup};
 use schedule::Warmup;
 
-use super::Starts;
+use super::start::Starts;
 use crate::algorithm::{Algorithm, AlgorithmError, Layout, Setup, Statistic, Tuning};
 use crate::target::LaneTarget;
 
 /// Random-walk Metropolis, with a normal proposal whose covariance warm-up learns.
-pub type Metropolis<'t> = Walk<'t, false>;
+pub type Metropolis<'t> = GradientFree<'t, false>;
 
 /// Gibbs sampling by a slice update of each coordinate in turn, with widths that warm-up learns.
-pub type Slice<'t> = Walk<'t, true>;
+pub type Slice<'t> = GradientFree<'t, true>;
 
 /// A sampler that needs no gradient: [`Metropolis`] or [`Slice`].
 #[derive(Clone)]
-pub struct Walk<'t, const SLICE: bool>(Settings<'t>);
+pub struct GradientFree<'t, const SLICE: bool>(Settings<'t>);
 
 #[derive(Clone)]
 struct Settings<'t> {
@@ -31,13 +31,14 @@ struct Settings<'t> {
     slice: bool,
 }
 
-impl<'t, const SLICE: bool> Walk<'t, SLICE> {
+impl<'t, const SLICE: bool> GradientFree<'t, SLICE> {
     /// A sampler that tunes everything itself.
     pub fn new(target: &'t dyn LaneTarget) -> Self {
         Self(Settings { target, starts: Starts::default(), slice: SLICE })
     }
 
-    /// Partial unconstrained starting points; see [`Starts`].
+    /// Unconstrained starting points that the chains, or the superchains, cycle through. A
+    /// coordinate that is `None` is drawn uniformly between -2 and 2.
     #[must_use]
     pub fn starts(mut self, points: Vec<Vec<Option<f64>>>) -> Self {
         self.0.starts = Starts::new(points);
@@ -45,7 +46,7 @@ impl<'t, const SLICE: bool> Walk<'t, SLICE> {
     }
 }
 
-impl<const SLICE: bool> Algorithm for Walk<'_, SLICE> {
+impl<const SLICE: bool> Algorithm for GradientFree<'_, SLICE> {
     type Shared = Warmup;
     type Report = Report;
     type Group<'a>

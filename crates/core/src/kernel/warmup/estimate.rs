@@ -4,11 +4,10 @@
 //! nutpie does. For a normal posterior that is exact from any few points, even
 //! before the chains have mixed.
 
-use crate::simd::{dispatch, f64x8};
-
 use crate::kernel::linear::{Matrix, add_scaled, dot, median};
 use crate::kernel::metric::{MIXING_COST, Metric, MetricKind};
 use crate::lanes::{LANES, Lanes, SimdLevel};
+use crate::simd::{dispatch, f64x8};
 
 /// The scale at which a coordinate and its gradient vary equally, from their sums of squared
 /// deviations. It stays near `previous`, which matters where either does not vary.

@@ -3,6 +3,7 @@
 mod climb;
 mod estimate;
 mod history;
+pub mod notices;
 mod restart;
 
 use serde::{Deserialize, Serialize};
@@ -39,13 +40,6 @@ pub(super) struct Progress {
 impl Progress {
     /// A warning if warm-up took fewer than `needed` iterations.
     pub fn shortfall(&self, needed: u64) -> Option<Notice> {
-        (self.window.is_none() && self.elapsed < needed).then(|| {
-            let message = format!(
-                "a warm-up of {} iterations is too short to tune the sampler and to forget the \
-                 starting points; leave its length unset, or allow at least {needed}",
-                self.elapsed
-            );
-            Notice::new("short_warmup", message)
-        })
+        notices::short_warmup(self.elapsed, needed).filter(|_| self.window.is_none())
     }
 }

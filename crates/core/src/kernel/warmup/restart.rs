@@ -8,14 +8,15 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::notices;
 use crate::algorithm::Notice;
 use crate::kernel::chains::set_lane;
 use crate::lanes::Lanes;
 
 /// Where a chain spent a window.
 pub(in crate::kernel) struct Region<'a> {
+    /// The mean over the window.
     pub log_density: f64,
-
     /// The chain's last position.
     pub position: &'a [f64],
 }
@@ -87,17 +88,6 @@ impl Restarts {
     }
 
     pub fn notice(&self, first_chain: u64) -> Option<Notice> {
-        const LISTED: usize = 20;
-        let number = |&chain: &usize| (first_chain + chain as u64 + 1).to_string();
-        let mut list = self.moved.iter().take(LISTED).map(number).collect::<Vec<_>>().join(", ");
-        if self.moved.len() > LISTED {
-            list += &format!(" and {} more", self.moved.len() - LISTED);
-        }
-        let subject = if self.moved.len() == 1 { "chain" } else { "chains" };
-        let message = format!(
-            "warm-up moved {subject} {list} from regions of negligible mass to where other chains \
-             were; those regions were minor modes, or tails that are slow to leave"
-        );
-        (!self.moved.is_empty()).then(|| Notice::new("restarted_chains", message))
+        notices::restarted_chains(self.moved.iter().map(|&chain| first_chain + chain as u64))
     }
 }

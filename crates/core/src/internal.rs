@@ -1,0 +1,7 @@
+//! The parts of kernels that `mcmc-gibbs` builds on. They are no part of the public interface.
+
+pub use crate::kernel::block::NutsBlock;
+pub use crate::kernel::dynamics::Transition;
+pub use crate::kernel::limits::Limits;
+pub use crate::kernel::warmup::notices;
+pub use crate::moves::tuning::{Phase, ScaleTuner};
