@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::chains::lane_of;
 use crate::algorithm::{AlgorithmError, Setup};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::{Purpose, Stream};
@@ -36,32 +37,60 @@ impl Starts {
         Ok(())
     }
 
-    /// A position for each of `chains` where the density, and if asked its gradient, is finite.
-    pub fn find(
-        &self,
-        target: &dyn LaneTarget,
-        evaluator: &mut dyn Evaluator,
+    /// The source of starting points for `chains`.
+    pub fn search<'a>(
+        &'a self,
+        target: &'a dyn LaneTarget,
         setup: &Setup,
-        chains: Range<u64>,
+        chains: &Range<u64>,
+    ) -> Search<'a> {
+        let numbers: [u64; LANES] = std::array::from_fn(|lane| {
+            setup.start_number(chains.start.saturating_add(lane as u64))
+        });
+        let given = |number: u64| match self.0.len() as u64 {
+            0 => &[][..],
+            count => &self.0[(number % count) as usize],
+        };
+        Search {
+            target,
+            first_chain: chains.start,
+            given: numbers.map(given),
+            streams: numbers.map(|number| Stream::new(setup.seed, number, Purpose::Start)),
+        }
+    }
+}
+
+/// Draws starting points for one group.
+pub(super) struct Search<'a> {
+    target: &'a dyn LaneTarget,
+    first_chain: u64,
+    given: [&'a [Option<f64>]; LANES],
+    streams: [Stream; LANES],
+}
+
+impl Search<'_> {
+    /// The lanes in which some coordinate is drawn at random.
+    pub fn random_lanes(&self) -> Mask {
+        let dim = self.target.dim();
+        Mask::from_fn(|lane| self.given[lane].iter().flatten().count() < dim)
+    }
+
+    /// A new position in each of `lanes` where the density, and if asked its gradient, is finite.
+    pub fn find(
+        &mut self,
+        evaluator: &mut dyn Evaluator,
+        lanes: Mask,
         with_gradient: bool,
     ) -> Result<Vec<Lanes>, AlgorithmError> {
-        let dim = target.dim();
-        self.check(dim)?;
-        let number = |lane: usize| setup.start_number(chains.start.saturating_add(lane as u64));
-        let given = |lane: usize, i: usize| {
-            number(lane).checked_rem(self.0.len() as u64).and_then(|at| self.0[at as usize][i])
-        };
-        let mut streams: [_; LANES] =
-            std::array::from_fn(|lane| Stream::new(setup.seed, number(lane), Purpose::Start));
-        let (mut position, mut gradient) = (vec![Lanes::ZERO; dim], vec![Lanes::ZERO; dim]);
-        let mut searching = Mask::first((chains.end - chains.start) as usize);
-        let mut attempts = 0;
+        let mut position = vec![Lanes::ZERO; self.target.dim()];
+        let mut gradient = position.clone();
+        let (mut searching, mut attempts) = (lanes, 0);
         while searching.any() {
             attempts += 1;
             for lane in searching.iter() {
                 for (i, value) in position.iter_mut().enumerate() {
-                    let drawn = RADIUS * (2.0 * streams[lane].uniform() - 1.0);
-                    value[lane] = given(lane, i).unwrap_or(drawn);
+                    let drawn = RADIUS * (2.0 * self.streams[lane].uniform() - 1.0);
+                    value[lane] = self.given[lane].get(i).copied().flatten().unwrap_or(drawn);
                 }
             }
             let density = if with_gradient {
@@ -70,28 +99,33 @@ impl Starts {
                 evaluator.log_density(&position, searching)
             };
             let density =
-                density.map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
+                density.map_err(|fault| AlgorithmError::from_fault(self.first_chain, fault))?;
             searching &= Mask::from_fn(|lane| {
                 !density[lane].is_finite() || gradient.iter().any(|slope| !slope[lane].is_finite())
             });
-            let is_fixed = |lane| (0..dim).all(|i| given(lane, i).is_some());
-            if let Some(lane) =
-                searching.iter().find(|&lane| attempts == ATTEMPTS || is_fixed(lane))
-            {
-                let point: Vec<f64> = position.iter().map(|value| value[lane]).collect();
-                let cause =
-                    target.explain_rejection(&point).unwrap_or_else(|| match density[lane] {
-                        density if density.is_finite() => "the gradient is not finite".into(),
-                        density => format!("the log density is {density}"),
-                    });
-                let reason = if is_fixed(lane) {
-                    format!("the given values were rejected: {cause}")
-                } else {
-                    format!("{ATTEMPTS} random points were rejected, the last because {cause}")
-                };
-                return Err(AlgorithmError::NoStart { chain: chains.start + lane as u64, reason });
+            let hopeless =
+                if attempts == ATTEMPTS { searching } else { searching & !self.random_lanes() };
+            if let Some(lane) = hopeless.iter().next() {
+                return Err(self.refusal(lane, &position, density[lane]));
             }
         }
         Ok(position)
+    }
+
+    fn refusal(&self, lane: usize, position: &[Lanes], density: f64) -> AlgorithmError {
+        let point: Vec<f64> = lane_of(position, lane).collect();
+        let cause = self.target.explain_rejection(&point).unwrap_or_else(|| {
+            if density.is_finite() {
+                "the gradient is not finite".into()
+            } else {
+                format!("the log density is {density}")
+            }
+        });
+        let reason = if self.random_lanes().contains(lane) {
+            format!("{ATTEMPTS} random points were rejected, the last because {cause}")
+        } else {
+            format!("the given values were rejected: {cause}")
+        };
+        AlgorithmError::NoStart { chain: self.first_chain + lane as u64, reason }
     }
 }

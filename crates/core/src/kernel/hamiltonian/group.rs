@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::backlog::Backlog;
+use super::opening::foothold;
 use super::pool::Pool;
 use super::report::{Report, Totals};
 use super::schedule::{Orders, Warmup};
@@ -14,7 +15,7 @@ use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decod
 use crate::kernel::chains::{Chains, Streams, lane_of};
 use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::warmup::{History, climb};
+use crate::kernel::warmup::{Foothold, History, climb_again};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
 
@@ -59,24 +60,15 @@ impl<'a> HamiltonianGroup<'a> {
     ) -> Result<Self, AlgorithmError> {
         let (target, first) = (settings.target, numbers.start);
         let mut chains = Chains::new(target, setup, &numbers);
+        let Foothold { position, scales, .. } =
+            foothold(settings, setup, &numbers, &mut chains, shared.climbs())?;
         let mut point = Point::zeros(target.dim());
-        let position = point.parts().0;
-        position.copy_from_slice(&settings.starts.find(
-            target,
-            &mut chains,
-            setup,
-            numbers,
-            true,
-        )?);
-        let blame = |fault| AlgorithmError::from_fault(first, fault);
-        let active = chains.active;
-        let scales = shared.climbs().then(|| climb(&mut chains, position, active));
-        let scales = scales.transpose().map_err(blame)?.unwrap_or_default();
+        point.parts().0.copy_from_slice(&position);
         let streams = Streams::new(setup.seed, first);
         let state =
             State { point, streams, step_size: Lanes::ZERO, flights: 0, notes: Notes::default() };
         let mut group = Self::assemble(chains, state, shared);
-        group.apply(shared).map_err(blame)?;
+        group.apply(shared).map_err(|fault| AlgorithmError::from_fault(first, fault))?;
         group.state.notes.scales = scales;
         Ok(group)
     }
@@ -240,8 +232,13 @@ impl Group for HamiltonianGroup<'_> {
             History::new(state.point.values.len(), self.orders.window, self.orders.kept, 1);
         state.notes = Notes { history, ..Notes::default() };
         shared.restarts.apply(&chains.indices, state.point.parts().0);
-        let (simd, active) = (chains.simd, chains.active);
-        System { simd, evaluator: chains, metric: &self.metric }.evaluate(&mut state.point, active)
+        let (active, suspects) = (chains.active, shared.restarts.suspects(&chains.indices));
+        let mut system = System { simd: chains.simd, evaluator: chains, metric: &self.metric };
+        if suspects.any() {
+            // Only a chain that cannot find its own way up needs a restart, and the user a warning.
+            climb_again(&mut system, state.point.parts().0, suspects, shared.ceiling())?;
+        }
+        system.evaluate(&mut state.point, active)
     }
 
     fn save(&self) -> Result<Vec<u8>, AlgorithmError> {

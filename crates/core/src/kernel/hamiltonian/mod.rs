@@ -3,6 +3,7 @@
 mod backlog;
 mod group;
 mod mixing;
+mod opening;
 mod pool;
 mod report;
 mod schedule;

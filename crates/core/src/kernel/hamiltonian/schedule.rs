@@ -85,17 +85,24 @@ impl Warmup {
         self.stage == Stage::Climb
     }
 
+    /// The log density at which a chain that has fallen behind stops climbing. Unless the posterior
+    /// looks normal, what lies above the best chain may be the neck of a funnel.
+    pub(super) fn ceiling(&self) -> f64 {
+        if self.pools[0].trees.misfit > 0.5 { self.restarts.best_density } else { f64::INFINITY }
+    }
+
     pub(super) fn meet(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) {
         self.progress.elapsed += self.progress.window.unwrap_or(0);
         let (stage, elapsed) = (self.stage, self.progress.elapsed);
         let has_coordinates = settings.target.dim() > 0;
         let mut negligible = vec![false; reports.len()];
-        self.restarts.skip();
         if matches!(stage, Stage::Metric(_)) && self.pools.len() == 1 && has_coordinates {
             let regions: Vec<_> = reports.iter().map(Report::region).collect();
             negligible = self
                 .restarts
                 .judge(&regions, |chain| reports[chain].log_volume(&self.pools[0].metric));
+        } else {
+            self.restarts.acquit();
         }
         let laggards = negligible.iter().filter(|&&negligible| negligible).count();
         let mut settled = laggards == 0;

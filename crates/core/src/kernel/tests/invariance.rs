@@ -190,7 +190,11 @@ impl Algorithm for Sweep<'_> {
     ) -> Result<SweepGroup<'_>, AlgorithmError> {
         let streams = Stream::group(setup.seed, chains.start, Purpose::Kernel);
         let mut evaluator = self.target.evaluator(setup.simd);
-        let position = Starts::default().find(self.target, &mut *evaluator, setup, chains, true)?;
+        let position = Starts::default().search(self.target, setup, &chains).find(
+            &mut *evaluator,
+            Mask::ALL,
+            true,
+        )?;
         Ok(self.group((
             position,
             streams,

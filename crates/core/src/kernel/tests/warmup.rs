@@ -1,8 +1,10 @@
 //! Warm-up on awkward targets, starts and settings.
 
 use super::{column_mean, has_notice, run, with_warmup, z_score};
-use crate::algorithm::{Algorithm, AlgorithmError, Choice, SerialRun, Setup, sample_serially};
-use crate::kernel::linear::mean;
+use crate::algorithm::{
+    Adapt, Algorithm, AlgorithmError, Choice, SerialRun, Setup, sample_serially,
+};
+use crate::kernel::linear::{add_scaled, dot, mean};
 use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
 use crate::target::builtin::{Component, CorrelatedNormal, Funnel, Mixture};
 use crate::target::{Density, Differentiable, Failure};
@@ -90,6 +92,59 @@ fn chains_in_a_negligible_mode_are_restarted_and_reported() {
     let (target, starts) = two_modes(Component { weight: 1e-20, mean: 60.0, scale: 1.0 });
     assert_eq!(chains_in_second_mode(&Auto::new(&target).starts(starts.clone())), (0, true));
     assert_eq!(chains_in_second_mode(&Metropolis::new(&target).starts(starts)), (0, true));
+}
+
+#[test]
+fn chains_that_lag_in_a_tail_catch_up_without_a_restart() {
+    // A Poisson regression on powers of one predictor: log-concave, with very steep tails.
+    let regression = Differentiable::new(4, |slopes: &[f64], gradient: &mut [f64]| {
+        let mut log_density = 0.0;
+        for x in (-15..=15).map(|row| f64::from(row) / 8.0) {
+            let (powers, count) = ([1.0, x, x * x, x * x * x], (200.0 + 60.0 * x).round());
+            let log_rate = dot(slopes, &powers);
+            add_scaled(gradient, count - libm::exp(log_rate), &powers);
+            log_density += count * log_rate - libm::exp(log_rate);
+        }
+        log_density
+    });
+    // Every fourth chain starts where one row's rate swamps the others.
+    let mut starts = vec![vec![Some(5.0), Some(0.0), Some(0.0), Some(0.0)]; 4];
+    starts[3] = vec![Some(30.0), Some(10.0), Some(10.0), Some(10.0)];
+    for seed in 0..8 {
+        let run = run(&Auto::new(&regression).starts(starts.clone()), &Setup::new(seed, 16), 20);
+        assert!(!has_notice(&run, "restarted_chains"), "seed {seed}");
+        let intercepts = chain_means(&run, "x[1]", |x| x);
+        assert!(intercepts.iter().all(|mean| (mean - libm::log(200.0)).abs() < 0.1), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_chain_that_learns_alone_leaves_a_cliff_for_another_start() {
+    // A quarter of the random starts are where rounding hides every change of the density.
+    let cliff = Differentiable::new(1, |x: &[f64], gradient: &mut [f64]| {
+        gradient[0] = if x[0] < 1.0 { -100.0 * x[0] } else { 0.0 };
+        if x[0] < 1.0 { -50.0 * x[0] * x[0] } else { -1e40 }
+    });
+    let alone = |chains| {
+        let setup = Setup { adapt: Adapt::Independent, chains, ..Setup::new(13, 1) };
+        chain_means(&run(&Nuts::new(&cliff), &with_warmup(setup, 50), 20), "x[1]", f64::abs)
+    };
+    let distances = alone(0..16);
+    assert!(distances.iter().all(|&distance| distance < 0.5), "{distances:?}");
+    assert_eq!(alone(3..9), distances[3..9]);
+}
+
+#[test]
+fn metropolis_lets_chains_travel_along_a_ridge_before_it_restarts_any() {
+    // The intercept and slope of a regression on a predictor that is far from centred.
+    let ridge = Density::new(2, |x: &[f64]| {
+        let (along, across) = (x[0] - 30.0, 300.0 * (x[1] + x[0] / 10.0));
+        -(along * along + across * across) / 2.0
+    });
+    let starts = [30.0, 0.0].map(|x| vec![Some(x), Some(-x / 10.0)]).to_vec();
+    let run = run(&Metropolis::new(&ridge).starts(starts), &Setup::new(14, 16), 500);
+    assert!(!has_notice(&run, "restarted_chains"));
+    assert!(z_score(&chain_means(&run, "x[1]", |x| x), 30.0) < 5.0);
 }
 
 #[test]

@@ -65,7 +65,9 @@ impl<'a> WalkGroup<'a> {
     ) -> Result<Self, AlgorithmError> {
         let (target, first) = (settings.target, numbers.start);
         let mut chains = Chains::new(target, setup, &numbers);
-        let position = settings.starts.find(target, &mut chains, setup, numbers, false)?;
+        let active = chains.active;
+        let position =
+            settings.starts.search(target, setup, &numbers).find(&mut chains, active, false)?;
         let walker =
             Walker { position, log_density: Lanes::ZERO, streams: Streams::new(setup.seed, first) };
         let state = State {

@@ -1,5 +1,7 @@
 //! Warm-up without gradients: windows of fixed lengths, each of which refits the scales.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -11,6 +13,9 @@ use crate::kernel::warmup::{Progress, Region, Restarts, covariance_metric, pool_
 
 /// Beyond this dimension the proposal is diagonal.
 const LARGEST_DENSE: usize = 200;
+/// How many windows may be left at a restart. Earlier, a chain that lags is probably still on its
+/// way; later, it would have no time to part from its donor.
+const RESTART_WINDOWS: RangeInclusive<usize> = 2..=8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
@@ -132,9 +137,10 @@ impl Warmup {
         self.progress.elapsed += window;
         let dim = settings.target.dim();
         let mut negligible = vec![false; reports.len()];
-        self.restarts.skip();
-        // A restarted chain needs some windows to part from its donor.
-        if self.pools.len() == 1 && self.windows.len() >= 2 && dim > 0 {
+        if !RESTART_WINDOWS.contains(&self.windows.len()) {
+            self.restarts.acquit();
+        }
+        if self.pools.len() == 1 && self.windows.len() >= *RESTART_WINDOWS.start() && dim > 0 {
             let regions: Vec<_> = reports.iter().map(|report| region(report, window)).collect();
             negligible = self.restarts.judge(&regions, |chain| log_volume(&reports[chain]));
         }

@@ -8,6 +8,7 @@
 use std::collections::VecDeque;
 
 use crate::kernel::chains::{lane_of, set_lane};
+use crate::kernel::dynamics::{Point, System};
 use crate::kernel::linear::{add_scaled, dot};
 use crate::lanes::{Lanes, Mask};
 use crate::target::{Evaluator, Fault};
@@ -17,24 +18,93 @@ const MEMORY: usize = 6;
 /// The evaluations over which progress is judged.
 const PATIENCE: usize = 6;
 
-/// Moves `position` uphill in the active lanes, and returns a guess at each coordinate's scale.
+/// Where a climb has ended.
+#[derive(Default)]
+pub(in crate::kernel) struct Foothold {
+    pub position: Vec<Lanes>,
+    /// A guess at each coordinate's scale.
+    pub scales: Vec<Lanes>,
+    /// The highest log density that was reached.
+    pub height: Lanes,
+}
+
+impl Foothold {
+    /// Takes those of `lanes` from `other` in which it is higher.
+    pub fn keep_higher(&mut self, lanes: Mask, other: &Self) {
+        for lane in lanes.iter() {
+            if other.height[lane] > self.height[lane] {
+                let own = self.position.iter_mut().chain(&mut self.scales);
+                own.zip(other.position.iter().chain(&other.scales))
+                    .for_each(|(own, new)| own[lane] = new[lane]);
+                self.height[lane] = other.height[lane];
+            }
+        }
+    }
+}
+
+/// Goes uphill from `start` in the active lanes.
 pub(in crate::kernel) fn climb(
     evaluator: &mut dyn Evaluator,
+    start: Vec<Lanes>,
+    active: Mask,
+) -> Result<Foothold, Fault> {
+    let mut evaluate =
+        |at: &[Lanes], lanes, gradient: &mut [Lanes]| evaluator.gradient(at, lanes, gradient);
+    ascend(&mut evaluate, start, active, f64::INFINITY)
+}
+
+/// Moves `position` uphill in the standard coordinates of a metric that has been learnt since,
+/// until the log density reaches `ceiling`. A few steps then end a climb that had stalled.
+pub(in crate::kernel) fn climb_again(
+    system: &mut System<'_>,
     position: &mut [Lanes],
     active: Mask,
-) -> Result<Vec<Lanes>, Fault> {
+    ceiling: f64,
+) -> Result<(), Fault> {
+    let (origin, simd, metric) = (position.to_vec(), system.simd, system.metric);
+    let place = |offset: &[Lanes], position: &mut [Lanes]| {
+        let mut step = offset.to_vec();
+        metric.mix(simd, &mut step);
+        for (i, x) in position.iter_mut().enumerate() {
+            for lane in active.iter() {
+                x[lane] = origin[i][lane] + metric.scales[i][lane] * step[i][lane];
+            }
+        }
+    };
+    let mut point = Point::zeros(origin.len());
+    let mut evaluate = |offset: &[Lanes], lanes, force: &mut [Lanes]| {
+        place(offset, point.parts().0);
+        system.evaluate(&mut point, lanes)?;
+        force.copy_from_slice(point.force());
+        Ok(point.log_density)
+    };
+    let end = ascend(&mut evaluate, vec![Lanes::ZERO; origin.len()], active, ceiling)?;
+    place(&end.position, position);
+    Ok(())
+}
+
+/// The log density in some lanes, with its gradient written to the last argument.
+type Landscape<'a> = dyn FnMut(&[Lanes], Mask, &mut [Lanes]) -> Result<Lanes, Fault> + 'a;
+
+fn ascend(
+    evaluate: &mut Landscape<'_>,
+    mut position: Vec<Lanes>,
+    active: Mask,
+    ceiling: f64,
+) -> Result<Foothold, Fault> {
     let mut gradient = vec![Lanes::ZERO; position.len()];
-    let density = evaluator.gradient(position, active, &mut gradient)?;
+    let density = evaluate(&position, active, &mut gradient)?;
     let site = |position: &[Lanes], gradient: &[Lanes], density: Lanes, lane| Site {
         position: lane_of(position, lane).collect(),
         gradient: lane_of(gradient, lane).collect(),
         density: density[lane],
     };
-    let start = |lane| (lane, Climber::new(site(position, &gradient, density, lane)));
+    let start = |lane| (lane, Climber::new(site(&position, &gradient, density, lane)));
     let mut climbers: Vec<_> = active.iter().map(start).collect();
     for _ in 0..MOST_EVALUATIONS {
         let mut climbing = Mask::NONE;
-        for (lane, climber) in climbers.iter().filter(|(_, climber)| !climber.has_arrived()) {
+        for (lane, climber) in climbers.iter().filter(|(_, climber)| !climber.has_arrived(ceiling))
+        {
             climbing.set(*lane, true);
             let trial = climber.best.position.iter().zip(&climber.step);
             position.iter_mut().zip(trial).for_each(|(x, (from, step))| x[*lane] = from + step);
@@ -42,24 +112,21 @@ pub(in crate::kernel) fn climb(
         if climbing.is_empty() {
             break;
         }
-        let density = evaluator.gradient(position, climbing, &mut gradient)?;
+        let density = evaluate(&position, climbing, &mut gradient)?;
         for (lane, climber) in climbers.iter_mut().filter(|(lane, _)| climbing.contains(*lane)) {
-            climber.observe(site(position, &gradient, density, *lane));
+            climber.observe(site(&position, &gradient, density, *lane));
         }
     }
-    let mut scales = vec![Lanes::splat(1.0); position.len()];
-    for (lane, climber) in &climbers {
-        set_lane(
-            position,
-            *lane,
-            climber.path.front().map_or(&climber.best, |site| site).position.as_slice(),
-        );
-        for ((scale, variance), x) in scales.iter_mut().zip(&climber.variances).zip(&*position) {
+    let (mut scales, mut height) = (vec![Lanes::splat(1.0); position.len()], Lanes::ZERO);
+    for &(lane, ref climber) in &climbers {
+        set_lane(&mut position, lane, &climber.path.front().unwrap_or(&climber.best).position);
+        for ((scale, variance), x) in scales.iter_mut().zip(&climber.variances).zip(&position) {
             // A step that is lost in rounding could never show that the guess was too small.
-            scale[*lane] = variance.sqrt().max(1e-12 * x[*lane].abs());
+            scale[lane] = variance.sqrt().max(1e-12 * x[lane].abs());
         }
+        height[lane] = climber.best.density;
     }
-    Ok(scales)
+    Ok(Foothold { position, scales, height })
 }
 
 struct Site {
@@ -105,11 +172,13 @@ impl Climber {
         climber
     }
 
-    fn has_arrived(&self) -> bool {
+    fn has_arrived(&self, ceiling: f64) -> bool {
         let fluctuation = 1.0 + self.step.len() as f64 / 2.0;
         let expected = dot(&self.step, &self.best.gradient);
         let earlier = self.record.iter().rev().nth(PATIENCE);
-        !expected.is_normal() || earlier.is_some_and(|then| self.best.density - then < fluctuation)
+        self.best.density >= ceiling
+            || !expected.is_normal()
+            || earlier.is_some_and(|then| self.best.density - then < fluctuation)
     }
 
     fn observe(&mut self, trial: Site) {

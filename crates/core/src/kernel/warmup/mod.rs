@@ -8,7 +8,7 @@ mod restart;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use climb::climb;
+pub(super) use climb::{Foothold, climb, climb_again};
 pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
 pub(super) use history::History;
 pub(super) use restart::{Region, Restarts};

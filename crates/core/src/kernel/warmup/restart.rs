@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::notices;
 use crate::algorithm::Notice;
 use crate::kernel::chains::set_lane;
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, Mask};
 
 /// Where a chain spent a window.
 pub(in crate::kernel) struct Region<'a> {
@@ -28,6 +28,10 @@ pub(in crate::kernel) struct Restarts {
     /// The shortfall in log mass of each chain that was negligible at the last meeting.
     suspects: Vec<Option<f64>>,
     moved: BTreeSet<usize>,
+    /// The best chain's mean log density. Groups read it as they apply a meeting, so no checkpoint
+    /// needs it.
+    #[serde(skip)]
+    pub best_density: f64,
 }
 
 impl Restarts {
@@ -51,6 +55,7 @@ impl Restarts {
         let masses: Vec<f64> =
             densities().enumerate().map(|(chain, density)| density + log_volume(chain)).collect();
         let best = (0..regions.len()).max_by(|&a, &b| masses[a].total_cmp(&masses[b])).unwrap_or(0);
+        self.best_density = regions[best].log_density;
         let deficit = |chain: usize| {
             (masses[best] - masses[chain])
                 .min(regions[best].log_density - regions[chain].log_density)
@@ -75,9 +80,16 @@ impl Restarts {
         negligible
     }
 
-    /// Holds a meeting that restarts nothing.
-    pub fn skip(&mut self) {
+    /// Forgets the last meeting, so that this one restarts nothing.
+    pub fn acquit(&mut self) {
         self.moves.clear();
+        self.suspects.clear();
+    }
+
+    /// The lanes of a group's `chains` that the last meeting found negligible but left in place.
+    pub fn suspects(&self, chains: &Range<usize>) -> Mask {
+        let own = self.suspects.get(chains.clone()).unwrap_or_default();
+        Mask::from_fn(|lane| own.get(lane).is_some_and(Option::is_some))
     }
 
     /// Moves those of a group's `chains` that the last meeting restarted.
