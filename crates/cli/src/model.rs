@@ -33,7 +33,7 @@ pub struct Sources {
 impl ModelFiles {
     pub fn read(&self, init: Option<&Path>) -> Result<Sources> {
         let program = Program::read(&self.model).map_err(Failure::located)?;
-        program.notes.iter().for_each(|note| log::note(note));
+        program.notes().iter().for_each(|note| log::note(note));
         let mut inputs =
             vec![Input::new(InputKind::Model, self.model.to_string_lossy(), program.text())];
         for (name, text) in program.included_files() {

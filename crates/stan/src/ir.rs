@@ -16,28 +16,28 @@ pub type Slot = usize;
 #[derive(Clone)]
 pub struct Program {
     /// The text that spans point into.
-    pub sources: SourceMap,
+    pub(crate) sources: SourceMap,
     /// Remarks for the user, such as the use of old syntax.
-    pub notes: Vec<SourceError>,
+    pub(crate) notes: Vec<SourceError>,
     /// The size of the program's frame.
-    pub slots: usize,
+    pub(crate) slots: usize,
     /// How deep statements, expressions and calls can nest in a run; `usize::MAX` if functions may
     /// recurse.
-    pub depth: usize,
+    pub(crate) depth: usize,
     /// The user's functions.
-    pub functions: Vec<UserFunction>,
+    pub(crate) functions: Vec<UserFunction>,
     /// The `data` block.
-    pub data: Vec<Declaration>,
+    pub(crate) data: Vec<Declaration>,
     /// The `transformed data` block.
-    pub transformed_data: Vec<Statement>,
+    pub(crate) transformed_data: Vec<Statement>,
     /// The `parameters` block. Unlike in Stan, it may declare ints.
-    pub parameters: Vec<Declaration>,
+    pub(crate) parameters: Vec<Declaration>,
     /// The `transformed parameters` block.
-    pub transformed_parameters: Vec<Statement>,
+    pub(crate) transformed_parameters: Vec<Statement>,
     /// The `model` block.
-    pub model: Vec<Statement>,
+    pub(crate) model: Vec<Statement>,
     /// The `generated quantities` block.
-    pub generated_quantities: Vec<Statement>,
+    pub(crate) generated_quantities: Vec<Statement>,
 }
 
 /// The variables that a block declares at its top level, whose constraints hold at its end.
@@ -183,6 +183,8 @@ pub enum StatementKind {
         path: Vec<Access>,
         /// The new value.
         value: Expression,
+        /// Whether the variable is stored with each draw, which fixes its sizes even if it is empty.
+        is_stored: bool,
     },
     /// `target +=` and `jacobian +=`: adds every scalar in the value to the log density.
     Increment(Expression),
@@ -317,8 +319,6 @@ pub struct UserCall {
 pub struct Ode {
     /// Whether a solver for stiff systems was asked for.
     pub stiff: bool,
-    /// Whether states are `array[] real`, as in `integrate_ode_*`, and not vectors.
-    pub array_states: bool,
     /// An index into [`Program::functions`], called with the time, the state and `arguments`.
     pub function: usize,
     /// The state at `initial_time`.

@@ -1,11 +1,14 @@
 //! A compiler from Stan models to targets on SIMD lanes.
+//!
+//! A [`Program`] is a checked model, and [`Data`] holds the values for its `data` block. Together
+//! they compile to a [`Model`], or to a [`GibbsModel`] if parameters are to be updated one by one.
 
 mod check;
 mod constraint;
 mod context;
 mod data;
 mod interpret;
-pub mod ir;
+mod ir;
 mod library;
 mod linear;
 mod model;
@@ -13,10 +16,11 @@ mod ode;
 mod program;
 mod ranges;
 mod signature;
-pub mod source;
+mod source;
+mod stack;
 mod syntax;
 mod text;
-pub mod types;
+mod types;
 mod value;
 
 pub use data::{Data, DataError};
@@ -24,8 +28,3 @@ pub use ir::Program;
 pub use mcmc_gibbs as gibbs;
 pub use model::{GibbsModel, Model, ModelError};
 pub use source::SourceError;
-
-/// The names of the built-in functions, with each form of a distribution under its own.
-pub fn function_names() -> impl Iterator<Item = &'static str> {
-    library::names()
-}

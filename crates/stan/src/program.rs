@@ -2,16 +2,12 @@
 
 use std::io;
 use std::path::Path;
-use std::thread;
 
 use crate::ir::{Declaration, Program};
 use crate::source::{Problem, SourceError, SourceMap, Span};
+use crate::stack::{NoThread, on_large_stack};
 use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
-use crate::types::Type;
 use crate::{check, text};
-
-/// Room to recurse to the limit of nesting, even when unoptimised. Untouched pages cost nothing.
-pub(crate) const STACK_BYTES: usize = 64 << 20;
 
 impl Program {
     /// Reads and checks a model. Included files are looked for in the model's folder, and then in
@@ -56,19 +52,18 @@ impl Program {
         checked.map_err(|problem| sources.locate(problem))
     }
 
+    /// Remarks for the user that do not stop the model, such as on syntax that Stan has removed.
+    pub fn notes(&self) -> &[SourceError] {
+        &self.notes
+    }
+
     /// Whether some parameter is an integer, or holds one.
     pub fn has_integer_parameters(&self) -> bool {
         self.integer_parameters().next().is_some()
     }
 
     pub(crate) fn integer_parameters(&self) -> impl Iterator<Item = &Declaration> {
-        fn holds_integer(ty: &Type) -> bool {
-            match ty.innermost().0 {
-                Type::Tuple(members) => members.iter().any(holds_integer),
-                element => *element == Type::Int,
-            }
-        }
-        self.parameters.iter().filter(|parameter| holds_integer(&parameter.sized.unsized_type()))
+        self.parameters.iter().filter(|parameter| parameter.sized.unsized_type().has_ints())
     }
 
     /// The text of the model's own file.
@@ -86,12 +81,8 @@ impl Program {
     }
 }
 
-fn on_large_stack<T: Send>(job: impl FnOnce() -> Result<T, Problem> + Send) -> Result<T, Problem> {
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
-        let worker = worker.map_err(|error| {
-            Problem::new(Span::default(), format!("cannot start a thread for the parser: {error}"))
-        })?;
-        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+impl From<NoThread> for Problem {
+    fn from(NoThread(cause): NoThread) -> Problem {
+        Problem::new(Span::default(), format!("cannot start a thread for the parser: {cause}"))
+    }
 }

@@ -150,7 +150,7 @@ impl SourceError {
 
     /// Marks this as a remark that does not stop the model from running.
     #[must_use]
-    pub fn into_note(mut self) -> SourceError {
+    pub(crate) fn into_note(mut self) -> SourceError {
         self.0.severity = Severity::Advice;
         self
     }

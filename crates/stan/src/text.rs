@@ -15,24 +15,9 @@ pub(crate) fn read(path: &Path, limit: usize) -> io::Result<String> {
     if file.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         return Err(too_large());
     }
-    Ok(decode(bytes))
-}
-
-/// Text in UTF-8, or in UTF-16 with a byte-order mark, as Windows programs save it.
-///
-/// Other bytes, such as Latin-1 letters, become U+FFFD. They are harmless in comments and labels,
-/// and nothing that gives a number accepts them.
-fn decode(bytes: Vec<u8>) -> String {
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes)
-                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        }
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units)
+    // A byte-order mark selects UTF-16. Bytes of other encodings become U+FFFD, which is harmless
+    // in comments and labels, and part of no number.
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Up to three `candidates` that differ from `name` by letter case or a slip of the keys.

@@ -68,8 +68,9 @@ impl<'a> Checker<'a> {
             part = *whole;
         }
         path.reverse();
-        let slot = self.variable(name, span)?.slot;
-        statements.push(StatementKind::Assign { slot, path, value }.at(span));
+        let variable = self.variable(name, span)?;
+        let (slot, is_stored) = (variable.slot, matches!(variable.origin, Origin::Stored(_)));
+        statements.push(StatementKind::Assign { slot, path, value, is_stored }.at(span));
         Ok(())
     }
 
@@ -87,8 +88,12 @@ impl<'a> Checker<'a> {
             }
         };
         let reason = match self.variable(name, target.span)?.origin {
-            Origin::Declared(block) if block == self.block => return Ok(name),
-            Origin::Declared(block) => format!("it belongs to the `{}` block", block.name()),
+            Origin::Declared(block) | Origin::Stored(block) if block == self.block => {
+                return Ok(name);
+            }
+            Origin::Declared(block) | Origin::Stored(block) => {
+                format!("it belongs to the `{}` block", block.name())
+            }
             Origin::Argument => "it is an argument".into(),
             Origin::Loop => "it is the variable of a loop".into(),
         };

@@ -32,15 +32,22 @@ impl<'a> Checker<'a> {
             self.block,
             Block::Data | Block::TransformedData | Block::GeneratedQuantities
         );
-        let slot = self.frame.declare(name, ty.clone(), Origin::Declared(self.block), varies)?;
+        let is_stored = self.declares_stored();
+        let origin = if is_stored { Origin::Stored } else { Origin::Declared };
+        let slot = self.frame.declare(name, ty.clone(), origin(self.block), varies)?;
         let declaration = Declaration { name: name.text.to_owned(), slot, sized, span };
         statements.push(Statement { kind: StatementKind::Declare(Box::new(declaration)), span });
         if let Some(value) = &declarator.value {
             let value = self.expect(value, &ty, &format!("the value of `{}`", name.text))?;
-            let kind = StatementKind::Assign { slot, path: Vec::new(), value };
+            let kind = StatementKind::Assign { slot, path: Vec::new(), value, is_stored };
             statements.push(Statement { kind, span });
         }
         Ok(())
+    }
+
+    /// Whether a variable that is declared here is stored with each draw.
+    fn declares_stored(&self) -> bool {
+        self.frame.depth == 0 && self.block >= Block::Parameters
     }
 
     /// `element` inside arrays of these sizes, all inside `outer` further array dimensions.
@@ -76,7 +83,7 @@ impl<'a> Checker<'a> {
     }
 
     fn sizes(&mut self, sizes: &[ast::Expression<'a>]) -> Checked<Vec<Expression>> {
-        self.frame.in_fixed_size = self.frame.depth == 0 && self.block >= Block::Parameters;
+        self.frame.in_fixed_size = self.declares_stored();
         let sizes = sizes.iter().map(|size| self.expect(size, &Type::Int, "a size")).collect();
         self.frame.in_fixed_size = false;
         sizes

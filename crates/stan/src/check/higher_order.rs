@@ -145,7 +145,6 @@ impl<'a> Checker<'a> {
         let system = self.callback(function, &[&Type::Real, &state], &arguments, &state)?;
         let ode = Ode {
             stiff: layout == Layout::Adjoint || call.name.text.contains("_bdf"),
-            array_states,
             function: system.index,
             initial_state,
             initial_time,

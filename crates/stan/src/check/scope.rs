@@ -12,6 +12,8 @@ use crate::types::Type;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     Declared(Block),
+    /// Declared, and stored with each draw.
+    Stored(Block),
     Argument,
     Loop,
 }

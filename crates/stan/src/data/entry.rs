@@ -19,7 +19,6 @@ impl<'a> Entry<'a> {
         };
         match (self.rows, declared, &values[..]) {
             _ if fits(shape, declared) => Ok(values),
-            (Some(_), &[size, 1], _) if *shape == [size] => Ok(values),
             // A table can hold a scalar only by repeating it or by leaving cells empty.
             (Some(_), [], [first, rest @ ..]) if rest.iter().all(|x| x == first) => {
                 Ok(&values[..1])
@@ -99,12 +98,14 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// JSON cannot give the sizes of an empty array, and R does not tell a scalar from an array of one.
+/// JSON cannot give the sizes of an empty array. R does not tell a scalar from an array of one, and
+/// turns a single row or column into a vector and back without notice.
 fn fits(found: &[usize], declared: &[usize]) -> bool {
-    let single = |shape: &[usize]| shape.iter().all(|&size| size == 1);
+    let long = |shape: &[usize]| Vec::from_iter(shape.iter().copied().filter(|&size| size != 1));
+    let is_same_line = || long(found).len() <= 1 && long(found) == long(declared);
     found == declared
         || (found.contains(&0) && declared.contains(&0))
-        || (single(found) && single(declared))
+        || (found.len() != declared.len() && is_same_line())
 }
 
 /// The indices, from 1, of the element at `offset` when the last index runs fastest.

@@ -13,8 +13,6 @@ use crate::value::{Shape, Value};
 
 /// Kernels keep dozens of vectors of this length for each chain.
 const MAX_PARAMETERS: usize = 10_000_000;
-/// The most scalars in the variables that one run has declared and still holds.
-const MAX_HELD: usize = 400_000_000;
 
 /// Makes a parameter's value and log Jacobian from as many coordinates as it asks for.
 pub type Binder = fn(
@@ -55,11 +53,8 @@ impl<'a> Interpreter<'a> {
         let shape = self.shape(declaration)?;
         let (room, place) = (shape.room(), self.frame.base + declaration.slot);
         self.count_work(room / ELEMENTS_IN_A_STEP, declaration.span)?;
-        self.frame.held = self.frame.held + room - self.locals[place].room;
-        if self.frame.held > MAX_HELD {
-            let message = format!("all variables together may hold at most {MAX_HELD} numbers");
-            return Err(Halt::Limit(message).at(declaration.span));
-        }
+        self.frame.held -= std::mem::take(&mut self.locals[place].room);
+        self.hold(room, declaration.span)?;
         self.locals[place] = Local { value: shape.undefined(), scope: self.context.running, room };
         Ok(())
     }

@@ -14,10 +14,12 @@ use crate::value::Value;
 
 const MAX_CALL_DEPTH: usize = 5_000;
 /// How much stack the calls in progress may take, leaving room for the deepest expression.
-const MAX_CALL_STACK_BYTES: usize = crate::program::STACK_BYTES / 2;
+const MAX_CALL_STACK_BYTES: usize = crate::stack::STACK_BYTES / 2;
 /// Recursion or a `while` that only a parameter can end is not unrolled past these.
 const MAX_MASKED_CALL_DEPTH: usize = 100;
 const MAX_MASKED_ITERATIONS: usize = 1_000;
+/// With more turns left after some lanes may have broken out, a `for` is a `while` in disguise.
+const MAX_TURNS_AFTER_BREAK: f64 = 50_000.0;
 
 /// Far below the limit on all steps, so that the usual endless loop is refused in seconds.
 const MAX_WHILE_TURNS: usize = 20_000_000;
@@ -26,7 +28,7 @@ const MAX_WHILE_TURNS: usize = 20_000_000;
 pub(super) struct Frame {
     /// Where its variables begin.
     pub base: usize,
-    /// The scalars in the variables that it and its callers have declared.
+    /// The scalars in the variables and pending operands of it and its callers.
     pub held: usize,
     depth: usize,
     stack_start: usize,
@@ -128,6 +130,9 @@ impl Interpreter<'_> {
         self.repeat(|this| {
             if next > last {
                 return Ok(false);
+            }
+            if !this.frame.broken.is(0.0) && last - next > MAX_TURNS_AFTER_BREAK {
+                return Err(Halt::NeedsValues.at(bounds[1].span));
             }
             let index = Expr::constant(next);
             next += 1.0;

@@ -4,12 +4,15 @@ use mcmc_graph::Expr;
 
 use super::indexing::{self, Selector, blend};
 use super::{ELEMENTS_IN_A_STEP, Interpreter, Run};
-use crate::context::Halt;
+use crate::context::{Halt, check_size};
 use crate::ir::{Access, Expression, ExpressionKind, Index, UserCall};
 use crate::library::Function;
 use crate::source::Span;
 use crate::types::Type;
 use crate::value::{Matrix, Value};
+
+/// Operands with fewer scalars cannot fill memory, however deep they nest.
+const LARGE: usize = 1000;
 
 /// The functions whose work does not grow with their arguments.
 const ONLY_LOOK_UP: [&str; 14] = [
@@ -63,7 +66,11 @@ impl Interpreter<'_> {
             ExpressionKind::Row(items) => {
                 row(&self.items_of_one_size(items, span)?, &expression.ty)
             }
-            ExpressionKind::Tuple(members) => Value::tuple(self.evaluate_all(members)?),
+            ExpressionKind::Tuple(members) => {
+                let tuple = Value::tuple(self.evaluate_all(members)?);
+                check_size(&[tuple.count()]).map_err(|halt| halt.at(span))?;
+                tuple
+            }
             ExpressionKind::Target => {
                 let total = Expr::sum(self.context.terms.drain(..));
                 self.context.terms.push(total);
@@ -74,11 +81,20 @@ impl Interpreter<'_> {
     }
 
     pub fn evaluate_all(&mut self, expressions: &[Expression]) -> Run<Vec<Value>> {
-        expressions.iter().map(|expression| self.evaluate(expression)).collect()
+        let held = self.frame.held;
+        let evaluate = |expression: &Expression| {
+            let value = self.evaluate(expression)?;
+            self.hold(value.unshared_count(), expression.span).map(|()| value)
+        };
+        let values = expressions.iter().map(evaluate).collect();
+        self.frame.held = held;
+        values
     }
 
     fn items_of_one_size(&mut self, items: &[Expression], span: Span) -> Run<Vec<Value>> {
         let items = self.evaluate_all(items)?;
+        let each = items.first().map_or(0, Value::count);
+        check_size(&[items.len(), each]).map_err(|halt| halt.at(span))?;
         if !items.iter().all(|item| item.same_sizes(&items[0])) {
             return Err(Halt::Invalid("the elements differ in size".into()).at(span));
         }
@@ -92,12 +108,16 @@ impl Interpreter<'_> {
         unnormalised: bool,
         call: &Expression,
     ) -> Run {
-        let (start, mut work) = (self.arguments.len(), 0);
+        let (start, held, mut work) = (self.arguments.len(), self.frame.held, 0);
         for argument in arguments {
             let value = self.evaluate(argument)?;
-            work += outer_size(&value);
+            work += value.count();
+            if work >= LARGE {
+                self.hold(value.unshared_count(), argument.span)?;
+            }
             self.arguments.push(value);
         }
+        self.frame.held = held;
         let context = &mut self.context;
         context.result_type.clone_from(&call.ty);
         // Under a mask, a constant is still a difference between the lanes that add it and the rest.
@@ -115,15 +135,16 @@ impl Interpreter<'_> {
 
     #[inline]
     pub(super) fn count_elements(&mut self, value: &Value, span: Span) -> Run<()> {
-        self.count_work(outer_size(value) / ELEMENTS_IN_A_STEP, span)
+        self.count_work(value.count() / ELEMENTS_IN_A_STEP, span)
     }
 
     pub(super) fn user_call(&mut self, call: &UserCall, span: Span) -> Run<Option<Value>> {
         let arguments = self.evaluate_all(&call.arguments)?;
-        let dropped = self.drops_constants;
+        let (held, dropped) = (self.frame.held, self.drops_constants);
+        self.hold(arguments.iter().map(Value::unshared_count).sum(), span)?;
         self.drops_constants &= call.unnormalised;
         let result = self.call(call.function, arguments, span);
-        self.drops_constants = dropped;
+        (self.frame.held, self.drops_constants) = (held, dropped);
         result
     }
 
@@ -233,14 +254,6 @@ pub(super) fn rejected(span: Span) -> Box<super::Stop> {
     Halt::Reject("every path through this expression rejects".into()).at(span)
 }
 
-#[inline]
-fn outer_size(value: &Value) -> usize {
-    match value {
-        Value::Array(items) | Value::Tuple(items) => items.len(),
-        _ => value.elements().len(),
-    }
-}
-
 fn promote(value: &Value, to: &Type) -> Value {
     match (value, to) {
         (Value::Int(x), Type::Real) => Value::Real(*x),
@@ -258,6 +271,6 @@ fn row(items: &[Value], ty: &Type) -> Value {
     if *ty != Type::Matrix {
         return Value::row_vector(items.iter().map(Value::scalar));
     }
-    let columns = items.first().map_or(0, outer_size);
+    let columns = items.first().map_or(0, Value::count);
     Matrix::from_fn(items.len(), columns, |row, column| items[row].elements()[column]).into()
 }

@@ -78,7 +78,10 @@ pub(super) fn read(context: &mut Context, value: &Value, selectors: &[Selector])
         }
         (Value::Array(items), _) => {
             let indices = first.indices(items.len())?;
-            let items = indices.iter().map(|&index| read_item(context, items, index, rest));
+            let items = indices.iter().map(|&index| {
+                let item = read_item(context, items, index, rest)?;
+                check_size(&[indices.len(), item.count()]).map(|_| item)
+            });
             items.collect::<Outcome<Vec<_>>>().map(Value::array)
         }
         (Value::Matrix(matrix), _) => {

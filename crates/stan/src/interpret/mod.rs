@@ -22,6 +22,8 @@ use crate::value::Value;
 const MAX_WORK: u64 = 400_000_000;
 /// Work on containers counts too, by their elements.
 const ELEMENTS_IN_A_STEP: usize = 8;
+/// The most scalars in the variables and operands that one run holds at once.
+const MAX_HELD: usize = 400_000_000;
 
 /// Why and where a run stopped.
 #[derive(Clone, Debug)]
@@ -136,6 +138,16 @@ impl<'a> Interpreter<'a> {
         let before = self.work;
         self.work += amount as u64;
         if before >> 10 == self.work >> 10 { Ok(()) } else { self.check_limits(span) }
+    }
+
+    #[inline]
+    fn hold(&mut self, scalars: usize, span: Span) -> Run<()> {
+        self.frame.held += scalars;
+        if self.frame.held <= MAX_HELD {
+            return Ok(());
+        }
+        let message = format!("all variables together may hold at most {MAX_HELD} numbers");
+        Err(Halt::Limit(message).at(span))
     }
 
     pub fn check_limits(&self, span: Span) -> Run<()> {

@@ -1,13 +1,15 @@
 //! Statements.
 
-use std::fmt::Write;
-
 use mcmc_graph::Expr;
 
 use super::{Interpreter, Run, indexing};
 use crate::context::Halt;
 use crate::ir::{Access, Expression, Printable, Slot, Statement, StatementKind};
 use crate::source::Span;
+use crate::value::Value;
+
+/// A message gives only the size of a value with more scalars.
+const MAX_PRINTED: usize = 1_000_000;
 
 impl Interpreter<'_> {
     /// Runs statements for as long as some lane does.
@@ -29,7 +31,16 @@ impl Interpreter<'_> {
                 let value = self.evaluate(value)?;
                 self.set(*slot, value);
             }
-            StatementKind::Assign { slot, path, value } => self.assign(*slot, path, value, span)?,
+            StatementKind::Assign { slot, path, value, is_stored } => {
+                let value = self.evaluate(value)?;
+                self.count_elements(&value, span)?;
+                if path.is_empty() && self.get(*slot).is_empty() && (!is_stored || value.is_empty())
+                {
+                    self.resize(*slot, value, span)?;
+                } else {
+                    self.assign(*slot, path, value, span)?;
+                }
+            }
             StatementKind::Increment(value) => self.increment(value, span)?,
             StatementKind::Call(call) => drop(self.user_call(call, span)?),
             StatementKind::If(condition, yes, no) => {
@@ -62,9 +73,20 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn assign(&mut self, slot: Slot, path: &[Access], value: &Expression, span: Span) -> Run<()> {
-        let value = self.evaluate(value)?;
-        self.count_elements(&value, span)?;
+    /// As in Stan, a variable with no elements takes on the sizes of what is assigned to it.
+    #[cold]
+    fn resize(&mut self, slot: Slot, value: Value, span: Span) -> Run<()> {
+        self.hold(value.count(), span)?;
+        let local = &mut self.locals[self.frame.base + slot];
+        if self.context.running != local.scope && !value.is_empty() {
+            return Err(Halt::NeedsValues.at(span));
+        }
+        local.room += value.count();
+        local.value = value;
+        Ok(())
+    }
+
+    fn assign(&mut self, slot: Slot, path: &[Access], value: Value, span: Span) -> Run<()> {
         let start = self.selectors.len();
         path.iter().try_for_each(|access| self.push_selectors(access))?;
         let local = &mut self.locals[self.frame.base + slot];
@@ -97,7 +119,12 @@ impl Interpreter<'_> {
             match piece {
                 Printable::Text(text) => message.push_str(text),
                 Printable::Value(value) => {
-                    write!(message, "{}", self.evaluate(value)?).expect("a string has room");
+                    let shown = self.evaluate(value)?;
+                    self.count_elements(&shown, value.span)?;
+                    message += &match shown.count() {
+                        count if count > MAX_PRINTED => format!("({count} numbers)"),
+                        _ => shown.to_string(),
+                    };
                 }
             }
         }

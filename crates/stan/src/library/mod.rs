@@ -5,6 +5,8 @@
 
 mod algebra;
 mod containers;
+#[cfg(test)]
+mod manual;
 mod multivariate;
 mod operators;
 #[cfg(test)]

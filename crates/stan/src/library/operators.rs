@@ -30,9 +30,9 @@ pub static TABLE: &[Builtin] = &[
     builtin(
         "divide",
         "(int, int) -> int; (real, real) -> real; (T: vector|row_vector|matrix, real) -> T; \
-         (T: row_vector|matrix, matrix) -> T",
+         (real, T: vector|row_vector|matrix) -> T; (T: row_vector|matrix, matrix) -> T",
         |context, x| match &x[1] {
-            Value::Matrix(_) => divide_by_matrix(x),
+            Value::Matrix(_) if x[0].as_scalar().is_none() => divide_by_matrix(x),
             _ => divide_elements(context, x),
         },
     ),

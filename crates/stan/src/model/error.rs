@@ -2,6 +2,7 @@
 
 use miette::Diagnostic;
 
+use crate::stack::NoThread;
 use crate::{DataError, SourceError};
 
 /// Why a model cannot be compiled for its data, or cannot take some starting values.
@@ -21,4 +22,10 @@ pub enum ModelError {
     /// The system refused a thread for the compiler.
     #[error("cannot start a thread for the compiler")]
     Thread(#[source] std::io::Error),
+}
+
+impl From<NoThread> for ModelError {
+    fn from(NoThread(cause): NoThread) -> ModelError {
+        ModelError::Thread(cause)
+    }
 }

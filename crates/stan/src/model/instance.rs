@@ -7,8 +7,8 @@ use mcmc_graph::{Expr, Graph};
 use super::ModelError;
 use crate::context::Halt;
 use crate::interpret::{Binder, Interpreter, Parameter, Run, Stop};
-use crate::program::STACK_BYTES;
 use crate::source::Span;
+use crate::stack::on_large_stack;
 use crate::value::Value;
 use crate::{Data, Program, data};
 
@@ -172,17 +172,4 @@ fn locate(program: &Program, stop: &Stop) -> ModelError {
         Halt::NeedsValues => "this must not depend on parameters here",
     };
     program.sources.error(stop.span, message).into()
-}
-
-/// Runs `job` with room for the interpreter's deepest recursion.
-pub fn on_large_stack<T: Send>(
-    job: impl FnOnce() -> Result<T, ModelError> + Send,
-) -> Result<T, ModelError> {
-    let subscriber = tracing::dispatcher::get_default(Clone::clone);
-    std::thread::scope(|scope| {
-        let job = || tracing::dispatcher::with_default(&subscriber, job);
-        let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
-        let finished = worker.map_err(ModelError::Thread)?.join();
-        finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }

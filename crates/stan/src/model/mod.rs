@@ -15,9 +15,10 @@ use mcmc_core::target::{Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
 
 use self::density::{Density, DensityEvaluator};
-use self::instance::{Instance, on_large_stack};
+use self::instance::Instance;
 use self::outputs::{Outputs, OutputsEvaluator};
 use crate::interpret::unconstrained;
+use crate::stack::on_large_stack;
 use crate::{Data, Program};
 
 /// A Stan model with continuous parameters, ready to sample.

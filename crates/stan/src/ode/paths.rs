@@ -3,8 +3,6 @@
 //! Each path through the function is compiled when a lane first takes it, together with a guard
 //! that tells whether a point makes the same decisions.
 
-use std::thread;
-
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_graph::{Expr, Graph, Substitution, Tape};
 
@@ -12,7 +10,7 @@ use super::Call;
 use super::equations::{Entry, Equations, Recipe, Traced};
 use super::trace::trace;
 use crate::context::Context;
-use crate::program::STACK_BYTES;
+use crate::stack::{NoThread, on_large_stack};
 
 /// With more paths than this, all are forgotten, so that memory and searches stay bounded.
 const MOST_PATHS: usize = 2048;
@@ -104,14 +102,8 @@ impl Explorer<'_> {
         if count == MOST_PATHS {
             self.paths.clear();
         }
-        let record = || Graph::new().record(|| self.system.path(point, lane));
-        let path = thread::scope(|scope| {
-            let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, record);
-            let finished =
-                worker.expect("the interpreter needs a thread with a large stack").join();
-            finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        self.paths.push(path);
+        let record = || Ok::<_, NoThread>(Graph::new().record(|| self.system.path(point, lane)));
+        self.paths.push(on_large_stack(record).expect("the interpreter needs a large stack"));
         (self.paths.len() - 1, Mask::lane(lane))
     }
 

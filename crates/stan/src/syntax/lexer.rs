@@ -19,14 +19,16 @@ pub(crate) type Loader<'a> = dyn FnMut(&str) -> io::Result<String> + 'a;
 /// Keywords are names, because several of today's are variables in older models.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\f\u{a0}\u{feff}]+")]
+#[logos(subpattern digits = "[0-9]+(_[0-9]+)*")]
+#[logos(subpattern exponent = "[eE][+-]?(?&digits)")]
 pub(crate) enum Kind {
     #[regex("[a-zA-Z][a-zA-Z0-9_]*")]
     Name,
-    #[regex("[0-9]+(_[0-9]+)*")]
+    #[regex("(?&digits)")]
     Int,
     /// Also the `.1` that selects from a tuple.
-    #[regex(r"([0-9]+(_[0-9]+)*\.([0-9]+(_[0-9]+)*)?|\.[0-9]+(_[0-9]+)*)([eE][+-]?[0-9]+)?")]
-    #[regex("[0-9]+(_[0-9]+)*[eE][+-]?[0-9]+")]
+    #[regex(r"((?&digits)\.(?&digits)?|\.(?&digits))(?&exponent)?")]
+    #[regex("(?&digits)(?&exponent)")]
     Real,
     #[regex(r#""[^"\r\n]*""#)]
     Text,

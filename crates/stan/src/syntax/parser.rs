@@ -146,7 +146,7 @@ impl<'a, 'p> Parser<'a, 'p> {
     }
 }
 
-/// Finds the braces that hold no statement and are followed by `~` or an index.
+/// Finds the braces that hold no statement and are followed by `~`, an index or a power.
 fn mark_arrays(tokens: &mut [Token]) {
     let (mut open, mut last_statement) = (Vec::new(), 0);
     for at in 0..tokens.len() {
@@ -158,7 +158,7 @@ fn mark_arrays(tokens: &mut [Token]) {
                     last_statement = at;
                 }
                 tokens[start].opens_array =
-                    last_statement < start && matches!(tokens[at + 1].text, "~" | "[");
+                    last_statement < start && matches!(tokens[at + 1].text, "~" | "[" | ".^" | "^");
             }
             _ => {}
         }

@@ -135,6 +135,36 @@ impl Value {
         }
     }
 
+    /// The number of scalars.
+    #[inline]
+    pub fn count(&self) -> usize {
+        match self {
+            Value::Array(items) => items.first().map_or(0, |first| items.len() * first.count()),
+            Value::Tuple(members) => members.iter().map(Value::count).sum(),
+            _ => self.elements().len(),
+        }
+    }
+
+    /// As [`Value::count`], or 0 if a variable or another value holds the same container.
+    pub fn unshared_count(&self) -> usize {
+        let owners = match self {
+            Value::Int(_) | Value::Real(_) => 1,
+            Value::Vector(elements) | Value::RowVector(elements) => Arc::strong_count(elements),
+            Value::Matrix(matrix) => Arc::strong_count(matrix),
+            Value::Array(items) | Value::Tuple(items) => Arc::strong_count(items),
+        };
+        if owners == 1 { self.count() } else { 0 }
+    }
+
+    /// Whether this is an array with no items, or a vector or matrix with no elements.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Value::Array(items) | Value::Tuple(items) => items.is_empty(),
+            _ => self.elements().is_empty(),
+        }
+    }
+
     /// The sizes of the array dimensions, then of the vector or matrix. They end at an empty array.
     pub fn dims(&self) -> Vec<usize> {
         match self {

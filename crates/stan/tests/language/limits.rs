@@ -79,6 +79,9 @@ fn values_too_large_for_memory_are_refused_before_they_are_made() {
         "matrix[100000, 100000] m;",
         "array[2000000000] vector[0] v;",
         "real y = sum(rep_matrix(1, 100000, 100000));",
+        "array[1, 100000] real a; print(size(a[rep_array(1, 100000), :]));",
+        "array[15000] vector[10000] a; print(size({a, a}));",
+        "array[15000] vector[10000] a; print((a, a).1[1, 1]);",
     ] {
         assert_refused(&format!("transformed data {{ {declarations} }}"), "at most");
     }
@@ -87,6 +90,12 @@ fn values_too_large_for_memory_are_refused_before_they_are_made() {
     // The rows share their memory until they are assigned.
     let three = "transformed data { array[15000] vector[10000] a, b, c; }";
     assert_refused(three, "all variables together");
+    let large = "rep_array(rep_vector(0, 10000), 15000)";
+    for result in ["append_array(LARGE, f(a))", "f(LARGE)"] {
+        let function = format!("array[] vector f(array[] vector a) {{ return {result}; }}");
+        let text = model_of_x(&function.replace("LARGE", large), "target += f({[x]'});");
+        assert_refused(&text, "all variables together");
+    }
 }
 
 #[test]
@@ -94,4 +103,13 @@ fn an_endless_loop_is_refused() {
     let text = "transformed data { vector[100000] v, w; while (1) v = w; }";
     assert_refused(text, "does this loop end?");
     assert_refused("transformed data { while (1) { } }", "has not ended in 20000000 turns");
+}
+
+#[test]
+fn a_far_bound_on_a_loop_that_a_parameter_ends_is_not_unrolled() {
+    let body = "for (k in 1:2000000000) { if (k > x) break; target += k * x; }";
+    assert_density(&model_of_x("", body), |x| {
+        let slope = f64::from((1..=x as i32).sum::<i32>());
+        (slope * x, slope)
+    });
 }

@@ -6,7 +6,6 @@ mod generated;
 mod harness;
 mod includes;
 mod limits;
-mod manual;
 mod mistakes;
 mod old_syntax;
 mod truncation;

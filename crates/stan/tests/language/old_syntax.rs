@@ -48,7 +48,7 @@ fn an_old_model_has_the_density_of_its_translation() {
 
 #[test]
 fn all_old_syntax_makes_one_note() {
-    let notes = |text| Program::parse(text, "m.stan").unwrap().notes;
+    let notes = |text| Program::parse(text, "m.stan").unwrap().notes().to_vec();
     let [note] = &notes(OLD)[..] else { panic!("there should be one note") };
     assert!(note.to_string().starts_with("m.stan:3:"), "{note}");
     for kind in ["`#` comments", "array brackets", "`<-`", "`increment_log_prob`", "old names"] {

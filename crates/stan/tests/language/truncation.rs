@@ -58,6 +58,7 @@ fn vectorised_statements_are_truncated_term_by_term() {
     };
     let far = f64::INFINITY;
     assert_values("{0.5, 1} ~ exponential(exp(x)) T[0.25, 2];", |x| both([exp(x); 2], 2.0));
+    assert_values("{0.25, 1} .^ 0.5 ~ exponential(exp(x)) T[0.25, 2];", |x| both([exp(x); 2], 2.0));
     assert_values("[0.5, 1] ~ exponential(exp([x, -x])) T[0.25, 2];", |x| {
         both([exp(x), exp(-x)], 2.0)
     });

@@ -1,6 +1,6 @@
 //! Expressions, indexing, assignment and loops on constants.
 
-use crate::harness::{assert_refused, run};
+use crate::harness::{assert_density, assert_refused, model_of_x, run};
 
 const CONTAINERS: &str = "
     vector[4] v = [10, 20, 30, 40]';
@@ -40,9 +40,10 @@ fn operators_have_stans_precedence_and_integer_arithmetic() {
         ("(1 ? 1 : 2.0) / 2", "0.5"),
         ("{1, 2.0}[1] / 2", "0.5"),
         ("v' * v", "3000"),
+        ("2 / w[1], 6 / m[, 1:1]", "[2,1][[6],[1.5]]"),
         ("-w[1] .^ 2", "[-1,-4]"),
         ("[[2, 0], [0, 4]] \\ w[1] * 2", "[1,1]"),
-        ("1_000 + 1e2 + .5 + 2.", "1102.5"),
+        ("1_000 + 1e0_2 + .5 + 2.", "1102.5"),
         ("0 && a[9, 9]", "0"),
         ("1 || a[9, 9]", "1"),
         ("1 ? 5 : a[9, 9]", "5"),
@@ -93,6 +94,20 @@ fn every_kind_of_index_writes() {
         ("real p = 1, q = p + 1; (p, q) = (q, p); print(p, q);", "21"),
         ("(v[1], (a[1, 1], w[2])) = (5, u[2]); print(v[1], a[1, 1]);", "52"),
     ]);
+}
+
+#[test]
+fn an_empty_variable_takes_the_sizes_of_its_value_unless_it_is_stored() {
+    assert_prints(&[
+        ("vector[0] e = v; print(e);", "[10,20,30,40]"),
+        ("array[0] int e; e = append_array(e, {7}); print(e);", "[7]"),
+        ("matrix[0, 2] e = m[1:0]; print(cols(e));", "3"),
+    ]);
+    assert_refused("model { vector[0] e = [1]'; e = [1, 2]'; }", "has size [1]");
+    assert_refused("generated quantities { vector[0] e = [1]'; }", "has size [0]");
+    assert_refused("generated quantities { vector[0] e; { e = [1]'; } }", "has size [0]");
+    let some_lanes = model_of_x("", "vector[0] e; if (x > 0) e = [x, x]'; target += sum(e);");
+    assert_density(&some_lanes, |x| if x > 0.0 { (2.0 * x, 2.0) } else { (0.0, 0.0) });
 }
 
 #[test]

@@ -68,6 +68,15 @@ fn empty_and_single_values_fit_any_such_shape() {
 }
 
 #[test]
+fn a_single_row_or_column_and_a_vector_serve_for_each_other() {
+    for (value, shape) in [("[1, 2]", &[2, 1][..]), ("[1, 2]", &[1, 2]), ("[[1], [2]]", &[2])] {
+        assert_eq!(reals(value, shape), Ok(vec![1.0, 2.0]));
+    }
+    assert!(reals("[[1], [2]]", &[1, 2]).is_err());
+    assert!(reals("[[1, 2], [3, 4]]", &[2, 1, 2]).is_err());
+}
+
+#[test]
 fn byte_order_mark_and_crlf_change_nothing() {
     let data = Data::from_json("\u{feff}{\r\n\"y\": [1,\r\n2.5]\r\n}\r\n", "d.json").unwrap();
     assert_eq!(data.get("y"), Some((&[2][..], &[1.0, 2.5][..])));

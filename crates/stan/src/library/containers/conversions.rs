@@ -13,7 +13,7 @@ pub static TABLE: &[Builtin] = &[
     builtin("size", "(numbers) -> int; (any[]) -> int", |_, x| Ok(Value::int(length(&x[0])))),
     builtin("rows", DIMENSION, |_, x| Ok(Value::int(rows_and_cols(&x[0]).0))),
     builtin("cols", DIMENSION, |_, x| Ok(Value::int(rows_and_cols(&x[0]).1))),
-    builtin("num_elements", "(any) -> int", |_, x| Ok(Value::int(count(&x[0])))),
+    builtin("num_elements", "(any) -> int", |_, x| Ok(Value::int(x[0].count()))),
     builtin("dims", "(any) -> int[]", |_, x| {
         Ok(Value::array(dims(&x[0]).into_iter().map(Value::int)))
     }),
@@ -51,14 +51,6 @@ fn dims(x: &Value) -> Vec<usize> {
         Value::Array(items) => [vec![items.len()], items.first().map_or(Vec::new(), dims)].concat(),
         Value::Vector(_) | Value::RowVector(_) => <[usize; 2]>::from(rows_and_cols(x)).into(),
         _ => x.dims(),
-    }
-}
-
-fn count(x: &Value) -> usize {
-    match x {
-        Value::Array(items) => items.first().map_or(0, |first| items.len() * count(first)),
-        Value::Tuple(members) => members.iter().map(count).sum(),
-        _ => x.elements().len(),
     }
 }
 

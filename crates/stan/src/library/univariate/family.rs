@@ -60,6 +60,11 @@ impl<const P: usize> Family<P> {
             }
             Ok((self.density)(y, parameters))
         })?;
+        // Stan skips a statement on data alone, also if the data are impossible under it.
+        let is_data = |x: &Value| x.scalars().iter().all(|x| x.is_constant());
+        if context.unnormalised && sum.varying.is_constant() && arguments.iter().all(is_data) {
+            return Ok(Expr::ZERO.into());
+        }
         Ok(sum.total(context.unnormalised).into())
     }
 

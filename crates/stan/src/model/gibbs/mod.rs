@@ -10,9 +10,10 @@ use mcmc_gibbs::{Gibbs, Joint, Method, Sweep, Update};
 use mcmc_graph::{Expr, Graph, Routine, Runner};
 
 use super::density::Density;
-use super::instance::{Instance, on_large_stack};
+use super::instance::Instance;
 use super::outputs::Outputs;
 use super::{Model, ModelError};
+use crate::stack::on_large_stack;
 use crate::{Data, Program, SourceError};
 
 /// A Stan model with an update for each of its parameters, which may be integers.

@@ -111,8 +111,12 @@ fn a_sampling_statement_drops_constants_and_nothing_else() {
             assert_eq!(dropped, kept, "{}", case.describe());
         }
     }
-    let impossible = call("uniform_lpdf", &mut unnormalised(), &values("[2, 0, 1]")).unwrap();
-    assert!(impossible.scalar().is(f64::NEG_INFINITY));
+    let impossible = values("[0, 0.0, 1.0]");
+    let on_data = call("lognormal_lpdf", &mut unnormalised(), &impossible).unwrap();
+    assert!(on_data.scalar().is(0.0));
+    let (value, _) =
+        recorded("lognormal_lpdf", unnormalised(), &impossible, Inputs::Reals).unwrap();
+    assert_eq!(value, f64::NEG_INFINITY);
 }
 
 #[test]

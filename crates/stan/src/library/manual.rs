@@ -26,7 +26,7 @@ fn the_manual_lists_exactly_the_functions_of_the_library() {
             .flat_map(move |family| quoted(suffixes).map(move |suffix| [family, suffix].concat()))
     });
     let listed: BTreeSet<String> = functions.chain(distributions).collect();
-    let defined: BTreeSet<String> = mcmc_stan::function_names().map(str::to_owned).collect();
+    let defined: BTreeSet<String> = super::names().map(str::to_owned).collect();
     let unlisted = Vec::from_iter(defined.difference(&listed));
     let undefined = Vec::from_iter(listed.difference(&defined));
     assert!(unlisted.is_empty() && undefined.is_empty(), "add {unlisted:?}; remove {undefined:?}");
@@ -38,7 +38,7 @@ fn what_the_manual_calls_unsupported_is_refused_as_such() {
     assert!(names.len() > 20);
     for name in names {
         let error =
-            mcmc_stan::Program::parse(&format!("model {{ {name}(1); }}"), "m.stan").err().unwrap();
+            crate::Program::parse(&format!("model {{ {name}(1); }}"), "m.stan").err().unwrap();
         assert!(error.message().starts_with(&format!("`{name}`")), "{error}");
         assert!(error.message().ends_with("not supported"), "{error}");
     }
