@@ -5,13 +5,13 @@
 //! diagnostics ([`exact`]), the likeliest failures first ([`survey`]), until one fails.
 
 mod calendar;
+mod ending;
 mod exact;
 mod screen;
 mod survey;
 
-use exact::Finding;
-use mcmc_core::algorithm::Notice;
-use mcmc_diag::{Column, Criteria, Role, Shortfall, Summary};
+pub(crate) use ending::Ending;
+use mcmc_diag::{Column, Criteria, Role, Shortfall};
 use ndarray::Array3;
 use screen::Estimate;
 pub(crate) use screen::Monitor;
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use survey::Survey;
 
 use crate::schedule::Workers;
-use crate::{Error, Plan, Ranks, Status};
+use crate::{Error, Plan, Ranks};
 
 /// The screen follows this many columns, spread evenly, so its cost does not grow with the model.
 const WATCHED: usize = 32;
@@ -74,20 +74,6 @@ impl Outlook {
             worst_rhat: defined(rhats).reduce(f64::max),
             lowest_ess: defined(sizes).reduce(f64::min),
         }
-    }
-}
-
-/// How sampling ended.
-pub(crate) struct Ending {
-    pub status: Status,
-    pub shortfalls: Vec<(String, Shortfall)>,
-    pub summaries: Vec<Summary>,
-    pub notice: Option<Notice>,
-}
-
-impl From<Status> for Ending {
-    fn from(status: Status) -> Self {
-        Self { status, shortfalls: Vec::new(), summaries: Vec::new(), notice: None }
     }
 }
 
@@ -263,44 +249,6 @@ impl<'a> Rule<'a> {
             Shortfall::BulkEss(ess) => self.criteria.min_ess_bulk / ess,
             Shortfall::TailEss(ess) => self.criteria.min_ess_tail / ess,
             _ => f64::INFINITY,
-        }
-    }
-
-    fn end(
-        &self,
-        findings: &[Finding],
-        failed: &[(usize, Shortfall)],
-        summaries: Vec<Summary>,
-    ) -> Ending {
-        let name = |column: usize| self.columns[column].name.clone();
-        let parameters =
-            || findings.iter().filter(|found| self.columns[found.column].role == Role::Parameter);
-        // The criteria pass these, because more draws cannot mend them. They are no success either.
-        let notice = if let Some(found) = parameters().find(|found| !found.finite) {
-            let name = name(found.column);
-            let message =
-                format!("{name} has draws that are not finite: is the posterior improper?");
-            Some(Notice::new("not_finite", message))
-        } else if parameters().all(|found| found.constant)
-            && parameters().any(|found| !self.integer[found.column])
-        {
-            let message = "no stored parameter ever moved: check the starting point and step size";
-            Some(Notice::new("never_moved", message))
-        } else {
-            None
-        };
-        Ending {
-            status: if failed.is_empty() && notice.is_none() {
-                Status::Done
-            } else {
-                Status::NotConverged
-            },
-            shortfalls: failed
-                .iter()
-                .map(|&(column, shortfall)| (name(column), shortfall))
-                .collect(),
-            summaries,
-            notice,
         }
     }
 }

@@ -1,0 +1,62 @@
+//! The verdict of the check that ends a run.
+
+use mcmc_core::algorithm::Notice;
+use mcmc_diag::{Role, Shortfall, Summary};
+
+use super::Rule;
+use super::exact::Finding;
+use crate::Status;
+
+/// How sampling ended.
+pub(crate) struct Ending {
+    pub status: Status,
+    pub shortfalls: Vec<(String, Shortfall)>,
+    pub summaries: Vec<Summary>,
+    pub notice: Option<Notice>,
+}
+
+impl From<Status> for Ending {
+    fn from(status: Status) -> Self {
+        Self { status, shortfalls: Vec::new(), summaries: Vec::new(), notice: None }
+    }
+}
+
+impl Rule<'_> {
+    pub(super) fn end(
+        &self,
+        findings: &[Finding],
+        failed: &[(usize, Shortfall)],
+        summaries: Vec<Summary>,
+    ) -> Ending {
+        let name = |column: usize| self.columns[column].name.clone();
+        let parameters =
+            || findings.iter().filter(|found| self.columns[found.column].role == Role::Parameter);
+        // The criteria pass these, because more draws cannot mend them. They are no success either.
+        let notice = if let Some(found) = parameters().find(|found| !found.finite) {
+            let name = name(found.column);
+            let message =
+                format!("{name} has draws that are not finite: is the posterior improper?");
+            Some(Notice::new("not_finite", message))
+        } else if parameters().all(|found| found.constant)
+            && parameters().any(|found| !self.integer[found.column])
+        {
+            let message = "no stored parameter ever moved: check the starting point and step size";
+            Some(Notice::new("never_moved", message))
+        } else {
+            None
+        };
+        Ending {
+            status: if failed.is_empty() && notice.is_none() {
+                Status::Done
+            } else {
+                Status::NotConverged
+            },
+            shortfalls: failed
+                .iter()
+                .map(|&(column, shortfall)| (name(column), shortfall))
+                .collect(),
+            summaries,
+            notice,
+        }
+    }
+}
