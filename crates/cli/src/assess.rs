@@ -71,7 +71,7 @@ impl Selection {
                 return Err(Failure::refused(message));
             }
             Some(count) => Some(count as usize),
-            None if are_whole_runs && runs.len() == 1 => runs[0].superchains,
+            None if are_whole_runs => superchains_of(&runs),
             None => None,
         };
         let mut settings =
@@ -114,6 +114,18 @@ impl Selection {
         warn(assessment);
         log::output(format!("\n{}", assessment.verdict_line()))
     }
+}
+
+/// The superchains of runs side by side, if each run has some and all are of one size.
+fn superchains_of(runs: &[&Manifest]) -> Option<usize> {
+    if let [run] = runs {
+        return run.superchains;
+    }
+    let size = runs.first()?.settings.chains / runs[0].superchains?.max(1) as u64;
+    let count = |run: &&Manifest| {
+        run.superchains.filter(|&count| count as u64 * size == run.settings.chains)
+    };
+    runs.iter().map(count).sum()
 }
 
 pub fn warn(assessment: &Assessment) {

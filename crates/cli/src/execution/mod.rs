@@ -119,7 +119,7 @@ impl Execution {
             messages::start(&folder, seed, &plan, is_new);
         }
         // A resumed rank reads every rank's mark, so all must have the same kind of sink.
-        let display = is_first.then(progress::Display::default);
+        let display = is_first.then(|| progress::Display::new(signals.interrupted()));
         let result = kernel.run(&sampler, &mut (&mut writer, display), world);
         let outcome = result.map_err(|failure| match writer.has_begun() {
             true => failure.late(messages::failure_help(&folder)),

@@ -1,5 +1,7 @@
 //! Progress: a bar on a terminal, and elsewhere a line now and then.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
@@ -13,9 +15,16 @@ const FIRST_LINE: Duration = Duration::from_secs(2);
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
 const JSON_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
 pub struct Display {
     last_line: Duration,
+    /// Whether Ctrl-C was pressed, until the user has had an answer.
+    interrupted: Option<Arc<AtomicBool>>,
+}
+
+impl Display {
+    pub fn new(interrupted: Arc<AtomicBool>) -> Self {
+        Self { last_line: Duration::ZERO, interrupted: Some(interrupted) }
+    }
 }
 
 impl Sink for Display {
@@ -24,6 +33,10 @@ impl Sink for Display {
     }
 
     fn progress(&mut self, progress: &Progress) {
+        if self.interrupted.take_if(|flag| flag.load(Ordering::SeqCst)).is_some() {
+            let message = "Saving the run after this iteration; a second Ctrl-C exits at once.";
+            log::info("note", message, json!({}));
+        }
         let interval = match log::is_json() {
             true => JSON_INTERVAL,
             false => self.last_line.clamp(FIRST_LINE, LONGEST_SILENCE),

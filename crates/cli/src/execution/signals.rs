@@ -18,15 +18,16 @@ const STOPPING: &[i32] = &[SIGINT, SIGTERM];
 #[derive(Default)]
 pub struct Signals {
     stop: Arc<AtomicBool>,
+    interrupted: Arc<AtomicBool>,
     saved: Arc<AtomicBool>,
 }
 
 impl Signals {
     pub fn install() -> io::Result<Self> {
-        let (signals, interrupted) = (Self::default(), Arc::<AtomicBool>::default());
+        let signals = Self::default();
         // Actions run in this order, so only a second Ctrl-C finds the flag set.
-        flag::register_conditional_shutdown(SIGINT, STOPPED.into(), Arc::clone(&interrupted))?;
-        flag::register(SIGINT, interrupted)?;
+        flag::register_conditional_shutdown(SIGINT, STOPPED.into(), signals.interrupted())?;
+        flag::register(SIGINT, signals.interrupted())?;
         for &signal in STOPPING {
             flag::register_conditional_shutdown(
                 signal,
@@ -43,6 +44,11 @@ impl Signals {
 
     pub fn handle(&self) -> Handle {
         Handle::from_flag(Arc::clone(&self.stop))
+    }
+
+    /// Set by the first Ctrl-C.
+    pub fn interrupted(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.interrupted)
     }
 
     /// Once the run is saved, a signal ends the process at once.

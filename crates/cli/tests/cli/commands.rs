@@ -166,3 +166,20 @@ fn without_mpi_a_rank_refuses_to_run_a_copy_of_the_job() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("built without MPI"));
 }
+
+#[test]
+fn runs_side_by_side_keep_their_superchains() {
+    let folder = Folder::new();
+    for (run, first, superchains) in [("a", 1, 2), ("b", 9, 2), ("c", 17, 4)] {
+        folder.sample(
+            run,
+            &format!("--chains 8 --first-chain {first} --superchains {superchains} --draws 10"),
+        );
+    }
+    let nested = |line| folder.json(line)["variables"][1]["rhat_nested"].as_f64();
+    assert_eq!(
+        nested("summary a b --json"),
+        Some(nested("summary a b --superchains 4 --json").unwrap())
+    );
+    assert_eq!(nested("summary a c --json"), None);
+}

@@ -13,12 +13,20 @@ const OPTIONS: &str = "--kernel mh --chains 19 --warmup 300 --save-warmup --thre
 /// Starts a run that never ends by itself, and waits until its manifest `is_ready`.
 fn start(folder: &Folder, is_ready: impl Fn(&Value) -> bool) -> Child {
     let line = sample_line("run", &format!("{OPTIONS} --draws 1e9 --checkpoint-every 0.02"));
-    let mut child = folder.command(&line).stderr(Stdio::null()).spawn().unwrap();
-    while !folder.manifest("run").is_some_and(|manifest| is_ready(&manifest)) {
+    start_line(folder, &line, "run", is_ready)
+}
+
+fn start_line(folder: &Folder, line: &str, run: &str, is_ready: impl Fn(&Value) -> bool) -> Child {
+    let mut child = folder.command(line).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.manifest(run).is_some_and(|manifest| is_ready(&manifest)) {
         assert_eq!(child.try_wait().unwrap(), None);
         std::thread::sleep(Duration::from_millis(1));
     }
     child
+}
+
+fn send(signal: &str, child: &Child) {
+    Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap();
 }
 
 fn is_sampling(manifest: &Value) -> bool {
@@ -35,15 +43,11 @@ fn assert_resumes(folder: &Folder) {
 }
 
 #[test]
-fn a_signal_saves_the_run_in_warm_up_and_in_sampling() {
-    for (signal, in_warmup) in [("INT", true), ("INT", false), ("TERM", false), ("USR1", true)] {
+fn a_signal_saves_the_run_in_sampling() {
+    for signal in ["INT", "TERM", "USR1"] {
         let folder = Folder::new();
-        let mut child = start(&folder, |manifest| in_warmup || is_sampling(manifest));
-        Command::new("sh")
-            .arg("-c")
-            .arg(format!("kill -{signal} {}", child.id()))
-            .status()
-            .unwrap();
+        let mut child = start(&folder, is_sampling);
+        send(signal, &child);
         assert_eq!(child.wait().unwrap().code(), Some(75));
         assert_eq!(folder.manifest("run").unwrap()["status"], "stopped");
         assert!(folder.path("run/checkpoint").exists());
@@ -52,11 +56,51 @@ fn a_signal_saves_the_run_in_warm_up_and_in_sampling() {
 }
 
 #[test]
+fn ctrl_c_in_an_endless_warm_up_loses_nothing() {
+    let folder = Folder::new();
+    let options = "--kernel mh --chains 19 --warmup 1e9 --save-warmup --thin 20 --threads 1 \
+        --resume --checkpoint-every 0.02";
+    let made = |manifest: &Value| manifest["iterations"]["warmup"].as_u64().unwrap_or(0);
+    let interrupt_after = |run: &str, iterations: u64| {
+        let is_ready = |manifest: &Value| made(manifest) > iterations;
+        let mut child = start_line(&folder, &sample_line(run, options), run, is_ready);
+        send("INT", &child);
+        assert_eq!(child.wait().unwrap().code(), Some(75));
+        made(&folder.manifest(run).unwrap())
+    };
+    let rows_of_last_chain = |run: &str| {
+        folder.exits(0, &format!("export {run} --format stan-csv --output {run}-csv"));
+        let text = std::fs::read_to_string(folder.path(&format!("{run}-csv/m_19.csv"))).unwrap();
+        text.lines().filter(|line| !line.starts_with('#')).map(String::from).collect::<Vec<_>>()
+    };
+    let first_stop = interrupt_after("broken", 0);
+    let second_stop = interrupt_after("broken", first_stop + 100);
+    interrupt_after("whole", second_stop);
+    let broken = rows_of_last_chain("broken");
+    assert_eq!(broken.len() as u64, 1 + second_stop.div_ceil(20));
+    assert!(rows_of_last_chain("whole").starts_with(&broken));
+}
+
+#[test]
+fn a_second_ctrl_c_ends_a_process_that_is_stuck() {
+    let folder = Folder::new();
+    Command::new("mkfifo").arg(folder.path("pipe.json")).status().unwrap();
+    let mut child = folder.command("sample m.stan --data pipe.json --output run").spawn().unwrap();
+    // This returns once the program is reading its data, which never come.
+    let _pipe = std::fs::File::create(folder.path("pipe.json")).unwrap();
+    // Signals that arrive together count as one.
+    while child.try_wait().unwrap().is_none() {
+        send("INT", &child);
+    }
+    assert_eq!(child.wait().unwrap().code(), Some(75));
+}
+
+#[test]
 fn a_running_job_can_be_read_but_not_written_and_a_killed_one_holds_no_lock() {
     let folder = Folder::new();
     let mut child = start(&folder, is_sampling);
     // A frozen process keeps its lock, and makes no more draws for the test to compare.
-    Command::new("sh").arg("-c").arg(format!("kill -STOP {}", child.id())).status().unwrap();
+    send("STOP", &child);
     let outputs = ["resume run", "summary run"].map(|line| folder.command(line).output().unwrap());
     child.kill().unwrap();
     child.wait().unwrap();
