@@ -51,19 +51,31 @@ impl LaneMetric {
         Self { scales, directions }
     }
 
-    pub fn is_diagonal(&self) -> bool {
-        match &self.directions {
-            Directions::Shared(bundles) => bundles.is_empty(),
-            Directions::ByLane(bundles) => bundles.is_empty(),
-        }
-    }
-
     /// Applies all of `A` but its scales.
     pub fn mix(&self, level: SimdLevel, vector: &mut [Lanes]) {
-        dispatch!(level.level(), simd => match &self.directions {
-            Directions::Shared(bundles) => mix(simd, bundles, vector),
-            Directions::ByLane(bundles) => mix(simd, bundles, vector),
-        });
+        dispatch!(level.level(), simd => self.pipe(
+            simd,
+            vector,
+            #[inline(always)] |_, slot| slot.load(simd),
+            #[inline(always)] |_, slot, mixed| *slot = mixed.into(),
+        ));
+    }
+
+    /// [`Self::mix`] for a vector whose coordinates `source` makes and `sink` takes, so that their
+    /// work shares its passes over memory. Both see the coordinate's slot in `buffer`, which is
+    /// overwritten between them. They must be `#[inline(always)]`.
+    #[inline(always)]
+    pub fn pipe<S: Simd>(
+        &self,
+        simd: S,
+        buffer: &mut [Lanes],
+        source: impl FnMut(usize, &Lanes) -> f64x8<S>,
+        sink: impl FnMut(usize, &mut Lanes, f64x8<S>),
+    ) {
+        match &self.directions {
+            Directions::Shared(bundles) => pipe(simd, bundles, buffer, source, sink),
+            Directions::ByLane(bundles) => pipe(simd, bundles, buffer, source, sink),
+        }
     }
 }
 
@@ -98,24 +110,74 @@ impl Coefficient for Lanes {
     }
 }
 
+/// A vector's components along the directions of one bundle.
+struct Along<S: Simd>([f64x8<S>; BUNDLE]);
+
+impl<S: Simd> Along<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self([f64x8::splat(simd, 0.0); BUNDLE])
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, value: f64x8<S>, units: &[impl Coefficient; BUNDLE]) {
+        for (sum, unit) in self.0.iter_mut().zip(units) {
+            *sum = fma(value, unit.spread(value.simd), *sum);
+        }
+    }
+
+    #[inline(always)]
+    fn times(mut self, factors: &[impl Coefficient; BUNDLE]) -> Self {
+        for (sum, factor) in self.0.iter_mut().zip(factors) {
+            *sum *= factor.spread(sum.simd);
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn added_to(&self, mut value: f64x8<S>, units: &[impl Coefficient; BUNDLE]) -> f64x8<S> {
+        for (&along, unit) in self.0.iter().zip(units) {
+            value = fma(along, unit.spread(value.simd), value);
+        }
+        value
+    }
+}
+
+/// Each pass stretches the vector along one bundle and measures it along the next.
 #[inline(always)]
-fn mix<S: Simd, C: Coefficient>(simd: S, bundles: &[Bundle<C>], vector: &mut [Lanes]) {
-    for Bundle { components, excess } in bundles {
-        let mut along = [f64x8::splat(simd, 0.0); BUNDLE];
-        for (value, units) in vector.iter().zip(components) {
-            for k in 0..BUNDLE {
-                along[k] = fma(value.load(simd), units[k].spread(simd), along[k]);
-            }
+fn pipe<S: Simd, C: Coefficient>(
+    simd: S,
+    bundles: &[Bundle<C>],
+    buffer: &mut [Lanes],
+    mut source: impl FnMut(usize, &Lanes) -> f64x8<S>,
+    mut sink: impl FnMut(usize, &mut Lanes, f64x8<S>),
+) {
+    let Some((mut bundle, later)) = bundles.split_first() else {
+        for (i, slot) in buffer.iter_mut().enumerate() {
+            let value = source(i, slot);
+            sink(i, slot, value);
         }
-        for k in 0..BUNDLE {
-            along[k] *= excess[k].spread(simd);
+        return;
+    };
+    let mut along = Along::new(simd);
+    for (i, (slot, units)) in buffer.iter_mut().zip(&bundle.components).enumerate() {
+        let value = source(i, slot);
+        along.gather(value, units);
+        *slot = value.into();
+    }
+    for next in later {
+        let stretch = std::mem::replace(&mut along, Along::new(simd)).times(&bundle.excess);
+        let units = bundle.components.iter().zip(&next.components);
+        for (slot, (units, next_units)) in buffer.iter_mut().zip(units) {
+            let value = stretch.added_to(slot.load(simd), units);
+            along.gather(value, next_units);
+            *slot = value.into();
         }
-        for (value, units) in vector.iter_mut().zip(components) {
-            let mut sum = value.load(simd);
-            for k in 0..BUNDLE {
-                sum = fma(along[k], units[k].spread(simd), sum);
-            }
-            *value = sum.into();
-        }
+        bundle = next;
+    }
+    let stretch = along.times(&bundle.excess);
+    for (i, (slot, units)) in buffer.iter_mut().zip(&bundle.components).enumerate() {
+        let value = stretch.added_to(slot.load(simd), units);
+        sink(i, slot, value);
     }
 }

@@ -2,16 +2,17 @@
 
 mod fixed;
 mod nuts;
+mod particle;
 mod span;
 
 use serde::{Deserialize, Serialize};
 
 pub(super) use fixed::Flight;
 pub(super) use nuts::Trees;
+use particle::Particle;
 
 use super::lane_metric::LaneMetric;
-use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
-use crate::random::Stream;
+use crate::lanes::{Lanes, Mask, SimdLevel};
 use crate::simd::{dispatch, f64x8};
 use crate::target::{Evaluator, Fault};
 
@@ -108,89 +109,9 @@ impl System<'_> {
                 *force = (force.load(simd) * scale.load(simd)).into();
             }
         });
-        if !self.metric.is_diagonal() {
-            self.metric.mix(self.simd, force);
-        }
+        self.metric.mix(self.simd, force);
         point.log_density = log_density;
         Ok(())
-    }
-}
-
-/// The moving end of a trajectory.
-struct Particle {
-    point: Point,
-    momentum: Vec<Lanes>,
-    velocity: Vec<Lanes>,
-}
-
-impl Particle {
-    fn new(dim: usize) -> Self {
-        let zeros = vec![Lanes::ZERO; dim];
-        Self { point: Point::zeros(dim), momentum: zeros.clone(), velocity: zeros }
-    }
-
-    /// Sets off from `start` with a fresh momentum in `lanes`, and writes their energy.
-    fn launch(
-        &mut self,
-        level: SimdLevel,
-        lanes: Mask,
-        start: &Point,
-        streams: &mut [Stream; LANES],
-        energy: &mut Lanes,
-    ) {
-        self.point.take(level, lanes, start);
-        for lane in lanes.iter() {
-            streams[lane].fill_normal(self.momentum.iter_mut().map(|value| &mut value[lane]));
-        }
-        dispatch!(level.level(), simd => {
-            let mut squares = f64x8::splat(simd, 0.0);
-            for momentum in &self.momentum {
-                squares += momentum.load(simd) * momentum.load(simd);
-            }
-            let total = squares * 0.5 - start.log_density.load(simd);
-            *energy = lanes.load(simd).select(total, energy.load(simd)).into();
-        });
-    }
-
-    /// A kick of `share * size`, a drift of `size` and the rest of the kick, which is a leapfrog
-    /// step if `share` is a half. Returns the energy. Other lanes are left with rubbish.
-    fn step(
-        &mut self,
-        system: &mut System<'_>,
-        lanes: Mask,
-        size: &Lanes,
-        share: &Lanes,
-    ) -> Result<Lanes, Fault> {
-        let (level, metric) = (system.simd, system.metric);
-        let (position, force) = self.point.parts();
-        dispatch!(level.level(), simd => {
-            let kick = size.load(simd) * share.load(simd);
-            for ((momentum, velocity), force) in
-                self.momentum.iter_mut().zip(&mut self.velocity).zip(&*force)
-            {
-                *momentum = (momentum.load(simd) + kick * force.load(simd)).into();
-                *velocity = *momentum;
-            }
-        });
-        if !metric.is_diagonal() {
-            metric.mix(level, &mut self.velocity);
-        }
-        dispatch!(level.level(), simd => {
-            let size = size.load(simd);
-            for ((x, velocity), scale) in position.iter_mut().zip(&self.velocity).zip(&metric.scales) {
-                *x = (x.load(simd) + size * scale.load(simd) * velocity.load(simd)).into();
-            }
-        });
-        system.evaluate(&mut self.point, lanes)?;
-        Ok(dispatch!(level.level(), simd => {
-            let (kick, mut squares) = (size.load(simd) * (-share.load(simd) + 1.0), f64x8::splat(simd, 0.0));
-            for (momentum, force) in self.momentum.iter_mut().zip(self.point.force()) {
-                let kicked = momentum.load(simd) + kick * force.load(simd);
-                squares += kicked * kicked;
-                *momentum = kicked.into();
-            }
-            (squares * 0.5 - self.point.log_density.load(simd)).into()
-        }))
     }
 }
 

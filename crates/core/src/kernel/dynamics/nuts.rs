@@ -39,6 +39,9 @@ pub(in crate::kernel) struct Trees {
     trunk: Span,
     /// The largest finished piece that ends at the tip.
     newest: Span,
+    /// The momentum of a leaf that waits for its sibling.
+    waiting_leaf: Vec<Lanes>,
+    /// The waiting pieces of 2, 4, 8, … points.
     waiting: Vec<Span>,
 }
 
@@ -55,6 +58,7 @@ impl Trees {
             candidate: Point::zeros(dim),
             trunk: Span::new(dim),
             newest: Span::new(dim),
+            waiting_leaf: vec![Lanes::ZERO; dim],
             waiting: Vec::new(),
         }
     }
@@ -130,22 +134,32 @@ impl Trees {
     /// Adds the tip to the subtrees. Returns the lanes where that completes one, and those where
     /// it shows a U-turn inside.
     fn add_leaf(&mut self, simd: SimdLevel, mut lanes: Mask) -> (Mask, Mask) {
-        self.newest.reset(simd, Mask::ALL, &self.tip.momentum);
-        let (mut complete, mut turned) = (Mask::NONE, Mask::NONE);
-        for level in 0.. {
-            complete |= lanes & Mask::from_fn(|lane| self.trees[lane].depth == level);
+        let (trees, momentum) = (&self.trees, &self.tip.momentum);
+        let of_depth = |level| Mask::from_fn(|lane| trees[lane].depth == level);
+        let carries = |level: u32| Mask::from_fn(|lane| trees[lane].leaves >> level & 1 == 1);
+
+        // Half of all joins are of two leaves, which take a third of the memory that spans do.
+        let mut complete = lanes & of_depth(0);
+        let mut turned = self.newest.pair(simd, lanes & carries(0), &self.waiting_leaf, momentum);
+        self.newest.reset(simd, complete, momentum);
+        if (lanes & !complete & !carries(0)).any() {
+            self.waiting_leaf.copy_from_slice(momentum);
+        }
+        lanes &= carries(0) & !turned;
+
+        for level in 1.. {
+            complete |= lanes & of_depth(level);
             lanes &= !complete;
             if lanes.is_empty() {
                 break;
             }
-            if self.waiting.len() == level as usize {
-                self.waiting.push(Span::new(self.tip.momentum.len()));
+            if self.waiting.len() < level as usize {
+                self.waiting.push(Span::new(momentum.len()));
             }
-            let waiting = &mut self.waiting[level as usize];
-            let carry = Mask::from_fn(|lane| self.trees[lane].leaves >> level & 1 == 1);
-            waiting.take(simd, lanes & !carry, &self.newest);
-            turned |= self.newest.join(simd, lanes & carry, waiting);
-            lanes &= carry & !turned;
+            let waiting = &mut self.waiting[level as usize - 1];
+            waiting.take(simd, lanes & !carries(level), &self.newest);
+            turned |= self.newest.join(simd, lanes & carries(level), waiting);
+            lanes &= carries(level) & !turned;
         }
         self.busy.iter().for_each(|lane| self.trees[lane].leaves += 1);
         (complete, turned)

@@ -21,6 +21,9 @@ impl Span {
 
     /// Becomes the span of a single point in `lanes`.
     pub fn reset(&mut self, level: SimdLevel, lanes: Mask, momentum: &[Lanes]) {
+        if lanes.is_empty() {
+            return;
+        }
         dispatch!(level.level(), simd => {
             let lanes = lanes.load(simd);
             for (own, momentum) in self.0.iter_mut().zip(momentum) {
@@ -30,6 +33,26 @@ impl Span {
                 own.last = lanes.select(momentum, own.last.load(simd)).into();
             }
         });
+    }
+
+    /// Becomes the span of two points, and returns those of `lanes` that hold a U-turn. Other
+    /// lanes are left with rubbish.
+    pub fn pair(&mut self, level: SimdLevel, lanes: Mask, first: &[Lanes], last: &[Lanes]) -> Mask {
+        if lanes.is_empty() {
+            return lanes;
+        }
+        let onward = dispatch!(level.level(), simd => {
+            let mut products = [f64x8::splat(simd, 0.0); 2];
+            for ((own, first), last) in self.0.iter_mut().zip(first).zip(last) {
+                let (first, last) = (first.load(simd), last.load(simd));
+                let sum = first + last;
+                products[0] += sum * first;
+                products[1] += sum * last;
+                *own = Momenta { sum: sum.into(), first: first.into(), last: last.into() };
+            }
+            Mask::from(products[0].simd_gt(0.0) & products[1].simd_gt(0.0))
+        });
+        lanes & !onward
     }
 
     /// Copies `lanes` from `other`.
