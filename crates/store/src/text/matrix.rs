@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::sheet::{Sheet, read_text};
-use crate::Result;
+use super::sheet::{Sheet, decode};
+use crate::{Error, Result};
 
 /// The numbers of a transition matrix, not yet checked to be one.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,8 +18,9 @@ pub struct Matrix {
 impl Matrix {
     /// Reads numbers, fractions such as `1/3` and percentages, below any title and header lines.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path)?;
-        let mut sheet = Sheet::new(path, &text)?;
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        let text = decode(&bytes);
+        let mut sheet = Sheet::new(path, &text);
         let (mut header, mut labels, mut rows) = (Vec::new(), Vec::new(), Vec::new());
         // The first cell of a row that seems to be a name, and whether any row has none.
         let (mut first_name, mut has_bare_row) = (None, false);
@@ -77,7 +78,7 @@ impl Matrix {
     }
 }
 
-fn not_a_probability(sheet: &Sheet, cells: &[&str], place: usize) -> crate::Error {
+fn not_a_probability(sheet: &Sheet, cells: &[&str], place: usize) -> Error {
     let found =
         if cells[place].is_empty() { "empty".into() } else { format!("`{}`", cells[place]) };
     sheet.error_in_row(format!("cell {} is {found}, not a probability", place + 1))

@@ -1,5 +1,6 @@
 //! Delimited text as programs, spreadsheets and people save it.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 use std::path::Path;
@@ -15,15 +16,10 @@ const SAMPLED_LINES: usize = 50;
 const FAILED_FORMULAS: [&str; 6] = ["#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"];
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte-order mark, with Unix line ends.
-pub(super) fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
     // Comments end only at a line feed.
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.into()
-    })
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
 /// Reads the rows of a file that are neither empty nor `#` comments.
@@ -40,7 +36,7 @@ pub(super) struct Sheet<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(path: &'a Path, text: &'a str) -> Result<Self> {
+    pub fn new(path: &'a Path, text: &'a str) -> Self {
         let lines = text.lines().filter(|line| !is_comment(line) && !line.trim().is_empty());
         let sample: Vec<&str> = lines.take(SAMPLED_LINES).collect();
         let is_common = |separator: &char| {
@@ -48,15 +44,7 @@ impl<'a> Sheet<'a> {
         };
         // The comma comes after the others, because beside them it is a decimal mark.
         let separator = ['\t', ';', '|', ','].into_iter().find(is_common).unwrap_or(' ');
-        let sheet = Self::over(path, text, separator, 0..text.len());
-        // Such a row would pass for a comment, and be lost without a word.
-        for (line, number) in text.lines().zip(1..) {
-            let start = line.trim_start_matches([' ', '"']);
-            if let Some(cell) = FAILED_FORMULAS.iter().find(|&cell| start.starts_with(cell)) {
-                return Err(sheet.error(format!("line {number}: `{cell}` is not a number")));
-            }
-        }
-        Ok(sheet)
+        Self::over(path, text, separator, 0..text.len())
     }
 
     fn over(path: &'a Path, text: &'a str, separator: char, bytes: Range<usize>) -> Self {
@@ -90,12 +78,30 @@ impl<'a> Sheet<'a> {
 
     /// Moves to the next row, if there is one.
     pub fn advance(&mut self) -> Result<bool> {
-        while self.reader.read_record(&mut self.record).map_err(|error| self.error(error))? {
+        loop {
+            self.check_comments()?;
+            if !self.reader.read_record(&mut self.record).map_err(|error| self.error(error))? {
+                return Ok(false);
+            }
             if self.cells().any(|cell| !cell.is_empty()) && !is_comment(&self.record[0]) {
                 return Ok(true);
             }
         }
-        Ok(false)
+    }
+
+    /// Refuses a row among the comments ahead that would be lost without a word, as it begins with
+    /// a failed formula.
+    fn check_comments(&self) -> Result<()> {
+        let mut rest = &self.text[self.offset()..];
+        while let Some(comment) = rest.trim_start_matches([' ', '"', '\n']).strip_prefix('#') {
+            if let Some(cell) = FAILED_FORMULAS.iter().find(|cell| comment.starts_with(&cell[1..]))
+            {
+                let offset = self.text.len() - comment.len();
+                return Err(self.error_at(offset, format!("`{cell}` is not a number")));
+            }
+            rest = comment.split_once('\n').map_or("", |(_, rest)| rest);
+        }
+        Ok(())
     }
 
     /// The current row's cells, without the spaces around them.

@@ -21,7 +21,9 @@ impl<'a> StanComments<'a> {
                 settings.entry(name.trim()).or_insert(value.trim_end_matches("(Default)").trim());
             }
         }
-        Self { settings, end_of_warmup: text.find("# Adaptation terminated") }
+        // Searching a large table takes time, and only Stan writes this.
+        let end_of_warmup = (!settings.is_empty()).then(|| text.find("# Adaptation terminated"));
+        Self { settings, end_of_warmup: end_of_warmup.flatten() }
     }
 
     pub fn are_present(&self) -> bool {

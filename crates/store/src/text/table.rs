@@ -7,7 +7,7 @@ use mcmc_diag::Column;
 
 use super::header::Header;
 use super::rows::{Chain, Contents, Rows, filled};
-use super::sheet::{Sheet, read_text};
+use super::sheet::{Sheet, decode};
 use super::stan_comments::StanComments;
 use crate::{Error, Result};
 
@@ -28,13 +28,14 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path)?;
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        let text = decode(&bytes);
         if text.starts_with("PAR1") {
             let reason = "this is a Parquet file; give the run directory that holds it".into();
             return Err(Error::Table { path: path.to_owned(), reason });
         }
         let comments = StanComments::parse(&text);
-        let mut sheet = Sheet::new(path, &text)?;
+        let mut sheet = Sheet::new(path, &text);
         if let Some(method) = comments.other_method() {
             return Err(sheet.error(format!("Stan's `{method}` method makes no Markov chain")));
         }
