@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::sampler::Sampler;
 use crate::selection::select;
-use crate::words::{count, label};
+use crate::words::{count, grouped, label};
 use crate::{Error, Settings, Warning, digits, table, warnings};
 
 /// The judgement of a whole run.
@@ -142,7 +142,7 @@ impl Assessment {
         if let Some((worst, shortfall)) = failures.first() {
             return format!(
                 "Not converged: {} of {} short, worst {} ({shortfall}); {size}.",
-                failures.len(),
+                grouped(failures.len() as u64),
                 count(self.parameters().count(), self.noun())
                     + if failures.len() == 1 { " falls" } else { " fall" },
                 label(&worst.summary.name),

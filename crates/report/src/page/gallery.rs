@@ -15,8 +15,9 @@ use crate::{Assessment, Error};
 const MOST_VARIABLES: usize = 100;
 const MOST_PAIRED: usize = 5;
 
-/// How many values are read at once: 64 MiB.
-const BATCH_VALUES: usize = 1 << 23;
+/// How many values are plotted at once, on however many threads: 32 MiB, and about ten times as
+/// much in working copies.
+const BATCH_VALUES: usize = 1 << 22;
 
 /// One plot as an SVG document.
 #[derive(Clone, Debug)]
