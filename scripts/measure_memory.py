@@ -41,6 +41,9 @@ def main() -> None:
             (folder / "model.stan").write_text(MODEL)
             sample = [binary, "sample", "model.stan", "--output=run", "--seed=1", "--threads=2"]
             measure(f"sample {options}", [*sample, *options.split()], folder)
+            measure(
+                "  summary on 16 threads", [binary, "summary", "run", "--threads", "16"], folder
+            )
             measure("  report", [binary, "report", "run", "--threads", "2"], folder)
             measure("  export", [binary, "export", "run"], folder)
 
