@@ -1,7 +1,7 @@
 //! What a function's name says: its role, its present spelling, or that it is not supported.
 
+use crate::hints::near_names;
 use crate::source::{Problem, Span};
-use crate::text::near_names;
 
 /// What the suffix of its name allows a function to do.
 #[derive(Clone, Copy, PartialEq, Eq)]

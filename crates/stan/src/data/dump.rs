@@ -6,7 +6,7 @@ use logos::Logos;
 
 use super::entry::position;
 use super::{Content, Data, DataError, Flaw, MAX_DEPTH};
-use crate::text::abridged;
+use crate::hints::abridged;
 
 /// The most numbers that `a:b` and `numeric(n)` may stand for in one file.
 const MAX_IMPLIED: usize = 50_000_000;

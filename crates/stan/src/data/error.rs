@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::text::abridged;
+use crate::hints::abridged;
 
 const NAMES_SHOWN: usize = 12;
 
@@ -12,6 +12,7 @@ const NAMES_SHOWN: usize = 12;
 pub enum DataError {
     /// The file could not be read as text.
     #[error("cannot read {origin}")]
+    #[non_exhaustive]
     Read {
         /// The file.
         origin: String,
@@ -20,6 +21,7 @@ pub enum DataError {
     },
     /// The text is not in the file's format.
     #[error("{origin}, line {line}, column {column}: {problem}")]
+    #[non_exhaustive]
     Syntax {
         /// The file.
         origin: String,
@@ -32,6 +34,7 @@ pub enum DataError {
     },
     /// The model declares a variable that the data lacks.
     #[error("the model needs `{name}`, {}", searched(origins))]
+    #[non_exhaustive]
     Missing {
         /// The declared variable.
         name: String,
@@ -44,6 +47,7 @@ pub enum DataError {
     },
     /// A value has the wrong size or type, or breaks its constraint.
     #[error("{origin}: `{element}`: expected {expected}, found {found}")]
+    #[non_exhaustive]
     Mismatch {
         /// The file.
         origin: String,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Content, Data, DataError, Flaw, MAX_DEPTH, decimal};
-use crate::text::abridged;
+use crate::hints::abridged;
 
 /// A file that holds one object.
 pub(super) fn object(text: &str, origin: &str) -> Result<Data, DataError> {

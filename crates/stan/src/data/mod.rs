@@ -23,7 +23,7 @@ pub(crate) use bind::bind;
 pub(crate) use entry::Entry;
 pub use error::DataError;
 
-use crate::text;
+use crate::{hints, text};
 
 const MAX_FILE_BYTES: usize = 2 << 30;
 /// The deepest nesting of values, which bounds the readers' recursion.
@@ -182,7 +182,7 @@ impl Data {
     }
 
     /// Whether there is a variable of this name.
-    pub fn contains(&self, name: &str) -> bool {
+    pub(crate) fn contains(&self, name: &str) -> bool {
         self.variables.contains_key(name)
     }
 
@@ -226,7 +226,7 @@ impl Data {
         DataError::Missing {
             name: name.to_owned(),
             origins: origins.into_iter().map(str::to_owned).collect(),
-            near: text::near_names(name, self.names()).into_iter().map(str::to_owned).collect(),
+            near: hints::near_names(name, self.names()).into_iter().map(str::to_owned).collect(),
             present: self.names().map(str::to_owned).collect(),
         }
     }

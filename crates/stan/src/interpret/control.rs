@@ -6,12 +6,14 @@
 use mcmc_graph::Expr;
 
 use super::indexing::blend;
-use super::{Interpreter, Local, Run};
+use super::{Interpreter, Local, MAX_WORK, Run};
 use crate::context::Halt;
-use crate::ir::{Expression, Slot, Statement};
+use crate::ir::{Expression, Slot, Statement, StatementKind};
 use crate::source::Span;
 use crate::value::Value;
 
+/// A call takes about as long as this many statements.
+const STEPS_IN_A_CALL: usize = 4;
 const MAX_CALL_DEPTH: usize = 5_000;
 /// How much stack the calls in progress may take, leaving room for the deepest expression.
 const MAX_CALL_STACK_BYTES: usize = crate::stack::STACK_BYTES / 2;
@@ -127,6 +129,10 @@ impl Interpreter<'_> {
         let (mut next, _) = self.context.range(lower).map_err(|halt| halt.at(bounds[0].span))?;
         let (_, last) = self.context.range(upper).map_err(|halt| halt.at(bounds[1].span))?;
         let exact = self.context.known(lower).is_ok() && self.context.known(upper).is_ok();
+        if last - next > MAX_WORK as f64 && exact && !may_leave(body) {
+            let message = format!("this loop has more turns than the limit of {MAX_WORK} steps");
+            return Err(Halt::Limit(message).at(bounds[1].span));
+        }
         self.repeat(|this| {
             if next > last {
                 return Ok(false);
@@ -227,6 +233,7 @@ impl Interpreter<'_> {
                 format!("`{}` is called {depth} levels deep, which is the limit", function.name);
             return Err(Halt::Limit(message).at(span));
         }
+        self.count_work(STEPS_IN_A_CALL, span)?;
 
         let base = self.locals.len();
         let values = arguments.into_iter().chain(std::iter::repeat(Value::int(0)));
@@ -239,6 +246,18 @@ impl Interpreter<'_> {
         self.context.running = running;
         outcome.map(|()| callee.result)
     }
+}
+
+/// Whether a loop with this body can end early.
+fn may_leave(body: &[Statement]) -> bool {
+    body.iter().any(|statement| match &statement.kind {
+        StatementKind::Break | StatementKind::Return(_) => true,
+        StatementKind::If(_, yes, no) => may_leave(yes) || may_leave(no),
+        StatementKind::Block(body)
+        | StatementKind::While(_, body)
+        | StatementKind::For { body, .. } => may_leave(body),
+        _ => false,
+    })
 }
 
 fn as_truth(value: Expr) -> Expr {

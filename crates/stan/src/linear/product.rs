@@ -17,7 +17,10 @@ static PRODUCT: Kernel = Kernel {
 };
 
 fn product_unrolls(a: &Matrix, b: &Matrix, cols: usize) -> bool {
-    unrolls(a.elements.len().saturating_mul(cols), a.rows.min(a.cols).min(cols), &[a, b])
+    let (work, width) = (a.elements.len().saturating_mul(cols), a.rows.min(a.cols).min(cols));
+    // Without constants there is nothing to fold, and the kernel wins at a third of the size.
+    let is_dense = !a.elements.iter().chain(&b.elements).any(|x| x.is_constant());
+    unrolls(if is_dense { work.saturating_mul(3) } else { work }, width, &[a, b])
 }
 
 pub fn product(a: &Matrix, b: &Matrix) -> Matrix {

@@ -35,6 +35,16 @@ impl Outputs {
             None => match record(instance, &trace.interpreter) {
                 Ok(outputs) => Ok(Tape::compile(&outputs)),
                 Err(stop) if stop.halt == Halt::NeedsValues => Err(stop.span),
+                Err(stop) if matches!(stop.halt, Halt::Reject(_)) => {
+                    // The posterior is sound, and Stan would sample it.
+                    let cause = instance.error(&stop);
+                    tracing::warn!("the generated quantities of every draw are NaN: {cause}");
+                    let mut outputs =
+                        variables::scalars(&instance.program, &trace.interpreter, false);
+                    outputs.resize(variables.iter().map(Variable::len).sum(), Expr::NAN);
+                    outputs.extend([Expr::ZERO; 2]);
+                    Ok(Tape::compile(&outputs))
+                }
                 Err(stop) => return Err(instance.error(&stop)),
             },
         };

@@ -2,7 +2,9 @@
 
 use libm::{log, sqrt};
 
-use crate::harness::{POINTS, assert_density, compile, density, model_of_x, outputs, printed};
+use crate::harness::{
+    POINTS, assert_density, assert_refused, compile, density, model_of_x, outputs, printed,
+};
 
 const REJECTED: (f64, f64) = (f64::NEG_INFINITY, 0.0);
 
@@ -131,4 +133,13 @@ fn generated_quantities_may_loop_on_draws_and_reject() {
     assert_eq!(out[0].0, POINTS);
     assert!(out[1][0].is_nan());
     assert!((1..8).all(|lane| (POINTS[lane]..4.0).contains(&out[1][lane])));
+}
+
+#[test]
+fn generated_quantities_that_always_reject_are_nan_and_spare_the_parameters() {
+    let text = "parameters { real x; } generated quantities { real y = x; int<lower=0> unset; }";
+    let stored = outputs(&compile(text)).unwrap();
+    assert_eq!(stored[0].0, POINTS);
+    assert!(stored[1..].iter().flat_map(|lanes| lanes.0).all(f64::is_nan));
+    assert_refused("generated quantities { real y = [1][2]; }", "the index is 2");
 }

@@ -103,6 +103,7 @@ fn an_endless_loop_is_refused() {
     let text = "transformed data { vector[100000] v, w; while (1) v = w; }";
     assert_refused(text, "does this loop end?");
     assert_refused("transformed data { while (1) { } }", "has not ended in 20000000 turns");
+    assert_refused("model { for (i in 1:2000000000) target += i; }", "more turns than the limit");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::cell::{Cell, Mark};
 use crate::data::{Content, Flaw};
-use crate::text::abridged;
+use crate::hints::abridged;
 
 /// For each [`Mark`], whether some number proves it to be decimal.
 pub(super) type Evidence = [bool; 2];

@@ -1,0 +1,105 @@
+//! Checks calls of the ODE solvers.
+
+use super::Arguments;
+use crate::check::{Checked, Checker};
+use crate::ir::{Expression, ExpressionKind, Ode};
+use crate::source::Span;
+use crate::syntax::ast::Call;
+use crate::types::Type;
+
+/// How a solver's arguments are laid out after the times.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    Plain,
+    Tolerances,
+    Adjoint,
+    /// Parameters, real data, integer data, and perhaps tolerances.
+    Integrate,
+}
+
+impl Layout {
+    /// `None` unless `name` is a solver's.
+    pub fn of(name: &str) -> Option<Layout> {
+        Some(match name {
+            "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" => Layout::Plain,
+            "ode_rk45_tol" | "ode_ckrk_tol" | "ode_adams_tol" | "ode_bdf_tol" => Layout::Tolerances,
+            "ode_adjoint_tol_ctl" => Layout::Adjoint,
+            "integrate_ode"
+            | "integrate_ode_rk45"
+            | "integrate_ode_adams"
+            | "integrate_ode_bdf" => Layout::Integrate,
+            _ => return None,
+        })
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn ode(&mut self, call: &Call<'a>, layout: Layout, span: Span) -> Checked {
+        let (function, mut given) = self.split(call)?;
+        let reals = Type::Real.array(1);
+        let array_states = layout == Layout::Integrate;
+        let state = if array_states { reals.clone() } else { Type::Vector };
+        let initial_state = given.take(&state, "the initial state")?;
+        let initial_time = given.take(&Type::Real, "the initial time")?;
+        let times = given.take(&reals, "the times")?;
+        let mut arguments = Vec::new();
+        if array_states {
+            arguments.push(given.take(&reals, "the parameters")?);
+            arguments.push(given.take(&reals, "the real data")?);
+            arguments.push(given.take(&Type::Int.array(1), "the integer data")?);
+        }
+        let controls = self
+            .controls(layout, &mut given)?
+            .unwrap_or_else(|| default_controls(call.name.text, span));
+        if array_states {
+            given.finish()?;
+        }
+        arguments.extend(given.rest);
+        let system = self.callback(function, &[&Type::Real, &state], &arguments, &state)?;
+        let ode = Ode {
+            stiff: layout == Layout::Adjoint || call.name.text.contains("_bdf"),
+            function: system.index,
+            initial_state,
+            initial_time,
+            times,
+            controls,
+            arguments: self.pass(&system, 2, arguments)?,
+        };
+        Ok(Expression { kind: ExpressionKind::Ode(Box::new(ode)), ty: state.array(1), span })
+    }
+
+    fn controls(
+        &mut self,
+        layout: Layout,
+        given: &mut Arguments,
+    ) -> Checked<Option<[Expression; 3]>> {
+        if layout == Layout::Plain || layout == Layout::Integrate && given.rest.len() == 0 {
+            return Ok(None);
+        }
+        let relative = given.take(&Type::Real, "the relative tolerance")?;
+        let absolute = if layout == Layout::Adjoint {
+            let each = given.take(&Type::Vector, "the absolute tolerances")?;
+            // No backward problem is solved, so its settings are only checked.
+            for ty in [Type::Real, Type::Vector, Type::Real, Type::Real] {
+                given.take(&ty, "a tolerance of the backward problem")?;
+            }
+            self.library_call("min", vec![each], relative.span)?
+        } else {
+            given.take(&Type::Real, "the absolute tolerance")?
+        };
+        let steps = given.take(&Type::Real, "the limit on steps")?;
+        for _ in 0..if layout == Layout::Adjoint { 4 } else { 0 } {
+            given.take(&Type::Int, "a setting of the adjoint solver")?;
+        }
+        let controls = [relative, absolute, steps];
+        controls.iter().try_for_each(|control| self.require_data(control))?;
+        Ok(Some(controls))
+    }
+}
+
+/// Stan's tolerances and limit on steps, which are tighter for its multistep solvers.
+fn default_controls(solver: &str, span: Span) -> [Expression; 3] {
+    let is_multistep = solver.ends_with("_bdf") || solver.ends_with("_adams");
+    let controls = if is_multistep { [1e-10, 1e-10, 1e8] } else { [1e-6, 1e-6, 1e6] };
+    controls.map(|x| Expression::real(x, span))
+}

@@ -1,0 +1,27 @@
+//! Parts of messages about models and data: likely names, and short quotations.
+
+/// Up to three `candidates` that differ from `name` by letter case or a slip of the keys.
+pub(crate) fn near_names<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Vec<&'a str> {
+    // The distance takes quadratic time.
+    if name.len() > 64 {
+        return Vec::new();
+    }
+    let wanted = name.to_lowercase();
+    let allowed = name.len().div_ceil(3).min(name.len().saturating_sub(1)).min(3);
+    let mut near: Vec<(usize, &str)> = candidates
+        .filter(|other| other.len().abs_diff(name.len()) <= allowed)
+        .map(|other| (strsim::osa_distance(&wanted, &other.to_lowercase()), other))
+        .filter(|&(distance, _)| distance <= allowed)
+        .collect();
+    near.sort_unstable();
+    near.dedup();
+    near.iter().take_while(|next| next.0 == near[0].0).take(3).map(|&(_, other)| other).collect()
+}
+
+/// The start of a text that may be too long to quote.
+pub(crate) fn abridged(text: &str) -> &str {
+    &text[..text.floor_char_boundary(40)]
+}
