@@ -23,6 +23,16 @@ impl Data {
             let joined = || columns.numbered(&declared.name).filter(|_| rank(declared) == 2);
             data.supply(&declared.name, columns.spelt_like(&declared.name).or_else(joined));
         }
+        // R names the row numbers of a table `X` when it reads them back.
+        for declared in declarations.iter().filter(|declared| rank(declared) == 2) {
+            if self.variables.get(&declared.name).is_some_and(|lone| lone.rows.is_some())
+                && let Some((others, _)) = columns.numbered(&declared.name)
+            {
+                let expected = "one column of this name, or numbered ones".into();
+                let found = format!("both it and {others}; remove or rename one or the other");
+                return Err(self.entry(&declared.name)?.mismatch(&[], expected, found));
+            }
+        }
         data.infer_sizes(declarations)?;
         for declared in absent() {
             if !data.contains(&declared.name) {

@@ -75,4 +75,6 @@ fn numbered_columns_make_a_matrix() {
     }
     assert!(complete(model, &[("a.csv", "X1,X3\n1,2\n")]).unwrap_err().contains("needs `X`"));
     assert!(complete(model, &[("a.csv", "X1,X2\n1,NA\n")]).unwrap_err().contains("`X[1, 2]`"));
+    let both = complete(model, &[("a.csv", "X,X1,X2\n1,5,6\n")]).unwrap_err();
+    assert!(both.contains("both it and the columns `X1` to `X2`"), "{both}");
 }
