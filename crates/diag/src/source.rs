@@ -1,6 +1,7 @@
 //! Draws that are read a few columns at a time, so that a run need not fit in memory.
 
 use ndarray::{Array3, ArrayView2, Axis, s};
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 /// What a column holds.
@@ -77,8 +78,11 @@ pub trait Source {
 /// How many values are read at once: 128 MiB.
 const BATCH_VALUES: usize = 1 << 24;
 
-/// Applies `function` to the draws of each of the `columns`, in parallel on the current rayon
-/// pool and in bounded memory.
+/// How many are worked on at once, unless two columns are larger. A summary needs ten times their room.
+const VALUES_IN_WORK: usize = 1 << 22;
+
+/// Applies `function` to the draws of each of the `columns`, in bounded memory. It works in
+/// parallel on the current rayon pool, or on fewer threads if the columns are very long.
 pub fn map_columns<T: Send>(
     source: &dyn Source,
     columns: &[usize],
@@ -86,7 +90,13 @@ pub fn map_columns<T: Send>(
 ) -> Result<Vec<T>, ReadError> {
     let (all, shape) = (source.columns(), (source.chain_ids().len(), source.draws()));
     let mut results = Vec::with_capacity(columns.len());
-    for batch in columns.chunks((BATCH_VALUES / (shape.0 * shape.1).max(1)).max(1)) {
+    let columns_in = |values: usize| values / (shape.0 * shape.1).max(1);
+    // Taking turns on all threads would not do, since allocators keep freed memory for each.
+    let threads = columns_in(VALUES_IN_WORK).max(2);
+    let small_pool = || ThreadPoolBuilder::new().num_threads(threads).build();
+    let few_threads = (threads < rayon::current_num_threads()).then(small_pool).transpose();
+    let few_threads = few_threads.map_err(ReadError::new)?;
+    for batch in columns.chunks(columns_in(BATCH_VALUES).max(1)) {
         let draws = source.read(batch)?;
         if draws.dim() != (batch.len(), shape.0, shape.1) {
             return Err(ReadError::new("the number of draws changed while they were being read"));
@@ -94,7 +104,11 @@ pub fn map_columns<T: Send>(
         let apply = |(row, &column): (usize, &usize)| {
             function(&all[column], draws.index_axis(Axis(0), row))
         };
-        results.par_extend(batch.par_iter().enumerate().map(apply));
+        let mut work = || results.par_extend(batch.par_iter().enumerate().map(apply));
+        match &few_threads {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
     }
     Ok(results)
 }

@@ -46,7 +46,8 @@ impl Rule<'_> {
             let (source, all) = (InMemory::new(named, values), Vec::from_iter(0..columns.len()));
             let superchains = self.plan.superchains;
             let own = evidence.workers.install(|| summarize(&source, &all, superchains));
-            let own = own.expect("draws in memory can be read");
+            let own =
+                evidence.ranks.agree(own.map_err(|error| Error::Threads(error.to_string())))?;
 
             let found =
                 columns.iter().zip(&own).map(|(&column, summary)| self.judge(column, summary));
