@@ -16,6 +16,9 @@ use crate::structure::{LiveFactor, Part};
 const PRODUCTS: usize = 400_000;
 const PRODUCTS_PER_ENTRY: usize = 20;
 
+/// A pivot below this share of its entry on the diagonal has lost nearly all its digits.
+const LEAST_PIVOT: f64 = 1e-12;
+
 /// A sum of products that is still being collected.
 type Pending = Vec<(Expr, Expr)>;
 
@@ -81,7 +84,7 @@ impl Quadratic {
     }
 
     /// A draw, as a function of the state and of standard normal `noise`.
-    fn draw(mut self, noise: &[Expr]) -> Option<Vec<Expr>> {
+    fn draw(mut self, diagonal: &[Expr], noise: &[Expr]) -> Option<Vec<Expr>> {
         let order = self.elimination_order()?;
         let mut eliminated = Vec::new();
         for (pivot, tied) in order {
@@ -90,7 +93,7 @@ impl Quadratic {
                     self.precision.remove(&(row.min(pivot), row.max(pivot))).unwrap_or_default(),
                 )
             };
-            let variance = entry(pivot).recip();
+            let variance = variance(entry(pivot), diagonal[pivot]);
             let column: Vec<Expr> = tied.iter().map(|&row| entry(row)).collect();
             let slopes: Vec<Expr> = column.iter().map(|&entry| entry * -variance).collect();
             let gradient = Expr::dot(std::mem::take(&mut self.gradient[pivot]));
@@ -118,6 +121,17 @@ impl Quadratic {
     }
 }
 
+/// The inverse of a pivot, or 0 where it is mostly rounding error and would give a wrong spread.
+/// That number then stays put, and the others are drawn given it. The choice depends on the
+/// unknowns outside the block alone, so it keeps the target.
+fn variance(pivot: Expr, diagonal: Expr) -> Expr {
+    if pivot == diagonal {
+        return pivot.recip();
+    }
+    let is_lost = diagonal.gt(0.0).and(pivot.lt(LEAST_PIVOT * diagonal));
+    is_lost.select(0.0, pivot.recip())
+}
+
 pub struct NormalBlock {
     /// The new values, their sum, and the diagonal of the precision. The noise follows the state.
     tape: Tape,
@@ -138,7 +152,7 @@ impl NormalBlock {
             |row| Expr::dot(quadratic.precision.get(&(row, row)).cloned().unwrap_or_default());
         let diagonal: Vec<Expr> = (0..members.len()).map(entry).collect();
         let noise: Vec<Expr> = (dim..dim + members.len()).map(Expr::input).collect();
-        let values = quadratic.draw(&noise)?;
+        let values = quadratic.draw(&diagonal, &noise)?;
         let sum = Expr::sum(values.iter().copied());
         Some(Self { tape: Tape::in_order_of_use(&[values, vec![sum], diagonal].concat()), members })
     }
@@ -180,7 +194,7 @@ impl Runner for Running<'_> {
             {
                 return Err(improper(name, lane));
             }
-            // Rounding has spoilt the factorisation. That depends on the other unknowns alone, so
+            // The factorisation has overflowed. That depends on the other unknowns alone, so
             // staying put keeps the target.
             drawn.set(lane, false);
         }

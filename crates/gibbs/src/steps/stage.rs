@@ -11,6 +11,9 @@ use crate::structure::{
 /// The longest sum that is multiplied out in search of sufficient statistics.
 const WIDEST: usize = 12;
 
+/// A bound on the relative rounding error of a sum that has been multiplied out.
+const ROUNDING: f64 = 1e-13;
+
 /// The cone's terms as parts: separated if that leaves fewer, as it does for sums over data.
 pub fn fewest_parts(network: &Network, cone: &Cone, intervals: &mut Intervals) -> Vec<Part> {
     let separated = separate(network, cone, intervals, WIDEST);
@@ -59,7 +62,14 @@ impl<'a> Mover<'a> {
         self.images.extend(unknowns.iter().copied().zip(values.iter().copied().map(Some)));
     }
 
+    /// The sum of the parts at the moved values.
+    ///
+    /// A square that was multiplied out can cancel, and a small scale then magnifies the rounding
+    /// error into a false peak. So the parts that such squares cancel against are charged for it.
     pub fn log_density(&mut self, parts: &[Part]) -> Expr {
+        let magnifies = parts
+            .iter()
+            .any(|part| part.has_change() && part.factors.iter().any(|factor| !factor.is_change));
         let terms = parts.iter().map(|part| {
             let factors = part.factors.iter().map(|factor| {
                 let origin =
@@ -67,7 +77,8 @@ impl<'a> Mover<'a> {
                 power(self.moved(factor.base) - origin, factor.halves)
             });
             let function = factors.product::<Expr>();
-            self.stage.fixed(part.coefficient).mul_or_zero(function)
+            let term = self.stage.fixed(part.coefficient).mul_or_zero(function);
+            if magnifies && !part.has_change() { term - ROUNDING * term.abs() } else { term }
         });
         Expr::sum(terms)
     }

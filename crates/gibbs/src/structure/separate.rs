@@ -28,6 +28,11 @@ pub struct LiveFactor {
 }
 
 impl Part {
+    /// Whether the function is zero in the current state.
+    pub fn has_change(&self) -> bool {
+        self.factors.iter().any(|factor| factor.is_change)
+    }
+
     /// The base and twice the exponent, if the function is one plain power.
     pub fn as_power(&self) -> Option<(Expr, i32)> {
         match self.factors[..] {
