@@ -58,7 +58,7 @@ impl<'t> Gibbs<'t> {
         Self { starts, ..self }
     }
 
-    /// The mean acceptance probability that warm-up aims for in the NUTS block, if there is one.
+    /// The mean acceptance probability that warm-up aims for in the NUTS block; 0.9 unless set.
     #[must_use]
     pub fn target_accept(self, probability: f64) -> Self {
         Self { limits: Limits { target_accept: Some(probability), ..self.limits }, ..self }

@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::dynamics::{Point, System, Transition, Trees};
 use super::lane_metric::LaneMetric;
-use super::limits::{Limits, USUAL_ACCEPT};
+use super::limits::Limits;
 use super::warmup::balanced_scale;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
 
+/// Other updates keep changing the block's curvature. A step size that is accepted 80% of the time,
+/// as usual, then diverges now and then on a harmless posterior.
+const TARGET_ACCEPT: f64 = 0.9;
 /// Trees stay shallow until the first windows have found the scales.
 const EARLY_DEPTH: u32 = 6;
 const FIRST_WINDOW: u64 = 10;
@@ -37,7 +40,7 @@ impl NutsBlock {
     pub fn new(dim: usize, warmup: u64, limits: Limits) -> Self {
         Self {
             warmup,
-            target_accept: limits.target_accept.unwrap_or(USUAL_ACCEPT),
+            target_accept: limits.target_accept.unwrap_or(TARGET_ACCEPT),
             max_depth: limits.max_depth,
             tuners: std::array::from_fn(|_| Tuner::new(dim)),
             workspace: None,

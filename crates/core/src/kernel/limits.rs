@@ -2,8 +2,6 @@
 
 use crate::algorithm::AlgorithmError;
 
-/// The mean acceptance probability that step sizes aim at, where nothing calls for more caution.
-pub(super) const USUAL_ACCEPT: f64 = 0.8;
 const DEEPEST: u32 = 30;
 
 /// How exact and how long trajectories are.

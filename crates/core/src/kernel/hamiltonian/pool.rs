@@ -7,12 +7,12 @@ use super::mixing::{Mixing, watch_list};
 use super::report::{Report, rate};
 use super::trajectory::Motion;
 use crate::kernel::MetricKind;
-use crate::kernel::limits::USUAL_ACCEPT;
 use crate::kernel::linear::{Matrix, median};
 use crate::kernel::metric::{MIXING_COST, Metric};
 use crate::kernel::warmup::{Costs, Sample};
 use crate::lanes::SimdLevel;
 
+const USUAL_ACCEPT: f64 = 0.8;
 const CAUTIOUS_ACCEPT: f64 = 0.95;
 /// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
 const AGREEMENT: f64 = 0.8;
