@@ -91,6 +91,11 @@ impl Graph {
         read(|graph| graph.full)
     }
 
+    /// How many operands the current graph holds.
+    pub fn operands_held() -> usize {
+        read(|graph| graph.operands.len())
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.nodes.len()
     }

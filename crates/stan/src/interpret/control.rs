@@ -6,6 +6,7 @@
 use mcmc_graph::Expr;
 
 use super::indexing::blend;
+use super::pace::Pace;
 use super::{Interpreter, Local, MAX_WORK, Run};
 use crate::context::Halt;
 use crate::ir::{Expression, Slot, Statement, StatementKind};
@@ -133,9 +134,15 @@ impl Interpreter<'_> {
             let message = format!("this loop has more turns than the limit of {MAX_WORK} steps");
             return Err(Halt::Limit(message).at(bounds[1].span));
         }
+        let mut pace = Pace::default();
         self.repeat(|this| {
             if next > last {
                 return Ok(false);
+            }
+            if let Some(message) = pace.foresee(this.work, last - next)
+                && !may_leave(body)
+            {
+                return Err(Halt::Limit(message).at(bounds[1].span));
             }
             if !this.frame.broken.is(0.0) && last - next > MAX_TURNS_AFTER_BREAK {
                 return Err(Halt::NeedsValues.at(bounds[1].span));

@@ -8,6 +8,7 @@ mod control;
 mod expressions;
 mod indexing;
 mod ode;
+mod pace;
 mod statements;
 
 pub use blocks::{Binder, Parameter, unconstrained};

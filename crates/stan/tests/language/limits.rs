@@ -107,6 +107,20 @@ fn an_endless_loop_is_refused() {
 }
 
 #[test]
+fn a_loop_is_refused_early_if_its_pace_is_far_too_slow() {
+    // One copy is 12,500 steps, and the limit is 32,000 of them.
+    let model = |body: &str| model_of_x("", &format!("vector[100000] v, w; {body} target += x;"));
+    assert_refused(&model("for (i in 1:1000000) v = w;"), "needs 31 times the limit");
+    for body in [
+        "for (i in 1:240) for (j in i:240) v = w;",
+        "for (i in 1:1000000) { v = w; if (i == 5000) break; }",
+        "for (i in 1:1000) if (i == 1) for (j in 1:5000) v = w;",
+    ] {
+        assert_density(&model(body), |x| (x, 1.0));
+    }
+}
+
+#[test]
 fn a_far_bound_on_a_loop_that_a_parameter_ends_is_not_unrolled() {
     let body = "for (k in 1:2000000000) { if (k > x) break; target += k * x; }";
     assert_density(&model_of_x("", body), |x| {
