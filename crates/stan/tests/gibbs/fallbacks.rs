@@ -77,3 +77,13 @@ fn a_logistic_slope_is_not_taken_for_normal() {
         integrated("b", -9.0, 9.0, |b| -0.5 * b * b - log((1.0 + exp(-b)) * (1.0 + exp(-3.0 * b))));
     check(text, &[("b", Update::Slice)], &[exact]);
 }
+
+#[test]
+fn an_offset_and_a_multiplier_undo_a_funnel() {
+    let text = "parameters { real m; real v; vector<offset=m, multiplier=exp(v / 2)>[9] x; }
+        model { m ~ normal(1, 1); v ~ normal(0, 3); x ~ normal(m, exp(v / 2)); }";
+    assert!(matches!(compile(text, Method::Gibbs).updates("x"), [Update::Normal(_)]));
+    for method in [Method::Gibbs, Method::GibbsAndNuts] {
+        check_method(text, method, &[("m", 1.0, 1.0), ("v", 0.0, 9.0)]);
+    }
+}

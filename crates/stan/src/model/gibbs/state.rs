@@ -1,7 +1,8 @@
 //! The parameters as the state of a Gibbs sampler.
 //!
 //! Integers, bounded reals, ordered vectors and simplexes are held as they are, since their full
-//! conditionals have known forms only then. Other structures keep Stan's unconstrained coordinates.
+//! conditionals have known forms only then. Other structures keep Stan's unconstrained coordinates,
+//! and so does a parameter with an offset or a multiplier, whose author has asked for them.
 
 use mcmc_gibbs::Joint;
 use mcmc_graph::Expr;
@@ -22,6 +23,7 @@ fn is_held_as_is(transform: &Transform) -> bool {
             structure,
             Ordered | PositiveOrdered | Simplex | RowStochasticMatrix | ColumnStochasticMatrix
         ),
+        Transform::Affine { .. } => false,
         _ => true,
     }
 }
@@ -82,10 +84,7 @@ pub fn numbers(transform: &Transform, value: &Value) -> Outcome<Vec<f64>> {
         let items = items.map(|(item, transform)| numbers(transform, item));
         return Ok(items.collect::<Outcome<Vec<_>>>()?.concat());
     }
-    let free = match transform {
-        Transform::Affine { .. } => Vec::new(),
-        _ => transform.unconstrain(value)?,
-    };
+    let free = transform.unconstrain(value)?;
     let scalars = match transform {
         _ if !is_held_as_is(transform) => return Ok(free),
         _ if !free.iter().all(|x| x.is_finite()) => return Ok(vec![f64::NAN]),
