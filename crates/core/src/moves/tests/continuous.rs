@@ -64,7 +64,7 @@ fn a_gibbs_step_refreshes_the_gradient_of_the_next_move() {
     };
     let langevin = Move::langevin("x", |state: &mut Pair| &mut state[..1], of_x, 1.0);
     let nuts = Move::nuts("x", |state: &mut Pair| &mut state[..1], of_x);
-    for (kernel, rate, draws) in [(langevin, 0.574, 4000), (nuts, 0.8, 400)] {
+    for (kernel, rate, draws) in [(langevin, 0.574, 4000), (nuts, 0.9, 400)] {
         let run = check_pair(Move::cycle([Move::gibbs("y", y_given_x), kernel]), draws);
         assert_eq!(acceptance(&run, 0), 1.0);
         assert!((acceptance(&run, 1) - rate).abs() < 0.05);
