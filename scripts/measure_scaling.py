@@ -107,10 +107,11 @@ class Bench:
             print(f"checkpoints every {interval} s: {share:.2%} of {wall:.1f} s")
 
     def checks(self) -> None:
+        """Each fixed length should take over a second, or only the checked run is synced."""
         for name, model, options in [
             ("regression", REGRESSION, "--target-ess 20000"),
-            ("50 normals, Metropolis", NORMAL, "--set K=50 --kernel mh --target-ess 4000"),
-            ("2,000 normals", NORMAL, "--set K=2000"),
+            ("50 normals, Metropolis", NORMAL, "--set K=50 --kernel mh --target-ess 10000"),
+            ("5,000 normals", NORMAL, "--set K=5000"),
         ]:
             options += " --threads 2 --no-summary"
             runs = [self.beside_fixed_length(model, options) for _ in range(self.repeats)]
