@@ -20,6 +20,7 @@
 mod autocorrelation;
 mod chains;
 mod criteria;
+mod energy;
 mod estimators;
 mod fft;
 mod nested;
@@ -31,6 +32,7 @@ mod variable;
 
 pub use autocorrelation::{autocorrelation, pooled_autocorrelation};
 pub use criteria::{Criteria, Shortfall};
+pub use energy::Ebfmi;
 pub use nested::{rhat_nested, superchain_of};
 pub use outliers::{frozen_chains, outlying_chains};
 pub use ranks::{quantile, ranks};

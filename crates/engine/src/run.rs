@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use mcmc_diag::{Column, Criteria, ReadError, Role, Source, Summary};
+use mcmc_diag::{Column, Criteria, Ebfmi, ReadError, Role, Source, Summary};
 use ndarray::{Array3, ArrayView2, ArrayView3, Axis, s};
 
 use crate::{Memory, Outcome, Phase, Plan, Status};
@@ -104,6 +104,15 @@ impl Run {
         if outcome.divergences() > 0 {
             let count = outcome.divergences();
             warnings.push(format!("divergent transitions ({count}) may have biased the draws"));
+        }
+        let full_trees = outcome.total("max_depth_reached__").map_or(0.0, |tally| tally.sum);
+        if full_trees > 0.0 {
+            warnings
+                .push(format!("transitions at the greatest tree depth ({full_trees}) cost time"));
+        }
+        let slow = self.column("energy__").map_or(0, |x| Ebfmi::new(x).low_chains().len());
+        if slow > 0 {
+            warnings.push(format!("chains with a low E-BFMI ({slow}) may have missed the tails"));
         }
         warnings.extend(outcome.notices.iter().map(|notice| notice.message.clone()));
         warnings

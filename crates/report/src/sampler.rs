@@ -1,6 +1,6 @@
 //! The sampler's statistics, chain by chain.
 
-use mcmc_diag::Source;
+use mcmc_diag::{Ebfmi, Source};
 use ndarray::{ArrayView1, ArrayView2};
 
 use crate::selection::read_named;
@@ -38,7 +38,7 @@ pub(crate) struct Sampler {
     pub leapfrogs: Vec<Total>,
     pub divergences: Vec<Total>,
     pub full_trees: Vec<Total>,
-    pub ebfmi: Vec<f64>,
+    pub ebfmi: Ebfmi,
 }
 
 impl Sampler {
@@ -65,19 +65,11 @@ impl Sampler {
             leapfrogs: totals("n_leapfrog__")?,
             divergences: totals("divergent__")?,
             full_trees,
-            ebfmi: energy.map_or(Vec::new(), |energy| energy.outer_iter().map(ebfmi).collect()),
+            ebfmi: energy.map(|energy| Ebfmi::new(energy.view())).unwrap_or_default(),
         })
     }
 
     pub fn divergence_count(&self) -> u64 {
         self.divergences.iter().copied().sum::<Total>().sum as u64
     }
-}
-
-/// The energy Bayesian fraction of missing information (Betancourt 2016): how far one change of
-/// momentum moves the energy, beside how far the energy ranges.
-fn ebfmi(energy: ArrayView1<f64>) -> f64 {
-    let mean = energy.sum() / energy.len() as f64;
-    let steps = energy.iter().zip(energy.iter().skip(1)).map(|(a, b)| (b - a) * (b - a));
-    steps.sum::<f64>() / energy.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>()
 }

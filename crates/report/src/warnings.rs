@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mcmc_diag::{Degeneracy, Shortfall, Source, frozen_chains, outlying_chains};
+use mcmc_diag::{Degeneracy, Ebfmi, Shortfall, Source, frozen_chains, outlying_chains};
 use serde::Serialize;
 
 use crate::Error;
@@ -174,18 +174,15 @@ fn tree_depth(run: &Assessment) -> Option<Warning> {
 }
 
 fn low_ebfmi(run: &Assessment) -> Option<Warning> {
-    const LOW: f64 = 0.3;
-    let ebfmi = &run.sampler.ebfmi;
-    // A short chain's estimate is too noisy to accuse it alone.
-    let credible = run.draws >= 100 || ebfmi.iter().sum::<f64>() < LOW * ebfmi.len() as f64;
-    let affected = chains_where(ebfmi, |&x| x < LOW);
-    (credible && run.draws >= 8 && !affected.is_empty()).then(|| {
+    let affected = run.sampler.ebfmi.low_chains();
+    (!affected.is_empty()).then(|| {
         let message = format!(
-            "E-BFMI is below {LOW} in {}, down to {:.2}. The sampler is slow to cross the \
+            "E-BFMI is below {} in {}, down to {:.2}. The sampler is slow to cross the \
              posterior's levels of energy and may miss its tails. Reparameterise funnels and \
              heavy tails.",
+            Ebfmi::LOW,
             name_chains(run, &affected),
-            ebfmi.iter().copied().fold(LOW, f64::min),
+            run.sampler.ebfmi.by_chain().iter().copied().fold(Ebfmi::LOW, f64::min),
         );
         Warning::new("low_ebfmi", message)
     })

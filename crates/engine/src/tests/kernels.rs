@@ -74,6 +74,15 @@ fn assert_warned(run: &Run, cause: &str) {
 }
 
 #[test]
+fn full_trees_and_slow_energy_are_warned_of() {
+    let (sampler, normal) = (Sampler::new(0).chains(8).draws(500), CorrelatedNormal::new(3, 0.5));
+    let healthy = sampler.run(&Nuts::new(&normal)).unwrap();
+    assert!(healthy.warnings().is_empty(), "{healthy}");
+    assert_warned(&sampler.run(&Nuts::new(&normal).max_depth(1)).unwrap(), "tree depth");
+    assert_warned(&sampler.run(&Nuts::new(&Funnel::new(30))).unwrap(), "E-BFMI");
+}
+
+#[test]
 fn two_modes_never_get_a_clean_verdict() {
     let mode = |mean| Component { weight: 0.5, mean, scale: 1.0 };
     let target = Mixture::new(2, [mode(-8.0), mode(8.0)]);

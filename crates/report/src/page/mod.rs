@@ -148,7 +148,7 @@ fn chain_table(run: &Assessment) -> (Vec<&'static str>, Vec<Vec<String>>) {
         ("leapfrog steps", means(&sampler.leapfrogs, |x| to_place(x, -1))),
         ("divergences", sums(&sampler.divergences)),
         ("at greatest depth", sums(&sampler.full_trees)),
-        ("E-BFMI", sampler.ebfmi.iter().map(|&x| to_place(x, -2)).collect()),
+        ("E-BFMI", sampler.ebfmi.by_chain().iter().map(|&x| to_place(x, -2)).collect()),
     ];
     columns.retain(|(_, cells)| !cells.is_empty());
     let chains = if columns.len() > 1 { run.chain_ids.len().min(MOST_CHAINS) } else { 0 };

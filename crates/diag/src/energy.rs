@@ -1,0 +1,66 @@
+//! Whether a Hamiltonian chain crosses the posterior's levels of energy quickly enough.
+
+use ndarray::ArrayView2;
+
+/// Each chain's energy Bayesian fraction of missing information (Betancourt 2016): how far one
+/// change of momentum moves the energy, beside how far the energy ranges.
+#[derive(Clone, Debug, Default)]
+pub struct Ebfmi {
+    by_chain: Vec<f64>,
+    draws: usize,
+}
+
+impl Ebfmi {
+    /// A chain below this may miss the posterior's tails.
+    pub const LOW: f64 = 0.3;
+
+    /// Estimates it from the statistic `energy__`.
+    pub fn new(energy: ArrayView2<f64>) -> Self {
+        let by_chain = energy.outer_iter().map(|chain| {
+            let mean = chain.iter().sum::<f64>() / chain.len() as f64;
+            let steps = chain.iter().zip(chain.iter().skip(1)).map(|(a, b)| (b - a) * (b - a));
+            steps.sum::<f64>() / chain.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>()
+        });
+        Self { by_chain: by_chain.collect(), draws: energy.ncols() }
+    }
+
+    /// The estimate for each chain.
+    pub fn by_chain(&self) -> &[f64] {
+        &self.by_chain
+    }
+
+    /// The indices of the chains below [`LOW`](Self::LOW). A short chain's estimate is too noisy
+    /// to accuse it alone, so under 100 draws the mean must be low too, and under 8 none is.
+    pub fn low_chains(&self) -> Vec<usize> {
+        let chains = self.by_chain.len();
+        let low_on_average = self.by_chain.iter().sum::<f64>() < Self::LOW * chains as f64;
+        let credible = self.draws >= 100 || (self.draws >= 8 && low_on_average);
+        (0..chains).filter(|&chain| credible && self.by_chain[chain] < Self::LOW).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+
+    /// Three chains that alternate between 0 and 1, but for the first `drifting`, which climb.
+    fn energies(drifting: usize, draws: usize) -> Ebfmi {
+        let energy = |(chain, draw)| if chain < drifting { draw } else { draw % 2 } as f64;
+        Ebfmi::new(Array2::from_shape_fn((3, draws), energy).view())
+    }
+
+    #[test]
+    fn a_ramp_and_an_alternation_have_their_exact_values() {
+        assert_eq!(energies(1, 100).by_chain(), [99.0 / 83_325.0, 99.0 / 25.0, 99.0 / 25.0]);
+    }
+
+    #[test]
+    fn short_chains_are_accused_only_together() {
+        assert_eq!(energies(1, 100).low_chains(), [0]);
+        assert!(energies(1, 99).low_chains().is_empty());
+        assert_eq!(energies(3, 8).low_chains(), [0, 1, 2]);
+        assert!(energies(3, 7).low_chains().is_empty());
+    }
+}
