@@ -77,6 +77,13 @@ impl Pool {
         steps * (self.step_cost(settings) + MIXING_COST * dim * rank) + 8000.0 + 600.0 * dim
     }
 
+    /// The same for NUTS. Its lanes wait for each other at times, and adding a point to a tree can
+    /// cost more than a small model's gradient.
+    pub fn tree_cost(&self, settings: &Settings<'_>) -> f64 {
+        let (dim, steps) = (self.metric.scales.len() as f64, self.trees.steps);
+        self.iteration_cost(settings, 1.2 * steps) + steps * (600.0 + 25.0 * dim)
+    }
+
     pub fn set_step(&mut self, settings: &Settings<'_>, size: f64) {
         self.step_size = settings.step_size.unwrap_or(size.clamp(1e-100, 1e100));
     }

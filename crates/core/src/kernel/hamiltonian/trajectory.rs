@@ -133,8 +133,7 @@ impl Pool {
         const SLOW: f64 = 0.5;
         // In a funnel no length mixes well, and NUTS at least fits each trajectory to its place.
         let longest = chart.mixing(chart.horizon() / (1.0 + VARIATION), VARIATION);
-        // NUTS does more arithmetic for each gradient, and its lanes wait for each other at times.
-        let saving = self.iteration_cost(settings, 1.2 * self.trees.steps) / candidate.cost;
+        let saving = self.tree_cost(settings) / candidate.cost;
         let (trees, fixed) = (self.trees.mixing, candidate.mixing);
         let pays = saving * fixed.worth() > 0.8 * trees.worth()
             && saving * fixed.tail_worth() > 0.4 * trees.tail_worth();
