@@ -2,6 +2,8 @@
 
 use ndarray::ArrayView2;
 
+use crate::chains::mean;
+
 /// Each chain's energy Bayesian fraction of missing information (Betancourt 2016): how far one
 /// change of momentum moves the energy, beside how far the energy ranges.
 #[derive(Clone, Debug, Default)]
@@ -17,8 +19,9 @@ impl Ebfmi {
     /// Estimates it from the statistic `energy__`.
     pub fn new(energy: ArrayView2<f64>) -> Self {
         let by_chain = energy.outer_iter().map(|chain| {
-            let mean = chain.iter().sum::<f64>() / chain.len() as f64;
-            let steps = chain.iter().zip(chain.iter().skip(1)).map(|(a, b)| (b - a) * (b - a));
+            let chain = chain.to_vec();
+            let mean = mean(&chain);
+            let steps = chain.array_windows().map(|[a, b]| (b - a) * (b - a));
             steps.sum::<f64>() / chain.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>()
         });
         Self { by_chain: by_chain.collect(), draws: energy.ncols() }
@@ -32,10 +35,10 @@ impl Ebfmi {
     /// The indices of the chains below [`LOW`](Self::LOW). A short chain's estimate is too noisy
     /// to accuse it alone, so under 100 draws the mean must be low too, and under 8 none is.
     pub fn low_chains(&self) -> Vec<usize> {
-        let chains = self.by_chain.len();
-        let low_on_average = self.by_chain.iter().sum::<f64>() < Self::LOW * chains as f64;
-        let credible = self.draws >= 100 || (self.draws >= 8 && low_on_average);
-        (0..chains).filter(|&chain| credible && self.by_chain[chain] < Self::LOW).collect()
+        let credible = self.draws >= 100 || (self.draws >= 8 && mean(&self.by_chain) < Self::LOW);
+        (0..self.by_chain.len())
+            .filter(|&chain| credible && self.by_chain[chain] < Self::LOW)
+            .collect()
     }
 }
 
