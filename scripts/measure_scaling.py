@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Measures the figures of docs/clusters.md. Run it on an idle Linux machine, after
 
     cargo build --release -p mcmc-engine-cli -p mcmc-examples --features mpi
