@@ -113,6 +113,7 @@ class Bench:
             ("regression", REGRESSION, "--target-ess 20000"),
             ("50 normals, Metropolis", NORMAL, "--set K=50 --kernel mh --target-ess 10000"),
             ("5,000 normals", NORMAL, "--set K=5000"),
+            ("10,000 normals", NORMAL, "--set K=10000"),
         ]:
             options += " --threads 2 --no-summary"
             runs = [self.beside_fixed_length(model, options) for _ in range(self.repeats)]

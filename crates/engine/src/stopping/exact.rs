@@ -35,8 +35,10 @@ impl Rule<'_> {
         let most = (BATCH_VALUES / (draws * self.plan.settings.chains as usize).max(1)).max(2);
         let (mut findings, mut summaries) = (Vec::<Finding>::new(), Vec::new());
         let passes = |found: &Finding| found.shortfall.is_none();
+        // In a wide model the first guess mostly fails, and each column costs a pass over the rows.
+        let least = if self.is_wide() { 1 } else { 2 };
         while !order.is_empty() && (!hasty || findings.iter().all(passes)) {
-            let size = if hasty { (4 * findings.len()).clamp(2, most) } else { most };
+            let size = if hasty { (4 * findings.len()).clamp(least, most) } else { most };
             let batch;
             (batch, order) = order.split_at(size.min(order.len()));
 

@@ -4,7 +4,7 @@
 //! bytes. So one element of a 100,000-element list costs no more to reach than a scalar.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -91,7 +91,8 @@ impl Part {
         Ok(Self { path, groups, pinned: pin.then(|| Mutex::new(file)) })
     }
 
-    /// Calls `visit(i, values)` with the values that some `rows` of a group have at `places[i]`.
+    /// Calls `visit(i, values)` with the values that some `rows` of a group have at `places[i]`,
+    /// in ascending order of the places.
     pub fn scan(
         &self,
         group: usize,
@@ -108,23 +109,25 @@ impl Part {
             reopened = File::open(&self.path).map_err(Error::reading(&self.path))?;
             &mut reopened
         };
-        let (mut bytes, mut values, mut position) = (Vec::new(), Vec::new(), 0);
-        while let Some(&first) = places.get(position) {
+        let mut sorted = Vec::from_iter(places.iter().copied().zip(0..));
+        sorted.sort_unstable();
+        let (mut bytes, mut values, mut rest) = (Vec::new(), Vec::new(), &sorted[..]);
+        while let Some(&(first, _)) = rest.first() {
             let index = layout.column_at(first);
             let column = &layout.columns[index];
-            let count =
-                places[position..].iter().take_while(|at| column.places.contains(at)).count();
-            let run = &places[position..][..count];
-            let wanted =
-                run.iter().fold(first..first, |all, &at| all.start.min(at)..all.end.max(at + 1));
-            let start = self.groups[group].starts[index];
+            let is_next_near = |pair: &&[(usize, usize)]| {
+                let gap = (pair[1].0 - pair[0].0) * column.bytes_per_value();
+                column.places.contains(&pair[1].0) && gap < SMALLEST_SKIP
+            };
+            let last = rest.windows(2).take_while(is_next_near).count();
+            let (start, wanted) = (self.groups[group].starts[index], first..rest[last].0 + 1);
             let held = read_places(file, start, column, rows.clone(), wanted, &mut bytes)
                 .map_err(Error::reading(&self.path))?;
-            for place in run {
+            for &(place, position) in &rest[..=last] {
                 decode(&bytes, column.integer, place - held.start, held.len(), &mut values);
                 visit(position, &values);
-                position += 1;
             }
+            rest = &rest[last + 1..];
         }
         Ok(())
     }
@@ -222,7 +225,15 @@ fn locate_values(
     (group.num_columns() == layout.columns.len()).then_some((rows, starts))
 }
 
+/// One system call instead of two, since a list is read row by row.
+#[cfg(unix)]
 fn read_at(file: &mut File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+#[cfg(not(unix))]
+fn read_at(file: &mut File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    use std::io::{Read, Seek, SeekFrom};
     file.seek(SeekFrom::Start(offset))?;
     file.read_exact(bytes)
 }

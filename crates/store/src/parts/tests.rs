@@ -88,11 +88,13 @@ fn a_large_variable_is_a_list_that_a_general_reader_agrees_on() {
     assert_eq!(last.get_int(3).unwrap(), 3030);
     assert_eq!(last.get_list(4).unwrap().get_double(2999).unwrap(), expected[3003]);
 
-    let mut picked = Vec::new();
+    // Out of order, repeated, near each other and far apart.
+    let places = [2500, 4, 2400, 3, 3003, 4, 1200];
+    let mut picked = [f64::NAN; 7];
     let last = part.groups.len() - 1;
-    let pick = &mut |_, rows: &[f64]| picked.push(rows[rows.len() - 1]);
-    part.scan(last, part.groups[last].rows(), &layout, &[2500, 2400, 3], pick).unwrap();
-    assert_eq!(picked, [expected[2500], expected[2400], expected[3]]);
+    let pick = &mut |position: usize, rows: &[f64]| picked[position] = rows[rows.len() - 1];
+    part.scan(last, part.groups[last].rows(), &layout, &places, pick).unwrap();
+    assert_eq!(picked, places.map(|place| expected[place]));
 }
 
 #[test]
