@@ -16,7 +16,7 @@ use super::{CREATOR, UNDEFINED_INTEGER};
 use crate::layout::{Column, Layout};
 use crate::{Error, Result};
 
-/// Skipping fewer bytes than this between the rows of a list is slower than reading them.
+/// Skipping fewer bytes than this in a list, within a row or between rows, is slower than reading them.
 const SMALLEST_SKIP: usize = 8 << 10;
 
 /// A finished part.
@@ -111,23 +111,22 @@ impl Part {
         };
         let mut sorted = Vec::from_iter(places.iter().copied().zip(0..));
         sorted.sort_unstable();
-        let (mut bytes, mut values, mut rest) = (Vec::new(), Vec::new(), &sorted[..]);
-        while let Some(&(first, _)) = rest.first() {
-            let index = layout.column_at(first);
-            let column = &layout.columns[index];
-            let is_next_near = |pair: &&[(usize, usize)]| {
-                let gap = (pair[1].0 - pair[0].0) * column.bytes_per_value();
-                column.places.contains(&pair[1].0) && gap < SMALLEST_SKIP
-            };
-            let last = rest.windows(2).take_while(is_next_near).count();
-            let (start, wanted) = (self.groups[group].starts[index], first..rest[last].0 + 1);
+        let are_read_together = |&(place, _): &(usize, usize), &(next, _): &(usize, usize)| {
+            let column = &layout.columns[layout.column_at(place)];
+            let gap = (next - place) * column.bytes_per_value();
+            column.places.contains(&next) && gap < SMALLEST_SKIP
+        };
+        let (mut bytes, mut values) = (Vec::new(), Vec::new());
+        for run in sorted.chunk_by(are_read_together) {
+            let wanted = run[0].0..run[run.len() - 1].0 + 1;
+            let index = layout.column_at(wanted.start);
+            let (column, start) = (&layout.columns[index], self.groups[group].starts[index]);
             let held = read_places(file, start, column, rows.clone(), wanted, &mut bytes)
                 .map_err(Error::reading(&self.path))?;
-            for &(place, position) in &rest[..=last] {
+            for &(place, position) in run {
                 decode(&bytes, column.integer, place - held.start, held.len(), &mut values);
                 visit(position, &values);
             }
-            rest = &rest[last + 1..];
         }
         Ok(())
     }
