@@ -13,3 +13,4 @@ pub mod simd;
 #[doc(hidden)]
 pub mod special;
 pub mod target;
+pub mod work;

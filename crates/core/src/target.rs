@@ -91,4 +91,17 @@ pub trait Evaluator: Send {
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Result<(), Fault>;
+
+    /// Caps each lane's [steps](crate::work) in every later log density or gradient. A lane that
+    /// needs more is rejected at once, and its [`work`](Self::work) then exceeds its cap.
+    ///
+    /// With `None`, as at first, work is neither capped nor measured; infinity only measures it.
+    /// A cap changes the density, so it must be lifted before the chains make transitions.
+    fn limit_work(&mut self, _limit: Option<Lanes>) {}
+
+    /// The steps that each active lane took in the last evaluation under a cap. They depend on that
+    /// lane's point and cap alone, and are zero for a target whose cost is the same everywhere.
+    fn work(&self) -> Lanes {
+        Lanes::ZERO
+    }
 }

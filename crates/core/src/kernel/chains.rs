@@ -8,6 +8,7 @@ use crate::algorithm::{Adapt, AlgorithmError, Evaluations, Setup, Stretch};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
+use crate::work;
 
 /// One lane of a vector.
 pub(super) fn lane_of(vector: &[Lanes], lane: usize) -> impl Iterator<Item = f64> {
@@ -99,6 +100,7 @@ impl<'a> Chains<'a> {
 
 impl Evaluator for Chains<'_> {
     fn log_density(&mut self, position: &[Lanes], active: Mask) -> Result<Lanes, Fault> {
+        work::poll();
         self.evaluations.log_density += active.count() as u64;
         self.evaluator.log_density(position, active)
     }
@@ -109,6 +111,7 @@ impl Evaluator for Chains<'_> {
         active: Mask,
         gradient: &mut [Lanes],
     ) -> Result<Lanes, Fault> {
+        work::poll();
         self.evaluations.gradient += active.count() as u64;
         self.evaluator.gradient(position, active, gradient)
     }
@@ -121,5 +124,13 @@ impl Evaluator for Chains<'_> {
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
         self.evaluator.outputs(position, active, streams, out)
+    }
+
+    fn limit_work(&mut self, limit: Option<Lanes>) {
+        self.evaluator.limit_work(limit);
+    }
+
+    fn work(&self) -> Lanes {
+        self.evaluator.work()
     }
 }

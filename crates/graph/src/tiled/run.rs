@@ -5,6 +5,7 @@ use std::ops::Range;
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::math::fma;
 use mcmc_core::simd::{Simd, dispatch, f64x8};
+use mcmc_core::work;
 use rayon::prelude::*;
 
 use super::TILE;
@@ -78,7 +79,9 @@ impl<'a> Workspace<'a> {
         };
         // Outside a pool, a parallel iterator would start the global one.
         if self.chunks.len() > 1 && rayon::current_thread_index().is_some() {
-            self.chunks.par_iter_mut().with_max_len(1).for_each(run);
+            // While it waits, this thread may run another group, whose work is not this one's.
+            let chunks = self.chunks.par_iter_mut().with_max_len(1);
+            work::metered(work::UNLIMITED, || chunks.for_each(run));
         } else {
             self.chunks.iter_mut().for_each(run);
         }

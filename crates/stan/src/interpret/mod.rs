@@ -12,6 +12,8 @@ mod pace;
 mod statements;
 
 pub use blocks::{Binder, Parameter, unconstrained};
+use mcmc_core::lanes::Lanes;
+use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
 
 use crate::context::{Context, Halt};
@@ -23,6 +25,8 @@ use crate::value::Value;
 const MAX_WORK: u64 = 400_000_000;
 /// Work on containers counts too, by their elements.
 const ELEMENTS_IN_A_STEP: usize = 8;
+/// Limits are looked at once in this many steps.
+const STEPS_BETWEEN_CHECKS: u64 = 1024;
 /// The most scalars in the variables and operands that one run holds at once.
 const MAX_HELD: usize = 400_000_000;
 
@@ -138,7 +142,21 @@ impl<'a> Interpreter<'a> {
     fn count_work(&mut self, amount: usize, span: Span) -> Run<()> {
         let before = self.work;
         self.work += amount as u64;
-        if before >> 10 == self.work >> 10 { Ok(()) } else { self.check_limits(span) }
+        match self.work / STEPS_BETWEEN_CHECKS - before / STEPS_BETWEEN_CHECKS {
+            0 => Ok(()),
+            checks => self.account(checks * STEPS_BETWEEN_CHECKS, span),
+        }
+    }
+
+    /// A run is metered only when it serves one point, so all lanes of the meter are alike.
+    #[cold]
+    fn account(&self, steps: u64, span: Span) -> Run<()> {
+        work::poll();
+        work::spend(Lanes::splat(steps as f64));
+        if work::allowance()[0] < 0.0 {
+            return Err(Halt::Reject("this takes too many steps".into()).at(span));
+        }
+        self.check_limits(span)
     }
 
     #[inline]

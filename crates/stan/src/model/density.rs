@@ -2,6 +2,7 @@
 
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::Fault;
+use mcmc_core::work;
 use mcmc_graph::{Expr, Graph, Machine, Substitution, Tape, gradient, optimise};
 
 use super::instance::{Instance, Trace};
@@ -51,7 +52,14 @@ impl Density {
         instance: &'a Instance,
         simd: SimdLevel,
     ) -> DensityEvaluator<'a> {
-        DensityEvaluator { density: self, instance, simd, machines: [None, None] }
+        DensityEvaluator {
+            density: self,
+            instance,
+            simd,
+            machines: [None, None],
+            limit: None,
+            work: Lanes::ZERO,
+        }
     }
 }
 
@@ -61,11 +69,29 @@ pub struct DensityEvaluator<'a> {
     simd: SimdLevel,
     /// Without the gradient and with it. Most kernels need only one.
     machines: [Option<Machine<'a>>; 2],
+    /// The most steps that each lane may take, and those that it took last.
+    pub limit: Option<Lanes>,
+    pub work: Lanes,
 }
 
 impl DensityEvaluator<'_> {
     /// The log density, and its gradient unless `gradient` is empty.
     pub fn evaluate(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        let Some(limit) = self.limit else { return self.compute(position, active, gradient) };
+        let (result, work) = work::metered(limit, || self.compute(position, active, gradient));
+        self.work = work;
+        let log_density = result?;
+        Ok(Lanes::from_fn(|lane| {
+            if work[lane] > limit[lane] { f64::NEG_INFINITY } else { log_density[lane] }
+        }))
+    }
+
+    fn compute(
         &mut self,
         position: &[Lanes],
         active: Mask,
@@ -81,7 +107,10 @@ impl DensityEvaluator<'_> {
         let (log_density, replayed) =
             (machine.output(gradient.len()), machine.output(gradient.len() + 1));
         if replayed != Lanes::ZERO {
-            for lane in active.iter().filter(|&lane| replayed[lane] != 0.0) {
+            let allowance = work::allowance();
+            for lane in
+                active.iter().filter(|&lane| replayed[lane] != 0.0 && allowance[lane] >= 0.0)
+            {
                 self.replay(lane, &point_of(position, lane))?;
             }
         }
@@ -113,11 +142,14 @@ impl DensityEvaluator<'_> {
             if !point.iter().all(|x| x.is_finite()) {
                 continue;
             }
-            let job = || Ok(Graph::new().record(|| at_point(instance, &point, derivatives)));
-            match instance
-                .with_stack(job)
-                .map_err(|error| Fault { lane, message: error.to_string() })?
-            {
+            let limit = work::allowance()[lane];
+            let job = || Graph::new().record(|| at_point(instance, &point, derivatives));
+            let (result, work) = instance
+                .with_stack(|| Ok(work::metered(Lanes::splat(limit), job)))
+                .map_err(|error| Fault { lane, message: error.to_string() })?;
+            work::spend(Lanes::from_fn(|other| if other == lane { work[0] } else { 0.0 }));
+            match result {
+                _ if work[0] > limit => {}
                 Ok((values, prints)) => {
                     log_density[lane] = values[derivatives];
                     gradient.iter_mut().zip(values).for_each(|(slope, x)| slope[lane] = x);

@@ -2,6 +2,7 @@
 
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::Fault;
+use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
 
 use super::ModelError;
@@ -113,12 +114,14 @@ impl Instance {
 
     /// Runs the log density on plain numbers, for its messages.
     pub fn replay(&self, point: &[f64], prints: bool) -> Result<Option<Box<Stop>>, ModelError> {
-        self.with_stack(|| {
+        let job = || {
             let mut interpreter = self.interpreter();
             (interpreter.prints, interpreter.demands_finite_terms) = (prints, !prints);
             let run = self.run_parameters(&mut interpreter, |i| point[i].into());
-            Ok(run.and_then(|()| interpreter.run(&self.program.model)).err())
-        })
+            run.and_then(|()| interpreter.run(&self.program.model)).err()
+        };
+        // One lane's messages must not count as the work of the others.
+        self.with_stack(|| Ok(work::metered(work::UNLIMITED, job).0))
     }
 
     pub fn explain_rejection(&self, point: &[f64]) -> Option<String> {

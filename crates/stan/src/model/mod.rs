@@ -137,6 +137,14 @@ impl Evaluator for ModelEvaluator<'_> {
     ) -> Result<(), Fault> {
         self.outputs.evaluate(position, active, streams, out)
     }
+
+    fn limit_work(&mut self, limit: Option<Lanes>) {
+        self.density.limit = limit;
+    }
+
+    fn work(&self) -> Lanes {
+        self.density.work
+    }
 }
 
 fn point_of(position: &[Lanes], lane: usize) -> Vec<f64> {

@@ -4,8 +4,8 @@
 //! in mind, and steps that suit the states alone can leave the gradient without a correct digit.
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
-use mcmc_core::math;
 use mcmc_core::simd::{Simd, dispatch, f64x8};
+use mcmc_core::{math, work};
 
 use super::dormand_prince;
 use super::equations::{Entry, Equations};
@@ -128,8 +128,11 @@ impl<'a> Solver<'a> {
         let (zero, span) = (f64x8::splat(simd, 0.0), last - time);
         let mut proposed = (times[0].load(simd) - time) * 0.01;
         let (mut finished, mut just_rejected) = (Mask::NONE, Mask::NONE);
+        let (allowed, mut attempts) = (work::allowance().load(simd), zero);
 
         while running.any() {
+            work::poll();
+            attempts = running.load(simd).select(attempts + 1.0, attempts);
             // An interpolant is unreliable for stiff components, so that method visits each time.
             let stop = if self.stiff.is_some() { schedule.due.load(simd) } else { last };
             let least = time.abs() * (4.0 * f64::EPSILON) + span * 1e-30;
@@ -160,8 +163,9 @@ impl<'a> Solver<'a> {
             let stuck = !accepted & !Mask::from(step.simd_gt(least));
             let max_steps = self.problem.controls.max_steps as f64;
             let spent = Mask::from(schedule.steps_since_output.load(simd).simd_ge(max_steps));
-            running &= !(finished | stuck | spent);
+            running &= !(finished | stuck | spent | attempts.simd_gt(allowed).into());
         }
+        work::spend(attempts.into());
         finished
     }
 

@@ -10,3 +10,4 @@ mod mistakes;
 mod old_syntax;
 mod truncation;
 mod values;
+mod work;

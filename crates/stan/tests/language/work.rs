@@ -1,0 +1,54 @@
+//! Caps on the work of an evaluation, and interruptions of it.
+
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::target::LaneTarget;
+use mcmc_core::work::{Interrupt, Interrupted, UNLIMITED};
+
+use crate::harness::{POINTS, compile, density};
+
+/// Each takes more steps as `x` grows.
+const ODE: &str = "
+    functions { vector f(real t, vector y, real k) { return -k * (y - cos(t)); } }
+    parameters { real x; }
+    model { target += ode_rk45(f, [0]', 0, {10.0}, exp(2 * x))[1, 1]; }";
+const LOOP: &str = "
+    parameters { real x; }
+    model { int n = 0; while (n < 300 * exp(x)) n += 1; target += x; }";
+
+#[test]
+fn a_cap_rejects_the_lanes_that_pass_it_and_leaves_the_others_alone() {
+    for text in [ODE, LOOP] {
+        let model = compile(text);
+        let mut evaluator = model.evaluator(SimdLevel::detect());
+        let mut evaluate = |limit, lanes| {
+            evaluator.limit_work(limit);
+            let density = evaluator.gradient(&[Lanes(POINTS)], lanes, &mut [Lanes::ZERO]);
+            (density.unwrap(), evaluator.work())
+        };
+        let (free, needed) = evaluate(Some(UNLIMITED), Mask::ALL);
+        assert_eq!(evaluate(Some(UNLIMITED), Mask::lane(5)).1[5], needed[5]);
+
+        let cap = needed[5];
+        assert!(needed[LANES - 1] > 4.0 * cap, "{needed:?}");
+        let (capped, spent) = evaluate(Some(Lanes::splat(cap)), Mask::ALL);
+        for lane in 0..LANES {
+            if needed[lane] <= cap {
+                assert_eq!((capped[lane], spent[lane]), (free[lane], needed[lane]));
+            } else {
+                assert_eq!(capped[lane], f64::NEG_INFINITY);
+                assert!(cap < spent[lane] && spent[lane] < 2.0 * cap, "{spent:?}");
+            }
+        }
+        assert_eq!(evaluate(None, Mask::ALL).0, free);
+    }
+}
+
+#[test]
+fn an_interrupt_abandons_an_evaluation() {
+    for text in [ODE, LOOP] {
+        let (model, interrupt) = (compile(text), Interrupt::default());
+        assert!(interrupt.guard(|| density(&model, POINTS)).is_ok());
+        interrupt.raise();
+        assert_eq!(interrupt.guard(|| density(&model, POINTS)), Err(Interrupted));
+    }
+}
