@@ -3,11 +3,13 @@
 use std::io;
 use std::path::Path;
 
+use mcmc_data::text;
+
+use crate::check;
 use crate::ir::{Declaration, Program};
 use crate::source::{Problem, SourceError, SourceMap, Span};
 use crate::stack::{NoThread, on_large_stack};
 use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
-use crate::{check, text};
 
 impl Program {
     /// Reads and checks a model. Included files are looked for in the model's folder, and then in

@@ -1,6 +1,7 @@
 //! What a function's name says: its role, its present spelling, or that it is not supported.
 
-use crate::hints::near_names;
+use mcmc_data::hints::near_names;
+
 use crate::source::{Problem, Span};
 
 /// What the suffix of its name allows a function to do.

@@ -3,8 +3,9 @@ use mcmc_graph::{Expr, Graph, Substitution, gradient};
 use miette::Diagnostic;
 
 use super::Transform;
+use crate::Data;
 use crate::context::{Context, Halt};
-use crate::data::{Data, bind};
+use crate::data::bind;
 use crate::ir::Structure::{self, *};
 use crate::library::probe::{PROGRAM, cases, compile, is_near, measure, point};
 use crate::linear;

@@ -1,8 +1,8 @@
 //! Gives a declaration its value from the data.
 
+use mcmc_data::{Data, DataError, Entry};
 use mcmc_graph::Expr;
 
-use super::{Data, DataError, Entry};
 use crate::constraint::Transform;
 use crate::context::Context;
 use crate::value::{Matrix, Shape, Value};
@@ -22,12 +22,9 @@ pub(crate) fn bind(
     let value = read(&entry, shape)?;
     match transform.demand(&mut Context::default(), &value) {
         Ok(()) => Ok(value),
-        Err(violation) => Err(DataError::Mismatch {
-            origin: entry.origin.to_owned(),
-            element: violation.element(name),
-            expected: violation.expected,
-            found: violation.found,
-        }),
+        Err(violation) => {
+            Err(entry.violation(violation.element(name), violation.expected, violation.found))
+        }
     }
 }
 

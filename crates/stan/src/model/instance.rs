@@ -41,7 +41,7 @@ impl Instance {
         seed: u64,
         binder: Binder,
     ) -> Result<Self, ModelError> {
-        let data = &data.completed(&program.data)?;
+        let data = &data.completed(&data::declared(&program.data))?;
         let mut interpreter = Interpreter::new(program, &[]);
         interpreter.context.stream = Some(Stream::new(seed, 0, Purpose::Shared));
         interpreter.prints = true;

@@ -5,38 +5,55 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Content, Data, DataError, Flaw, Variable};
-use crate::ir::{Declaration, Expression, ExpressionKind, SizedType, Slot};
-use crate::types::Type;
+
+/// What a model asks of its data under one name.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Declared<'a> {
+    /// The variable's name.
+    pub name: &'a str,
+    /// Whether its elements are whole numbers.
+    pub is_integer: bool,
+    /// For each dimension, the variable that is by itself its size, if one is.
+    pub sizes: Vec<Option<&'a str>>,
+}
+
+impl<'a> Declared<'a> {
+    /// A real scalar.
+    pub fn new(name: &'a str) -> Self {
+        Self { name, is_integer: false, sizes: Vec::new() }
+    }
+}
 
 impl Data {
-    /// A copy with the variables of this `data` block that are absent but fixed by the rest.
+    /// A copy with the variables of these declarations that are absent but fixed by the rest.
     /// Each addition is a `tracing` event with the target `stan::data`.
-    pub(crate) fn completed(&self, declarations: &[Declaration]) -> Result<Data, DataError> {
+    pub fn completed(&self, declarations: &[Declared]) -> Result<Data, DataError> {
         let mut data = self.clone();
-        let absent = || declarations.iter().filter(|declared| !self.contains(&declared.name));
+        let absent = || declarations.iter().filter(|declared| !self.contains(declared.name));
         if absent().next().is_none() {
             return Ok(data);
         }
         let columns = SpareColumns::new(self, declarations);
-        let rank = |declared: &Declaration| declared.sized.unsized_type().rank();
+        let rank = |declared: &Declared| declared.sizes.len();
         for declared in absent().filter(|declared| rank(declared) > 0) {
-            let joined = || columns.numbered(&declared.name).filter(|_| rank(declared) == 2);
-            data.supply(&declared.name, columns.spelt_like(&declared.name).or_else(joined));
+            let joined = || columns.numbered(declared.name).filter(|_| rank(declared) == 2);
+            data.supply(declared.name, columns.spelt_like(declared.name).or_else(joined));
         }
         // R names the row numbers of a table `X` when it reads them back.
         for declared in declarations.iter().filter(|declared| rank(declared) == 2) {
-            if self.variables.get(&declared.name).is_some_and(|lone| lone.rows.is_some())
-                && let Some((others, _)) = columns.numbered(&declared.name)
+            if self.variables.get(declared.name).is_some_and(|lone| lone.rows.is_some())
+                && let Some((others, _)) = columns.numbered(declared.name)
             {
                 let expected = "one column of this name, or numbered ones".into();
                 let found = format!("both it and {others}; remove or rename one or the other");
-                return Err(self.entry(&declared.name)?.mismatch(&[], expected, found));
+                return Err(self.entry(declared.name)?.mismatch(&[], expected, found));
             }
         }
         data.infer_sizes(declarations)?;
         for declared in absent() {
-            if !data.contains(&declared.name) {
-                data.supply(&declared.name, columns.spelt_like(&declared.name));
+            if !data.contains(declared.name) {
+                data.supply(declared.name, columns.spelt_like(declared.name));
             }
         }
         Ok(data)
@@ -50,30 +67,25 @@ impl Data {
     }
 
     /// Finds each absent int that is, alone, a size of a variable that is present.
-    fn infer_sizes(&mut self, declarations: &[Declaration]) -> Result<(), DataError> {
-        let absent = declarations.iter().filter(|declared| {
-            declared.sized.unsized_type() == Type::Int && !self.contains(&declared.name)
-        });
-        let absent: FxHashMap<Slot, &str> = absent.map(|size| (size.slot, &*size.name)).collect();
+    fn infer_sizes(&mut self, declarations: &[Declared]) -> Result<(), DataError> {
         let mut inferred: FxHashMap<&str, (usize, &str)> = FxHashMap::default();
         let mut unmet = Vec::new();
         for declared in declarations {
-            let sizes = sizes(&declared.sized);
+            let sizes = &declared.sizes;
             for (dimension, size) in sizes.iter().enumerate() {
-                let ExpressionKind::Variable(slot) = size.kind else { continue };
-                let Some(&name) = absent.get(&slot) else { continue };
-                let Some(variable) = self.variables.get(&declared.name) else {
-                    unmet.push((name, &declared.name));
+                let Some(name) = size.filter(|size| !self.contains(size)) else { continue };
+                let Some(variable) = self.variables.get(declared.name) else {
+                    unmet.push((name, declared.name));
                     continue;
                 };
                 if let Content::Flawed(flaw) = &*variable.content {
-                    return Err(self.entry(&declared.name)?.flaw(flaw));
+                    return Err(self.entry(declared.name)?.flaw(flaw));
                 }
                 let Some(found) = variable.size(dimension, sizes.len()) else { continue };
-                let &mut (first, source) = inferred.entry(name).or_insert((found, &declared.name));
+                let &mut (first, source) = inferred.entry(name).or_insert((found, declared.name));
                 if first != found {
                     let expected = format!("size `{name}`, which `{source}` shows to be {first}");
-                    return Err(self.entry(&declared.name)?.mismatch(
+                    return Err(self.entry(declared.name)?.mismatch(
                         &[],
                         expected,
                         found.to_string(),
@@ -87,7 +99,7 @@ impl Data {
         {
             return Err(self.missing(user));
         }
-        for name in declarations.iter().map(|declared| &*declared.name) {
+        for name in declarations.iter().map(|declared| declared.name) {
             let Some(&(size, source)) = inferred.get(name) else { continue };
             let content =
                 Arc::new(Content::Numbers { shape: Vec::new(), values: vec![size as f64] });
@@ -119,19 +131,6 @@ impl Variable {
     }
 }
 
-/// The sizes of the array dimensions, and then of the vector or matrix.
-fn sizes(mut sized: &SizedType) -> Vec<&Expression> {
-    let mut all = Vec::new();
-    while let SizedType::Array(size, element) = sized {
-        all.push(&**size);
-        sized = element;
-    }
-    if let SizedType::Element { sizes, .. } = sized {
-        all.extend(sizes);
-    }
-    all
-}
-
 type Named<'a> = (&'a str, &'a Variable);
 
 /// The columns of tables that no declaration names exactly.
@@ -142,8 +141,8 @@ struct SpareColumns<'a> {
 }
 
 impl<'a> SpareColumns<'a> {
-    fn new(data: &'a Data, declarations: &[Declaration]) -> Self {
-        let declared: FxHashSet<&str> = declarations.iter().map(|one| &*one.name).collect();
+    fn new(data: &'a Data, declarations: &[Declared]) -> Self {
+        let declared: FxHashSet<&str> = declarations.iter().map(|one| one.name).collect();
         let mut spare = SpareColumns::default();
         for (name, variable) in &data.variables {
             if variable.rows.is_none() || declared.contains(&**name) {
@@ -159,11 +158,10 @@ impl<'a> SpareColumns<'a> {
         }
         // A column cannot stand for both `x` and `X`.
         let mut wanted = FxHashSet::default();
-        for declared in declarations
-            .iter()
-            .filter(|one| !data.contains(&one.name) && !sizes(&one.sized).is_empty())
+        for declared in
+            declarations.iter().filter(|one| !data.contains(one.name) && !one.sizes.is_empty())
         {
-            if let Some(twice) = wanted.replace(fold(&declared.name)) {
+            if let Some(twice) = wanted.replace(fold(declared.name)) {
                 spare.by_spelling.remove(&twice);
                 spare.by_stem.remove(&twice);
             }

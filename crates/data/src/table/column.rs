@@ -1,8 +1,8 @@
 //! Collects one column of a table, and settles whether `1,234` is above a thousand.
 
 use super::cell::{Cell, Mark};
-use crate::data::{Content, Flaw};
 use crate::hints::abridged;
+use crate::{Content, Flaw};
 
 /// For each [`Mark`], whether some number proves it to be decimal.
 pub(super) type Evidence = [bool; 2];

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 /// The text of a file of at most `limit` bytes.
-pub(crate) fn read(path: &Path, limit: usize) -> io::Result<String> {
+pub fn read(path: &Path, limit: usize) -> io::Result<String> {
     let too_large =
         || io::Error::other(format!("the file is over the limit of {} MiB", limit >> 20));
     let file = File::open(path)?;

@@ -3,12 +3,12 @@
 use super::{Content, DataError, Flaw};
 
 /// A variable, or a slot of a tuple in one, with what a message needs to name it.
-pub(crate) struct Entry<'a> {
-    pub name: String,
-    pub origin: &'a str,
-    pub content: &'a Content,
+pub struct Entry<'a> {
+    pub(crate) name: String,
+    pub(crate) origin: &'a str,
+    pub(crate) content: &'a Content,
     /// For a column, the number of rows in its table.
-    pub rows: Option<usize>,
+    pub(crate) rows: Option<usize>,
 }
 
 impl<'a> Entry<'a> {
@@ -71,13 +71,22 @@ impl<'a> Entry<'a> {
         items.iter().enumerate().map(tuple).collect()
     }
 
-    /// An error about the element at `position`, whose indices count from 1.
-    pub fn mismatch(&self, position: &[usize], expected: String, found: String) -> DataError {
-        let (origin, element) = (self.origin.to_owned(), self.element(position));
-        DataError::Mismatch { origin, element, expected, found }
+    /// An error about a part of this variable, such as `y[2]`, that breaks a constraint.
+    pub fn violation(&self, element: String, expected: String, found: String) -> DataError {
+        DataError::Mismatch { origin: self.origin.to_owned(), element, expected, found }
     }
 
-    pub fn flaw(&self, flaw: &Flaw) -> DataError {
+    /// An error about the element at `position`, whose indices count from 1.
+    pub(crate) fn mismatch(
+        &self,
+        position: &[usize],
+        expected: String,
+        found: String,
+    ) -> DataError {
+        self.violation(self.element(position), expected, found)
+    }
+
+    pub(crate) fn flaw(&self, flaw: &Flaw) -> DataError {
         self.mismatch(&flaw.position, flaw.expected.clone(), flaw.found.clone())
     }
 

@@ -1,10 +1,7 @@
 //! Parts of messages about models and data: likely names, and short quotations.
 
 /// Up to three `candidates` that differ from `name` by letter case or a slip of the keys.
-pub(crate) fn near_names<'a>(
-    name: &str,
-    candidates: impl Iterator<Item = &'a str>,
-) -> Vec<&'a str> {
+pub fn near_names<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     // The distance takes quadratic time.
     if name.len() > 64 {
         return Vec::new();

@@ -1,6 +1,6 @@
 //! What one cell of a table holds.
 
-use crate::data::decimal;
+use crate::decimal;
 
 /// The character between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

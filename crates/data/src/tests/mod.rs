@@ -1,4 +1,3 @@
-mod complete;
 mod dump;
 mod json;
 mod table;

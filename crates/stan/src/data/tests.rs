@@ -4,7 +4,7 @@ fn complete(declarations: &str, files: &[(&str, &str)]) -> Result<Data, String> 
     let program = Program::parse(&format!("data {{ {declarations} }}"), "m.stan").unwrap();
     let mut data = Data::new();
     files.iter().for_each(|(name, text)| data.merge(Data::parse(text, name).unwrap()));
-    data.completed(&program.data).map_err(|error| error.to_string())
+    data.completed(&super::declared(&program.data)).map_err(|error| error.to_string())
 }
 
 fn values<'a>(data: &'a Data, name: &str) -> &'a [f64] {
