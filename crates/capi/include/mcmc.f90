@@ -36,7 +36,7 @@ module mcmc
 
   type, bind(c) :: mcmc_info
     integer(c_size_t) :: size
-    integer(c_int64_t) :: chains, draws, scalars, warmup, divergences, warnings, evaluations
+    integer(c_int64_t) :: chains, draws, scalars, warmup, divergences, warnings, evaluations, notes
   end type
 
   type, bind(c) :: mcmc_summary

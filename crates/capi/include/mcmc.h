@@ -122,6 +122,8 @@ typedef struct mcmc_info {
   int64_t warnings;
   // The evaluations of the density, with or without its gradient.
   int64_t evaluations;
+  // What happened without casting doubt on the draws, which `mcmc_run_report` also lists.
+  int64_t notes;
 } mcmc_info;
 
 // The estimates and diagnostics of one scalar. An undefined value is NaN.
@@ -231,7 +233,7 @@ const double *mcmc_run_draws(const struct mcmc_run *run, const char *name);
 // `run` has not been freed, and `summary` has its size set.
 int32_t mcmc_run_summary(const struct mcmc_run *run, int64_t scalar, struct mcmc_summary *summary);
 
-// The summary of every scalar as a table, followed by the warnings. Null if that fails.
+// The summary of every scalar as a table, followed by the notes and warnings. Null if that fails.
 //
 // # Safety
 // `run` has not been freed.

@@ -40,6 +40,8 @@ pub struct Info {
     pub warnings: i64,
     /// The evaluations of the density, with or without its gradient.
     pub evaluations: i64,
+    /// What happened without casting doubt on the draws, which `mcmc_run_report` also lists.
+    pub notes: i64,
 }
 
 impl Versioned for Info {
@@ -103,6 +105,7 @@ pub unsafe extern "C" fn mcmc_run_info(run: *const Run, info: *mut Info) -> i32 
             divergences: outcome.divergences() as i64,
             warnings: run.warnings().len() as i64,
             evaluations: (evaluations.log_density + evaluations.gradient) as i64,
+            notes: run.notes().len() as i64,
         };
         // SAFETY: the caller's promise.
         unsafe { write_struct(info, filled) }
@@ -165,7 +168,7 @@ pub unsafe extern "C" fn mcmc_run_summary(
     })
 }
 
-/// The summary of every scalar as a table, followed by the warnings. Null if that fails.
+/// The summary of every scalar as a table, followed by the notes and warnings. Null if that fails.
 ///
 /// # Safety
 /// `run` has not been freed.

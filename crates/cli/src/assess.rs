@@ -87,7 +87,8 @@ impl Selection {
         let mut seen = BTreeSet::new();
         for notice in runs.iter().flat_map(|run| &run.notices).chain(draws.notices()) {
             if seen.insert(&notice.message) {
-                settings = settings.notice(&notice.code, &notice.message);
+                let add = if notice.is_note { Settings::note } else { Settings::notice };
+                settings = add(settings, &notice.code, &notice.message);
             }
         }
         // Totals cover thinned transitions too, but only the whole of a run that has come to rest.
@@ -108,7 +109,7 @@ impl Selection {
         Ok(Assessment::new(draws, &settings)?)
     }
 
-    /// Prints the table, the warnings and the verdict.
+    /// Prints the table, the notes, the warnings and the verdict.
     pub fn print(&self, assessment: &Assessment) -> Result {
         log::output(assessment.table(if self.vars.is_empty() { TABLE_ROWS } else { usize::MAX }))?;
         warn(assessment);
@@ -129,6 +130,9 @@ fn superchains_of(runs: &[&Manifest]) -> Option<usize> {
 }
 
 pub fn warn(assessment: &Assessment) {
+    for note in assessment.notes() {
+        log::remark(&note.code, &note.message);
+    }
     for warning in assessment.warnings() {
         log::warning(&warning.code, &warning.message);
     }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
+use mcmc_core::algorithm::Notice;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -87,6 +88,16 @@ pub fn info(event: &str, message: impl Display, details: Value) {
 
 pub fn warning(code: &str, message: &str) {
     line("warning", "warning", message, &format!("warning: {message}"), json!({"code": code}));
+}
+
+/// Something that happened without casting doubt on the result.
+pub fn remark(code: &str, message: &str) {
+    info("note", format!("note: {message}"), json!({"code": code}));
+}
+
+pub fn notice(notice: &Notice) {
+    let say = if notice.is_note { remark } else { warning };
+    say(&notice.code, &notice.message);
 }
 
 /// A remark on a place in a model.

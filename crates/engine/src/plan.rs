@@ -147,6 +147,6 @@ fn idle_threads(groups: u64, layout: &Layout, threads: u64) -> Option<Notice> {
         let message = format!(
             "{idle} of {threads} threads {verb} no chain to run; {chains} chains would use them all"
         );
-        Notice::new("idle_threads", message)
+        Notice::note("idle_threads", message)
     })
 }

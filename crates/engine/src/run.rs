@@ -114,8 +114,15 @@ impl Run {
         if slow > 0 {
             warnings.push(format!("chains with a low E-BFMI ({slow}) may have missed the tails"));
         }
-        warnings.extend(outcome.notices.iter().map(|notice| notice.message.clone()));
+        let notices = outcome.notices.iter().filter(|notice| !notice.is_note);
+        warnings.extend(notices.map(|notice| notice.message.clone()));
         warnings
+    }
+
+    /// What happened without casting doubt on the draws, in words.
+    pub fn notes(&self) -> Vec<String> {
+        let notes = self.outcome.notices.iter().filter(|notice| notice.is_note);
+        notes.map(|notice| notice.message.clone()).collect()
     }
 }
 
@@ -140,6 +147,7 @@ impl fmt::Display for Run {
         }
         let (_, chains, draws) = self.values.dim();
         write!(formatter, "\nchains: {chains}, draws in each: {draws}")?;
+        self.notes().iter().try_for_each(|note| write!(formatter, "\nnote: {note}"))?;
         self.warnings().iter().try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
     }
 }

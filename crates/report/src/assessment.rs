@@ -60,6 +60,7 @@ pub struct Assessment {
     pub(crate) criteria: Criteria,
     has_parameters: bool,
     warnings: Vec<Warning>,
+    notes: Vec<Warning>,
 }
 
 impl Assessment {
@@ -103,6 +104,7 @@ impl Assessment {
             criteria: settings.criteria,
             has_parameters,
             warnings: Vec::new(),
+            notes: settings.notes.clone(),
         };
         assessment.warnings = warnings::collect(&assessment, source)?;
         assessment.warnings.extend_from_slice(&settings.notices);
@@ -117,6 +119,11 @@ impl Assessment {
     /// What went wrong and what to do about it.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    /// What happened without casting doubt on the run.
+    pub fn notes(&self) -> &[Warning] {
+        &self.notes
     }
 
     /// The number of divergent transitions after warm-up.
@@ -246,6 +253,7 @@ impl Serialize for Assessment {
             variables: Vec<&'a Summary>,
             divergences: u64,
             warnings: &'a [Warning],
+            notes: &'a [Warning],
         }
         let json = Json {
             verdict: self.verdict(),
@@ -254,6 +262,7 @@ impl Serialize for Assessment {
             variables: self.summaries().collect(),
             divergences: self.divergences(),
             warnings: &self.warnings,
+            notes: &self.notes,
         };
         json.serialize(serializer)
     }

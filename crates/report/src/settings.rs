@@ -18,6 +18,7 @@ pub struct Settings {
     pub(crate) variables: Vec<String>,
     pub(crate) totals: BTreeMap<String, Vec<Total>>,
     pub(crate) notices: Vec<Warning>,
+    pub(crate) notes: Vec<Warning>,
 }
 
 impl Settings {
@@ -60,9 +61,15 @@ impl Settings {
         self
     }
 
-    /// Adds a warning that the sampler gave, such as one about restarted chains.
+    /// Adds a warning that the sampler gave, such as one about a short warm-up.
     pub fn notice(mut self, code: impl Into<String>, message: impl Into<String>) -> Self {
         self.notices.push(Warning::new(code, message));
+        self
+    }
+
+    /// Adds a note that the sampler gave, which casts no doubt on the run.
+    pub fn note(mut self, code: impl Into<String>, message: impl Into<String>) -> Self {
+        self.notes.push(Warning::new(code, message));
         self
     }
 }

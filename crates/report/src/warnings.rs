@@ -12,7 +12,7 @@ use crate::sampler::Total;
 use crate::selection::read_column;
 use crate::words::{chains, count, grouped, label, list};
 
-/// Something that casts doubt on a run.
+/// Something that casts doubt on a run. A note has the same form, and casts none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Warning {

@@ -22,9 +22,7 @@ pub fn start(folder: &Path, seed: u64, plan: &Plan, is_new: bool) {
         "ranks": plan.ranks,
     });
     log::info("start", format!("{verb} {chains} {noun} with seed {seed} into {output}"), details);
-    for notice in &plan.notices {
-        log::info("note", format!("note: {}", notice.message), json!({"code": notice.code}));
-    }
+    plan.notices.iter().for_each(log::notice);
 }
 
 pub fn finished_already(folder: &Path) {
@@ -46,7 +44,7 @@ pub fn end(folder: &Path, outcome: &Outcome, elapsed: Duration, with_notices: bo
         json!({"status": status, "warmup": warmup, "iterations": iterations, "elapsed": seconds});
     log::info("end", message, details);
     if with_notices {
-        outcome.notices.iter().for_each(|notice| log::warning(&notice.code, &notice.message));
+        outcome.notices.iter().for_each(log::notice);
     }
     if status == Status::NotConverged {
         log::warning("max_draws", &shortfalls(folder, outcome));

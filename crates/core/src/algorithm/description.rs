@@ -112,14 +112,22 @@ pub enum Choice {
 pub struct Notice {
     /// A stable name for programs, such as `restarted_chains`.
     pub code: String,
-    /// What happened and what to do. Chains are counted from 1.
+    /// What happened, to which variables, and what to do. Chains are counted from 1.
     pub message: String,
+    /// Whether it casts no doubt on the draws. If not, it is a warning.
+    #[serde(default, rename = "note")]
+    pub is_note: bool,
 }
 
 impl Notice {
-    /// A notice with a stable code.
+    /// A warning: a reason to distrust the draws.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
+        Self { code: code.into(), message: message.into(), is_note: false }
+    }
+
+    /// A note: it is shown, and leaves the verdict as it is.
+    pub fn note(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { is_note: true, ..Self::new(code, message) }
     }
 }
 

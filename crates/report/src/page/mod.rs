@@ -12,7 +12,7 @@ use self::gallery::Gallery;
 use crate::digits::{significant, to_place};
 use crate::sampler::Total;
 use crate::words::{count, label};
-use crate::{Assessment, Error, Verdict, table};
+use crate::{Assessment, Error, Verdict, Warning, table};
 
 /// With the gallery's own limit, these keep the page under 10 MB.
 const MOST_ROWS: usize = 2000;
@@ -86,9 +86,8 @@ impl<'a> Page<'a> {
                 Verdict::Doubtful => "doubtful",
                 Verdict::NotConverged => "bad",
             },
-            warnings => values(run.warnings(), |warning| {
-                context! { code => warning.code.as_str(), message => warning.message.as_str() }
-            }),
+            warnings => values(run.warnings(), remark),
+            notes => values(run.notes(), remark),
             headings => values(table::headings(&rows), Value::from),
             rows => values(&rows, |row| context! {
                 name => label(&row.summary.name),
@@ -123,6 +122,10 @@ impl<'a> Page<'a> {
 
 fn values<T>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Value) -> Value {
     items.into_iter().map(convert).collect::<Vec<_>>().into()
+}
+
+fn remark(warning: &Warning) -> Value {
+    context! { code => warning.code.as_str(), message => warning.message.as_str() }
 }
 
 fn figure(figure: &Figure) -> Value {

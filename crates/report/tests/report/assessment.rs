@@ -86,6 +86,16 @@ fn totals_count_the_transitions_that_thinning_dropped() {
 }
 
 #[test]
+fn a_note_is_shown_and_casts_no_doubt() {
+    let draws = source(&[("x", noise(4, 1000))]);
+    let run = Assessment::new(&draws, &Settings::default().note("moved", "Chain <3>.")).unwrap();
+    assert_eq!((run.verdict(), run.warnings().len()), (Verdict::Converged, 0));
+    let notes = serde_json::json!([{"code": "moved", "message": "Chain <3>."}]);
+    assert_eq!(serde_json::to_value(&run).unwrap()["notes"], notes);
+    assert!(mcmc_report::Page::new(&draws, &run).html().unwrap().contains("Chain &lt;3&gt;."));
+}
+
+#[test]
 fn short_runs_say_so() {
     for draws in 0..8 {
         assert_eq!(codes(&assess(&source(&[("x", noise(4, draws))]))), ["too_few_draws"]);
