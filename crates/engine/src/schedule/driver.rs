@@ -101,7 +101,9 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         let _span = tracing::info_span!("warmup").entered();
         let settings = &self.plan.settings;
         self.outlet.gauges().enter(Phase::Warmup, settings.warmup);
-        let saved = settings.save_warmup && self.position.repeated_warmups == 0;
+        // A warm-up that is repeated after some draws is no part of what led to them.
+        let has_draws = self.controls.resume.as_ref().is_some_and(|saved| saved.furthest() > 0);
+        let saved = settings.save_warmup && !has_draws;
         let recording =
             Recording { thin: saved.then_some(settings.thin), ..self.plan.recording.clone() };
         while let Some(length) = self.schedule.window() {
