@@ -49,7 +49,9 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         match &error {
             Error::Settings(_) | Error::Mismatch(_) => bad_input(error),
-            Error::Algorithm(AlgorithmError::NoStart { .. }) => bad_input(error),
+            Error::Algorithm(
+                AlgorithmError::NoStart { .. } | AlgorithmError::NoGradient { .. },
+            ) => bad_input(error),
             Error::Sink(cause) if cause.is::<OtherInputs>() => bad_input(error),
             _ => Self(MCMC_FAILED, error.to_string()),
         }

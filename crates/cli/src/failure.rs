@@ -66,6 +66,25 @@ impl Failure {
         Self { status: FAILED, ..self.with_help(help) }
     }
 
+    /// The failure of a run, with a remedy if it found no start.
+    pub fn of_run(error: mcmc_engine::Error, has_init: bool) -> Self {
+        use mcmc_engine::Error::Algorithm;
+        let help = match error {
+            Algorithm(AlgorithmError::NoGradient { .. }) => {
+                "look there for an infinite step on the way, such as log(0), and treat that case \
+                 apart; or use --kernel mh or gibbs, which need no gradient"
+            }
+            Algorithm(AlgorithmError::NoStart { .. }) if has_init => {
+                "start where the model allows, and declare on each parameter the bounds that it needs"
+            }
+            Algorithm(AlgorithmError::NoStart { .. }) => {
+                "declare on each parameter the bounds that it needs, or give starting values with --init FILE"
+            }
+            _ => return error.into(),
+        };
+        Self::from(error).with_help(help)
+    }
+
     pub fn exit(self) -> ExitCode {
         if let Some(report) = &self.report {
             log::error(report.as_ref(), self.help.as_deref());
@@ -97,8 +116,8 @@ impl From<mcmc_engine::Error> for Failure {
             Sink(cause) => {
                 cause.downcast_ref().map_or_else(|| Self::failed(&error), Self::of_store)
             }
-            Algorithm(AlgorithmError::NoStart { .. }) => {
-                Self::refused(error).with_help("give starting values with --init FILE")
+            Algorithm(AlgorithmError::NoStart { .. } | AlgorithmError::NoGradient { .. }) => {
+                Self::refused(error)
             }
             Settings(_) | Mismatch(_) | Checkpoint(_) | Algorithm(AlgorithmError::Settings(_)) => {
                 Self::refused(error)

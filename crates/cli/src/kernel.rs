@@ -15,11 +15,13 @@ use crate::model::Sources;
 /// The values of `--kernel`.
 pub const NAMES: [&str; 5] = ["auto", "nuts", "hmc", "mh", "gibbs"];
 
+type Ended = std::result::Result<Outcome, mcmc_engine::Error>;
+
 /// An [`Algorithm`] of any type.
 pub trait Kernel {
     fn plan(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<Plan>;
 
-    fn run(&self, sampler: &Sampler, sink: &mut dyn Sink, ranks: &dyn Ranks) -> Result<Outcome>;
+    fn run(&self, sampler: &Sampler, sink: &mut dyn Sink, ranks: &dyn Ranks) -> Ended;
 }
 
 impl<A: Algorithm> Kernel for A {
@@ -27,8 +29,8 @@ impl<A: Algorithm> Kernel for A {
         Ok(sampler.plan_across(self, ranks)?)
     }
 
-    fn run(&self, sampler: &Sampler, sink: &mut dyn Sink, ranks: &dyn Ranks) -> Result<Outcome> {
-        Ok(sampler.run_across(self, sink, ranks)?)
+    fn run(&self, sampler: &Sampler, sink: &mut dyn Sink, ranks: &dyn Ranks) -> Ended {
+        sampler.run_across(self, sink, ranks)
     }
 }
 
@@ -102,7 +104,10 @@ fn whole<'m>(
         "auto" => Box::new(tuned(Auto::new(model), settings)?.starts(starts)),
         "nuts" => Box::new(tuned(Nuts::new(model), settings)?.starts(starts)),
         "hmc" => Box::new(tuned(Hmc::new(model), settings)?.starts(starts)),
-        "mh" => Box::new(untuned(Metropolis::new(model), settings)?.starts(starts)),
+        "mh" => {
+            let kernel = untuned(Metropolis::new(model), settings)?.starts(starts);
+            Box::new(settings.init.into_iter().fold(kernel, Metropolis::start_radius))
+        }
         other => return Err(Failure::refused(format!("there is no kernel called `{other}`"))),
     })
 }
@@ -113,6 +118,9 @@ fn in_parts<'m>(
     starts: &[Data],
 ) -> Result<Box<dyn Kernel + 'm>> {
     let mut gibbs = model.sampler(starts).map_err(Failure::located)?;
+    if let Some(radius) = settings.init {
+        gibbs = gibbs.start_radius(radius);
+    }
     if settings.kernel != "auto" {
         return Ok(Box::new(untuned(gibbs, settings)?));
     }
@@ -133,6 +141,9 @@ fn tuned<'m, R: Rule>(
     mut kernel: Hamiltonian<'m, R>,
     settings: &Settings,
 ) -> Result<Hamiltonian<'m, R>> {
+    if let Some(radius) = settings.init {
+        kernel = kernel.start_radius(radius);
+    }
     if let Some(rate) = settings.target_accept {
         kernel = kernel.target_accept(rate);
     }

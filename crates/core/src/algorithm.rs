@@ -181,6 +181,14 @@ pub enum AlgorithmError {
         /// Why the points that were tried were rejected.
         reason: String,
     },
+    /// Wherever the density was found to be finite, its gradient was not.
+    #[error("chain {} has no starting point: {reason}", chain + 1)]
+    NoGradient {
+        /// The chain's global number.
+        chain: u64,
+        /// Which derivative is not finite, and why.
+        reason: String,
+    },
     /// The target asked to end the run.
     #[error("chain {}: {message}", chain + 1)]
     Target {

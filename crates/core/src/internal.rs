@@ -3,5 +3,6 @@
 pub use crate::kernel::block::NutsBlock;
 pub use crate::kernel::dynamics::Transition;
 pub use crate::kernel::limits::Limits;
+pub use crate::kernel::start::{Finding, Judge, Search, Starts, Trial};
 pub use crate::kernel::warmup::notices;
 pub use crate::moves::tuning::{Phase, ScaleTuner};

@@ -44,6 +44,11 @@ pub trait LaneTarget: Send + Sync {
         None
     }
 
+    /// Why the derivative by `coordinate` at `point` is not finite, if the target can tell.
+    fn explain_gradient(&self, _point: &[f64], _coordinate: usize) -> Option<String> {
+        None
+    }
+
     /// How many chains should share a thread: 1 when lanes are evaluated one after another.
     fn lanes_per_group(&self) -> usize {
         LANES

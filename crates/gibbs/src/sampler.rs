@@ -5,10 +5,10 @@ use std::ops::Range;
 use mcmc_core::algorithm::{
     Algorithm, AlgorithmError, Choice, Evaluations, Layout, Setup, Statistic, Tuning, decode,
 };
-use mcmc_core::internal::{Limits, Phase};
+use mcmc_core::internal::{Limits, Phase, Starts, Trial};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::random::{Purpose, Stream};
-use mcmc_core::target::{LaneTarget, Variable};
+use mcmc_core::target::{Evaluator, LaneTarget, Variable};
 
 use crate::group::{GibbsGroup, Position};
 use crate::steps::{Chains, Options, Report};
@@ -24,7 +24,7 @@ pub struct Gibbs<'t> {
     sweep: &'t Sweep,
     target: Option<&'t dyn LaneTarget>,
     checks_target: bool,
-    starts: Vec<Vec<Option<f64>>>,
+    starts: Starts,
     limits: Limits,
 }
 
@@ -35,7 +35,7 @@ impl<'t> Gibbs<'t> {
             sweep,
             target: None,
             checks_target: false,
-            starts: Vec::new(),
+            starts: Starts::default(),
             limits: Limits::default(),
         }
     }
@@ -54,8 +54,17 @@ impl<'t> Gibbs<'t> {
 
     /// Partial states that the chains cycle through. What is missing is drawn at random.
     #[must_use]
-    pub fn starts(self, starts: Vec<Vec<Option<f64>>>) -> Self {
-        Self { starts, ..self }
+    pub fn starts(mut self, points: Vec<Vec<Option<f64>>>) -> Self {
+        self.starts.points = points;
+        self
+    }
+
+    /// Draws the unconstrained coordinates of reals between `-radius` and `radius`, instead of -2
+    /// and 2. With 0 they are zero, and only integers are drawn.
+    #[must_use]
+    pub fn start_radius(mut self, radius: f64) -> Self {
+        self.starts.radius = radius;
+        self
     }
 
     /// The mean acceptance probability that warm-up aims for in the NUTS block; 0.9 unless set.
@@ -71,13 +80,14 @@ impl<'t> Gibbs<'t> {
     }
 
     fn check(&self) -> Result<(), AlgorithmError> {
-        let mut sizes = self.starts.iter().map(Vec::len).chain(self.target.map(LaneTarget::dim));
+        let mut sizes =
+            self.starts.points.iter().map(Vec::len).chain(self.target.map(LaneTarget::dim));
         if let Some(size) = sizes.find(|&size| size != self.sweep.dim) {
             let problem =
                 format!("the state has {} numbers, but {size} were given", self.sweep.dim);
             return Err(AlgorithmError::Settings(problem));
         }
-        self.limits.check()
+        self.limits.check().and_then(|()| self.starts.check(self.sweep.dim))
     }
 
     fn variables(&self) -> Vec<Variable> {
@@ -85,9 +95,15 @@ impl<'t> Gibbs<'t> {
         self.target.map_or_else(own, LaneTarget::variables)
     }
 
-    fn given(&self, start_number: u64, place: usize) -> f64 {
-        let start = start_number.checked_rem(self.starts.len() as u64);
-        start.and_then(|start| self.starts[start as usize][place]).unwrap_or(f64::NAN)
+    /// The target, and the places in the state that only NUTS moves, if there are any.
+    fn slopes(&self, setup: &Setup) -> Option<(Box<dyn Evaluator + 't>, Vec<usize>)> {
+        let by_place = self.sweep.parameters.iter().flat_map(|(variable, updates)| {
+            std::iter::repeat_n(updates[..] == [Update::Nuts], variable.len())
+        });
+        let places: Vec<_> =
+            (0..).zip(by_place).filter_map(|(at, nuts)| nuts.then_some(at)).collect();
+        let target = self.target.filter(|target| target.has_gradient() && !places.is_empty())?;
+        Some((target.evaluator(setup.simd), places))
     }
 
     fn group(
@@ -159,25 +175,12 @@ impl Algorithm for Gibbs<'_> {
         warmup: &Warmup,
         chains: Range<u64>,
     ) -> Result<GibbsGroup<'_>, AlgorithmError> {
-        let numbers: [u64; LANES] = std::array::from_fn(|lane| {
-            setup.start_number((chains.end - 1).min(chains.start.saturating_add(lane as u64)))
-        });
-        let given: Vec<Lanes> = (0..self.sweep.dim)
-            .map(|place| Lanes(numbers.map(|number| self.given(number, place))))
-            .collect();
-        let mut streams = numbers.map(|number| Stream::new(setup.seed, number, Purpose::Start));
         let active = Mask::first((chains.end - chains.start) as usize);
         let lane_of = |state: &[Lanes], lane| state.iter().map(|x| x[lane]).collect::<Vec<f64>>();
-
-        let (state, failed) = self.sweep.start.find(&given, active, &mut streams, setup.simd);
-        if let Some(lane) = failed.iter().next() {
-            let cause =
-                self.target.and_then(|target| target.explain_rejection(&lane_of(&state, lane)));
-            let cause = cause.unwrap_or_else(|| "the log density is not finite".into());
-            let reason =
-                format!("no values that were tried have a finite density; at the last, {cause}");
-            return Err(AlgorithmError::NoStart { chain: chains.start + lane as u64, reason });
-        }
+        let mut search = self.starts.search_states(self.sweep.dim, self.target, setup, &chains);
+        let state =
+            search.find_by(&mut self.sweep.start.judge(setup.simd, self.slopes(setup)), active)?;
+        let Trial { given, streams, .. } = search.trial;
         let output_streams = Stream::group(setup.seed, chains.start, Purpose::Output);
         let mut group = self.group(
             setup,

@@ -1,29 +1,28 @@
-//! Finds a state with a finite density for each chain.
+//! Makes the states that the search for a start tries.
 //!
 //! With a thousand integers that each have a constraint, no random state would do. So only the
 //! integers in a failing term are drawn again, as in Moser and Tardos (2010).
 
+use mcmc_core::internal::{Finding, Judge, Trial};
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
-use mcmc_graph::{Expr, Tape};
+use mcmc_core::target::{Evaluator, Fault};
+use mcmc_core::work::metered;
+use mcmc_graph::{Expr, Machine, Tape};
 
 use crate::joint::{Domain, Joint};
 use crate::structure::{Intervals, Rewrite};
 
-const ATTEMPTS: usize = 100;
 const REPAIRS: u32 = 40;
-/// Real coordinates start within this distance of zero, as in Stan.
-const RADIUS: f64 = 2.0;
 /// An integer with more values starts near a bound or near zero, rather than anywhere.
 const WIDE: f64 = 1e4;
 
 pub struct Start {
-    dim: usize,
     coordinates: usize,
     /// The state, from the numbers that are given (NaN if not) and random coordinates after them.
     fill: Tape,
     /// The log density, then the sum of each integer's own terms.
-    judge: Tape,
+    terms: Tape,
     integers: Vec<Integer>,
 }
 
@@ -88,10 +87,9 @@ impl Start {
             }
         }
         Self {
-            dim: joint.dim(),
             coordinates: next_input - joint.dim(),
             fill: Tape::compile(&state),
-            judge: Tape::compile(&[vec![Expr::sum(barriers)], own_terms].concat()),
+            terms: Tape::compile(&[vec![Expr::sum(barriers)], own_terms].concat()),
             integers,
         }
     }
@@ -102,52 +100,82 @@ impl Start {
             && self.integers.iter().all(|one| given[one.place].is_nan())
     }
 
-    /// A state for each of the `active` lanes that keeps its `given` numbers, which are NaN where
-    /// there are none, and the lanes for which the last state tried had no finite density.
-    pub fn find(
-        &self,
-        given: &[Lanes],
-        active: Mask,
-        streams: &mut [Stream],
+    /// The judge of a group's starts. The target's gradient must be finite at `slopes`.
+    pub fn judge<'a>(
+        &'a self,
         simd: SimdLevel,
-    ) -> (Vec<Lanes>, Mask) {
-        let (mut fill, mut judge) = (self.fill.machine(simd), self.judge.machine(simd));
-        let mut inputs = [given, &vec![Lanes::ZERO; self.coordinates]].concat();
-        let (mut state, mut searching) = (vec![Lanes::ZERO; self.dim], active);
+        slopes: Option<(Box<dyn Evaluator + 'a>, Vec<usize>)>,
+    ) -> impl Judge + 'a {
+        Repairer {
+            start: self,
+            fill: self.fill.machine(simd),
+            terms: self.terms.machine(simd),
+            slopes,
+        }
+    }
+}
+
+struct Repairer<'a> {
+    start: &'a Start,
+    fill: Machine<'a>,
+    terms: Machine<'a>,
+    slopes: Option<(Box<dyn Evaluator + 'a>, Vec<usize>)>,
+}
+
+impl Judge for Repairer<'_> {
+    fn coordinates(&self) -> usize {
+        self.start.coordinates
+    }
+
+    fn draws(&self) -> bool {
+        !self.start.integers.is_empty()
+    }
+
+    fn judge(&mut self, trial: &mut Trial, lanes: Mask) -> Result<Finding, Fault> {
+        let Trial { given, coordinates, streams, attempt, limit } = trial;
         let open = |lane: usize| {
-            let integers = self.integers.iter().zip(1..);
+            let (integers, given) = (self.start.integers.iter().zip(1..), &*given);
             integers.filter(move |(integer, _)| given[integer.place][lane].is_nan())
         };
-        for attempt in 0..ATTEMPTS {
-            for lane in searching.iter() {
-                let stream = &mut streams[lane];
-                inputs[self.dim..]
-                    .iter_mut()
-                    .for_each(|u| u[lane] = RADIUS * (2.0 * stream.uniform() - 1.0));
-                open(lane)
-                    .for_each(|(one, _)| inputs[one.place][lane] = one.first_try(attempt, stream));
+        let mut inputs = [&given[..], coordinates].concat();
+        for lane in lanes.iter() {
+            for (one, _) in open(lane) {
+                inputs[one.place][lane] = one.first_try(*attempt, &mut streams[lane]);
             }
-            for repair in 1..=REPAIRS {
-                fill.run(&inputs, &mut state, active);
-                judge.run(&state, &mut [], searching);
-                searching &= Mask::from_fn(|lane| !judge.output(0)[lane].is_finite());
-                let mut is_repairable = false;
-                for lane in searching.iter() {
-                    for (one, _) in
-                        open(lane).filter(|&(_, own)| !judge.output(own)[lane].is_finite())
-                    {
-                        inputs[one.place][lane] = one.random(repair, &mut streams[lane]);
-                        is_repairable = true;
-                    }
+        }
+        let mut finding = Finding { state: given.clone(), ..Finding::default() };
+        let mut changed = lanes;
+        for repair in 1..=REPAIRS {
+            self.fill.run(&inputs, &mut finding.state, lanes);
+            let ((), work) = metered(*limit, || self.terms.run(&finding.state, &mut [], changed));
+            for lane in std::mem::replace(&mut changed, Mask::NONE).iter() {
+                (finding.density[lane], finding.work[lane]) =
+                    (self.terms.output(0)[lane], work[lane]);
+                if finding.density[lane].is_finite()
+                    || work[lane] > limit[lane]
+                    || repair == REPAIRS
+                {
+                    continue;
                 }
-                if !is_repairable {
-                    break;
+                for (one, _) in
+                    open(lane).filter(|&(_, own)| !self.terms.output(own)[lane].is_finite())
+                {
+                    inputs[one.place][lane] = one.random(repair, &mut streams[lane]);
+                    changed.set(lane, true);
                 }
             }
-            if searching.is_empty() {
+            if changed.is_empty() {
                 break;
             }
         }
-        (state, searching)
+        let is_sound =
+            |lane| finding.density[lane].is_finite() && finding.work[lane] <= limit[lane];
+        let sound = lanes & Mask::from_fn(is_sound);
+        if let Some((evaluator, places)) = self.slopes.as_mut().filter(|_| sound.any()) {
+            let mut gradient = vec![Lanes::ZERO; given.len()];
+            evaluator.gradient(&finding.state, sound, &mut gradient)?;
+            finding.check_slopes(&gradient, places.iter().copied());
+        }
+        Ok(finding)
     }
 }

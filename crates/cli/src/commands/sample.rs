@@ -1,9 +1,11 @@
 //! `sample`: run chains and write a run directory.
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use mcmc_core::algorithm::Adapt;
 use mcmc_store::{Settings, Unfinished, holds_run};
 
@@ -37,9 +39,9 @@ pub struct Arguments {
     #[arg(long, value_name = "S", value_parser = values::count)]
     seed: Option<u64>,
 
-    /// Constrained starting values: a JSON object, or an array of them that chains cycle through
-    #[arg(long, value_name = "FILE")]
-    init: Option<PathBuf>,
+    /// Start within R of zero, unconstrained; or from the constrained values in a file [default: 2]
+    #[arg(long, value_name = "R|FILE", allow_negative_numbers = true, value_parser = OsStringValueParser::new().try_map(Init::parse))]
+    init: Option<Init>,
 
     /// The number of chains
     #[arg(long, value_name = "N", default_value_t = Settings::default().chains, value_parser = values::positive_count, help_heading = "Chains")]
@@ -105,6 +107,22 @@ pub struct Arguments {
     execution: Execution,
 }
 
+#[derive(Clone)]
+enum Init {
+    Radius(f64),
+    File(PathBuf),
+}
+
+impl Init {
+    fn parse(word: OsString) -> std::result::Result<Self, &'static str> {
+        match word.to_str().and_then(|text| text.parse::<f64>().ok()) {
+            Some(radius) if radius >= 0.0 && radius.is_finite() => Ok(Self::Radius(radius)),
+            Some(_) => Err("expected a radius from 0 up, or a file"),
+            None => Ok(Self::File(word.into())),
+        }
+    }
+}
+
 pub fn run(arguments: Arguments) -> Result {
     let mut made = None;
     let result =
@@ -119,7 +137,8 @@ pub fn run(arguments: Arguments) -> Result {
 impl Arguments {
     /// Sets `made` to the folder that it makes when the user names none.
     fn job(&self, made: &mut Option<PathBuf>) -> Result<Job> {
-        let (settings, sources) = (self.settings(), self.files.read(self.init.as_deref())?);
+        let init = if let Some(Init::File(path)) = &self.init { Some(&**path) } else { None };
+        let (settings, sources) = (self.settings(), self.files.read(init)?);
         let folder = match &self.output {
             Some(folder) => folder.clone(),
             None => made.insert(new_folder(&self.files.model)?).clone(),
@@ -144,6 +163,8 @@ impl Arguments {
         settings.superchains = self.superchains;
         let is_pooled = self.adapt.eq_ignore_ascii_case("pooled");
         settings.adapt = if is_pooled { Adapt::Pooled } else { Adapt::Independent };
+        settings.init =
+            if let Some(Init::Radius(radius)) = self.init { Some(radius) } else { None };
         settings.warmup = self.warmup;
         settings.save_warmup = self.save_warmup;
         settings.draws = self.draws;

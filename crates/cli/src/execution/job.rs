@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use mcmc_engine::{Checkpoint, Ranks};
-use mcmc_store::{Input, Manifest, RunWriter, Settings, Status, Unfinished};
+use mcmc_store::{Input, InputKind, Manifest, RunWriter, Settings, Status, Unfinished};
 
 use super::ranks;
 use crate::failure::{Failure, Result};
@@ -57,6 +57,12 @@ impl Job {
 
     pub fn is_new(&self) -> bool {
         matches!(self.origin, Origin::New { .. })
+    }
+
+    /// Whether the user said where the chains start.
+    pub fn has_init(&self) -> bool {
+        let has_file = self.sources.inputs.iter().any(|input| input.kind == InputKind::Init);
+        has_file || self.manifest.settings.init.is_some()
     }
 
     pub fn checkpoint(&self) -> Option<&Checkpoint> {

@@ -104,7 +104,7 @@ impl Execution {
             manifest.settings.checkpoint_every = interval.as_secs_f64();
         }
         let (folder, seed, is_first) = (job.folder.clone(), job.manifest.seed, world.rank() == 0);
-        let is_new = job.is_new();
+        let (is_new, has_init) = (job.is_new(), job.has_init());
         let sampler = self.sampler(&job, signals, started);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
         if !self.vars.is_empty() {
@@ -121,6 +121,7 @@ impl Execution {
         // A resumed rank reads every rank's mark, so all must have the same kind of sink.
         let display = is_first.then(|| progress::Display::new(signals.interrupted()));
         let result = kernel.run(&sampler, &mut (&mut writer, display), world);
+        let result = result.map_err(|error| Failure::of_run(error, has_init));
         let outcome = result.map_err(|failure| match writer.has_begun() {
             true => failure.late(messages::failure_help(&folder)),
             false => failure,

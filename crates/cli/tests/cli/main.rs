@@ -8,5 +8,6 @@ mod integers;
 mod interruption;
 mod markov;
 mod reproducibility;
+mod starts;
 mod support;
 mod warmup;

@@ -20,7 +20,7 @@ mod lane_metric;
 pub(crate) mod limits;
 mod linear;
 mod metric;
-mod start;
+pub(crate) mod start;
 #[cfg(test)]
 mod tests;
 mod walk;

@@ -91,6 +91,8 @@ pub struct Interpreter<'a> {
     pub printing: Expr,
     /// The lanes that reach a mistake which ends the run.
     pub fatal: Expr,
+    /// If wanted, each scalar that is assigned or added to the log density, with its statement.
+    pub trail: Option<Vec<(Expr, Span)>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -111,6 +113,7 @@ impl<'a> Interpreter<'a> {
             prints: false,
             printing: Expr::ZERO,
             fatal: Expr::ZERO,
+            trail: None,
         }
     }
 

@@ -34,6 +34,9 @@ impl Interpreter<'_> {
             StatementKind::Assign { slot, path, value, is_stored } => {
                 let value = self.evaluate(value)?;
                 self.count_elements(&value, span)?;
+                if let Some(trail) = &mut self.trail {
+                    trail.extend(value.scalars().into_iter().map(|scalar| (scalar, span)));
+                }
                 if path.is_empty() && self.get(*slot).is_empty() && (!is_stored || value.is_empty())
                 {
                     self.resize(*slot, value, span)?;
@@ -110,6 +113,9 @@ impl Interpreter<'_> {
             return Err(Halt::Reject(format!("this adds {term} to the log density")).at(span));
         }
         self.context.add_to_target(term);
+        if let Some(trail) = &mut self.trail {
+            trail.extend(self.context.terms.last().map(|&term| (term, span)));
+        }
         Ok(())
     }
 

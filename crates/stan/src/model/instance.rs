@@ -95,13 +95,13 @@ impl Instance {
     }
 
     /// Runs the parameters and the transformed parameters.
-    pub fn run_parameters(
+    pub fn run_parameters<'a>(
         &self,
-        interpreter: &mut Interpreter<'_>,
+        interpreter: &mut Interpreter<'a>,
         coordinate: impl Fn(usize) -> Expr,
-    ) -> Run<()> {
-        interpreter.bind_parameters(self.binder, coordinate)?;
-        interpreter.run_block(&self.program.transformed_parameters)
+    ) -> Run<Vec<Parameter<'a>>> {
+        let parameters = interpreter.bind_parameters(self.binder, coordinate)?;
+        interpreter.run_block(&self.program.transformed_parameters).map(|()| parameters)
     }
 
     /// As [`on_large_stack`], for work at each draw, which starts a thread only if it must.
@@ -118,7 +118,7 @@ impl Instance {
             let mut interpreter = self.interpreter();
             (interpreter.prints, interpreter.demands_finite_terms) = (prints, !prints);
             let run = self.run_parameters(&mut interpreter, |i| point[i].into());
-            run.and_then(|()| interpreter.run(&self.program.model)).err()
+            run.and_then(|_| interpreter.run(&self.program.model)).err()
         };
         // One lane's messages must not count as the work of the others.
         self.with_stack(|| Ok(work::metered(work::UNLIMITED, job).0))
@@ -126,8 +126,14 @@ impl Instance {
 
     pub fn explain_rejection(&self, point: &[f64]) -> Option<String> {
         let stop = self.replay(point, false).ok()??;
-        let statement = self.program.sources.text(stop.span).lines().next().unwrap_or_default();
-        Some(format!("{}, in `{statement}`", self.error(&stop)))
+        Some(self.quote(message(&stop.halt), stop.span))
+    }
+
+    /// A message with its position, and the first line of what stands there.
+    pub fn quote(&self, message: &str, span: Span) -> String {
+        let sources = &self.program.sources;
+        let statement = sources.text(span).lines().next().unwrap_or_default();
+        format!("{}, in `{statement}`", sources.error(span, message))
     }
 
     /// The coordinates of the parameters that `values` has, by the inverse of the binder.
@@ -170,9 +176,12 @@ impl Instance {
 }
 
 fn locate(program: &Program, stop: &Stop) -> ModelError {
-    let message = match &stop.halt {
+    program.sources.error(stop.span, message(&stop.halt)).into()
+}
+
+fn message(halt: &Halt) -> &str {
+    match halt {
         Halt::Reject(message) | Halt::Invalid(message) | Halt::Limit(message) => message,
         Halt::NeedsValues => "this must not depend on parameters here",
-    };
-    program.sources.error(stop.span, message).into()
+    }
 }

@@ -1,5 +1,6 @@
 //! A program joined with its data and compiled for lanes.
 
+mod blame;
 mod density;
 mod error;
 mod gibbs;
@@ -94,6 +95,10 @@ impl LaneTarget for Model {
 
     fn explain_rejection(&self, point: &[f64]) -> Option<String> {
         self.instance.explain_rejection(point)
+    }
+
+    fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {
+        self.instance.explain_gradient(point, coordinate)
     }
 
     fn lanes_per_group(&self) -> usize {

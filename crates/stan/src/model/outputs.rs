@@ -143,7 +143,7 @@ impl OutputsEvaluator<'_> {
         let (instance, point) = (self.instance, point_of(position, lane));
         let job = || {
             let mut run = instance.interpreter();
-            let started = instance.run_parameters(&mut run, |i| point[i].into());
+            let started = instance.run_parameters(&mut run, |i| point[i].into()).map(drop);
             started.map_err(|stop| instance.error(&stop))?;
             (run.context.stream, run.prints) = (Some(stream.clone()), prints);
             let stop = run.run_block(&instance.program.generated_quantities).err();

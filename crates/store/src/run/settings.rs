@@ -16,6 +16,8 @@ pub struct Settings {
     pub first_chain: u64,
     pub superchains: Option<u64>,
     pub adapt: Adapt,
+    /// The radius of random starts. A file of starting values is among the inputs.
+    pub init: Option<f64>,
     pub warmup: Option<u64>,
     pub save_warmup: bool,
     pub draws: Option<u64>,
@@ -41,6 +43,7 @@ impl Default for Settings {
             first_chain: 1,
             superchains: None,
             adapt: Adapt::Pooled,
+            init: None,
             warmup: None,
             save_warmup: false,
             draws: None,

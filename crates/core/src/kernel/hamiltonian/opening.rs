@@ -7,6 +7,7 @@ use crate::algorithm::{AlgorithmError, Setup};
 use crate::kernel::chains::Chains;
 use crate::kernel::warmup::{Foothold, climb, pool_size};
 use crate::lanes::Mask;
+use crate::target::Evaluator;
 
 /// A climb that ends below this log density has stalled on a cliff, such as an unstable recurrence.
 /// If a posterior really lies so low, the further starts only cost time.
@@ -33,8 +34,10 @@ pub(super) fn foothold(
     }
     let mut attempt = |lanes| {
         let start = search.find(chains, lanes, true)?;
-        climb(chains, start, lanes)
-            .map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))
+        chains.limit_work(Some(search.budget()));
+        let foothold = climb(chains, start, lanes);
+        chains.limit_work(None);
+        foothold.map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))
     };
     let mut best = attempt(active)?;
     for _ in 0..FURTHER_STARTS {

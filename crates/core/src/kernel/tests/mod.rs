@@ -1,6 +1,7 @@
 mod invariance;
 mod parts;
 mod reproducibility;
+mod starts;
 mod warmup;
 
 use super::linear::mean;

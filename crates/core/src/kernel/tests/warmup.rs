@@ -242,7 +242,7 @@ fn without_a_finite_start_the_error_gives_the_targets_reason() {
     let AlgorithmError::NoStart { chain: 0, reason } = refusal(&Slice::new(&nowhere)) else {
         panic!()
     };
-    assert!(reason.contains("100 random points") && reason.contains("the scale is negative"));
+    assert!(reason.contains("random points") && reason.contains("the scale is negative"));
 }
 
 #[test]

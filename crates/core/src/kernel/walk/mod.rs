@@ -38,10 +38,18 @@ impl<'t, const SLICE: bool> GradientFree<'t, SLICE> {
     }
 
     /// Unconstrained starting points that the chains, or the superchains, cycle through. A
-    /// coordinate that is `None` is drawn uniformly between -2 and 2.
+    /// coordinate that is `None` is drawn at random.
     #[must_use]
     pub fn starts(mut self, points: Vec<Vec<Option<f64>>>) -> Self {
-        self.0.starts = Starts::new(points);
+        self.0.starts.points = points;
+        self
+    }
+
+    /// Draws the coordinates that are not given between `-radius` and `radius`, instead of -2 and 2.
+    /// With 0 they are zero.
+    #[must_use]
+    pub fn start_radius(mut self, radius: f64) -> Self {
+        self.0.starts.radius = radius;
         self
     }
 }
