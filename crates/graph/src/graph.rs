@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 
 use crate::node_map::NodeMap;
+use crate::validity::Range;
 use crate::{Expr, Op, Routine, Sampler, Special};
 
 /// A node's place in its graph. Operands come before the nodes that use them.
@@ -33,6 +34,7 @@ pub(crate) fn write<R>(write: impl FnOnce(&mut Graph) -> R) -> R {
 #[derive(Clone, Copy)]
 struct Node {
     op: Op,
+    range: Range,
     /// How many multiples of this node in a row were sought and not found.
     misses: u16,
     /// The number of an input or an output, or the place of an attachment.
@@ -103,6 +105,11 @@ impl Graph {
     #[inline]
     pub(crate) fn op(&self, id: NodeId) -> Op {
         self.nodes[id as usize].op
+    }
+
+    #[inline]
+    pub(crate) fn range_of_node(&self, id: NodeId) -> Range {
+        self.nodes[id as usize].range
     }
 
     #[inline]
@@ -203,8 +210,8 @@ impl Graph {
             [a, b] => self.operands.extend([a, b]),
             _ => self.operands.extend_from_slice(operands),
         }
-        let end = self.operands.len() as u32;
-        self.nodes.push(Node { op, misses: 0, detail, end, first_user: NO_NODE });
+        let (end, range) = (self.operands.len() as u32, self.derive_range(op, operands));
+        self.nodes.push(Node { op, range, misses: 0, detail, end, first_user: NO_NODE });
         Expr::node(self.nodes.len() as NodeId - 1)
     }
 

@@ -13,13 +13,15 @@ mod optimise;
 mod rewrite;
 mod tape;
 mod tiled;
+mod validity;
 
 pub use derivative::gradient;
 pub use expr::Expr;
 pub use extension::{Routine, Runner, Sampler, Special};
 pub use graph::Graph;
-pub use linear::terms;
+pub use linear::{MAX_SPREAD_WEIGHT, terms};
 pub use op::Op;
 pub use optimise::{compress_squares, optimise};
 pub use rewrite::{Substitution, ancestors};
 pub use tape::{Machine, Tape};
+pub use validity::spoilers;

@@ -4,7 +4,18 @@ use crate::graph::{self, Graph, NodeId};
 use crate::node_map::NodeMap;
 use crate::{Expr, Op};
 
+/// A greater weight is not spread over the parts of a difference. As a penalty, `1e20 * (1 - ok)`
+/// is exactly zero, but its two parts would swamp every other term.
+pub const MAX_SPREAD_WEIGHT: f64 = 1e6;
+
 impl Graph {
+    /// Whether the node is linear, and `weight` times it may be spread over its operands.
+    #[inline]
+    pub(crate) fn spreads(&self, id: NodeId, weight: f64) -> bool {
+        let may_cancel = || matches!(self.op(id), Op::Add | Op::Sub);
+        self.is_linear(id) && !(weight.abs() > MAX_SPREAD_WEIGHT && may_cancel())
+    }
+
     /// Whether the node is a sum of finite multiples of its operands.
     #[inline]
     pub(crate) fn is_linear(&self, id: NodeId) -> bool {
@@ -47,28 +58,32 @@ impl Graph {
     }
 }
 
-/// Writes `expr` as a constant plus weighted terms, none of which is a sum or a constant multiple.
-/// Each term appears once, in the order of the graph.
+/// Writes `expr` as a constant plus weighted terms, by opening sums and constant multiples.
+/// Each term appears once, in the order of the graph. One that cancels leaves a term that is -∞
+/// where it is not finite.
 pub fn terms(expr: Expr) -> (f64, Vec<(f64, Expr)>) {
     let Some(root) = expr.id() else {
         return (f64::from_bits(expr.bits()), Vec::new());
     };
+    let (mut constant, mut terms) = (0.0, Vec::new());
     graph::read(|graph| {
-        let (mut constant, mut terms) = (0.0, Vec::new());
-        let mut weights = NodeMap::new(0.0);
-        weights[root] = 1.0;
+        let mut weights = NodeMap::new(None);
+        weights[root] = Some(1.0);
         for id in graph.cone([expr], |id| !graph.is_linear(id)).into_iter().rev() {
-            let weight = weights[id];
-            if graph.is_linear(id) {
+            let Some(weight) = weights[id] else { continue };
+            if graph.spreads(id, weight) {
                 graph.linear_parts(id, |factor, part| match part.id() {
-                    Some(part) => weights[part] += weight * factor,
+                    Some(part) => *weights[part].get_or_insert(0.0) += weight * factor,
                     None => constant += weight * factor * f64::from_bits(part.bits()),
                 });
-            } else if weight != 0.0 {
+            } else if weight != 0.0 || graph.may_fail(Expr::node(id)) {
                 terms.push((weight, Expr::node(id)));
             }
         }
-        terms.reverse();
-        (constant, terms)
-    })
+    });
+    terms.reverse();
+    for term in terms.iter_mut().filter(|term| term.0 == 0.0) {
+        *term = (1.0, term.1.is_finite().select(0.0, f64::NEG_INFINITY));
+    }
+    (constant, terms)
 }

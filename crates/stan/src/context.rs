@@ -4,8 +4,8 @@
 //! graph. Under a branch that depends on parameters, these effects apply to some lanes only.
 
 use mcmc_core::random::Stream;
-use mcmc_graph::{Expr, Sampler, Substitution};
-use rustc_hash::FxHashMap;
+use mcmc_graph::{Expr, Sampler, Substitution, spoilers};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ranges::Interval;
 use crate::types::Type;
@@ -30,12 +30,25 @@ pub enum Halt {
 
 pub type Outcome<T = Value> = Result<T, Halt>;
 
+/// A value that must not be NaN in some lanes, unless its `source` is NaN too.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Watched {
+    lanes: Expr,
+    value: Expr,
+    source: Expr,
+}
+
 /// The state of an evaluation. The default suits tests on constants and on inputs of a graph.
 pub struct Context {
     /// The type that the checker gave to the current call.
     pub result_type: Type,
     /// Whether the current call may drop terms that are constant, as after `~`.
     pub unnormalised: bool,
+    /// Whether the current call's result goes straight into the log density, where a NaN rejects.
+    pub(crate) is_term: bool,
+    /// Whether an index out of range rejects, since it may follow from the parameters.
+    pub(crate) indices_vary: bool,
+    pub(crate) watched: Vec<Watched>,
     /// 1 in the lanes that run the current statement.
     pub(crate) running: Expr,
     /// What has been added to the log density.
@@ -59,6 +72,9 @@ impl Default for Context {
         Context {
             result_type: Type::Real,
             unnormalised: false,
+            is_term: false,
+            indices_vary: false,
+            watched: Vec::new(),
             running: Expr::ONE,
             terms: Vec::new(),
             conditions: Vec::new(),
@@ -94,6 +110,41 @@ impl Context {
         }
     }
 
+    /// Rejects where a node is NaN. This costs nothing if the NaN would show anyway.
+    #[inline]
+    pub fn require_number(&mut self, value: Expr) {
+        self.require_defined(value, Expr::ONE);
+    }
+
+    /// Rejects where a function has made a NaN out of the number `source`.
+    #[inline]
+    pub fn require_defined(&mut self, value: Expr, source: Expr) {
+        let watched = Watched { lanes: self.running, value, source };
+        let is_new = !self.is_term && !value.is_constant() && self.watched.last() != Some(&watched);
+        if is_new && value.may_fail() {
+            self.watched.push(watched);
+        }
+    }
+
+    /// Adds a condition for each value that must be a number, unless a NaN in it spoils `results`.
+    pub(crate) fn settle_numbers(&mut self, results: &[Expr]) {
+        if self.watched.is_empty() {
+            return;
+        }
+        let (spoils, mut seen) = (spoilers(results), FxHashSet::default());
+        for Watched { lanes, value, source } in std::mem::take(&mut self.watched) {
+            if !spoils(value) && seen.insert([lanes, value, source]) {
+                let is_excused = if source.may_fail() { source.is_nan() } else { Expr::ZERO };
+                self.conditions.push(lanes.select(value.equals(value).or(is_excused), Expr::ONE));
+            }
+        }
+    }
+
+    /// [`Context::settle_numbers`], once the log density is complete.
+    pub(crate) fn settle_density(&mut self) {
+        self.settle_numbers(&self.terms.clone());
+    }
+
     /// Adds to the log density.
     pub fn add_to_target(&mut self, term: Expr) {
         self.terms.push(self.running.select(term, Expr::ZERO));
@@ -119,6 +170,7 @@ impl Context {
         let at_point = || {
             let value = self.point.as_mut()?.apply(&[x])[0].as_constant()?;
             self.decisions.push((x, value));
+            self.indices_vary = true;
             Some(value)
         };
         x.as_constant().or_else(at_point).ok_or(Halt::NeedsValues)

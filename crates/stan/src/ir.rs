@@ -192,7 +192,7 @@ pub enum StatementKind {
     Call(UserCall),
     /// A condition, what runs if it holds, and what runs otherwise.
     If(Expression, Vec<Statement>, Vec<Statement>),
-    /// A loop over `lower..=upper`, whose bounds are evaluated once.
+    /// A loop over `lower..=upper`, whose bounds the body leaves alone.
     For {
         /// The loop variable, which the body does not assign.
         slot: Slot,

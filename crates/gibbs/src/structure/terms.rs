@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcmc_graph::{Expr, Op};
+use mcmc_graph::{Expr, MAX_SPREAD_WEIGHT, Op};
 
 /// `weight * body` where `guard` is 1, and 0 where it is 0.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +46,8 @@ pub fn flatten(roots: impl IntoIterator<Item = (f64, Expr)>) -> Vec<Term> {
         let operands = node.operands();
         let parts =
             node.op().and_then(|op| linear_parts(op, &operands)).or_else(|| scaled_squares(node));
+        let may_cancel = matches!(node.op(), Some(Op::Add | Op::Sub));
+        let parts = parts.filter(|_| !(may_cancel && weight.abs() > MAX_SPREAD_WEIGHT));
         match (parts, node.op(), &operands[..]) {
             _ if weight == 0.0 => {}
             (Some(parts), ..) => {

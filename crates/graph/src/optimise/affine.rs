@@ -1,5 +1,6 @@
 //! Linear nodes spelled out as a constant plus multiples of *atoms*, the nodes that are kept.
 
+use super::delicate::Delicate;
 use super::ownership::Ownership;
 use crate::Expr;
 use crate::graph::{Graph, NodeId};
@@ -50,7 +51,9 @@ impl Affines {
     pub fn expr(&self, place: usize) -> Expr {
         let (constant, entries) = self.get(place);
         let pairs = entries.iter().map(|&(atom, factor)| (factor.into(), Expr::node(atom)));
-        Expr::offset_dot(constant.into(), pairs)
+        let zeros = entries.iter().filter(|entry| entry.1 == 0.0).map(|entry| Expr::node(entry.0));
+        let zeros = Expr::sum(zeros.filter(|atom| atom.may_fail()).map(|atom| 0.0 * atom));
+        Expr::offset_dot(constant.into(), pairs) + zeros
     }
 }
 
@@ -88,6 +91,7 @@ impl Expander {
     pub fn settle(&mut self, graph: &Graph, cone: &[NodeId], narrow: u8, rows: Option<&Ownership>) {
         let is_private = |id| rows.is_some_and(|rows| rows.is_private(id));
         let widths = graph.linear_widths(cone.iter().copied().filter(|&id| !is_private(id)));
+        let delicate = rows.map_or_else(Delicate::none, |_| Delicate::among(graph, cone));
         for &id in cone.iter().rev() {
             let copies = std::mem::take(&mut self.copies[id]);
             if !graph.is_linear(id) {
@@ -98,6 +102,7 @@ impl Expander {
                 continue;
             }
             let expands = match copies {
+                _ if delicate.contains(graph, id) => false,
                 1 => true,
                 _ if is_private(id) => false,
                 PINNED => widths[id] <= 1,
@@ -127,7 +132,7 @@ impl Expander {
         let (copies, places) = (&self.copies, &mut self.places);
         let mut add = |factor: f64, part: Expr, open: bool, pending: &mut Vec<_>| match part.id() {
             None => constant += factor * f64::from_bits(part.bits()),
-            Some(_) if factor == 0.0 => {}
+            Some(_) if factor == 0.0 && !graph.may_fail(part) => {}
             Some(id) if open || copies[id] != 0 => pending.push((factor, part)),
             Some(id) => {
                 let place = places[id] as usize;

@@ -13,7 +13,7 @@ const SEVERAL: u32 = u32::MAX - 1;
 pub(super) struct Flat {
     pub constant: f64,
     pub terms: Vec<Term>,
-    /// Logarithms whose weights came to zero. A negative argument must still reject the point.
+    /// Terms whose weights came to zero. One that is not finite must still reject the point.
     pub cancelled: Vec<Expr>,
     /// Every term's row is below this.
     pub rows: u32,
@@ -26,17 +26,15 @@ pub(super) fn flatten(expr: Expr) -> Flat {
         let start = flat.terms.len();
         flat.add(&std::mem::take(&mut pending));
         // A long dot product, such as `dot_self` of residuals, is a sum over observations too.
-        for term in &mut flat.terms[start..] {
-            let is_long = |id| graph::read(|g| g.op(id) == Op::Dot && g.operands(id).len() > 32);
-            if term.node.id().is_some_and(is_long) {
-                let operands = term.node.operands();
-                let products = operands[1..].chunks_exact(2).map(|pair| pair[0] * pair[1]);
-                pending.push((std::mem::take(&mut term.weight), Expr::sum(products) + operands[0]));
-            }
+        let is_long = |id| graph::read(|g| g.op(id) == Op::Dot && g.operands(id).len() > 32);
+        for term in flat.terms.extract_if(start.., |term| term.node.id().is_some_and(is_long)) {
+            let operands = term.node.operands();
+            let products = operands[1..].chunks_exact(2).map(|pair| pair[0] * pair[1]);
+            pending.push((term.weight, Expr::sum(products) + operands[0]));
         }
     }
     let weightless = flat.terms.extract_if(.., |term| term.weight == 0.0).map(|term| term.node);
-    flat.cancelled.extend(weightless.filter(|node| matches!(node.op(), Some(Op::Log | Op::Log1p))));
+    flat.cancelled.extend(weightless.filter(|node| node.may_fail()));
     flat
 }
 
@@ -69,12 +67,16 @@ impl Flat {
             let start = self.terms.len();
             for &id in cone.iter().rev() {
                 let (weight, row) = reached[id];
+                if row == UNSEEN {
+                    continue;
+                }
                 let row = if row == SEVERAL { self.new_row() } else { row };
-                if !graph.is_linear(id) {
+                let is_long = widths[id] > MAX_ROW_TERMS;
+                if !(is_long || graph.spreads(id, weight)) {
                     self.terms.push(Term { weight, node: Expr::node(id), row });
                     continue;
                 }
-                let over_rows = graph.op(id) == Op::Sum || widths[id] > MAX_ROW_TERMS;
+                let over_rows = graph.op(id) == Op::Sum || is_long;
                 let row = if over_rows { SEVERAL } else { row };
                 graph.linear_parts(id, |factor, part| {
                     reach(self, &mut reached, weight * factor, part, row);

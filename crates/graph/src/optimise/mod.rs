@@ -5,6 +5,7 @@
 //! wherever enough rows have the same shape. Only the graph's structure is consulted.
 
 mod affine;
+mod delicate;
 mod flatten;
 mod nested;
 mod ownership;
@@ -48,7 +49,7 @@ fn weighted_sum(constant: f64, parts: impl IntoIterator<Item = (f64, Expr)>) -> 
 fn optimised_parts(log_density: Expr, conditions: &[Expr]) -> (f64, Vec<(f64, Expr)>) {
     let flatten::Flat { constant, terms, cancelled, rows } = flatten::flatten(log_density);
     let (terms, mut parts) = squares::compress(terms);
-    let conditions = conditions.iter().copied().chain(cancelled.iter().map(|&x| x.equals(x)));
+    let conditions = conditions.iter().copied().chain(cancelled.iter().map(|x| x.is_finite()));
     let required = conditions.map(|holds| Expr::apply(Op::Require, [holds]));
     parts.extend(rows::roll(terms, required.collect(), rows));
     (constant, parts)

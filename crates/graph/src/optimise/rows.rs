@@ -160,7 +160,7 @@ impl RowReader<'_> {
         if let Some(number) = self.numbers[id] {
             return self.shape.0.push(Operand::Again(number));
         }
-        if self.graph.is_linear(id) {
+        if self.graph.is_linear(id) && self.graph.op(id) != Op::Div {
             let parts = self.affine(Expr::node(id), true);
             self.apply(Op::Add, 0, parts);
         } else {

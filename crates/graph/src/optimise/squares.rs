@@ -106,7 +106,12 @@ fn residuals(graph: &Graph, family: &Family, terms: &[Term]) -> Affines {
 
 /// Rows with the same sum of squares, if they are cheaper than a loop over the original terms.
 fn shorten(graph: &Graph, rows: Affines) -> Option<Affines> {
-    let atoms: FxHashSet<_> = rows.entries().iter().map(|entry| entry.0).collect();
+    let atoms: FxHashSet<_> =
+        rows.entries().iter().filter(|entry| entry.1 != 0.0).map(|entry| entry.0).collect();
+    let is_lost = |atom| !atoms.contains(&atom) && graph.may_fail(Expr::node(atom));
+    if rows.entries().iter().any(|entry| entry.1 == 0.0 && is_lost(entry.0)) {
+        return None;
+    }
     if 2 * atoms.len() > rows.len() {
         // A prior on parameters themselves is too little work for a loop to repay.
         let plain = atoms.iter().all(|&atom| graph.op(atom) == Op::Input);

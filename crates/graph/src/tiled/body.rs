@@ -183,9 +183,9 @@ impl Reducer {
             }
             (Some(Op::Log), &[a]) => self.reduce(Reduction::LogSum(a)),
             (Some(Op::Log1p), &[a]) if a.op() == Some(Op::ExpNegAbs) => {
-                self.reduce(Reduction::Log1pSum(a))
+                self.reduce(Reduction::Log1pUnitSum(a))
             }
-            (Some(Op::Log1p), &[a]) => self.reduce(Reduction::LogSum(1.0 + a)),
+            (Some(Op::Log1p), &[a]) => self.reduce(Reduction::Log1pSum(a)),
             _ => self.reduce(Reduction::Sum(x)),
         };
         self.totals.insert(x, total);

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::TILE;
-use crate::graph::{self, NodeId};
+use crate::Expr;
+use crate::graph::NodeId;
 use crate::node_map::NodeMap;
 use crate::optimise::Affines;
-use crate::{Expr, Op};
 
 /// Rows are dealt from this many places, so that neighbours seldom add to the same derivative.
 const STREAMS: usize = 8;
@@ -101,7 +101,8 @@ impl Layout {
                     inputs.push(Expr::node(atom));
                     inputs.len() as u32 - 1
                 });
-                if count < rows && (4 * count < rows || may_be_infinite(atom)) {
+                // A dense column gives the rows without the atom zero times it, which may be NaN.
+                if count < rows && (4 * count < rows || Expr::node(atom).may_fail()) {
                     return (atom, Place::Sparse(input));
                 }
                 dense.push(input);
@@ -187,11 +188,4 @@ enum Place {
     Dense(usize),
     /// Among the sparse columns, as this input.
     Sparse(u32),
-}
-
-/// Whether the atom can be infinite short of overflow, so that a row without it must not be given
-/// zero times it.
-fn may_be_infinite(atom: NodeId) -> bool {
-    use Op::*;
-    !matches!(graph::read(|graph| graph.op(atom)), Input | Mul | Dot | Exp | Square | Add | Linear)
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use mcmc_core::lanes::Lanes;
-use mcmc_core::math::{fma, log, split_exponent};
+use mcmc_core::math::{fma, log, log1p, split_exponent};
 use mcmc_core::simd::{Simd, f64x8};
 
 use super::TILE;
@@ -12,6 +12,8 @@ pub(super) type Tile = [Lanes; TILE];
 
 /// A tile of factors between this and its reciprocal neither overflows nor underflows.
 const MODERATE: f64 = 1e18;
+/// A tile of factors above this has a product above 0.01, so its excess over 1 still has its digits.
+const NEAR_ONE: f64 = 0.75;
 
 /// A sum over all rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,8 +23,10 @@ pub(super) enum Reduction<T> {
     Dot(T, T),
     /// Of logarithms, which is taken as one logarithm of a product.
     LogSum(T),
-    /// The same of one plus values from 0 to 1, as in logistic and mixture models.
+    /// Of `log1p`, with one logarithm for each tile.
     Log1pSum(T),
+    /// The same of values from 0 to 1, as in logistic and mixture models.
+    Log1pUnitSum(T),
 }
 
 /// A reduction so far. A product's binary exponent is kept apart from it.
@@ -39,6 +43,7 @@ impl<T: Copy> Reduction<T> {
             Reduction::Dot(a, b) => Reduction::Dot(change(a), change(b)),
             Reduction::LogSum(a) => Reduction::LogSum(change(a)),
             Reduction::Log1pSum(a) => Reduction::Log1pSum(change(a)),
+            Reduction::Log1pUnitSum(a) => Reduction::Log1pUnitSum(change(a)),
         }
     }
 }
@@ -46,7 +51,7 @@ impl<T: Copy> Reduction<T> {
 impl Reduction<usize> {
     #[inline(always)]
     fn is_product(self) -> bool {
-        matches!(self, Reduction::LogSum(_) | Reduction::Log1pSum(_))
+        matches!(self, Reduction::LogSum(_))
     }
 
     #[inline(always)]
@@ -74,15 +79,8 @@ impl Reduction<usize> {
                 }
             }
             Reduction::LogSum(a) => return multiply(simd, &slots[a], partial),
-            Reduction::Log1pSum(a) => {
-                strands = [f64x8::splat(simd, 1.0); 4];
-                for four in slots[a].as_chunks::<4>().0 {
-                    for i in 0..4 {
-                        strands[i] = fma(strands[i], four[i].load(simd), strands[i]);
-                    }
-                }
-                return scale(strands, partial.exponent.load(simd), partial);
-            }
+            Reduction::Log1pSum(a) => strands[0] = log1p_sum(simd, &slots[a]),
+            Reduction::Log1pUnitSum(a) => strands[0] = log1p(excess(simd, &slots[a])),
         }
         partial.value = (partial.value.load(simd) + total(strands)).into();
     }
@@ -97,6 +95,46 @@ impl Reduction<usize> {
 #[inline(always)]
 pub(super) fn total<S: Simd>(strands: [f64x8<S>; 4]) -> f64x8<S> {
     (strands[0] + strands[1]) + (strands[2] + strands[3])
+}
+
+/// The product of the `1 + x`, less 1. No 1 is ever added, since that would round a small `x` away.
+#[inline(always)]
+fn excess<S: Simd>(simd: S, tile: &Tile) -> f64x8<S> {
+    let (fours, mut strands) = (tile.as_chunks::<4>().0, [f64x8::splat(simd, 0.0); 4]);
+    for i in 0..4 {
+        strands[i] = fours[0][i].load(simd);
+        for four in &fours[1..] {
+            strands[i] = compound(strands[i], four[i].load(simd));
+        }
+    }
+    compound(compound(strands[0], strands[1]), compound(strands[2], strands[3]))
+}
+
+/// `(1 + a) (1 + b) - 1`
+#[inline(always)]
+fn compound<S: Simd>(a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
+    fma(a, b, a + b)
+}
+
+#[inline(always)]
+fn log1p_sum<S: Simd>(simd: S, tile: &Tile) -> f64x8<S> {
+    let zero = f64x8::splat(simd, 0.0);
+    let (mut least, mut most) = (zero, zero);
+    for x in tile {
+        (least, most) = (least.min(x.load(simd)), most.max(x.load(simd)));
+    }
+    let is_mild = least.simd_gt(NEAR_ONE - 1.0) & most.simd_lt(MODERATE);
+    let sum = log1p(is_mild.select(excess(simd, tile), zero));
+    if is_mild.all_true() {
+        return sum;
+    }
+    let (product, mut factors) = (Reduction::LogSum(0), *tile);
+    for factor in &mut factors {
+        *factor = (factor.load(simd) + 1.0).into();
+    }
+    let mut partial = product.start();
+    multiply(simd, &factors, &mut partial);
+    is_mild.select(sum, product.finish(simd, &partial))
 }
 
 /// Scaling by powers of two is exact, so a lane gets the same bits on the quick and the careful path.
@@ -120,13 +158,7 @@ fn multiply<S: Simd>(simd: S, factors: &Tile, partial: &mut Partial) {
             exponent += power;
         }
     }
-    scale(strands, exponent, partial);
-}
-
-/// Multiplies a product by the `strands`, with `exponent` in place of its own.
-#[inline(always)]
-fn scale<S: Simd>(strands: [f64x8<S>; 4], exponent: f64x8<S>, partial: &mut Partial) {
-    let so_far = partial.value.load(exponent.simd);
+    let so_far = partial.value.load(simd);
     let product = (strands[0] * strands[1]) * (strands[2] * strands[3]) * so_far;
     let (mantissa, power) = split_exponent(product);
     *partial = Partial { value: mantissa.into(), exponent: (exponent + power).into() };

@@ -1,6 +1,7 @@
 //! Tapes, derivatives and the optimiser, each against a plainer way to the same numbers.
 
 mod derivatives;
+mod extremes;
 mod optimiser;
 mod random_graphs;
 mod tapes;

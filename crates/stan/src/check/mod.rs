@@ -6,6 +6,7 @@ mod declarations;
 mod expressions;
 mod functions;
 mod higher_order;
+mod loops;
 mod names;
 mod overloads;
 mod scope;

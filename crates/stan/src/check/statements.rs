@@ -3,7 +3,7 @@
 use super::names::Role;
 use super::scope::Origin;
 use super::{Checked, Checker};
-use crate::ir::{Expression, Printable, Statement, StatementKind};
+use crate::ir::{Expression, ExpressionKind, Printable, Statement, StatementKind};
 use crate::source::{Problem, Span};
 use crate::syntax::ast::{self, Block, Name};
 use crate::types::Type;
@@ -115,11 +115,12 @@ impl<'a> Checker<'a> {
         upper: &ast::Expression<'a>,
         body: &ast::Statement<'a>,
     ) -> Checked<StatementKind> {
-        let lower = Box::new(self.expect(lower, &Type::Int, "the bound of a loop")?);
-        let upper = Box::new(self.expect(upper, &Type::Int, "the bound of a loop")?);
+        let lower = self.expect(lower, &Type::Int, "the bound of a loop")?;
+        let upper = self.expect(upper, &Type::Int, "the bound of a loop")?;
         self.in_scope(|checker| {
             let slot = checker.frame.declare(variable, Type::Int, Origin::Loop, false)?;
-            Ok(StatementKind::For { slot, lower, upper, body: checker.loop_body(body)? })
+            let body = checker.loop_body(body)?;
+            checker.counted_loop(slot, [lower, upper], body)
         })
     }
 
@@ -139,7 +140,10 @@ impl<'a> Checker<'a> {
         if container.ty == Type::Matrix {
             container = self.library_call("to_vector", vec![container], span)?;
         }
-        let container = self.frame.keep(container, before);
+        // As in Stan, each turn sees what earlier ones have assigned to the variable.
+        if !matches!(container.kind, ExpressionKind::Variable(_)) {
+            container = self.frame.keep(container, before);
+        }
         self.each_index(&container, |checker, index| {
             checker.in_scope(|checker| {
                 let element = container.at(index)?;

@@ -137,6 +137,9 @@ fn within_bounds(context: &mut Context, value: &Value, limits: &Limits) -> Verdi
         } else {
             (x.ge(low).and(x.le(high)), &|| format!("a value from {low} to {high}"))
         };
+        if holds.is(1.0) {
+            context.require_number(x);
+        }
         demand(context, holds, || [path_to(value, place), expected(), x.to_string()])?;
     }
     Ok(())
@@ -157,6 +160,7 @@ fn has_structure(context: &mut Context, structure: Structure, value: &Value) -> 
     possible_sizes(structure, &a)?;
     let not_negative = |context: &mut Context| {
         x.iter().enumerate().try_for_each(|(place, x)| {
+            context.require_number(*x);
             demand(context, is_non_negative(*x), || {
                 [path_to(value, place), "at least 0".into(), x.to_string()]
             })
@@ -241,6 +245,9 @@ fn cholesky_factor(context: &mut Context, a: &Matrix) -> Verdict {
                 true => (is_positive(*x), "a positive number on the diagonal"),
                 false => (x.is_zero(), "0 above the diagonal"),
             };
+            if holds.is(1.0) {
+                context.require_number(*x);
+            }
             demand(context, holds, || [cell(i, j), expected.into(), x.to_string()])?;
         }
     }

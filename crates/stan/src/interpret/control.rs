@@ -91,11 +91,13 @@ impl Interpreter<'_> {
             Err(stop) => stop,
         };
         match stop.halt {
-            Halt::Reject(_) if !lanes.is_constant() => {}
+            Halt::Reject(_) if !lanes.is_constant() => {
+                self.context.conditions.push(lanes.is_zero())
+            }
+            // These lanes keep a density, or a sampler that weighs its options would never go there.
             Halt::Invalid(_) if !lanes.is_constant() => self.fatal = self.fatal.or(lanes),
             _ => return Err(stop),
         }
-        self.context.conditions.push(lanes.is_zero());
         self.context.running = Expr::ZERO;
         self.arguments.truncate(scratch.0);
         self.selectors.truncate(scratch.1);

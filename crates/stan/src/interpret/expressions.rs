@@ -14,6 +14,16 @@ use crate::value::{Matrix, Value};
 /// Operands with fewer scalars cannot fill memory, however deep they nest.
 const LARGE: usize = 1000;
 
+/// What becomes of a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Use {
+    Value,
+    /// It goes straight into the log density.
+    Term,
+    /// The same, and it may be off by a constant.
+    LooseTerm,
+}
+
 /// The functions whose work does not grow with their arguments.
 const ONLY_LOOK_UP: [&str; 14] = [
     "size",
@@ -32,6 +42,9 @@ const ONLY_LOOK_UP: [&str; 14] = [
     "diagonal",
 ];
 
+/// The functions through which a constant in an argument is only a constant in the result.
+const ADDITIVE: [&str; 4] = ["add", "subtract", "minus", "plus"];
+
 impl Interpreter<'_> {
     /// The commonest expressions should not pay for the large frame of the others.
     #[inline]
@@ -39,10 +52,27 @@ impl Interpreter<'_> {
         match &expression.kind {
             ExpressionKind::Variable(slot) => Ok(self.get(*slot).clone()),
             ExpressionKind::Part(whole, access) => self.part(whole, access, expression.span),
-            ExpressionKind::Library { function, arguments, unnormalised } => {
-                self.library_call(*function, arguments, *unnormalised, expression)
+            ExpressionKind::Library { function, arguments, .. } => {
+                self.library_call(*function, arguments, Use::Value, expression)
             }
             _ => self.evaluate_any(expression),
+        }
+    }
+
+    /// As [`Self::evaluate`]. Only a term of the log density may lose its constants: in a mixture,
+    /// say, they weigh one component against another.
+    pub(super) fn evaluate_as(&mut self, expression: &Expression, purpose: Use) -> Run {
+        let span = expression.span;
+        match &expression.kind {
+            _ if purpose == Use::Value => self.evaluate(expression),
+            ExpressionKind::Library { function, arguments, .. } => {
+                self.library_call(*function, arguments, purpose, expression)
+            }
+            ExpressionKind::Call(call) => {
+                self.user_call(call, purpose, span)?.ok_or_else(|| rejected(span))
+            }
+            ExpressionKind::Conditional(parts) => self.conditional(parts, purpose, span),
+            _ => self.evaluate(expression),
         }
     }
 
@@ -57,11 +87,11 @@ impl Interpreter<'_> {
             | ExpressionKind::Library { .. } => self.evaluate(expression)?,
             ExpressionKind::Promote(inner) => promote(&self.evaluate(inner)?, &expression.ty),
             ExpressionKind::Call(call) => {
-                self.user_call(call, span)?.ok_or_else(|| rejected(span))?
+                self.user_call(call, Use::Value, span)?.ok_or_else(|| rejected(span))?
             }
             ExpressionKind::And(sides) => self.short_circuit(sides, false)?,
             ExpressionKind::Or(sides) => self.short_circuit(sides, true)?,
-            ExpressionKind::Conditional(parts) => self.conditional(parts, span)?,
+            ExpressionKind::Conditional(parts) => self.conditional(parts, Use::Value, span)?,
             ExpressionKind::Array(items) => Value::array(self.items_of_one_size(items, span)?),
             ExpressionKind::Row(items) => {
                 row(&self.items_of_one_size(items, span)?, &expression.ty)
@@ -105,12 +135,16 @@ impl Interpreter<'_> {
         &mut self,
         function: Function,
         arguments: &[Expression],
-        unnormalised: bool,
+        purpose: Use,
         call: &Expression,
     ) -> Run {
         let (start, held, mut work) = (self.arguments.len(), self.frame.held, 0);
+        let passes_on = purpose != Use::Value && ADDITIVE.contains(&function.name());
         for argument in arguments {
-            let value = self.evaluate(argument)?;
+            let value = match passes_on {
+                true => self.evaluate_as(argument, purpose)?,
+                false => self.evaluate(argument)?,
+            };
             work += value.count();
             if work >= LARGE {
                 self.hold(value.unshared_count(), argument.span)?;
@@ -121,9 +155,13 @@ impl Interpreter<'_> {
         let context = &mut self.context;
         context.result_type.clone_from(&call.ty);
         // Under a mask, a constant is still a difference between the lanes that add it and the rest.
-        context.unnormalised = unnormalised && self.drops_constants && context.running.is(1.0);
+        context.unnormalised = purpose == Use::LooseTerm
+            && matches!(call.kind, ExpressionKind::Library { unnormalised: true, .. })
+            && context.running.is(1.0);
+        context.is_term = purpose != Use::Value;
         context.conditions_before_call = context.conditions.len();
         let result = function.call(context, &self.arguments[start..]);
+        context.is_term = false;
         self.arguments.truncate(start);
         let result = result.map_err(|halt| halt.concerning(function.name()).at(call.span))?;
         if work >= ELEMENTS_IN_A_STEP && !ONLY_LOOK_UP.contains(&function.name()) {
@@ -138,13 +176,18 @@ impl Interpreter<'_> {
         self.count_work(value.count() / ELEMENTS_IN_A_STEP, span)
     }
 
-    pub(super) fn user_call(&mut self, call: &UserCall, span: Span) -> Run<Option<Value>> {
+    pub(super) fn user_call(
+        &mut self,
+        call: &UserCall,
+        purpose: Use,
+        span: Span,
+    ) -> Run<Option<Value>> {
         let arguments = self.evaluate_all(&call.arguments)?;
-        let (held, dropped) = (self.frame.held, self.drops_constants);
+        let (held, outer) = (self.frame.held, self.result_use);
         self.hold(arguments.iter().map(Value::unshared_count).sum(), span)?;
-        self.drops_constants &= call.unnormalised;
+        self.result_use = if call.unnormalised { purpose } else { purpose.min(Use::Term) };
         let result = self.call(call.function, arguments, span);
-        (self.frame.held, self.drops_constants) = (held, dropped);
+        (self.frame.held, self.result_use) = (held, outer);
         result
     }
 
@@ -159,13 +202,18 @@ impl Interpreter<'_> {
         Ok(Value::Int(if settled_by { left.or(right) } else { left.and(right) }))
     }
 
-    fn conditional(&mut self, [condition, yes, no]: &[Expression; 3], span: Span) -> Run {
+    fn conditional(
+        &mut self,
+        [condition, yes, no]: &[Expression; 3],
+        purpose: Use,
+        span: Span,
+    ) -> Run {
         let test = self.truth(condition)?;
         if test.is_constant() {
-            return self.evaluate(if test.is(0.0) { no } else { yes });
+            return self.evaluate_as(if test.is(0.0) { no } else { yes }, purpose);
         }
-        let yes = self.masked(test, |this| this.evaluate(yes))?;
-        match (yes, self.masked(test.is_zero(), |this| this.evaluate(no))?) {
+        let yes = self.masked(test, |this| this.evaluate_as(yes, purpose))?;
+        match (yes, self.masked(test.is_zero(), |this| this.evaluate_as(no, purpose))?) {
             (Some(yes), Some(no)) if yes.same_sizes(&no) => Ok(blend(test, yes, &no)),
             (Some(_), Some(_)) => Err(Halt::NeedsValues.at(span)),
             (yes, no) => yes.or(no).ok_or_else(|| rejected(span)),

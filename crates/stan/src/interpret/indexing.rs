@@ -22,7 +22,7 @@ impl Selector {
         matches!(self, Selector::Single(_))
     }
 
-    fn indices(&self, size: usize) -> Outcome<Cow<'_, [Expr]>> {
+    fn indices(&self, context: &Context, size: usize) -> Outcome<Cow<'_, [Expr]>> {
         Ok(match *self {
             Selector::Single(ref index) => std::slice::from_ref(index).into(),
             Selector::Multiple(ref indices) => indices.into(),
@@ -31,7 +31,7 @@ impl Selector {
                 if upper < lower {
                     return Ok(Cow::default());
                 }
-                let places = place(lower, size)?..=place(upper, size)?;
+                let places = place(context, lower, size)?..=place(context, upper, size)?;
                 places.map(|place| Expr::constant(place as f64 + 1.0)).collect()
             }
         })
@@ -39,14 +39,15 @@ impl Selector {
 }
 
 #[inline]
-fn place(index: f64, size: usize) -> Outcome<usize> {
+fn place(context: &Context, index: f64, size: usize) -> Outcome<usize> {
     #[cold]
-    fn out_of_range(index: f64, size: usize) -> Halt {
+    fn out_of_range(context: &Context, index: f64, size: usize) -> Halt {
         let hint = if index == f64::from(i32::MIN) { "; was it ever assigned?" } else { "" };
-        Halt::Invalid(format!("the index is {index}, but must be between 1 and {size}{hint}"))
+        let message = format!("the index is {index}, but must be between 1 and {size}{hint}");
+        if context.indices_vary { Halt::Reject(message) } else { Halt::Invalid(message) }
     }
     let fits = index >= 1.0 && index <= size as f64;
-    if fits { Ok(index as usize - 1) } else { Err(out_of_range(index, size)) }
+    if fits { Ok(index as usize - 1) } else { Err(out_of_range(context, index, size)) }
 }
 
 /// Rejects the lanes whose index is out of range, unless none can be.
@@ -77,7 +78,7 @@ pub(super) fn read(context: &mut Context, value: &Value, selectors: &[Selector])
             read_item(context, items, *index, rest)
         }
         (Value::Array(items), _) => {
-            let indices = first.indices(items.len())?;
+            let indices = first.indices(context, items.len())?;
             let items = indices.iter().map(|&index| {
                 let item = read_item(context, items, index, rest)?;
                 check_size(&[indices.len(), item.count()]).map(|_| item)
@@ -92,7 +93,7 @@ pub(super) fn read(context: &mut Context, value: &Value, selectors: &[Selector])
         }
         _ => {
             let elements = value.elements();
-            let indices = first.indices(elements.len())?;
+            let indices = first.indices(context, elements.len())?;
             let chosen = indices.iter().map(|&index| read_element(context, elements, index));
             let chosen = Arc::new(chosen.collect::<Outcome<Vec<_>>>()?);
             Ok(if let Value::Vector(_) = value {
@@ -107,14 +108,15 @@ pub(super) fn read(context: &mut Context, value: &Value, selectors: &[Selector])
 #[inline]
 fn read_element(context: &mut Context, elements: &[Expr], index: Expr) -> Outcome<Expr> {
     match index.as_constant() {
-        Some(index) => Ok(elements[place(index, elements.len())?]),
+        Some(index) => Ok(elements[place(context, index, elements.len())?]),
         None => require_in_range(context, index, elements.len()).map(|()| index.pick(elements)),
     }
 }
 
 fn read_item(context: &mut Context, items: &[Value], index: Expr, rest: &[Selector]) -> Outcome {
     if let Some(index) = index.as_constant() {
-        return read(context, &items[place(index, items.len())?], rest);
+        let item = &items[place(context, index, items.len())?];
+        return read(context, item, rest);
     }
     require_in_range(context, index, items.len())?;
     let options =
@@ -135,10 +137,13 @@ fn read_matrix(
         && let Some(row) = row.as_constant()
     {
         // Loops over observations take a row of predictors each time round.
-        return Ok(Value::row_vector(matrix.row(place(row, matrix.rows)?)));
+        return Ok(Value::row_vector(matrix.row(place(context, row, matrix.rows)?)));
     }
-    let mut element = |row: Expr, column: Expr| match column.as_constant() {
-        Some(column) => read_element(context, matrix.column(place(column, matrix.cols)?), row),
+    let element = |context: &mut Context, row: Expr, column: Expr| match column.as_constant() {
+        Some(column) => {
+            let column = matrix.column(place(context, column, matrix.cols)?);
+            read_element(context, column, row)
+        }
         None => {
             let options = (0..matrix.cols).map(|j| read_element(context, matrix.column(j), row));
             let options = options.collect::<Outcome<Vec<_>>>()?;
@@ -146,13 +151,14 @@ fn read_matrix(
         }
     };
     if let (Selector::Single(row), Selector::Single(column)) = (rows, columns) {
-        return element(*row, *column).map(Value::Real);
+        return element(context, *row, *column).map(Value::Real);
     }
-    let (row_indices, column_indices) = (rows.indices(matrix.rows)?, columns.indices(matrix.cols)?);
+    let (row_indices, column_indices) =
+        (rows.indices(context, matrix.rows)?, columns.indices(context, matrix.cols)?);
     let mut elements = Vec::with_capacity(check_size(&[row_indices.len(), column_indices.len()])?);
     for &column in column_indices.iter() {
         for &row in row_indices.iter() {
-            elements.push(element(row, column)?);
+            elements.push(element(context, row, column)?);
         }
     }
     Ok(match (rows.is_single(), columns.is_single()) {
@@ -179,7 +185,7 @@ pub(super) fn write(
     };
     match target {
         Value::Array(items) | Value::Tuple(items) => {
-            let (indices, items) = (first.indices(items.len())?, Arc::make_mut(items));
+            let (indices, items) = (first.indices(context, items.len())?, Arc::make_mut(items));
             let sources =
                 if first.is_single() { std::slice::from_ref(&value) } else { value.items() };
             if sources.len() != indices.len() {
@@ -192,7 +198,7 @@ pub(super) fn write(
             })
         }
         Value::Vector(elements) | Value::RowVector(elements) => {
-            let indices = first.indices(elements.len())?;
+            let indices = first.indices(context, elements.len())?;
             if indices.len() != value.elements().len() {
                 return Err(mismatch(&[indices.len()], &value));
             }
@@ -220,7 +226,8 @@ fn write_matrix(
     value: &Value,
     lanes: Expr,
 ) -> Outcome<()> {
-    let (row_indices, column_indices) = (rows.indices(matrix.rows)?, columns.indices(matrix.cols)?);
+    let (row_indices, column_indices) =
+        (rows.indices(context, matrix.rows)?, columns.indices(context, matrix.cols)?);
     let sizes = [row_indices.len(), column_indices.len()];
     let fits = match value {
         Value::Matrix(source) => [source.rows, source.cols] == sizes,
@@ -263,7 +270,8 @@ fn each_place(
     mut visit: impl FnMut(&mut Context, usize, Expr) -> Outcome<()>,
 ) -> Outcome<()> {
     if let Some(index) = index.as_constant() {
-        return visit(context, place(index, size)?, lanes);
+        let place = place(context, index, size)?;
+        return visit(context, place, lanes);
     }
     require_in_range(context, index, size)?;
     (0..size)

@@ -83,6 +83,8 @@ pub struct Interpreter<'a> {
     work: u64,
     /// Whether `~` may drop constants. On a run over constants it would drop everything.
     pub drops_constants: bool,
+    /// What becomes of the running function's result.
+    result_use: expressions::Use,
     /// Whether a term that is not finite stops the run, so that its statement can be named.
     pub demands_finite_terms: bool,
     /// Whether `print` prints. Otherwise it only adds to `printing`.
@@ -109,6 +111,7 @@ impl<'a> Interpreter<'a> {
             selectors: Vec::new(),
             work: 0,
             drops_constants: false,
+            result_use: expressions::Use::Value,
             demands_finite_terms: false,
             prints: false,
             printing: Expr::ZERO,

@@ -18,6 +18,7 @@ impl Interpreter<'_> {
             let mut run = Interpreter::new(&program, &[]);
             std::mem::swap(&mut run.context, context);
             let rates = run.call(function, arguments, span);
+            run.context.conditions.extend(Some(run.fatal.is_zero()).filter(|x| !x.is(1.0)));
             std::mem::swap(&mut run.context, context);
             rates?.ok_or_else(|| rejected(span))
         };

@@ -2,6 +2,7 @@
 
 use mcmc_graph::Expr;
 
+use super::expressions::Use;
 use super::{Interpreter, Run, indexing};
 use crate::context::Halt;
 use crate::ir::{Access, Expression, Printable, Slot, Statement, StatementKind};
@@ -45,7 +46,7 @@ impl Interpreter<'_> {
                 }
             }
             StatementKind::Increment(value) => self.increment(value, span)?,
-            StatementKind::Call(call) => drop(self.user_call(call, span)?),
+            StatementKind::Call(call) => drop(self.user_call(call, Use::Value, span)?),
             StatementKind::If(condition, yes, no) => {
                 let test = self.truth(condition)?;
                 self.branch(test, yes, no)?;
@@ -58,8 +59,8 @@ impl Interpreter<'_> {
             StatementKind::Break => self.break_loop(),
             StatementKind::Continue => self.continue_loop(),
             StatementKind::Return(value) => {
-                let value = value.as_ref().map(|value| self.evaluate(value)).transpose()?;
-                self.return_from_call(value, span)?;
+                let value = value.as_ref().map(|value| self.evaluate_as(value, self.result_use));
+                self.return_from_call(value.transpose()?, span)?;
             }
             StatementKind::Print(pieces) if self.prints => {
                 let message = self.message(pieces)?;
@@ -102,7 +103,8 @@ impl Interpreter<'_> {
     }
 
     fn increment(&mut self, value: &Expression, span: Span) -> Run<()> {
-        let value = self.evaluate(value)?;
+        let purpose = if self.drops_constants { Use::LooseTerm } else { Use::Term };
+        let value = self.evaluate_as(value, purpose)?;
         self.count_elements(&value, span)?;
         let term = value.as_scalar().unwrap_or_else(|| Expr::sum(value.scalars()));
         self.add_term(term, span)

@@ -152,14 +152,25 @@ fn multiply(_: &mut Context, x: &[Value]) -> Outcome {
     }
     if let (Value::RowVector(a), Value::Vector(b)) = (&x[0], &x[1]) {
         require_same_sizes(&x[0], &x[1])?;
-        return Ok(linear::dot(a, b).into());
+        return Ok(strict_dot(a, b).into());
     }
-    let product = checked_product(&x[0].matrix(), &x[1].matrix())?;
+    let mut product = checked_product(&x[0].matrix(), &x[1].matrix())?;
+    if let (Value::Matrix(a), Value::Vector(b)) = (&x[0], &x[1]) {
+        let is_lost = |&j: &usize| b[j].may_fail() && a.column(j).iter().all(|x| x.is(0.0));
+        let lost = Expr::sum((0..b.len()).filter(is_lost).map(|j| 0.0 * b[j]));
+        product.elements.iter_mut().for_each(|x| *x += lost);
+    }
     Ok(match (&x[0], &x[1]) {
         (Value::RowVector(_), _) => Value::row_vector(product.elements),
         (_, Value::Vector(_)) => Value::vector(product.elements),
         _ => product.into(),
     })
+}
+
+/// A dot product in which zero times NaN or infinity is NaN, as in Stan.
+pub fn strict_dot(a: &[Expr], b: &[Expr]) -> Expr {
+    let is_lost = |(a, b): &(&Expr, &Expr)| a.is(0.0) && b.may_fail() || b.is(0.0) && a.may_fail();
+    linear::dot(a, b) + Expr::sum(a.iter().zip(b).filter(is_lost).map(|(&a, &b)| a * b))
 }
 
 /// A matrix product, unless the sizes do not match or the result is too large.

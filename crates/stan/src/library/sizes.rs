@@ -44,6 +44,7 @@ pub fn require_elements<T>(elements: &[T]) -> Outcome<()> {
 
 /// Rejects unless `x` is positive and finite.
 pub fn require_positive(context: &mut Context, name: &str, x: Expr) -> Outcome<()> {
+    context.require_number(x);
     let finite = if x.is_constant() { x.is_finite() } else { Expr::ONE };
     context.require(is_positive(x).and(finite), || {
         format!("{name} must be positive and finite, but is {x}")

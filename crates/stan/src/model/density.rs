@@ -11,9 +11,11 @@ use crate::context::Halt;
 use crate::interpret::{Run, Stop};
 use crate::source::Span;
 
+const FATAL: f64 = 2.0;
+
 pub enum Density {
-    /// Each tape ends with the log density, and then the lanes that reach a `print` or a fatal
-    /// error and so are replayed by the interpreter.
+    /// Each tape ends with the log density, and then 1 in the lanes that reach a `print` and
+    /// [`FATAL`] in those that reach a fatal error. The interpreter replays both.
     Compiled { value: Box<Tape>, with_gradient: Box<Tape> },
     /// The run that the graph records depends on the point, because of what is at this place.
     Interpreted(Span),
@@ -26,7 +28,7 @@ impl Density {
         }
         let (run, context) = (&trace.interpreter, &trace.interpreter.context);
         let log_density = optimise(Expr::sum(context.terms.iter().copied()), &context.conditions);
-        let results = [log_density, run.printing.or(run.fatal)];
+        let results = [log_density, run.fatal.select(FATAL, run.printing)];
         let inputs: Vec<Expr> = (0..trace.dim).map(Expr::input).collect();
         let mut outputs = gradient(log_density, &inputs);
         outputs.extend(results);
@@ -111,16 +113,17 @@ impl DensityEvaluator<'_> {
             for lane in
                 active.iter().filter(|&lane| replayed[lane] != 0.0 && allowance[lane] >= 0.0)
             {
-                self.replay(lane, &point_of(position, lane))?;
+                self.replay(lane, &point_of(position, lane), replayed[lane] == FATAL)?;
             }
         }
         Ok(log_density)
     }
 
-    fn replay(&self, lane: usize, point: &[f64]) -> Result<(), Fault> {
+    /// On plain numbers any bad index looks fatal, so the caller says whether the lane may be.
+    fn replay(&self, lane: usize, point: &[f64], may_be_fatal: bool) -> Result<(), Fault> {
         match self.instance.replay(point, true) {
-            Ok(Some(stop)) => self.unless_fatal(lane, &stop),
-            Ok(None) => Ok(()),
+            Ok(Some(stop)) if may_be_fatal => self.unless_fatal(lane, &stop),
+            Ok(_) => Ok(()),
             Err(error) => Err(Fault { lane, message: error.to_string() }),
         }
     }
@@ -154,13 +157,13 @@ impl DensityEvaluator<'_> {
                     log_density[lane] = values[derivatives];
                     gradient.iter_mut().zip(values).for_each(|(slope, x)| slope[lane] = x);
                     if prints {
-                        self.replay(lane, &point)?;
+                        self.replay(lane, &point, false)?;
                     }
                 }
                 Err(stop) => {
                     // On plain numbers the message has its values, and an earlier rejection shows.
                     if !matches!(stop.halt, Halt::Reject(_)) {
-                        self.replay(lane, &point)?;
+                        self.replay(lane, &point, true)?;
                     }
                 }
             }
@@ -180,6 +183,7 @@ fn at_point(instance: &Instance, point: &[f64], derivatives: usize) -> Run<(Vec<
     run.run(&instance.program.model)?;
 
     let context = &mut run.context;
+    context.settle_density();
     let required = context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
     let log_density = Expr::sum(context.terms.iter().copied().chain(required));
     let mut results = gradient(log_density, &inputs[..derivatives]);

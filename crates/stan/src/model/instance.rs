@@ -85,6 +85,7 @@ impl Instance {
             None => needs_values(interpreter.run_block(&self.program.model))?,
             cause => cause,
         };
+        interpreter.context.settle_density();
         Ok(Trace {
             interpreter,
             dim: parameters.last().map_or(0, |last| last.coordinates.end),

@@ -73,7 +73,9 @@ fn record(instance: &Instance, traced: &Interpreter<'_>) -> Result<Vec<Expr>, Bo
         return Err(Halt::NeedsValues.at(block[0].span));
     }
     let mut outputs = variables::scalars(&instance.program, &run, true);
-    outputs.extend([run.context.conditions.iter().map(|holds| holds.is_zero()).sum(), run.fatal]);
+    run.context.settle_numbers(&outputs);
+    let failures: Expr = run.context.conditions.iter().map(|holds| holds.is_zero()).sum();
+    outputs.extend([failures + run.fatal, run.fatal]);
     Ok(outputs)
 }
 
@@ -85,8 +87,28 @@ pub struct OutputsEvaluator<'a> {
 }
 
 impl OutputsEvaluator<'_> {
-    /// As in Stan, a draw whose generated quantities are rejected has NaN for all of them.
+    /// As in Stan, a draw whose generated quantities are rejected has NaN for all of them. So has
+    /// an int that was never assigned, or has overflowed.
     pub fn evaluate(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+        out: &mut [Lanes],
+    ) -> Result<(), Fault> {
+        self.compute(position, active, streams, out)?;
+        let mut start = 0;
+        for variable in &self.outputs.variables {
+            let scalars = &mut out[start..][..variable.len()];
+            start += scalars.len();
+            for ints in scalars.iter_mut().filter(|_| variable.integer) {
+                *ints = ints.map(|x| if x.abs() <= f64::from(i32::MAX) { x } else { f64::NAN });
+            }
+        }
+        Ok(())
+    }
+
+    fn compute(
         &mut self,
         position: &[Lanes],
         active: Mask,
@@ -146,6 +168,7 @@ impl OutputsEvaluator<'_> {
             let started = instance.run_parameters(&mut run, |i| point[i].into()).map(drop);
             started.map_err(|stop| instance.error(&stop))?;
             (run.context.stream, run.prints) = (Some(stream.clone()), prints);
+            run.context.indices_vary = self.outputs.tape.is_err();
             let stop = run.run_block(&instance.program.generated_quantities).err();
             *stream = run.context.stream.take().expect("it was just set");
             let scalars = variables::scalars(&instance.program, &run, stop.is_none());

@@ -32,6 +32,7 @@ pub fn trace(context: &mut Context, call: &Call, parameters: &[Expr]) -> Run<Tra
         let message = format!("the state has size {states}, but the system's result has {rates}");
         return Err(Halt::Invalid(message).at(call.span));
     }
+    context.settle_numbers(&traced.rates);
     if let Some(valid) = context.conditions.iter().copied().reduce(Expr::and) {
         traced.rates[0] = valid.select(traced.rates[0], Expr::NAN);
     }

@@ -77,6 +77,15 @@ fn a_model_with_no_start_names_the_statement() {
 }
 
 #[test]
+fn a_fatal_error_ends_the_run_and_removes_no_state() {
+    for test in ["if (k == 3)", "int i = 0; while (i < k) i += 1; if (i == 3)"] {
+        let model = format!("model {{ {test} fatal_error(\"a bug\"); }}");
+        let message = failure(&format!("parameters {{ int<lower=0, upper=3> k; }} {model}"));
+        assert!(message.contains("a bug"), "{message}");
+    }
+}
+
+#[test]
 fn an_improper_conditional_is_named() {
     let message = failure("parameters { real a; real unused; } model { a ~ std_normal(); }");
     assert!(message.contains("`unused`") && message.contains("improper"), "{message}");

@@ -60,6 +60,7 @@ fn require_means(context: &mut Context, means: &Value, size: usize) -> Outcome<(
 fn residuals(context: &mut Context, y: &Value, means: &Value, size: usize) -> Outcome<Matrix> {
     require_means(context, means, size)?;
     let pairs = paired(y, means)?;
+    pairs.iter().flatten().copied().flatten().for_each(|&x| context.require_number(x));
     let known = pairs.iter().all(|[y, _]| !y.contains(&Expr::NAN));
     context.require(known.into(), || "the outcome must not be NaN".into())?;
     Ok(Matrix::from_fn(size, pairs.len(), |i, n| pairs[n][0][i] - pairs[n][1][i]))

@@ -38,10 +38,24 @@ macro_rules! binary {
     };
 }
 
+/// As `unary!` and `binary!`, for a function with which Stan rejects what is outside its domain.
+macro_rules! checked {
+    (unary $name:literal, $function:expr) => {
+        builtin($name, "(numbers) -> each real", |context, x| {
+            in_domain(context, map(&x[0], $function), Some(&x[0]))
+        })
+    };
+    (binary $name:literal, $function:expr) => {
+        builtin($name, "(numbers, numbers) -> each real", |context, x| {
+            in_domain(context, zip(&x[0], &x[1], $function)?, None)
+        })
+    };
+}
+
 macro_rules! ternary {
     ($name:literal, $signature:expr, $function:expr) => {
-        builtin($name, $signature, |_, x| {
-            Ok($function(x[0].scalar(), x[1].scalar(), x[2].scalar()).into())
+        builtin($name, $signature, |context, x| {
+            in_domain(context, $function(x[0].scalar(), x[1].scalar(), x[2].scalar()).into(), None)
         })
     };
 }
@@ -99,8 +113,8 @@ pub static TABLE: &[Builtin] = &[
     builtin("log10", "() -> real; (numbers) -> each real", |_, x| {
         Ok(x.first().map_or(Expr::constant(LN_10).into(), |x| map(x, log10)))
     }),
-    unary!("log1p", Expr::log1p),
-    unary!("log1m", Expr::log1m),
+    checked!(unary "log1p", Expr::log1p),
+    checked!(unary "log1m", Expr::log1m),
     unary!("log1p_exp", Expr::log1p_exp),
     unary!("log1m_exp", log1m_exp),
     binary!("log_diff_exp", log_diff_exp),
@@ -110,8 +124,8 @@ pub static TABLE: &[Builtin] = &[
         "(real, real, real) -> real; (reals, reals|vector[]|row_vector[]) -> real",
         log_mix,
     ),
-    unary!("lambert_w0", lambert_w0),
-    unary!("lambert_wm1", lambert_wm1),
+    checked!(unary "lambert_w0", lambert_w0),
+    checked!(unary "lambert_wm1", lambert_wm1),
     // Circular and hyperbolic functions
     unary!("sin", sin),
     unary!("cos", cos),
@@ -124,8 +138,8 @@ pub static TABLE: &[Builtin] = &[
     unary!("cosh", cosh),
     unary!("tanh", Expr::tanh),
     unary!("asinh", asinh),
-    unary!("acosh", acosh),
-    unary!("atanh", atanh),
+    checked!(unary "acosh", acosh),
+    checked!(unary "atanh", atanh),
     // Links and probabilities
     unary!("logit", logit),
     unary!("inv_logit", Expr::inv_logit),
@@ -139,9 +153,9 @@ pub static TABLE: &[Builtin] = &[
     unary!("inv_erfc", |x| -FRAC_1_SQRT_2 * inv_phi(0.5 * x)),
     unary!("Phi", phi),
     unary!("Phi_approx", |x| (x * (0.07056 * x.square() + 1.5976)).inv_logit()),
-    unary!("inv_Phi", inv_phi),
-    unary!("std_normal_qf", inv_phi),
-    unary!("std_normal_log_qf", inv_log_phi),
+    checked!(unary "inv_Phi", inv_phi),
+    checked!(unary "std_normal_qf", inv_phi),
+    checked!(unary "std_normal_log_qf", inv_log_phi),
     binary!("owens_t", owens_t),
     // The gamma function and its relatives
     unary!("tgamma", tgamma),
@@ -149,18 +163,18 @@ pub static TABLE: &[Builtin] = &[
     unary!("digamma", Expr::digamma),
     unary!("trigamma", trigamma),
     binary!("lmgamma", WITH_ORDER, lmgamma),
-    binary!("gamma_p", |a, x| log_gamma_p(a, x).exp()),
-    binary!("gamma_q", |a, x| log_gamma_q(a, x).exp()),
+    checked!(binary "gamma_p", |a, x| log_gamma_p(a, x).exp()),
+    checked!(binary "gamma_q", |a, x| log_gamma_q(a, x).exp()),
     binary!("beta", |a, b| lbeta(a, b).exp()),
-    binary!("lbeta", lbeta),
+    checked!(binary "lbeta", lbeta),
     ternary!("inc_beta", THREE_REALS, |a, b, x| log_inc_beta(a, b, logit(x)).exp()),
     ternary!("inv_inc_beta", THREE_REALS, inv_inc_beta),
     builtin("choose", "(integers, integers) -> each int", choose),
-    binary!("lchoose", checked_lchoose),
+    checked!(binary "lchoose", checked_lchoose),
     binary!("rising_factorial", "(numbers, integers) -> each real", rising_factorial),
     binary!("falling_factorial", falling_factorial),
-    binary!("log_rising_factorial", |x, n| only_if(x.gt(0.0), log_rising_factorial(x, n))),
-    binary!("log_falling_factorial", |x, n| {
+    checked!(binary "log_rising_factorial", |x, n| only_if(x.gt(0.0), log_rising_factorial(x, n))),
+    checked!(binary "log_falling_factorial", |x, n| {
         only_if(x.gt(0.0), log_rising_factorial(x - n + 1.0, n))
     }),
     // Bessel and hypergeometric functions
@@ -184,6 +198,18 @@ pub static TABLE: &[Builtin] = &[
 
 fn map(value: &Value, mut function: fn(Expr) -> Expr) -> Value {
     value.map(&mut function)
+}
+
+/// Rejects where `result` is NaN, unless the same element of `argument` is.
+fn in_domain(context: &mut Context, result: Value, argument: Option<&Value>) -> Outcome {
+    let (mut sources, mut is_defined) = (argument.map(Value::scalars).into_iter().flatten(), true);
+    result.for_each(&mut |x| {
+        let source = sources.next().unwrap_or(Expr::ONE);
+        is_defined &= x != Expr::NAN || source == Expr::NAN;
+        context.require_defined(x, source);
+    });
+    context.require(is_defined.into(), || "an argument is outside its domain".into())?;
+    Ok(result)
 }
 
 fn checked_lchoose(n: Expr, k: Expr) -> Expr {
@@ -226,7 +252,9 @@ fn log_mix(context: &mut Context, x: &[Value]) -> Outcome {
             weight_in_range(context, theta)?;
         }
         let (first, second) = (theta.log() + first.scalar(), theta.log1m() + second.scalar());
-        return Ok(first.log_add_exp(second).into());
+        let mixture = first.log_add_exp(second);
+        context.require_number(mixture);
+        return Ok(mixture.into());
     }
     let weights = x[0].scalars();
     weights.iter().try_for_each(|&theta| weight_in_range(context, theta))?;

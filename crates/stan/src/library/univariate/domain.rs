@@ -37,7 +37,7 @@ impl Domain {
         matches!(self, Integer | Binary | Count | Rank)
     }
 
-    /// The domain for anything but the density.
+    /// The domain for anything but a term of the log density.
     pub fn explicit(self) -> Domain {
         if self == Logged { Positive } else { self }
     }
@@ -73,7 +73,7 @@ impl Domain {
         }
     }
 
-    /// What to check of a parameter. A NaN or an infinity reaches the result without help.
+    /// What to check of a parameter. A NaN is left to [`Context::require_number`].
     #[inline]
     pub fn condition(self, x: Expr) -> Expr {
         match self {
@@ -100,10 +100,14 @@ impl Domain {
     /// Checks a scalar, or each element of a container.
     #[inline]
     pub fn check(self, context: &mut Context, name: &str, value: &Value) -> Outcome<()> {
+        let domain = if context.is_term { self } else { self.explicit() };
         for row in 0..length(value).unwrap_or(1) {
             let x = at(value, row);
             let holds =
-                x.as_constant().map_or_else(|| self.condition(x), |x| self.contains(x).into());
+                x.as_constant().map_or_else(|| domain.condition(x), |x| self.contains(x).into());
+            if holds.is(1.0) {
+                context.require_number(x);
+            }
             context.require(holds, || {
                 let index =
                     length(value).map_or(String::new(), |_| format!("element {} of ", row + 1));
@@ -122,7 +126,7 @@ fn is_a_link(x: Expr) -> bool {
     }
 }
 
-/// `x > 0`, taken for granted where only underflow could break it.
+/// `x > 0`, taken for granted where only underflow or a NaN could break it.
 pub fn is_positive(x: Expr) -> Expr {
     match x.op() {
         Some(Op::Exp | Op::InvLogit | Op::Log1pExp) => Expr::ONE,
@@ -130,7 +134,7 @@ pub fn is_positive(x: Expr) -> Expr {
     }
 }
 
-/// `x ≥ 0`, decided at once where the last operation shows it.
+/// `x ≥ 0`, decided at once where the last operation shows it for all but NaN.
 pub fn is_non_negative(x: Expr) -> Expr {
     match x.op() {
         Some(Op::Exp | Op::InvLogit | Op::Log1pExp | Op::Abs | Op::Sqrt | Op::Square) => Expr::ONE,

@@ -4,7 +4,7 @@ mod state;
 
 use std::sync::Arc;
 
-use mcmc_core::lanes::{Lanes, SimdLevel};
+use mcmc_core::lanes::{Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 use mcmc_gibbs::{Gibbs, Joint, Method, Sweep, Update};
 use mcmc_graph::{Expr, Graph, Routine, Runner};
@@ -110,6 +110,10 @@ impl GibbsModel {
     }
 }
 
+/// The log density at a fatal error. It draws the chain there, and the check after the sweep then
+/// ends the run with the error's message.
+const LURE: f64 = 1e100;
+
 /// The log density and its gradient as one opaque operation, for a model with no single graph.
 struct Interpreted(Arc<Model>);
 
@@ -122,7 +126,10 @@ impl Routine for Interpreted {
         let mut density = self.0.density.evaluator(&self.0.instance, simd);
         Box::new(move |state, outputs, active| {
             let (value, gradient) = outputs.split_at_mut(1);
-            value[0] = density.evaluate(state, active, gradient).unwrap_or(Lanes::splat(f64::NAN));
+            for lane in active.iter() {
+                let result = density.evaluate(state, Mask::lane(lane), gradient);
+                value[0][lane] = result.map_or(LURE, |values| values[lane]);
+            }
         })
     }
 

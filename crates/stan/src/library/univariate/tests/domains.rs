@@ -122,7 +122,7 @@ fn common_likelihoods_need_no_condition_for_each_row() {
             ("poisson_lpmf", vec![count.clone(), x.exp().into()]),
             ("bernoulli_lpmf", vec![count, x.inv_logit().into()]),
         ] {
-            let mut context = Context::default();
+            let mut context = Context { is_term: true, ..Context::default() };
             call(name, &mut context, &arguments).unwrap();
             assert_eq!(context.conditions, [], "{name}");
         }
