@@ -20,6 +20,7 @@ generated quantities { real noisy = normal_rng(x[1], scale); }
 """
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n"]
 PATIENCE = 120
+REFUSED = 2
 STOPPED = 75
 
 
@@ -73,6 +74,21 @@ class Checker:
         assert self.finish(1, "broken", options) == self.finish(2, "unbroken", options)
         print("stopped in warm-up on 3 ranks, killed on 2 and resumed on 1: the same draws")
 
+    def different_jobs_are_refused(self) -> None:
+        """A task farm gives each rank its own arguments."""
+        jobs = [[self.binary, "sample", "model.stan", "--output", f"farm-{k}"] for k in (1, 2)]
+        done = subprocess.run(
+            [*MPIRUN, "1", *jobs[0], ":", "-n", "1", *jobs[1]],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+            check=False,
+        )
+        assert done.returncode == REFUSED and "ranks 0 and 1 differ" in done.stderr, done.stderr
+        assert not list(self.folder.glob("farm-*")), "a refused job wrote a run"
+        print("ranks with different arguments are refused")
+
 
 def wait_until(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + PATIENCE
@@ -87,6 +103,7 @@ def main() -> None:
         for kernel in ("auto", "mh", "gibbs"):
             checker.same_on_any_ranks(kernel)
         checker.same_after_interruptions()
+        checker.different_jobs_are_refused()
 
 
 if __name__ == "__main__":

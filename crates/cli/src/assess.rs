@@ -59,6 +59,15 @@ impl Selection {
         Ok(draws.burn_in(self.burn_in as usize))
     }
 
+    /// Without `--vars` it also checks what no diagnostic reads, such as saved warm-up.
+    pub fn open_verified(&self) -> Result<Draws> {
+        let draws = self.open()?;
+        if self.vars.is_empty() {
+            draws.runs().try_for_each(mcmc_store::Run::verify)?;
+        }
+        Ok(draws)
+    }
+
     pub fn assess(&self, draws: &Draws) -> Result<Assessment> {
         let runs: Vec<&Manifest> = draws.runs().map(|run| run.manifest()).collect();
         let chains = draws.chain_ids().len() as u64;

@@ -67,8 +67,9 @@ impl Failure {
     }
 
     /// The failure of a run, with a remedy if it found no start.
-    pub fn of_run(error: mcmc_engine::Error, has_init: bool) -> Self {
+    pub fn of_run(error: mcmc_store::Error, has_init: bool) -> Self {
         use mcmc_engine::Error::Algorithm;
+        let mcmc_store::Error::Sampling(error) = error else { return error.into() };
         let help = match error {
             Algorithm(AlgorithmError::NoGradient { .. }) => {
                 "look there for an infinite step on the way, such as log(0), and treat that case \
@@ -91,31 +92,26 @@ impl Failure {
         }
         self.status.into()
     }
+}
 
-    fn of_store(error: &mcmc_store::Error) -> Self {
-        use mcmc_store::Error::{Exists, IntegerRange, Write};
+impl From<mcmc_store::Error> for Failure {
+    fn from(error: mcmc_store::Error) -> Self {
+        use mcmc_store::Error::{Exists, IntegerRange, OutputExists, Sampling, Write};
         match error {
+            Sampling(error) => error.into(),
             Write { .. } | IntegerRange { .. } => Self::failed(error),
             Exists { .. } => Self::refused(error)
                 .with_help("continue it with --resume, or replace it with --overwrite"),
+            OutputExists { .. } => Self::refused(error).with_help("replace it with --overwrite"),
             _ => Self::refused(error),
         }
     }
 }
 
-impl From<mcmc_store::Error> for Failure {
-    fn from(error: mcmc_store::Error) -> Self {
-        Self::of_store(&error)
-    }
-}
-
 impl From<mcmc_engine::Error> for Failure {
     fn from(error: mcmc_engine::Error) -> Self {
-        use mcmc_engine::Error::{Algorithm, Checkpoint, Mismatch, Settings, Sink};
+        use mcmc_engine::Error::{Algorithm, Checkpoint, Mismatch, Settings};
         match &error {
-            Sink(cause) => {
-                cause.downcast_ref().map_or_else(|| Self::failed(&error), Self::of_store)
-            }
             Algorithm(AlgorithmError::NoStart { .. } | AlgorithmError::NoGradient { .. }) => {
                 Self::refused(error)
             }

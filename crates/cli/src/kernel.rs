@@ -6,7 +6,7 @@ use mcmc_core::target::LaneTarget;
 use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
 use mcmc_stan::gibbs::{Method, Update};
 use mcmc_stan::{Data, GibbsModel, Model};
-use mcmc_store::Settings;
+use mcmc_store::{RunDirectory, Settings};
 
 use crate::failure::{Failure, Result};
 use crate::log;
@@ -15,13 +15,17 @@ use crate::model::Sources;
 /// The values of `--kernel`.
 pub const NAMES: [&str; 5] = ["auto", "nuts", "hmc", "mh", "gibbs"];
 
-type Ended = std::result::Result<Outcome, mcmc_engine::Error>;
-
 /// An [`Algorithm`] of any type.
 pub trait Kernel {
     fn plan(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<Plan>;
 
-    fn run(&self, sampler: &Sampler, sink: &mut dyn Sink, ranks: &dyn Ranks) -> Ended;
+    fn run(
+        &self,
+        directory: &mut RunDirectory,
+        sampler: &Sampler,
+        watcher: &mut dyn Sink,
+        ranks: &dyn Ranks,
+    ) -> mcmc_store::Result<Outcome>;
 }
 
 impl<A: Algorithm> Kernel for A {
@@ -29,8 +33,14 @@ impl<A: Algorithm> Kernel for A {
         Ok(sampler.plan_across(self, ranks)?)
     }
 
-    fn run(&self, sampler: &Sampler, sink: &mut dyn Sink, ranks: &dyn Ranks) -> Ended {
-        sampler.run_across(self, sink, ranks)
+    fn run(
+        &self,
+        directory: &mut RunDirectory,
+        sampler: &Sampler,
+        watcher: &mut dyn Sink,
+        ranks: &dyn Ranks,
+    ) -> mcmc_store::Result<Outcome> {
+        directory.run(sampler, self, watcher, ranks)
     }
 }
 

@@ -14,6 +14,7 @@ use tracing::field::Field;
 use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use crate::failure::{Failure, Result};
+use crate::terminal::{escape, is_inert};
 
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "Logging")]
@@ -65,7 +66,7 @@ pub fn is_json() -> bool {
 
 /// Prints a result. A reader that has gone, such as `head`, is no error.
 pub fn output(text: impl Display) -> Result {
-    let text = format!("{}\n", text.to_string().trim_end());
+    let text = format!("{}\n", escape(text.to_string().trim_end()));
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::failed(format!("cannot write to standard output: {error}")))
@@ -78,16 +79,31 @@ pub fn output_json(value: &impl Serialize) -> Result {
     output(serde_json::to_string_pretty(value).map_err(Failure::failed)?)
 }
 
+/// Ends the process with what the parser of arguments has to say, which may quote them.
+pub fn usage(error: &clap::Error) -> ! {
+    if std::env::args_os().all(|argument| is_inert(&argument.to_string_lossy())) {
+        error.exit();
+    }
+    write!(io::stderr(), "{}", escape(&error.render().to_string())).ok();
+    std::process::exit(error.exit_code())
+}
+
 /// Reports on the work. Machines also get the entries of the object `details`.
 pub fn info(event: &str, message: impl Display, details: Value) {
     if !options().quiet {
         let message = message.to_string();
-        line("info", event, &message, &message, details);
+        line("info", event, &message, &escape(&message), details);
     }
 }
 
 pub fn warning(code: &str, message: &str) {
-    line("warning", "warning", message, &format!("warning: {message}"), json!({"code": code}));
+    line(
+        "warning",
+        "warning",
+        message,
+        &format!("warning: {}", escape(message)),
+        json!({"code": code}),
+    );
 }
 
 /// Something that happened without casting doubt on the result.
@@ -110,20 +126,27 @@ pub fn note(note: &dyn Diagnostic) {
 pub fn error(error: &dyn Diagnostic, help: Option<&str>) {
     let mut text = render("error", error);
     if let Some(help) = help {
-        text = format!("{text}\n  help: {help}");
+        text = format!("{text}\n  help: {}", escape(help));
     }
     let help = help.map(str::to_owned).or_else(|| error.help().map(|help| help.to_string()));
     line("error", "error", &error.to_string(), &text, json!({"help": help}));
 }
 
 fn render(label: &str, diagnostic: &dyn Diagnostic) -> String {
-    let mut text = String::new();
     if diagnostic.source_code().is_none() {
         let help = diagnostic.help().map(|help| format!("\n  help: {help}"));
-        return format!("{label}: {diagnostic}{}", help.unwrap_or_default());
+        return escape(&format!("{label}: {diagnostic}{}", help.unwrap_or_default())).into();
     }
-    let mut theme =
-        if io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+    // Colours are control characters too, so only a text that has none of its own gets them.
+    let plain = draw(diagnostic, GraphicalTheme::none());
+    match io::stderr().is_terminal() && is_inert(&plain) {
+        true => draw(diagnostic, GraphicalTheme::default()),
+        false => escape(&plain).into(),
+    }
+}
+
+fn draw(diagnostic: &dyn Diagnostic, mut theme: GraphicalTheme) -> String {
+    let mut text = String::new();
     theme.characters.error = "error:".into();
     theme.characters.advice = "note:".into();
     let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
@@ -131,12 +154,13 @@ fn render(label: &str, diagnostic: &dyn Diagnostic) -> String {
     text.trim().to_owned()
 }
 
+/// `text` is for people, and has been escaped.
 fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value) {
     let line = if is_json() {
         for (key, value) in [("level", level), ("event", event), ("message", message)] {
             details[key] = value.into();
         }
-        format!("{details}\n")
+        format!("{}\n", escape(&details.to_string()))
     } else {
         format!("{text}\n")
     };

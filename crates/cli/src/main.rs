@@ -1,5 +1,6 @@
 //! The mcmc-engine command: arguments and printing.
 
+mod allocator;
 mod assess;
 mod commands;
 mod execution;
@@ -7,6 +8,8 @@ mod failure;
 mod kernel;
 mod log;
 mod model;
+mod outputs;
+mod terminal;
 mod values;
 
 use std::process::ExitCode;
@@ -49,7 +52,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, log } = Arguments::parse();
+    let Arguments { command, log } =
+        Arguments::try_parse().unwrap_or_else(|error| log::usage(&error));
     log::start(log);
     let result = match command {
         Command::Sample(arguments) => sample::run(*arguments),

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use mcmc_stan::{Data, Model, Program};
@@ -27,7 +28,7 @@ pub struct ModelFiles {
 /// A checked program, and the text of every file that a run depends on.
 pub struct Sources {
     pub program: Program,
-    pub inputs: Vec<Input>,
+    pub inputs: Arc<[Input]>,
 }
 
 impl ModelFiles {
@@ -43,12 +44,12 @@ impl ModelFiles {
         for (kind, path) in data.chain(init.map(|path| (InputKind::Init, path))) {
             inputs.push(Input::new(kind, path.to_string_lossy(), Data::read_text(path)?));
         }
-        Ok(Sources { program, inputs })
+        Ok(Sources { program, inputs: inputs.into() })
     }
 }
 
 impl Sources {
-    pub fn from_stored(inputs: Vec<Input>) -> Result<Self> {
+    pub fn from_stored(inputs: Arc<[Input]>) -> Result<Self> {
         let model = inputs.iter().find(|input| input.kind == InputKind::Model);
         let model = model.ok_or_else(|| Failure::refused("the run has no stored model"))?;
         let include = |name: &str| {

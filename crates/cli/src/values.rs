@@ -46,6 +46,12 @@ pub fn names(lists: &[String]) -> Vec<String> {
     names.map(String::from).collect()
 }
 
+/// A list with a name in it. An empty one is usually a shell variable that was never set.
+pub fn some_names(text: &str) -> Result<String, String> {
+    let list = [text.to_owned()];
+    if names(&list).is_empty() { Err("expected at least one name".into()) } else { Ok(text.into()) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! The saved state of a run, as bytes and as a file.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,10 @@ use mcmc_core::algorithm::Tally;
 use mcmc_core::target::Variable;
 use serde::{Deserialize, Serialize};
 
+use crate::files::{create_anew, sync_folder};
 use crate::ranks::pack;
 use crate::stopping::{History, Monitor};
 use crate::{Error, Phase, PhaseEvaluations, Plan, Seconds, Settings};
-
-const MAGIC: &[u8; 8] = b"MCMCCKPT";
 
 /// The version of [`State`] and everything in it. Later versions must go on reading this one.
 const FORMAT: u32 = 1;
@@ -82,6 +81,9 @@ pub(crate) struct GroupRecord {
 }
 
 impl Checkpoint {
+    /// The first bytes of every checkpoint.
+    pub const MAGIC: &[u8; 8] = b"MCMCCKPT";
+
     /// The settings of the run.
     pub fn settings(&self) -> &Settings {
         &self.0.settings
@@ -137,7 +139,7 @@ impl Checkpoint {
 
     /// Eight bytes `MCMCCKPT`, the format's version, the state, and a CRC-32 of all that.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = [MAGIC.as_slice(), &FORMAT.to_le_bytes(), &pack(&self.0)].concat();
+        let mut bytes = [Self::MAGIC.as_slice(), &FORMAT.to_le_bytes(), &pack(&self.0)].concat();
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         bytes
     }
@@ -156,7 +158,7 @@ impl Checkpoint {
     pub fn save(&self, path: &Path, sync: bool) -> Result<(), CheckpointError> {
         let replace = || {
             let partial = beside(path, ".partial");
-            let mut file = File::create(&partial)?;
+            let mut file = create_anew(&partial)?;
             file.write_all(&self.to_bytes())?;
             if sync {
                 file.sync_all()?;
@@ -166,8 +168,8 @@ impl Checkpoint {
                 fs::rename(path, beside(path, ".previous"))?;
             }
             fs::rename(partial, path)?;
-            if sync && cfg!(unix) {
-                File::open(path.with_file_name("."))?.sync_all()?;
+            if sync {
+                sync_folder(&path.with_file_name("."))?;
             }
             Ok(())
         };
@@ -193,7 +195,7 @@ impl Checkpoint {
 /// The format and the state's bytes, if the checksum holds.
 fn open(bytes: &[u8]) -> Option<(u32, &[u8])> {
     let (content, sum) = bytes.split_last_chunk()?;
-    let (format, state) = content.strip_prefix(MAGIC)?.split_first_chunk()?;
+    let (format, state) = content.strip_prefix(Checkpoint::MAGIC)?.split_first_chunk()?;
     let intact = crc32fast::hash(content) == u32::from_le_bytes(*sum);
     intact.then_some((u32::from_le_bytes(*format), state))
 }

@@ -23,6 +23,7 @@
 
 mod checkpoint;
 mod error;
+pub mod files;
 mod handle;
 mod memory;
 #[cfg(feature = "mpi")]
@@ -45,7 +46,7 @@ pub use handle::{Handle, Progress};
 pub use mcmc_core::algorithm::Adapt;
 pub use mcmc_core::*;
 pub use mcmc_diag as diag;
-pub use memory::Memory;
+pub use memory::{Bytes, Memory};
 pub use ndarray;
 pub use outcome::{Outcome, PhaseEvaluations, Seconds, Status};
 pub use plan::Plan;

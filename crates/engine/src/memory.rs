@@ -1,10 +1,25 @@
 //! The sink that keeps every draw in memory.
 
+use std::fmt;
+
 use mcmc_core::algorithm::{decode, encode};
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Phase, Plan, Sink, SinkError};
+
+/// An amount of memory or disk. It displays as `2.5 GB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bytes(pub u64);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let power = self.0.max(1).ilog(1000);
+        let unit = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"][power as usize];
+        let (number, decimals) = (self.0 as f64 / 1000_u64.pow(power) as f64, power.min(1));
+        write!(formatter, "{number:.*} {unit}", decimals as usize)
+    }
+}
 
 /// Keeps this process's draws in memory, and puts them in each checkpoint.
 #[derive(Clone, Debug, Default)]
@@ -24,13 +39,32 @@ struct Chain {
 impl Memory {
     /// The draws of one phase as columns by chains by draws, cut to the shortest chain.
     pub fn values(&self, phase: Phase) -> Array3<f64> {
-        self.copy(phase, &(0..self.columns).collect::<Vec<_>>())
+        self.copy(phase, &(0..self.columns).collect::<Vec<_>>(), Vec::new())
     }
 
-    fn copy(&self, phase: Phase, columns: &[usize]) -> Array3<f64> {
+    /// Fails where [`values`](Self::values) would abort the process.
+    pub(crate) fn check_room_for_copy(&self) -> Result<(), SinkError> {
+        self.reserve(&mut Vec::new(), self.count())
+    }
+
+    /// The values that are held.
+    fn count(&self) -> usize {
+        self.chains.iter().flat_map(|chain| &chain.phases).flatten().map(Vec::len).sum()
+    }
+
+    fn reserve(&self, values: &mut Vec<f64>, more: usize) -> Result<(), SinkError> {
+        values.try_reserve(more).map_err(|_| self.exhausted())
+    }
+
+    fn exhausted(&self) -> SinkError {
+        let size = Bytes((self.count() * size_of::<f64>()) as u64);
+        format!("out of memory with {size} of draws: thin them, or keep fewer variables").into()
+    }
+
+    fn copy(&self, phase: Phase, columns: &[usize], mut values: Vec<f64>) -> Array3<f64> {
         let chains = || self.chains.iter().map(|chain| &chain.phases[phase as usize]);
         let draws = chains().filter_map(|chain| chain.first()).map(Vec::len).min().unwrap_or(0);
-        let mut values = Vec::with_capacity(columns.len() * self.chains.len() * draws);
+        values.reserve_exact(columns.len() * self.chains.len() * draws);
         for &column in columns {
             chains().for_each(|chain| values.extend_from_slice(&chain[column][..draws]));
         }
@@ -61,7 +95,9 @@ impl Sink for Memory {
         let first = (batch.chains.start - self.chains[0].number) as usize;
         for (offset, chain) in self.chains[first..][..batch.values.dim().1].iter_mut().enumerate() {
             for (column, series) in chain.phases[batch.phase as usize].iter_mut().enumerate() {
-                series.try_reserve(batch.draws())?;
+                if series.try_reserve(batch.draws()).is_err() {
+                    return Err(self.exhausted());
+                }
                 series.extend_from_slice(batch.series(column, offset));
             }
         }
@@ -73,7 +109,10 @@ impl Sink for Memory {
     }
 
     fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
-        Ok(self.copy(Phase::Sampling, columns))
+        let series = self.chains.first().and_then(|of| of.phases[Phase::Sampling as usize].first());
+        let mut room = Vec::new();
+        self.reserve(&mut room, columns.len() * self.chains.len() * series.map_or(0, Vec::len))?;
+        Ok(self.copy(Phase::Sampling, columns, room))
     }
 
     fn commit(&mut self, _sync: bool) -> Result<Vec<u8>, SinkError> {

@@ -1,13 +1,18 @@
 //! A run's settings, resolved against its algorithm and its machines.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use mcmc_core::algorithm::{Layout, Notice, Recording, Setup, Statistic};
 use mcmc_core::lanes::SimdLevel;
 use mcmc_core::target::{Block, Variable};
 use mcmc_diag::{Column, Role};
 
-use crate::{Error, Ranks, Settings};
+use crate::{Bytes, Error, Ranks, Settings};
+
+/// The numbers that a chain holds for each parameter: points, sums for warm-up, and a checkpoint's
+/// copy of them. Metropolis has somewhat more, and NUTS several times as many.
+const LEAST_COPIES: u64 = 16;
 
 /// What a run is going to do, and what its draws consist of.
 #[derive(Clone, Debug)]
@@ -35,6 +40,10 @@ pub struct Plan {
     pub max_iterations: u64,
     /// Whether the run makes checkpoints.
     pub checkpoints: bool,
+    /// The time between them.
+    pub checkpoint_every: Option<Duration>,
+    /// Whether the run continues from one.
+    pub resumes: bool,
     /// What the user should hear before the run, such as that threads sit idle.
     pub notices: Vec<Notice>,
     pub(crate) layout: Layout,
@@ -79,6 +88,8 @@ impl Plan {
             superchains: setup.superchains.map(|count| count as usize),
             max_iterations: settings.draws.unwrap_or(cap),
             checkpoints: false,
+            checkpoint_every: None,
+            resumes: false,
             notices: idle_threads(groups, &layout, (threads * ranks.count()) as u64)
                 .into_iter()
                 .collect(),
@@ -99,6 +110,19 @@ impl Plan {
             variable.element_names().map(move |name| Column::new(name, role))
         });
         statistics.chain(scalars).collect()
+    }
+
+    /// What the algorithm is told of the run.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// A low estimate of the memory that this process's chains need, without the target's own.
+    pub fn least_memory(&self) -> Bytes {
+        let parameters = self.layout.variables.iter().filter(|of| of.block == Block::Parameters);
+        let scalars: u64 = parameters.map(|variable| variable.len() as u64).sum();
+        let chains = self.local_chains.end - self.local_chains.start;
+        Bytes(scalars.saturating_mul(chains * LEAST_COPIES * size_of::<f64>() as u64))
     }
 
     /// The chains of each of this process's groups.

@@ -59,8 +59,14 @@ impl dyn Ranks + '_ {
         all.iter().enumerate().map(open).collect()
     }
 
+    /// The first rank whose `job` is not that of rank 0. Every rank gets the same answer.
+    pub fn first_to_differ(&self, job: &[u8]) -> Option<usize> {
+        let all = self.all_gather(job);
+        all.iter().position(|other| *other != all[0])
+    }
+
     /// This rank's value, or an error on all ranks if any has one.
-    pub(crate) fn agree<T>(&self, local: Result<T, Error>) -> Result<T, Error> {
+    pub fn agree<T>(&self, local: Result<T, Error>) -> Result<T, Error> {
         match local {
             Ok(value) => self.share(Ok(())).map(|_| value),
             Err(error) => Err(self.share::<()>(Err(error)).expect_err("this rank has failed")),

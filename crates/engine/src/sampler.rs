@@ -14,6 +14,8 @@ use crate::{Alone, Checkpoint, Error, Handle, Memory, Outcome, Plan, Ranks, Run,
 
 const MAX_THREADS: usize = 4096;
 
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
+
 /// Runs chains in parallel. It can be used for any number of runs.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -133,7 +135,12 @@ impl Sampler {
     /// Saves checkpoints to this file, by default once a minute, and resumes from it if it exists.
     pub fn checkpoint_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.controls.checkpoint_file = Some(path.into());
-        self.controls.checkpoint_every.get_or_insert(Duration::from_secs(60));
+        self.with_checkpoints()
+    }
+
+    /// Makes checkpoints once a minute, unless another interval is set.
+    pub fn with_checkpoints(mut self) -> Self {
+        self.controls.checkpoint_every.get_or_insert(CHECKPOINT_INTERVAL);
         self
     }
 
@@ -175,6 +182,7 @@ impl Sampler {
     pub fn run(&self, algorithm: &impl Algorithm) -> Result<Run, Error> {
         let mut memory = Memory::default();
         let (plan, outcome) = self.execute(algorithm, &mut memory, &Alone)?;
+        memory.check_room_for_copy().map_err(Error::Sink)?;
         Ok(Run::new(&plan, outcome, &memory))
     }
 
@@ -195,7 +203,8 @@ impl Sampler {
         sink: &mut dyn Sink,
         ranks: &dyn Ranks,
     ) -> Result<Outcome, Error> {
-        Ok(self.execute(algorithm, sink, ranks)?.1)
+        let saving = sink.needs_checkpoints().then(|| self.clone().with_checkpoints());
+        Ok(saving.as_ref().unwrap_or(self).execute(algorithm, sink, ranks)?.1)
     }
 
     fn execute(
@@ -233,11 +242,13 @@ impl Sampler {
 
         let mut plan = Plan::new(&self.settings, layout, self.simd, threads, ranks)?;
         plan.checkpoints = controls.checkpoint_every.is_some();
+        plan.checkpoint_every = controls.checkpoint_every;
         if let (None, Some(path)) = (&controls.resume, &controls.checkpoint_file) {
             controls.resume = Checkpoint::load(path)?.map(Arc::new);
         }
         if let Some(checkpoint) = &controls.resume {
             checkpoint.check(&plan)?;
+            plan.resumes = true;
         }
         Ok((plan, controls))
     }

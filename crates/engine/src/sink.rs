@@ -77,6 +77,12 @@ pub trait Sink: Send {
         Err("the sink does not keep its draws".into())
     }
 
+    /// Whether the sink is incomplete without [`checkpoint`](Self::checkpoint). The run then makes
+    /// checkpoints, by default once a minute.
+    fn needs_checkpoints(&self) -> bool {
+        false
+    }
+
     /// Makes the draws so far safe, against a loss of power too if `sync` is set, and returns what
     /// [`begin`](Self::begin) needs to go on from here. Called before each checkpoint, and at the
     /// end of every run that does not fail.
@@ -143,6 +149,10 @@ impl<S: Sink + ?Sized> Sink for &mut S {
         (**self).read(columns)
     }
 
+    fn needs_checkpoints(&self) -> bool {
+        (**self).needs_checkpoints()
+    }
+
     fn commit(&mut self, sync: bool) -> Result<Vec<u8>, SinkError> {
         (**self).commit(sync)
     }
@@ -177,6 +187,10 @@ impl<S: Sink> Sink for Option<S> {
 
     fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
         self.as_mut().map_or_else(|| Discard.read(columns), |sink| sink.read(columns))
+    }
+
+    fn needs_checkpoints(&self) -> bool {
+        self.as_ref().is_some_and(S::needs_checkpoints)
     }
 
     fn commit(&mut self, sync: bool) -> Result<Vec<u8>, SinkError> {
@@ -223,6 +237,10 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
 
     fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
         if self.0.can_read() { self.0.read(columns) } else { self.1.read(columns) }
+    }
+
+    fn needs_checkpoints(&self) -> bool {
+        self.0.needs_checkpoints() || self.1.needs_checkpoints()
     }
 
     fn commit(&mut self, sync: bool) -> Result<Vec<u8>, SinkError> {

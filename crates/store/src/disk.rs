@@ -7,6 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
+use mcmc_engine::files::{create_anew, sync_folder};
+
 use crate::{Error, Result};
 
 /// Whether a write must reach the device before it counts as done.
@@ -24,7 +26,7 @@ pub(crate) struct Draft(File, PathBuf);
 
 impl Draft {
     pub fn create(path: &Path) -> Result<Self> {
-        let file = step(path).and_then(|()| File::create(path)).map_err(Error::writing(path))?;
+        let file = step(path).and_then(|()| create_anew(path)).map_err(Error::writing(path))?;
         Ok(Self(file, path.to_owned()))
     }
 
@@ -75,9 +77,8 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
 
 /// Makes a file's contents, or a folder's list of names, survive a power loss.
 pub(crate) fn sync(path: &Path) -> Result<()> {
-    // Windows cannot open a folder as a file, and journals renames anyway.
-    if cfg!(windows) && path.is_dir() {
-        return Ok(());
+    if path.is_dir() {
+        return change(path, || sync_folder(path));
     }
     step(path)
         .and_then(|()| File::options().read(true).write(cfg!(windows)).open(path)?.sync_all())
@@ -88,10 +89,9 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
     step(path).and_then(|()| fs::create_dir_all(path)).map_err(Error::writing(path))
 }
 
-/// Removes a file or a whole folder, if it is there.
+/// Removes a file, if it is there.
 pub(crate) fn remove(path: &Path) -> Result<()> {
-    let remove = if path.is_dir() { fs::remove_dir_all } else { fs::remove_file };
-    match step(path).and_then(|()| remove(path)) {
+    match step(path).and_then(|()| fs::remove_file(path)) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::writing(path)(error)),
         _ => Ok(()),
     }

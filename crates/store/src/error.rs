@@ -23,6 +23,24 @@ pub enum Error {
     #[error("{} is in the way of the run directory, and is no part of a run", path.display())]
     Occupied { path: PathBuf },
 
+    #[error("{} is a link, and a run is never written through one; put what it leads to in its place", path.display())]
+    Link { path: PathBuf },
+
+    #[error("{} exists", path.display())]
+    OutputExists { path: PathBuf },
+
+    #[error("{} is a file of a run, and is never replaced by an output", path.display())]
+    OutputInRun { path: PathBuf },
+
+    #[error("{} holds other chains, which would be read together with these; choose another folder", path.display())]
+    OtherChains { path: PathBuf },
+
+    #[error("{} is not this run's own: {reason}", path.display())]
+    Foreign { path: PathBuf, reason: &'static str },
+
+    #[error(transparent)]
+    Sampling(mcmc_engine::Error),
+
     #[error("{} is not a run directory: it has no run.json", path.display())]
     NotARun { path: PathBuf },
 
@@ -55,6 +73,19 @@ pub enum Error {
 
     #[error("the integer `{name}` has the value {value}, which does not fit in 32 bits")]
     IntegerRange { name: String, value: f64 },
+}
+
+impl From<mcmc_engine::Error> for Error {
+    /// The store's own errors come back from the engine as those of a sink.
+    fn from(error: mcmc_engine::Error) -> Self {
+        match error {
+            mcmc_engine::Error::Sink(cause) => match cause.downcast() {
+                Ok(own) => *own,
+                Err(cause) => Self::Sampling(mcmc_engine::Error::Sink(cause)),
+            },
+            other => Self::Sampling(other),
+        }
+    }
 }
 
 impl Error {

@@ -26,21 +26,31 @@ impl Column {
     }
 }
 
-/// The columns of a run. A row holds `chain__`, `draw__`, then the elements of each
+/// Whose parts a folder holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Owner {
+    /// Names the run and the phase. Each part carries it.
+    pub label: String,
+    /// Whether parts from before there were labels and checksums may be among them.
+    pub allows_unsealed: bool,
+}
+
+/// What the parts of one folder share. A row holds `chain__`, `draw__`, then the elements of each
 /// field: a sampler statistic or a variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
     pub columns: Vec<Column>,
     /// The count of values in a row.
     pub width: usize,
+    pub owner: Owner,
 }
 
 impl Layout {
     /// The places in a row that `chain__` and `draw__` take.
     pub const KEYS: usize = 2;
 
-    pub fn new(fields: &[Variable]) -> Self {
-        let mut layout = Self { columns: Vec::new(), width: 0 };
+    pub fn new(fields: &[Variable], owner: Owner) -> Self {
+        let mut layout = Self { columns: Vec::new(), width: 0, owner };
         layout.add("chain__".into(), 1, true);
         layout.add("draw__".into(), 1, true);
         for field in fields {

@@ -1,15 +1,15 @@
 //! `export`: a run's draws as text.
 
-use std::fs::{self, File};
-use std::io;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use mcmc_store::{Error, Run, Status};
+use mcmc_store::{Error, InputKind, Nesting, Run};
 use serde_json::json;
 
-use crate::failure::{Failure, Result};
-use crate::log;
+use crate::failure::Result;
+use crate::model::Sources;
+use crate::{log, outputs, terminal};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -39,34 +39,45 @@ enum Format {
 
 pub fn run(Arguments { run: folder, format, output, overwrite }: Arguments) -> Result {
     let run = Run::open(&folder)?;
-    if !matches!(run.manifest().status, Status::Done | Status::NotConverged) {
+    if !run.manifest().is_finished() {
         let cut =
             if format == Format::StanCsv { "; its chains are cut to the shortest" } else { "" };
         log::warning("unfinished_run", &format!("{} has not finished{cut}.", folder.display()));
     }
-    let Some(output) = output else {
-        return match run.write_csv(io::stdout().lock(), Path::new("to standard output")) {
-            Err(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => Ok(result?),
-        };
-    };
-    let files =
-        if format == Format::Csv { vec![output.clone()] } else { run.stan_csv_files(&output) };
-    let has_content =
-        |file: &&PathBuf| fs::metadata(file).is_ok_and(|file| file.is_file() && file.len() > 0);
-    if let Some(file) = files.iter().find(has_content).filter(|_| !overwrite) {
-        let refusal = Failure::refused(format!("{} exists", file.display()));
-        return Err(refusal.with_help("replace it with --overwrite"));
-    }
-    match format {
-        Format::StanCsv => run.write_stan_csv(&output)?,
-        Format::Csv => {
-            let file = fs::create_dir_all(output.parent().unwrap_or(&output))
-                .and_then(|()| File::create(&output));
-            run.write_csv(file.map_err(Failure::writing(&output))?, &output)?;
+    let Some(output) = output else { return print(&run) };
+    outputs::publish(overwrite, |outputs| {
+        match format {
+            Format::StanCsv => run.write_stan_csv(&output, &nesting(&run)?, outputs)?,
+            Format::Csv => {
+                outputs.claim(&output)?;
+                outputs.write_named(&output, |file| run.write_csv(file, &output))?;
+            }
         }
-    }
+        Ok(())
+    })?;
     let output = output.display().to_string();
     log::info("end", format!("Wrote {output}"), json!({"output": output}));
     Ok(())
+}
+
+fn print(run: &Run) -> Result {
+    let (stdout, name) = (io::stdout().lock(), Path::new("to standard output"));
+    let written = match stdout.is_terminal() {
+        true => run.write_csv(terminal::Escaping(stdout), name),
+        false => run.write_csv(stdout, name),
+    };
+    match written {
+        Err(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result?),
+    }
+}
+
+/// Only the model says which of a tuple member's dimensions are its own.
+fn nesting(run: &Run) -> Result<Nesting> {
+    let manifest = run.manifest();
+    let has_tuples = manifest.variables.iter().any(|variable| variable.name.contains('.'));
+    if !has_tuples || manifest.inputs.iter().all(|input| input.kind != InputKind::Model) {
+        return Ok(Nesting::new());
+    }
+    Ok(Sources::from_stored(run.inputs()?.into())?.program.tuple_nesting())
 }

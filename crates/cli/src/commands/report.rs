@@ -1,15 +1,19 @@
 //! `report`: diagnostics and plots as one HTML file.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use mcmc_report::Page;
+use mcmc_report::{Figure, Page};
+use mcmc_store::{Error, Outputs};
 use serde_json::json;
 
 use crate::assess::{self, Selection};
-use crate::failure::{Failure, Result};
-use crate::log;
+use crate::failure::Result;
+use crate::{log, outputs};
+
+/// How the command knows its own pages and plots.
+const PAGE_MARK: &str = r#"<meta name="generator" content="mcmc-engine">"#;
+const PLOT_MARK: &str = "<!-- A plot of mcmc-engine report -->\n";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,15 +27,17 @@ pub struct Arguments {
     /// Also save each plot in this folder, as SVG
     #[arg(long, value_name = "DIR")]
     svg: Option<PathBuf>,
+
+    /// Replace files that are there; an earlier report's page is replaced anyway
+    #[arg(long)]
+    overwrite: bool,
 }
 
-pub fn run(Arguments { selection, output, svg }: Arguments) -> Result {
-    let is_page = output.extension().is_some_and(|ending| ending == "html" || ending == "htm");
-    if output.is_file() && !is_page {
-        let message = format!("{} exists, and only an .html file is replaced", output.display());
-        return Err(Failure::refused(message));
+pub fn run(Arguments { selection, output, svg, overwrite }: Arguments) -> Result {
+    if !Outputs::opening(&output).contains(PAGE_MARK) {
+        Outputs::new(overwrite).claim(&output)?;
     }
-    let draws = selection.open()?;
+    let draws = selection.open_verified()?;
     let assessment = selection.assess(&draws)?;
     let mut page = Page::new(&draws, &assessment).title(selection.paths[0].display().to_string());
     if let Some(run) = draws.runs().next() {
@@ -48,18 +54,31 @@ pub fn run(Arguments { selection, output, svg }: Arguments) -> Result {
         }
     }
     let html = page.html()?;
-    fs::create_dir_all(output.parent().unwrap_or(&output))
-        .and_then(|()| fs::write(&output, html))
-        .map_err(Failure::writing(&output))?;
-    if let Some(folder) = svg {
-        fs::create_dir_all(&folder).map_err(Failure::writing(&folder))?;
-        for figure in page.figures()? {
-            let path = folder.join(figure.file_name);
-            fs::write(&path, figure.svg).map_err(Failure::writing(&path))?;
+    let figures = svg.map(|folder| page.figures().map(|figures| (folder, figures))).transpose()?;
+    outputs::publish(overwrite, |outputs| {
+        if let Some((folder, figures)) = figures {
+            write_plots(&folder, &figures, outputs)?;
         }
-    }
+        let failed = |cause| Error::Write { path: output.clone(), cause };
+        Ok(outputs.write_named(&output, |file| file.write_all(html.as_bytes()).map_err(failed))?)
+    })?;
     let output = output.display().to_string();
     log::info("end", format!("Wrote {output}"), json!({"output": output}));
     assess::warn(&assessment);
     log::output(assessment.verdict_line())
+}
+
+/// The plots take the place of all of an earlier report's, which may be of another run.
+fn write_plots(folder: &Path, figures: &[Figure], outputs: &mut Outputs) -> Result {
+    let paths: Vec<_> = figures.iter().map(|figure| folder.join(&figure.file_name)).collect();
+    paths.iter().try_for_each(|path| outputs.claim(path))?;
+    for other in Outputs::others_in(folder, "svg", &paths)? {
+        if Outputs::opening(&other).starts_with(PLOT_MARK) {
+            outputs.retire(other)?;
+        }
+    }
+    for (path, figure) in paths.iter().zip(figures) {
+        outputs.write_text(path, &format!("{PLOT_MARK}{}", figure.svg))?;
+    }
+    Ok(())
 }

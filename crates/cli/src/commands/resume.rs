@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mcmc_store::Unfinished;
+use mcmc_store::RunDirectory;
 
 use crate::execution::{Execution, Job};
 use crate::failure::Result;
@@ -33,13 +33,13 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result {
     let Arguments { run: folder, draws, target_ess, max_draws, execution } = arguments;
     execution.run(false, || {
-        let run = Unfinished::open(&folder)?;
-        let mut settings = run.manifest.settings.clone();
+        let run = RunDirectory::open(&folder)?;
+        let mut settings = run.manifest().settings.clone();
         if draws.is_some() || target_ess.is_some() || max_draws.is_some() {
             settings.draws = draws;
             settings.target_ess = target_ess.unwrap_or(settings.target_ess);
             settings.max_draws = max_draws.or(settings.max_draws);
         }
-        Job::resume(folder, run, settings)
+        Job::resume(run, &settings)
     })
 }

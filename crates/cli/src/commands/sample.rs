@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use mcmc_core::algorithm::Adapt;
-use mcmc_store::{Settings, Unfinished, holds_run};
+use mcmc_store::{RunDirectory, Settings, holds_run};
 
 use crate::execution::{Execution, Job};
 use crate::failure::{Failure, Result};
@@ -32,7 +32,7 @@ pub struct Arguments {
     resume: bool,
 
     /// The variables to store [default: all]
-    #[arg(long, value_name = "NAME,...")]
+    #[arg(long, value_name = "NAME,...", value_parser = values::some_names)]
     keep: Vec<String>,
 
     /// The seed of all random numbers [default: random, and printed]
@@ -144,15 +144,15 @@ impl Arguments {
             None => made.insert(new_folder(&self.files.model)?).clone(),
         };
         if self.resume && holds_run(&folder) {
-            let run = Unfinished::open(&folder)?;
-            run.check_same(self.seed.unwrap_or(run.manifest.seed), &settings, &sources.inputs)?;
-            let mut settings = settings;
-            settings.checkpoint_every = run.manifest.settings.checkpoint_every;
-            return Job::resume(folder, run, settings);
+            let run = RunDirectory::open(&folder)?;
+            run.check_same(self.seed.unwrap_or(run.manifest().seed), &settings, &sources.inputs)?;
+            return Job::resume(run, &settings);
         }
         // Short enough to type, and for Stan's tools to read.
         let seed = self.seed.unwrap_or_else(|| rand::random_range(0..1 << 31));
-        Ok(Job::new(folder, seed, settings, sources, self.overwrite))
+        let inputs = sources.inputs.clone();
+        let directory = RunDirectory::create(&folder, seed, settings, inputs, self.overwrite)?;
+        Ok(Job { directory, sources })
     }
 
     fn settings(&self) -> Settings {

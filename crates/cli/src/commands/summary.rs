@@ -24,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { mut selection, plot, json }: Arguments) -> Result {
-    let draws = selection.open()?;
+    let draws = selection.open_verified()?;
     let plot_of = |name: &String| terminal_plot(&draws, name, PLOT_WIDTH);
     let plots =
         values::names(&plot).iter().map(plot_of).collect::<std::result::Result<Vec<_>, _>>()?;

@@ -13,7 +13,7 @@ use clap::Args;
 use mcmc_core::lanes::SimdLevel;
 use mcmc_engine::{Ranks, Sampler};
 use mcmc_report::Assessment;
-use mcmc_store::Status;
+use mcmc_store::{Manifest, Status};
 use serde::Serialize;
 
 pub use self::job::Job;
@@ -64,8 +64,8 @@ impl Execution {
         let is_first = world.rank() == 0;
         let job = ranks::agree(&*world, is_first.then(read).transpose())?;
         let job = ranks::agree(&*world, Job::share(job, &*world))?;
-        let folder = job.folder.clone();
-        let status = match job.manifest.status {
+        let folder = job.directory.folder().to_owned();
+        let status = match job.directory.manifest().status {
             finished @ (Status::Done | Status::NotConverged) => {
                 if is_first {
                     messages::finished_already(&folder);
@@ -87,63 +87,57 @@ impl Execution {
 
     fn sample(
         &self,
-        mut job: Job,
+        job: Job,
         world: &dyn Ranks,
         signals: &Signals,
         started: Instant,
     ) -> Result<Status> {
-        let Job { manifest, sources, .. } = &mut job;
+        let has_init = job.has_init();
+        let Job { mut directory, sources } = job;
+        let manifest = directory.manifest_mut();
         let settings = &manifest.settings;
-        let model = kernel::Compiled::new(sources, &settings.set, manifest.seed, &settings.kernel);
+        let model = kernel::Compiled::new(&sources, &settings.set, manifest.seed, &settings.kernel);
         let model = ranks::agree(world, model)?;
         let kernel = sources.starting_values().and_then(|starts| model.kernel(settings, &starts));
         let kernel = ranks::agree(world, kernel)?;
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
-        manifest.simd = self.simd.to_string();
         if let Some(interval) = self.checkpoint_every {
             manifest.settings.checkpoint_every = interval.as_secs_f64();
         }
-        let (folder, seed, is_first) = (job.folder.clone(), job.manifest.seed, world.rank() == 0);
-        let (is_new, has_init) = (job.is_new(), job.has_init());
-        let sampler = self.sampler(&job, signals, started);
+        let (seed, sampler) = (manifest.seed, self.sampler(manifest, signals, started));
+        let (folder, is_first) = (directory.folder().to_owned(), world.rank() == 0);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
         if !self.vars.is_empty() {
             let shown = mcmc_report::Settings::default().variables(values::names(&self.vars));
             ranks::agree(world, shown.check(&plan.columns()).map_err(Failure::from))?;
         }
-        let mut writer = ranks::agree(world, job.into_writer())?;
-        if world.count() > 1 {
-            ranks::agree(world, writer.prepare(&plan).map_err(Failure::from))?;
-        }
+        drop(sources);
         if is_first {
-            messages::start(&folder, seed, &plan, is_new);
+            messages::start(&folder, seed, &plan, directory.is_new());
         }
-        // A resumed rank reads every rank's mark, so all must have the same kind of sink.
-        let display = is_first.then(|| progress::Display::new(signals.interrupted()));
-        let result = kernel.run(&sampler, &mut (&mut writer, display), world);
+        let mut display = is_first.then(|| progress::Display::new(signals.interrupted()));
+        let result = kernel.run(&mut directory, &sampler, &mut display, world);
+        drop(display);
         let result = result.map_err(|error| Failure::of_run(error, has_init));
-        let outcome = result.map_err(|failure| match writer.has_begun() {
+        let outcome = result.map_err(|failure| match directory.has_begun() {
             true => failure.late(messages::failure_help(&folder)),
             false => failure,
         });
-        let outcome = ranks::agree(world, outcome).inspect_err(|_| writer.fail())?;
+        let outcome = ranks::agree(world, outcome)?;
         if is_first {
             messages::end(&folder, &outcome, started.elapsed(), self.no_summary);
         }
         Ok(outcome.status.into())
     }
 
-    fn sampler(&self, job: &Job, signals: &Signals, started: Instant) -> Sampler {
-        let sampler = job.manifest.settings.sampler(job.manifest.seed);
+    fn sampler(&self, manifest: &Manifest, signals: &Signals, started: Instant) -> Sampler {
+        let sampler = manifest.settings.sampler(manifest.seed);
         let mut sampler = sampler.simd(self.simd).handle(signals.handle());
         if let Some(threads) = self.threads {
             sampler = sampler.threads(threads as usize);
         }
         if let Some(limit) = self.max_time {
             sampler = sampler.max_time(limit.saturating_sub(started.elapsed()));
-        }
-        if let Some(checkpoint) = job.checkpoint() {
-            sampler = sampler.resume(checkpoint.clone());
         }
         sampler
     }

@@ -48,3 +48,44 @@ fn a_name_cannot_become_a_formula() {
     folder.write("run/run.json", &manifest.replace("\"mu\"", "\"=SUM(1,2)\""));
     assert_eq!(folder.draws("run"), "chain__,draw__,lp__,\"'=SUM(1,2)\"\n");
 }
+
+/// The lines of the first chain's Stan CSV for a model with these generated quantities.
+fn stan_csv(generated: &str, options: &str) -> Vec<String> {
+    let folder = Folder::new();
+    let model = "parameters { vector[2] x; } model { x ~ normal(0, [1, 30]); }";
+    folder.write("m.stan", &format!("{model} generated quantities {{ {generated} }}"));
+    folder.sample("run", &format!("--draws 1 {options}"));
+    folder.exits(0, "export run --format stan-csv --output stan");
+    fs::read_to_string(folder.path("stan/m_1.csv")).unwrap().lines().map(String::from).collect()
+}
+
+#[test]
+fn an_array_of_tuples_is_written_one_tuple_after_another() {
+    let lines = stan_csv(
+        "array[2] tuple(real, real) t = {(1., 2.), (3., 4.)};
+         tuple(vector[2], array[2] tuple(int, matrix[1, 2])) u =
+           ([5, 6]', {(7, [[8, 9]]), (10, [[11, 12]])});
+         array[2, 2] tuple(int, int) w = {{(13, 14), (17, 18)}, {(15, 16), (19, 20)}};",
+        "--chains 1 --warmup 5",
+    );
+    let mut table = lines.iter().filter(|line| !line.starts_with('#'));
+    let mut row = || Vec::from_iter(table.next().unwrap().split(',').skip(9));
+    let names = "t.1:1 t.1:2 t.2:1 t.2:2 u:1.1 u:1.2 u:2.1:1 u:2.1:2.1.1 u:2.1:2.1.2 u:2.2:1 \
+        u:2.2:2.1.1 u:2.2:2.1.2 w.1.1:1 w.1.1:2 w.2.1:1 w.2.1:2 w.1.2:1 w.1.2:2 w.2.2:1 w.2.2:2";
+    assert_eq!(row().join(" "), names);
+    assert!(row().iter().map(|cell| cell.parse::<f64>().unwrap()).eq((1..=20).map(f64::from)));
+}
+
+#[test]
+fn stan_csv_declares_a_diagonal_metric_and_gives_it() {
+    for (options, is_estimated) in
+        [("--kernel nuts", true), ("--kernel mh", true), ("--adapt independent", false)]
+    {
+        let lines = stan_csv("", options);
+        assert!(lines.iter().any(|line| line.ends_with("metric = diag_e")));
+        let title = lines.iter().position(|line| line.starts_with("# Diagonal elements")).unwrap();
+        let numbers = lines[title + 1][2..].split(", ").map(|cell| cell.parse().unwrap());
+        let [narrow, wide]: [f64; 2] = Vec::from_iter(numbers).try_into().unwrap();
+        assert!(if is_estimated { wide > 100.0 * narrow } else { [narrow, wide] == [1.0; 2] });
+    }
+}

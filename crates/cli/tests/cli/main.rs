@@ -2,12 +2,18 @@
 
 mod commands;
 mod compatibility;
+mod damage;
 mod export;
 mod integers;
 #[cfg(unix)]
 mod interruption;
 mod markov;
+mod outputs;
 mod reproducibility;
+#[cfg(target_os = "linux")]
+mod resources;
 mod starts;
 mod support;
+#[cfg(unix)]
+mod terminal;
 mod warmup;

@@ -49,7 +49,31 @@ impl Folder {
 
     #[track_caller]
     pub fn exits(&self, status: i32, line: &str) -> Output {
-        let output = self.command(line).output().unwrap();
+        Self::finish(status, line, self.command(line))
+    }
+
+    /// The same under the shell's `ulimit` with the option `limit`.
+    #[cfg(unix)]
+    #[track_caller]
+    pub fn exits_under(&self, limit: &str, status: i32, line: &str) -> Output {
+        let (mut shell, script) = (Command::new("sh"), format!("ulimit {limit}; exec \"$@\""));
+        shell.current_dir(self.0.path()).args(["-c", &script, "sh", BINARY]);
+        shell.args(line.split_whitespace());
+        Self::finish(status, line, shell)
+    }
+
+    /// Checks that a command is refused with the `complaint`, and changes no file.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, complaint: &str) {
+        let before = self.files();
+        let Output { stdout, stderr } = self.exits(2, line);
+        assert!(stdout.is_empty() && stderr.contains(complaint), "{line}\n{stderr}");
+        assert!(self.files() == before, "{line}");
+    }
+
+    #[track_caller]
+    fn finish(status: i32, line: &str, mut command: Command) -> Output {
+        let output = command.output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(status), "{line}\n{stderr}");

@@ -74,7 +74,7 @@ impl<'a, A: Algorithm> Scheduled<'a, A> {
 
 impl Checkpoint {
     /// Whether this version's algorithms can read the saved chains.
-    pub(super) fn is_current(&self) -> bool {
+    pub fn is_current(&self) -> bool {
         self.0.state_format == STATE_FORMAT
     }
 

@@ -22,6 +22,7 @@ use driver::Driver;
 pub(crate) use erased::{Schedule, Scheduled};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::ranks::pack;
 use crate::stopping::Rule;
 use crate::{Alone, Checkpoint, Error, Handle, Outcome, Plan, Ranks, Sink};
 
@@ -105,8 +106,7 @@ fn check_same_run(plan: &Plan, controls: &Controls, ranks: &dyn Ranks) -> Result
     let resumed_at =
         controls.resume.as_ref().map(|saved| (saved.0.position.met_at, saved.furthest()));
     let shape = (plan.recording.columns(), plan.layout.group_size, plan.checkpoints);
-    let all = ranks.share(Ok((plan.settings.clone(), shape, resumed_at)))?;
-    match all.iter().position(|other| *other != all[0]) {
+    match ranks.first_to_differ(&pack(&(&plan.settings, shape, resumed_at))) {
         Some(rank) => Err(Error::Settings(format!(
             "ranks 0 and {rank} differ in their settings, target or checkpoint"
         ))),

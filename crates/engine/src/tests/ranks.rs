@@ -114,6 +114,15 @@ fn ranks_with_different_settings_are_refused() {
 }
 
 #[test]
+fn every_rank_learns_of_one_that_has_another_job() {
+    let answers = |jobs: [&str; 3]| {
+        on_ranks(3, |peer| (peer as &dyn Ranks).first_to_differ(jobs[peer.rank].as_bytes()))
+    };
+    assert_eq!(answers(["a.json"; 3]), [None; 3]);
+    assert_eq!(answers(["a.json", "a.json", "b.json"]), [Some(2); 3]);
+}
+
+#[test]
 fn a_wide_model_stops_at_the_same_iteration_on_any_ranks_and_after_an_interruption() {
     // The screen does not watch `y`, which mixes slowest.
     let wide = || Toy { noise: 100, ..Toy::new(8, 0.8).with_output(|_, x| [0.0, x, 0.0]) };

@@ -2,6 +2,8 @@
 //!
 //! Each member of a tuple is a variable of its own, such as `pair.2`, inside any array dimensions.
 
+use std::collections::BTreeMap;
+
 use mcmc_core::target::{Block, Variable};
 use mcmc_graph::Expr;
 
@@ -9,7 +11,7 @@ use super::instance::Instance;
 use crate::Program;
 use crate::context::Halt;
 use crate::interpret::{Interpreter, Run};
-use crate::ir::{Declaration, block_variables};
+use crate::ir::{Declaration, SizedType, block_variables};
 use crate::value::{Shape, Value};
 
 const MAX_STORED: usize = 50_000_000;
@@ -83,5 +85,37 @@ fn flatten(value: &Value, scalars: &mut Vec<Expr>) {
             (0..each).for_each(|inner| scalars.extend(by_item[inner..].iter().step_by(each)));
         }
         _ => scalars.extend(value.elements()),
+    }
+}
+
+impl Program {
+    /// For each stored member of a tuple, such as `pair.2`, the dimensions of the array around each
+    /// tuple that it lies in, from the outermost on.
+    pub fn tuple_nesting(&self) -> BTreeMap<String, Vec<usize>> {
+        let mut nesting = BTreeMap::new();
+        for (_, Declaration { name, sized, .. }) in declarations(self) {
+            nest(name.clone(), sized, &[], &mut nesting);
+        }
+        nesting
+    }
+}
+
+fn nest(
+    name: String,
+    mut sized: &SizedType,
+    outer: &[usize],
+    nesting: &mut BTreeMap<String, Vec<usize>>,
+) {
+    let mut dimensions = 0;
+    while let SizedType::Array(_, element) = sized {
+        (sized, dimensions) = (element, dimensions + 1);
+    }
+    if let SizedType::Tuple(members) = sized {
+        let levels = [outer, &[dimensions]].concat();
+        for (member, number) in members.iter().zip(1_usize..) {
+            nest(format!("{name}.{number}"), member, &levels, nesting);
+        }
+    } else if !outer.is_empty() {
+        nesting.insert(name, outer.to_vec());
     }
 }

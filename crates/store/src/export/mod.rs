@@ -1,11 +1,13 @@
 //! Writes a run as text for other programs. Every number reads back with the same bits.
 
+mod names;
 mod stan;
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+
+pub use names::Nesting;
 
 use crate::layout::Layout;
 use crate::{Error, Result, Run};
@@ -17,6 +19,7 @@ impl Run {
     /// Writes the draws as one table with the columns of the Parquet parts, sorted by chain and
     /// draw, and with a column for each element of a list. Errors call the output `name`.
     pub fn write_csv(&self, output: impl Write, name: &Path) -> Result<()> {
+        self.verify()?;
         let mut output = BufWriter::with_capacity(BUFFER_BYTES, output);
         let columns = self.manifest.columns();
         let names = ["chain__", "draw__"]
@@ -39,11 +42,6 @@ impl Run {
         let fields = self.manifest.fields();
         fields.iter().flat_map(|field| std::iter::repeat_n(field.integer, field.len())).collect()
     }
-}
-
-fn create(path: &Path) -> Result<BufWriter<File>> {
-    let file = File::create(path).map_err(Error::writing(path))?;
-    Ok(BufWriter::with_capacity(BUFFER_BYTES, file))
 }
 
 fn write_header<'a>(output: impl Write, names: impl Iterator<Item = &'a str>) -> io::Result<()> {

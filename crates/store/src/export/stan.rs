@@ -3,16 +3,16 @@
 //! Readers know only Stan's samplers, so every kernel is declared as NUTS with NUTS's columns,
 //! and the statistics that it lacks are zero. A comment names the true kernel.
 
-use std::fs;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use mcmc_core::target::Block;
 use serde_json::{Value, json};
 
-use super::{create, write_header, write_row};
+use super::{BUFFER_BYTES, Nesting, names, write_header, write_row};
 use crate::layout::Layout;
 use crate::parts::PartTable;
-use crate::{Error, InputKind, Result, Run};
+use crate::{Error, InputKind, Manifest, Outputs, Result, Run};
 
 const STATISTICS: [&str; 7] = [
     "lp__",
@@ -27,6 +27,9 @@ const STATISTICS: [&str; 7] = [
 /// The release whose format this is.
 const VERSION: [&str; 3] = ["2", "37", "0"];
 
+/// The comment by which the engine knows its own exports.
+const MAKER: &str = "# sampled_by = mcmc-engine";
+
 /// What one chain's files say about it.
 struct Chain<'a> {
     run: &'a Run,
@@ -38,35 +41,38 @@ struct Chain<'a> {
 }
 
 impl Run {
-    /// The files that [`write_stan_csv`](Self::write_stan_csv) gives the chains, beside which go
-    /// files that end in `_config.json`.
-    pub fn stan_csv_files(&self, folder: &Path) -> Vec<PathBuf> {
-        let model = self.model_name();
-        self.manifest.chains().map(|id| folder.join(format!("{model}_{id}.csv"))).collect()
-    }
-
-    /// Writes the run into `folder` as CmdStan would have. Chains are cut to the shortest.
-    pub fn write_stan_csv(&self, folder: &Path) -> Result<()> {
-        fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+    /// Adds to `outputs` the files that CmdStan would have written in `folder`, in place of an
+    /// earlier export of the model. Chains are cut to the shortest.
+    pub fn write_stan_csv(
+        &self,
+        folder: &Path,
+        nesting: &Nesting,
+        outputs: &mut Outputs,
+    ) -> Result<()> {
         let shortest = |table: &PartTable| {
             self.manifest.chains().map(|id| table.length(id)).min().unwrap_or(0)
         };
         let (model, warmup, draws) =
             (&self.model_name(), shortest(&self.warmup), shortest(&self.draws));
-        let (stored, integer) = (self.manifest.columns(), self.integer_flags());
-        let variables = self.manifest.statistics.len()..stored.len();
-        let position =
-            |name| stored[..variables.start].iter().position(|column| column.name == name);
-        let places = STATISTICS.map(position).into_iter().chain(variables.clone().map(Some));
+        let file_of = |id| folder.join(format!("{model}_{id}.csv"));
+        let files: Vec<_> = self.manifest.chains().map(file_of).collect();
+        claim(folder, model, &files, outputs)?;
+        self.verify()?;
+
+        let (stored, integer) = (&self.manifest.statistics, self.integer_flags());
+        let (scalars, names): (Vec<_>, Vec<_>) =
+            names::columns(&self.manifest.variables, nesting).into_iter().unzip();
+        let position = |name| stored.iter().position(|statistic| statistic.name == name);
+        let scalars = scalars.into_iter().map(|scalar| Some(stored.len() + scalar));
+        let places = STATISTICS.map(position).into_iter().chain(scalars);
         let cell = |place: usize| (place + Layout::KEYS, integer[place]);
         let cells: Vec<_> = places.map(|place| place.map(cell)).collect();
-        let names = stored[variables].iter().map(|column| dotted(&column.name));
         let names: Vec<String> = STATISTICS.map(String::from).into_iter().chain(names).collect();
-        for (id, path) in self.manifest.chains().zip(self.stan_csv_files(folder)) {
+        for (id, path) in self.manifest.chains().zip(&files) {
             let chain = Chain { run: self, model, id, warmup, draws };
-            chain.write(&path, &names, &cells)?;
-            let path = folder.join(format!("{model}_{id}_config.json"));
-            fs::write(&path, format!("{:#}\n", chain.config())).map_err(Error::writing(&path))?;
+            outputs.write(path, |output| chain.write(output, path, &names, &cells))?;
+            let (path, config) = (config_of(path), format!("{:#}\n", chain.config()));
+            outputs.write_text(&path, &config)?;
         }
         Ok(())
     }
@@ -80,8 +86,15 @@ impl Run {
 }
 
 impl Chain<'_> {
-    fn write(&self, path: &Path, names: &[String], cells: &[Option<(usize, bool)>]) -> Result<()> {
-        let (mut output, failed) = (create(path)?, Error::writing(path));
+    fn write(
+        &self,
+        output: &mut dyn Write,
+        path: &Path,
+        names: &[String],
+        cells: &[Option<(usize, bool)>],
+    ) -> Result<()> {
+        let (mut output, failed) =
+            (BufWriter::with_capacity(BUFFER_BYTES, output), Error::writing(path));
         output.write_all(self.opening().as_bytes()).map_err(&failed)?;
         write_header(&mut output, names.iter().map(String::as_str)).map_err(&failed)?;
         let phases = [
@@ -151,7 +164,7 @@ impl Chain<'_> {
 #         engine = nuts
 #           nuts
 #             max_depth = {depth}
-#         metric = unit_e
+#         metric = diag_e
 #         stepsize = 1
 #     num_chains = 1
 # id = {id}
@@ -162,7 +175,7 @@ impl Chain<'_> {
 #   file = {model}_{id}.csv
 #   sig_figs = 17
 # num_threads = 1
-# sampled_by = mcmc-engine
+{MAKER}
 # mcmc_engine_kernel = {kernel}
 "
         )
@@ -170,9 +183,27 @@ impl Chain<'_> {
 
     fn adaptation(&self) -> String {
         let step = self.tuned("step_size").unwrap_or(1.0);
+        let diagonal: Vec<_> = self.diagonal().iter().map(f64::to_string).collect();
         format!(
-            "# Adaptation terminated\n# Step size = {step}\n# No free parameters for unit metric\n"
+            "# Adaptation terminated
+# Step size = {step}
+# Diagonal elements of inverse mass matrix:
+# {}
+",
+            diagonal.join(", ")
         )
+    }
+
+    /// The variances that warm-up estimated, or ones if the run has none. Readers need at least one.
+    fn diagonal(&self) -> Vec<f64> {
+        let Manifest { tuning, variables, .. } = &self.run.manifest;
+        let estimate = ["inverse_metric_diagonal", "variances"].iter().find_map(|&name| {
+            tuning.get(name)?.as_array()?.iter().map(Value::as_f64).collect::<Option<Vec<_>>>()
+        });
+        estimate.filter(|variances| !variances.is_empty()).unwrap_or_else(|| {
+            let parameters = variables.iter().filter(|of| of.block == Block::Parameters);
+            vec![1.0; parameters.map(|of| of.len()).sum::<usize>().max(1)]
+        })
     }
 
     fn closing(&self) -> String {
@@ -203,7 +234,7 @@ impl Chain<'_> {
                 "num_warmup": warmup,
                 "save_warmup": self.warmup > 0,
                 "thin": manifest.settings.thin,
-                "algorithm": {"value": "hmc", "hmc": {"engine": engine}},
+                "algorithm": {"value": "hmc", "hmc": {"engine": engine, "metric": {"value": "diag_e"}}},
                 "num_chains": 1,
             }},
             "id": id,
@@ -217,7 +248,29 @@ fn identifier(text: &str) -> String {
     text.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
 
-/// Turns `Sigma[1,2]` into `Sigma.1.2`, and a tuple's `t[3].1` into `t.3:1`.
-fn dotted(name: &str) -> String {
-    name.replace('.', ":").replace(['[', ','], ".").replace(']', "")
+/// The settings that go with a chain's file.
+fn config_of(csv: &Path) -> PathBuf {
+    let mut name = csv.with_extension("").into_os_string();
+    name.push("_config.json");
+    name.into()
+}
+
+/// Makes way for the `files` of an export of `model`. Readers pool all the chains in a folder, so
+/// none may stay from another export.
+fn claim(folder: &Path, model: &str, files: &[PathBuf], outputs: &mut Outputs) -> Result<()> {
+    for path in Outputs::others_in(folder, "csv", files)? {
+        let opening = Outputs::opening(&path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let marks =
+            [MAKER.into(), format!("# model = {model}_model\n"), format!("#   file = {name}\n")];
+        if marks.iter().all(|mark: &String| opening.contains(mark)) {
+            if Outputs::opening(&config_of(&path)).contains(&format!("\"file\": \"{name}\"")) {
+                outputs.retire(config_of(&path))?;
+            }
+            outputs.retire(path)?;
+        } else if opening.starts_with("# stan_version_major") {
+            return Err(Error::OtherChains { path });
+        }
+    }
+    files.iter().try_for_each(|file| outputs.claim(file).and(outputs.claim(&config_of(file))))
 }

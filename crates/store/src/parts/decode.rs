@@ -4,7 +4,6 @@
 //! bytes. So one element of a 100,000-element list costs no more to reach than a scalar.
 
 use std::fs::File;
-use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -12,7 +11,8 @@ use std::sync::{Mutex, PoisonError};
 use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
 
 use super::batch::Batch;
-use super::{CREATOR, UNDEFINED_INTEGER};
+use super::seal::{Checksums, Reader, read_footer};
+use super::{CREATOR, OWNER_KEY, UNDEFINED_INTEGER};
 use crate::layout::{Column, Layout};
 use crate::{Error, Result};
 
@@ -24,6 +24,7 @@ const SMALLEST_SKIP: usize = 8 << 10;
 pub(super) struct Part {
     pub path: PathBuf,
     pub groups: Vec<RowGroup>,
+    checksums: Option<Checksums>,
     /// Held open if a running writer may put a longer file under the same name.
     pinned: Option<Mutex<File>>,
 }
@@ -53,42 +54,72 @@ pub(super) struct RowGroup {
 impl Part {
     pub fn open(path: PathBuf, layout: &Layout, pin: bool) -> Result<Self> {
         let file = File::open(&path).map_err(Error::reading(&path))?;
-        let metadata = ParquetMetaDataReader::new()
-            .parse_and_finish(&file)
-            .map_err(|error| Error::damaged(&path, error))?;
-        if !metadata.file_metadata().created_by().is_some_and(|name| name.starts_with(CREATOR)) {
-            return Err(Error::damaged(&path, "another program has rewritten it"));
+        let (footer, checksums) = read_footer(&file, &path)?;
+        let foreign = |reason| Err(Error::Foreign { path: path.clone(), reason });
+        if checksums.is_none() && !layout.owner.allows_unsealed {
+            return foreign("it has no checksums, so it was damaged, rewritten or copied here");
         }
-        Self::index(path, file, layout, metadata.row_groups(), pin)
+        let metadata = ParquetMetaDataReader::decode_metadata(&footer)
+            .map_err(|error| Error::damaged(&path, error))?;
+        let about = metadata.file_metadata();
+        if !about.created_by().is_some_and(|name| name.starts_with(CREATOR)) {
+            return foreign("another program has rewritten it");
+        }
+        let owner = about.key_value_metadata().into_iter().flatten().find(|of| of.key == OWNER_KEY);
+        if owner.and_then(|of| of.value.as_ref()) != checksums.as_ref().map(|_| &layout.owner.label)
+        {
+            return foreign("it was written for another run, or for another of its folders");
+        }
+        Self::index(path, file, layout, metadata.row_groups(), checksums, pin)
     }
 
     /// A part that has no footer yet.
-    pub fn of_draft(path: PathBuf, layout: &Layout, groups: &[RowGroupMetaData]) -> Result<Self> {
+    pub fn of_draft(
+        path: PathBuf,
+        layout: &Layout,
+        groups: &[RowGroupMetaData],
+        checksums: Checksums,
+    ) -> Result<Self> {
         let file = File::open(&path).map_err(Error::reading(&path))?;
-        Self::index(path, file, layout, groups, true)
+        Self::index(path, file, layout, groups, Some(checksums), true)
     }
 
     fn index(
         path: PathBuf,
-        mut file: File,
+        file: File,
         layout: &Layout,
         metadata: &[RowGroupMetaData],
+        checksums: Option<Checksums>,
         pin: bool,
     ) -> Result<Self> {
-        let length = file.metadata().map_err(Error::reading(&path))?.len();
-        let mut groups = Vec::new();
+        let mut reader = Reader::new(&file, &path, checksums.as_ref());
+        let (length, mut groups) = (reader.length()?, Vec::new());
         for group in metadata {
             let (rows, starts) = locate_values(group, layout, length)
                 .ok_or_else(|| Error::damaged(&path, "its columns are not those in run.json"))?;
-            let (mut chains, mut draws) = (vec![0; 4 * rows], vec![0; 4 * rows]);
-            read_at(&mut file, starts[0], &mut chains)
-                .and_then(|()| read_at(&mut file, starts[1], &mut draws))
-                .map_err(Error::reading(&path))?;
-            let spans = spans(&chains, &draws)
+            let chains = reader.read(starts[0], 4 * rows)?.to_vec();
+            let spans = spans(&chains, reader.read(starts[1], 4 * rows)?)
                 .ok_or_else(|| Error::damaged(&path, "a row has no chain or draw number"))?;
             groups.push(RowGroup { spans, starts });
         }
-        Ok(Self { path, groups, pinned: pin.then(|| Mutex::new(file)) })
+        Ok(Self { path, groups, checksums, pinned: pin.then(|| Mutex::new(file)) })
+    }
+
+    fn reading(&self, work: impl FnOnce(&mut Reader) -> Result<()>) -> Result<()> {
+        let (reopened, guard);
+        let file = if let Some(pinned) = &self.pinned {
+            guard = pinned.lock().unwrap_or_else(PoisonError::into_inner);
+            &*guard
+        } else {
+            reopened = File::open(&self.path).map_err(Error::reading(&self.path))?;
+            &reopened
+        };
+        work(&mut Reader::new(file, &self.path, self.checksums.as_ref()))
+    }
+
+    /// Checks every byte against the checksums.
+    pub fn verify(&self) -> Result<()> {
+        self.reading(|reader| reader.verify())
     }
 
     /// Calls `visit(i, values)` with the values that some `rows` of a group have at `places[i]`,
@@ -101,14 +132,6 @@ impl Part {
         places: &[usize],
         visit: &mut dyn FnMut(usize, &[f64]),
     ) -> Result<()> {
-        let (mut reopened, mut guard);
-        let file = if let Some(pinned) = &self.pinned {
-            guard = pinned.lock().unwrap_or_else(PoisonError::into_inner);
-            &mut *guard
-        } else {
-            reopened = File::open(&self.path).map_err(Error::reading(&self.path))?;
-            &mut reopened
-        };
         let mut sorted = Vec::from_iter(places.iter().copied().zip(0..));
         sorted.sort_unstable();
         let are_read_together = |&(place, _): &(usize, usize), &(next, _): &(usize, usize)| {
@@ -116,19 +139,21 @@ impl Part {
             let gap = (next - place) * column.bytes_per_value();
             column.places.contains(&next) && gap < SMALLEST_SKIP
         };
-        let (mut bytes, mut values) = (Vec::new(), Vec::new());
-        for run in sorted.chunk_by(are_read_together) {
-            let wanted = run[0].0..run[run.len() - 1].0 + 1;
-            let index = layout.column_at(wanted.start);
-            let (column, start) = (&layout.columns[index], self.groups[group].starts[index]);
-            let held = read_places(file, start, column, rows.clone(), wanted, &mut bytes)
-                .map_err(Error::reading(&self.path))?;
-            for &(place, position) in run {
-                decode(&bytes, column.integer, place - held.start, held.len(), &mut values);
-                visit(position, &values);
+        let (mut gathered, mut values) = (Vec::new(), Vec::new());
+        self.reading(|reader| {
+            for run in sorted.chunk_by(are_read_together) {
+                let wanted = run[0].0..run[run.len() - 1].0 + 1;
+                let index = layout.column_at(wanted.start);
+                let (column, start) = (&layout.columns[index], self.groups[group].starts[index]);
+                let (bytes, held) =
+                    read_places(reader, start, column, rows.clone(), wanted, &mut gathered)?;
+                for &(place, position) in run {
+                    decode(bytes, column.integer, place - held.start, held.len(), &mut values);
+                    visit(position, &values);
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Adds to `batch` the rows of one group whose chain and draw are `wanted`.
@@ -180,28 +205,28 @@ fn spans(chains: &[u8], draws: &[u8]) -> Option<Vec<Span>> {
     Some(spans)
 }
 
-/// Fills `bytes` with at least the places `wanted` of each row, and returns those it holds.
-fn read_places(
-    file: &mut File,
+/// The bytes of at least the places `wanted` of each row, and the places that they hold.
+fn read_places<'a>(
+    reader: &'a mut Reader,
     start: u64,
     column: &Column,
     rows: Range<usize>,
     wanted: Range<usize>,
-    bytes: &mut Vec<u8>,
-) -> io::Result<Range<usize>> {
+    gathered: &'a mut Vec<u8>,
+) -> Result<(&'a [u8], Range<usize>)> {
     let size = column.bytes_per_value();
     let stride = column.places.len() * size;
     if stride - wanted.len() * size < SMALLEST_SKIP {
-        bytes.resize(rows.len() * stride, 0);
-        read_at(file, start + (rows.start * stride) as u64, bytes)?;
-        return Ok(column.places.clone());
+        let bytes = reader.read(start + (rows.start * stride) as u64, rows.len() * stride)?;
+        return Ok((bytes, column.places.clone()));
     }
-    bytes.resize(rows.len() * wanted.len() * size, 0);
+    gathered.clear();
     let skipped = (wanted.start - column.places.start) * size;
-    for (row, bytes) in rows.zip(bytes.chunks_exact_mut(wanted.len() * size)) {
-        read_at(file, start + (row * stride + skipped) as u64, bytes)?;
+    for row in rows {
+        let at = start + (row * stride + skipped) as u64;
+        gathered.extend_from_slice(reader.read(at, wanted.len() * size)?);
     }
-    Ok(wanted)
+    Ok((gathered, wanted))
 }
 
 /// The count of rows and where each column's values start, if the columns are those of `layout`
@@ -222,19 +247,6 @@ fn locate_values(
     };
     let starts = layout.columns.iter().enumerate().map(locate).collect::<Option<_>>()?;
     (group.num_columns() == layout.columns.len()).then_some((rows, starts))
-}
-
-/// One system call instead of two, since a list is read row by row.
-#[cfg(unix)]
-fn read_at(file: &mut File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
-}
-
-#[cfg(not(unix))]
-fn read_at(file: &mut File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-    use std::io::{Read, Seek, SeekFrom};
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(bytes)
 }
 
 /// Replaces `values` with every `stride`-th value in `bytes`, beginning with the `first`.

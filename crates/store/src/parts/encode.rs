@@ -10,22 +10,23 @@ use std::sync::Arc;
 use parquet::basic::{Encoding, EncodingMask, LogicalType, Repetition, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+    ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter,
+    RowGroupMetaData,
 };
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::batch::Block;
 use super::page::Pages;
-use super::{CREATOR, Part};
+use super::seal::Summing;
+use super::{CREATOR, MAGIC, OWNER_KEY, Part};
 use crate::disk::{self, Draft, Durability};
 use crate::layout::{Column, Layout};
 use crate::{Error, Result};
 
-const MAGIC: &[u8] = b"PAR1";
-
 /// A part that is being written under a temporary name.
 pub(super) struct Encoder {
-    file: Draft,
+    file: Summing<Draft>,
+    owner: KeyValue,
     draft: PathBuf,
     schema: Arc<SchemaDescriptor>,
     groups: Vec<RowGroupMetaData>,
@@ -35,9 +36,10 @@ pub(super) struct Encoder {
 impl Encoder {
     pub fn create(draft: PathBuf, layout: &Layout) -> Result<Self> {
         let schema = Arc::new(SchemaDescriptor::new(schema(layout).map_err(failure(&draft))?));
-        let mut file = Draft::create(&draft)?;
+        let mut file = Summing::new(Draft::create(&draft)?);
+        let owner = KeyValue::new(OWNER_KEY.into(), layout.owner.label.clone());
         file.write_all(MAGIC).map_err(Error::writing(&draft))?;
-        Ok(Self { file, draft, schema, groups: Vec::new(), bytes_written: MAGIC.len() })
+        Ok(Self { file, owner, draft, schema, groups: Vec::new(), bytes_written: MAGIC.len() })
     }
 
     pub fn write_group(&mut self, layout: &Layout, blocks: &[Block]) -> Result<()> {
@@ -73,21 +75,23 @@ impl Encoder {
 
     /// The rows written so far, for reading.
     pub fn peek(&self, layout: &Layout) -> Result<Part> {
-        Part::of_draft(self.draft.clone(), layout, &self.groups)
+        Part::of_draft(self.draft.clone(), layout, &self.groups, self.file.checksums())
     }
 
     /// Ends the file and moves it to `path`, in place of any part there.
-    pub fn publish(mut self, path: &Path, durability: Durability) -> Result<()> {
+    pub fn publish(self, path: &Path, durability: Durability) -> Result<()> {
         let rows = self.groups.iter().map(RowGroupMetaData::num_rows).sum();
         let creator = format!("{CREATOR} version {}", env!("CARGO_PKG_VERSION"));
-        let file = FileMetaData::new(1, rows, Some(creator), None, self.schema, None);
+        let file =
+            FileMetaData::new(1, rows, Some(creator), Some(vec![self.owner]), self.schema, None);
         let mut footer = Vec::new();
         ParquetMetaDataWriter::new(&mut footer, &ParquetMetaData::new(file, self.groups))
             .finish()
             .map_err(failure(&self.draft))?;
-        self.file
-            .write_all(&footer)
-            .and_then(|()| self.file.finish(durability))
+        let (seal, mut file) = (self.file.checksums().seal(&footer), self.file.output);
+        file.write_all(&seal)
+            .and_then(|()| file.write_all(&footer))
+            .and_then(|()| file.finish(durability))
             .map_err(Error::writing(&self.draft))?;
         disk::rename(&self.draft, path)
     }

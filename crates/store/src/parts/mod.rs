@@ -9,6 +9,7 @@ mod decode;
 mod encode;
 mod page;
 mod rewind;
+mod seal;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,12 @@ const UNDEFINED_INTEGER: i32 = i32::MIN;
 /// Opens the `created_by` entry of every part.
 const CREATOR: &str = "mcmc-engine";
 
+/// The key in a part's metadata that names its run and phase.
+const OWNER_KEY: &str = "mcmc_engine_run";
+
+/// Opens and ends every Parquet file.
+const MAGIC: &[u8] = b"PAR1";
+
 /// Orders parts so that each chain's rows come in the order in which they were drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct PartName {
@@ -44,7 +51,8 @@ impl PartName {
     fn parse(file_name: &str) -> Option<Self> {
         let numbers = file_name.strip_prefix("part-")?.strip_suffix(".parquet")?;
         let (sequence, rank) = numbers.split_once('-')?;
-        Some(Self { sequence: sequence.parse().ok()?, rank: rank.parse().ok()? })
+        let name = Self { sequence: sequence.parse().ok()?, rank: rank.parse().ok()? };
+        (name.path_in(Path::new("")) == Path::new(file_name)).then_some(name)
     }
 
     fn path_in(self, folder: &Path) -> PathBuf {
@@ -55,6 +63,11 @@ impl PartName {
     fn draft_for(self, folder: &Path) -> PathBuf {
         folder.with_added_extension(format!("{}.partial", self.rank))
     }
+}
+
+/// The files in `folder` that are named as parts.
+pub(crate) fn paths_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(names_in(folder)?.into_iter().map(|name| name.path_in(folder)).collect())
 }
 
 fn names_in(folder: &Path) -> Result<Vec<PartName>> {

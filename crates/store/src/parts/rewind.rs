@@ -20,13 +20,14 @@ pub(crate) struct Rewind {
 }
 
 impl Rewind {
-    /// Checks that `folder` holds each chain's first `lengths[chain]` rows, once each.
+    /// Checks that `folder` holds each chain's first `lengths[chain]` rows, intact and once each.
     pub fn plan(folder: &Path, layout: &Layout, lengths: BTreeMap<u32, u32>) -> Result<Self> {
         let mut plan = Self { folder: folder.to_owned(), lengths, changes: Vec::new() };
         let mut found = BTreeMap::new();
         let mut damage = None;
         for name in names_in(folder)? {
-            let part = match Part::open(name.path_in(folder), layout, false) {
+            let opened = Part::open(name.path_in(folder), layout, false);
+            let part = match opened.and_then(|part| part.verify().map(|()| part)) {
                 Ok(part) => part,
                 // A power loss can spoil parts written after the checkpoint, which are not needed.
                 Err(error @ Error::Damaged { .. }) => {

@@ -65,6 +65,16 @@ impl PartTable {
         Ok(Self { layout, parts, chains })
     }
 
+    /// Checks every byte of every part, and not just those that are read.
+    pub fn verify(&self) -> Result<()> {
+        self.parts.iter().try_for_each(Part::verify)
+    }
+
+    /// The chains that have any rows, in order.
+    pub fn chains(&self) -> impl Iterator<Item = u32> + Clone {
+        self.chains.keys().copied()
+    }
+
     /// The number of draws of a chain, which counts from 1.
     pub fn length(&self, chain: u32) -> usize {
         self.pieces(chain).last().map_or(0, |piece| piece.total)

@@ -9,7 +9,7 @@ use parquet::record::{ListAccessor, RowAccessor};
 use super::writer::Sizes;
 use super::*;
 use crate::disk::{Durability, faults};
-use crate::layout::Layout;
+use crate::layout::{Layout, Owner};
 
 const CHAINS: u32 = 3;
 /// Row groups of 10 rows, and parts of a few groups.
@@ -18,7 +18,8 @@ const SMALL: Sizes =
 
 fn layout_with(shape: &[usize]) -> Layout {
     let integer = Variable { integer: true, ..Variable::scalar("k") };
-    Layout::new(&[Variable::scalar("lp__"), integer, Variable::array("x", shape)])
+    let owner = Owner { label: "1/draws".into(), allows_unsealed: false };
+    Layout::new(&[Variable::scalar("lp__"), integer, Variable::array("x", shape)], owner)
 }
 
 fn row(layout: &Layout, chain: u32, draw: u32) -> Vec<f64> {
@@ -194,4 +195,60 @@ fn rewinding_drops_spoilt_later_parts_but_refuses_to_lose_needed_rows() {
     assert!(matches!(Rewind::plan(&folder, &layout, lengths(25)), Err(Error::Damaged { .. })));
     Rewind::plan(&folder, &layout, lengths(4)).unwrap().apply(&layout).unwrap();
     assert_holds(&folder, &layout, 4);
+}
+
+/// A folder with one part of `draws` rows for each chain.
+fn one_part(layout: &Layout, draws: u32) -> (tempfile::TempDir, PathBuf, PathBuf) {
+    let (root, folder) = draws_folder();
+    let mut writer = PartWriter::open(folder.clone(), layout.clone(), 0).unwrap();
+    push(&mut writer, layout, 1..=draws).unwrap();
+    writer.flush(Durability::Cached).unwrap();
+    let path = paths_in(&folder).unwrap().remove(0);
+    (root, folder, path)
+}
+
+#[test]
+fn every_flipped_bit_of_a_part_is_noticed_in_pages_headers_seal_and_footer() {
+    use std::io::{Seek, SeekFrom, Write};
+
+    for (shape, draws) in [(2, 40), (1001, 1)] {
+        let layout = layout_with(&[shape]);
+        let (_root, folder, path) = one_part(&layout, draws);
+        let (bytes, mut file) =
+            (fs::read(&path).unwrap(), fs::File::options().write(true).open(&path).unwrap());
+        let check = || PartTable::open(&folder, layout.clone())?.verify();
+        let mut put = |at: usize, byte: u8| {
+            file.seek(SeekFrom::Start(at as u64)).and_then(|_| file.write_all(&[byte])).unwrap();
+        };
+        for (at, &byte) in bytes.iter().enumerate() {
+            // The middle is all values, where one bit of a byte stands for the others.
+            let is_middle = (300..bytes.len() - 1000).contains(&at);
+            for bit in (0..8).filter(|&bit| !is_middle || bit == at % 8) {
+                put(at, byte ^ 1 << bit);
+                let error = check().expect_err("damage").to_string();
+                assert!(error.contains("part-000000-0000.parquet"), "byte {at}: {error}");
+            }
+            put(at, byte);
+        }
+        check().unwrap();
+    }
+}
+
+#[test]
+fn a_read_touches_only_its_own_columns_and_checks_those() {
+    for (shape, draws) in [(9, 2000), (10_000, 1)] {
+        let layout = layout_with(&[shape]);
+        let (_root, folder, path) = one_part(&layout, draws);
+        let mut bytes = fs::read(&path).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        let table = PartTable::open(&folder, layout.clone()).unwrap();
+        let read = |columns: &[usize]| {
+            let mut values = Array3::zeros((columns.len(), 3, draws as usize));
+            table.read(columns, &[1, 2, 3], 0, values.view_mut()).map(|()| values)
+        };
+        assert_eq!(read(&[0, shape + 1]).unwrap()[[1, 1, 0]], row(&layout, 2, 1)[shape + 3]);
+        assert!(matches!(read(&Vec::from_iter(0..shape + 2)), Err(Error::Damaged { .. })));
+    }
 }

@@ -1,8 +1,7 @@
 //! The names within a run directory, and the right to change them.
 
 use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::disk;
 use crate::{Error, Result};
@@ -13,11 +12,12 @@ pub(super) const PREVIOUS_CHECKPOINT: &str = "checkpoint.previous";
 pub(super) const INPUTS: &str = "inputs";
 /// The folders of saved warm-up and of the draws.
 pub(super) const PHASES: [&str; 2] = ["warmup", "draws"];
-/// The first file of a run, so it also marks the remains of one that was killed at birth.
-const LOCK: &str = "run.lock";
+/// The first file of a run.
+pub(super) const LOCK: &str = "run.lock";
 
-/// What a run owns. The manifest is first, so that a half-removed run is no run at all.
-const OWNED: [&str; 6] = [MANIFEST, CHECKPOINT, PREVIOUS_CHECKPOINT, INPUTS, PHASES[0], PHASES[1]];
+/// The names that a run uses, each also for its draft.
+pub(super) const NAMES: [&str; 6] =
+    [MANIFEST, CHECKPOINT, PREVIOUS_CHECKPOINT, INPUTS, PHASES[0], PHASES[1]];
 
 /// Whether `path` is a run directory.
 pub fn holds_run(path: &Path) -> bool {
@@ -30,6 +30,7 @@ pub(super) struct Lock(#[expect(dead_code, reason = "held until it is dropped")]
 
 impl Lock {
     pub fn take(folder: &Path) -> Result<Self> {
+        check_no_links(folder)?;
         let path = folder.join(LOCK);
         let file = File::options().append(true).create(true).open(&path);
         let file = file.map_err(Error::writing(&path))?;
@@ -49,39 +50,43 @@ impl Lock {
     }
 }
 
-/// Checks, changing nothing, that a new run may go in `folder`. Locks it if a run was there before.
-pub(super) fn check_vacant(folder: &Path, overwrite: bool) -> Result<Option<Lock>> {
-    if fs::metadata(folder).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-        return Ok(None);
-    }
-    if !folder.is_dir() {
-        return Err(Error::Occupied { path: folder.to_owned() });
-    }
-    if !folder.join(LOCK).exists() && super::Manifest::read(folder).is_err() {
-        let taken = OWNED.iter().map(|name| folder.join(name)).find(|path| path.exists());
-        return taken.map_or(Ok(None), |path| Err(Error::Occupied { path }));
-    }
-    let refusal = || Error::Exists { path: folder.to_owned() };
-    // Draws whose manifest went missing are still someone's work.
-    let has_work = [MANIFEST, CHECKPOINT, PHASES[1]].iter().any(|name| folder.join(name).exists());
-    if has_work && !overwrite { Err(refusal()) } else { Lock::take(folder).map(Some) }
+/// Refuses a folder in which writing a run would change what lies outside it. Links in the place of
+/// other files do no harm, as those are replaced and never opened for writing.
+fn check_no_links(folder: &Path) -> Result<()> {
+    let mut paths = [LOCK, INPUTS, PHASES[0], PHASES[1]].map(|name| folder.join(name)).into_iter();
+    paths.find(|path| path.is_symlink()).map_or(Ok(()), |path| Err(Error::Link { path }))
 }
 
-/// Removes a run, and leaves whatever else the folder holds.
-pub(super) fn clear(folder: &Path) -> Result<()> {
-    OWNED.iter().try_for_each(|name| disk::remove(&folder.join(name)))?;
-    remove_drafts(folder)
+/// Whether `path` is, or would be, one of the files of a run.
+pub(crate) fn is_file_of_run(path: &Path) -> bool {
+    let has_name = |path: &Path, names: &[&str]| {
+        names.iter().any(|name| path.ends_with(name)) && path.parent().is_some_and(holds_run)
+    };
+    let is_within = |folder| has_name(folder, &[INPUTS, PHASES[0], PHASES[1]]);
+    has_name(path, &NAMES) || has_name(path, &[LOCK]) || path.parent().is_some_and(is_within)
 }
 
-/// Removes the files that an interrupted writer had not finished.
-pub(super) fn remove_drafts(folder: &Path) -> Result<()> {
+/// Where the file called `name` is written before it is renamed.
+pub(super) fn draft_of(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.partial"))
+}
+
+/// The files that an interrupted writer had not finished.
+pub(super) fn drafts(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_draft = |stem: &str| match stem.split_once('.') {
+        Some((phase, rank)) if PHASES.contains(&phase) => rank.parse::<usize>().is_ok(),
+        _ => [MANIFEST, CHECKPOINT, INPUTS].contains(&stem),
+    };
+    let mut drafts = Vec::new();
     for entry in fs::read_dir(folder).map_err(Error::reading(folder))? {
         let name = entry.map_err(Error::reading(folder))?.file_name();
-        let stem = name.to_str().and_then(|name| name.strip_suffix(".partial")).unwrap_or_default();
-        let stem = stem.trim_end_matches(|digit: char| digit.is_ascii_digit());
-        if OWNED.contains(&stem.trim_end_matches('.')) {
-            disk::remove(&folder.join(&name))?;
+        if name.to_str().and_then(|name| name.strip_suffix(".partial")).is_some_and(is_draft) {
+            drafts.push(folder.join(name));
         }
     }
-    Ok(())
+    Ok(drafts)
+}
+
+pub(super) fn remove_drafts(folder: &Path) -> Result<()> {
+    drafts(folder)?.iter().try_for_each(|draft| disk::remove(draft))
 }

@@ -7,6 +7,8 @@ use super::{Manifest, Settings};
 /// All that the draws depend on. A checkpoint holds it as JSON, so later versions can add to it.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Identity {
+    #[serde(default)]
+    id: Option<String>,
     seed: u64,
     settings: Settings,
     hashes: Vec<String>,
@@ -15,7 +17,17 @@ pub(super) struct Identity {
 impl Identity {
     pub fn of(manifest: &Manifest) -> Self {
         let hashes = manifest.inputs.iter().map(|input| input.hash.clone()).collect();
-        Self { seed: manifest.seed, settings: manifest.settings.clone(), hashes }
+        Self {
+            id: manifest.id.clone(),
+            seed: manifest.seed,
+            settings: manifest.settings.clone(),
+            hashes,
+        }
+    }
+
+    /// Reads a checkpoint's mark, in which another sink's may follow.
+    pub fn from_mark(mark: &[u8]) -> Option<Self> {
+        serde_json::Deserializer::from_slice(mark).into_iter().next()?.ok()
     }
 
     /// How `later` differs, if it does.
@@ -24,6 +36,8 @@ impl Identity {
             Some(format!("--seed was {} and is now {}", self.seed, later.seed))
         } else if self.hashes != later.hashes {
             Some("the inputs have changed".into())
+        } else if self.id != later.id {
+            Some("they belong to different runs".into())
         } else {
             self.settings.conflict(&later.settings)
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
-use super::folder::INPUTS;
+use super::folder::{INPUTS, draft_of};
 use crate::disk::{self, Durability};
 use crate::{Error, Result};
 
@@ -61,15 +61,20 @@ impl Input {
         format!("xxh64:{:016x}", XxHash64::oneshot(0, self.text.as_bytes()))
     }
 
-    /// Writes the copy of the run's `number`-th input.
-    pub(super) fn store(&self, folder: &Path, number: usize) -> Result<InputRecord> {
+    /// Its record as the run's `number`-th input.
+    pub(super) fn record(&self, number: usize) -> InputRecord {
         let base = self.name.rsplit(['/', '\\']).next().unwrap_or_default();
         let portable = |c: &char| c.is_ascii_alphanumeric() || "._-".contains(*c);
         let base: String = base.chars().filter(portable).take(100).collect();
         let (name, file) = (self.name.clone(), format!("{number}-{base}"));
-        let record = InputRecord { kind: self.kind, name, file, hash: self.hash() };
-        disk::write(&record.path_in(folder), &[self.text.as_bytes()], Durability::Cached)?;
-        Ok(record)
+        InputRecord { kind: self.kind, name, file, hash: self.hash() }
+    }
+
+    /// Writes the copy that `record` stands for.
+    pub(super) fn store(&self, folder: &Path, record: &InputRecord) -> Result<()> {
+        let draft = draft_of(folder, INPUTS);
+        disk::write(&draft, &[self.text.as_bytes()], Durability::Cached)?;
+        disk::rename(&draft, &record.path_in(folder))
     }
 }
 

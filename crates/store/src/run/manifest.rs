@@ -11,10 +11,10 @@ use mcmc_engine::{Outcome, Plan};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::folder::{MANIFEST, holds_run};
+use super::folder::{MANIFEST, draft_of, holds_run};
 use super::{InputRecord, Settings};
 use crate::disk::{self, Durability};
-use crate::layout::Layout;
+use crate::layout::{Layout, Owner};
 use crate::{Error, FORMAT_VERSION, Result};
 
 /// How far a run has got.
@@ -51,6 +51,9 @@ impl From<mcmc_engine::Status> for Status {
 pub struct Manifest {
     /// See [`FORMAT_VERSION`].
     pub format_version: u32,
+    /// A random name, which the run's parts and checkpoints carry too. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) id: Option<String>,
     /// The version of the program that last wrote the run.
     pub engine_version: String,
     /// How far the run has got.
@@ -104,10 +107,16 @@ impl Totals {
 }
 
 impl Manifest {
-    /// The manifest of a run that is about to begin.
+    /// The manifest of a run that is about to begin. The sampler's seed and settings replace these.
     pub fn new(seed: u64, settings: Settings) -> Self {
         let kernel = settings.kernel.clone();
         Self { format_version: FORMAT_VERSION, seed, settings, kernel, ..Self::default() }
+    }
+
+    /// The manifest of a new run, with its own name, that was asked for as this one was.
+    pub(super) fn renewed(self) -> Self {
+        let id = Some(format!("{:032x}", rand::random::<u128>()));
+        Self { id, ..Self::new(self.seed, self.settings) }
     }
 
     /// Reads the manifest of a run directory.
@@ -149,15 +158,28 @@ impl Manifest {
     }
 
     pub(super) fn write(&self, folder: &Path, durability: Durability) -> Result<()> {
-        let path = folder.join(MANIFEST);
-        let json = serde_json::to_vec_pretty(self).expect("every key is a string");
-        let draft = path.with_added_extension("partial");
-        disk::write(&draft, &[&json, b"\n"], durability)?;
-        disk::rename(&draft, &path)
+        self.write_after(folder, durability, || Ok(()))
     }
 
-    /// Takes the columns from `plan`.
+    /// Does `work` while the manifest is still a draft, which lists the inputs but makes no run.
+    pub(super) fn write_after(
+        &self,
+        folder: &Path,
+        durability: Durability,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let json = serde_json::to_vec_pretty(self).expect("every key is a string");
+        let draft = draft_of(folder, MANIFEST);
+        disk::write(&draft, &[&json, b"\n"], durability)?;
+        work()?;
+        disk::rename(&draft, &folder.join(MANIFEST))
+    }
+
+    /// Takes the seed, the settings and the columns from `plan`.
     pub(super) fn describe(&mut self, plan: &Plan) {
+        self.seed = plan.settings.seed;
+        self.settings.adopt(plan);
+        self.simd = plan.setup().simd.to_string();
         self.engine_version = env!("CARGO_PKG_VERSION").into();
         self.status = Status::Running;
         self.superchains = plan.superchains;
@@ -205,8 +227,21 @@ impl Manifest {
         self.statistics.iter().map(scalar).chain(self.variables.iter().cloned()).collect()
     }
 
-    pub(crate) fn layout(&self) -> Layout {
-        Layout::new(&self.fields())
+    /// Of the parts in the folder `phase`. In format 1 the seed stands in for the run's name.
+    pub(crate) fn layout(&self, phase: &str) -> Layout {
+        let run = self.id.clone().unwrap_or_else(|| self.seed.to_string());
+        let owner = Owner { label: format!("{run}/{phase}"), allows_unsealed: self.id.is_none() };
+        Layout::new(&self.fields(), owner)
+    }
+
+    /// Whether the run made its draws, or gave up.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status, Status::Done | Status::NotConverged)
+    }
+
+    /// The iterations after warm-up that every chain has made.
+    pub(super) fn sampled(&self) -> u64 {
+        self.iterations.get("sampling").copied().unwrap_or(0)
     }
 
     /// One column for each scalar of a row, after the keys.

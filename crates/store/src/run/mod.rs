@@ -1,20 +1,24 @@
 //! The run directory.
 
+mod directory;
 mod folder;
 mod identity;
 mod inputs;
 mod manifest;
 mod reader;
+mod remains;
+mod resumption;
+mod room;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod unfinished;
 mod writer;
 
+pub use directory::{RunDirectory, sample_into};
 pub use folder::holds_run;
+pub(crate) use folder::is_file_of_run;
 pub use inputs::{Input, InputKind, InputRecord};
 pub use manifest::{Manifest, Status, Totals};
 pub use reader::Run;
 pub use settings::Settings;
-pub use unfinished::Unfinished;
 pub use writer::RunWriter;

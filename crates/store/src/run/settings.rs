@@ -1,7 +1,7 @@
 //! The options of a run, as `run.json` keeps them.
 
 use mcmc_core::algorithm::Adapt;
-use mcmc_engine::Sampler;
+use mcmc_engine::{Plan, Sampler};
 use serde::{Deserialize, Serialize};
 
 /// The options of the `sample` command that bear on the draws, under the same names.
@@ -85,6 +85,26 @@ impl Settings {
             (Some(draws), _) => sampler.draws(draws),
             (None, Some(most)) => sampler.target_ess(self.target_ess).max_draws(most),
             (None, None) => sampler.target_ess(self.target_ess),
+        }
+    }
+
+    /// The inverse of [`sampler`](Self::sampler): takes every setting that `plan` has.
+    pub(super) fn adopt(&mut self, plan: &Plan) {
+        let actual = &plan.settings;
+        self.chains = actual.chains;
+        self.first_chain = actual.first_chain + 1;
+        self.superchains = actual.superchains;
+        self.adapt = actual.adapt;
+        self.warmup = actual.warmup;
+        self.save_warmup = actual.save_warmup;
+        self.thin = actual.thin;
+        self.keep.clone_from(&actual.keep);
+        self.draws = actual.draws;
+        if actual.draws.is_none() {
+            (self.target_ess, self.max_draws) = (actual.target_ess, actual.max_draws);
+        }
+        if let Some(interval) = plan.checkpoint_every {
+            self.checkpoint_every = interval.as_secs_f64();
         }
     }
 

@@ -1,26 +1,29 @@
 //! The sink that writes a run directory.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use mcmc_engine::{Batch, Checkpoint, CheckpointError, Outcome, Phase, Plan, Sink, SinkError};
 use ndarray::Array3;
 
-use super::folder::{self, CHECKPOINT, INPUTS, Lock, PHASES};
+use super::folder::{self, CHECKPOINT, INPUTS, LOCK, Lock, PHASES};
 use super::identity::Identity;
-use super::{Input, Manifest, Status, Unfinished};
+use super::remains::Remains;
+use super::resumption::Resumption;
+use super::{Input, Manifest, Status};
 use crate::disk::{self, Durability};
 use crate::parts::{Key, PartTable, PartWriter, Rewind};
 use crate::{Error, Result};
 
-/// Writes one rank's share of a run directory. The first rank also writes all but the draws.
+/// The sink that writes a new run directory. [`sample_into`](crate::sample_into) also resumes one.
 ///
 /// Nothing is changed until the chains have started, so a run that cannot start leaves no trace,
-/// and the folder is set up while they warm up.
+/// and the folder is set up while they warm up. Each rank writes its own draws, and the first
+/// writes everything else.
 pub struct RunWriter {
-    folder: PathBuf,
-    manifest: Manifest,
-    stage: Stage,
+    pub(super) folder: PathBuf,
+    pub(super) manifest: Manifest,
+    pub(super) stage: Stage,
     lock: Option<Lock>,
     /// Of saved warm-up and of the draws, once the run has begun.
     parts: Vec<PartWriter>,
@@ -31,114 +34,106 @@ pub struct RunWriter {
     unsynced: Vec<PathBuf>,
 }
 
-enum Stage {
-    New {
-        inputs: Vec<Input>,
-        overwrite: bool,
-    },
-    /// With the rows that each chain had at the checkpoint, in warm-up and after.
-    Resumed([BTreeMap<u32, u32>; 2]),
+pub(super) enum Stage {
+    New { inputs: Arc<[Input]>, overwrite: bool },
+    Resumed(Box<Resumption>),
     Leading,
     Following,
 }
 
 impl RunWriter {
     /// Checks that a new run may go in `folder`. With `overwrite` it replaces any run there.
+    ///
+    /// `manifest` gives only the settings that a sampler does not have, such as the kernel's.
     pub fn create(
         folder: &Path,
         manifest: Manifest,
         inputs: Vec<Input>,
         overwrite: bool,
     ) -> Result<Self> {
-        let lock = folder::check_vacant(folder, overwrite)?;
+        Self::sharing_inputs(folder, manifest, inputs.into(), overwrite)
+    }
+
+    pub(super) fn sharing_inputs(
+        folder: &Path,
+        manifest: Manifest,
+        inputs: Arc<[Input]>,
+        overwrite: bool,
+    ) -> Result<Self> {
+        let mut manifest = manifest.renewed();
+        manifest.inputs = inputs.iter().zip(1..).map(|(input, at)| input.record(at)).collect();
+        Remains::find(folder, &manifest.inputs, overwrite)?;
+        let lock = folder.join(LOCK).exists().then(|| Lock::take(folder)).transpose()?;
         Ok(Self::new(folder.to_owned(), manifest, Stage::New { inputs, overwrite }, lock))
     }
 
-    /// Continues `run` from its checkpoint, which the sampler must be given too.
-    pub fn resume(run: Unfinished) -> Self {
-        let Unfinished { folder, manifest, lock, checkpoint, .. } = run;
-        let lengths = [Phase::Warmup, Phase::Sampling].map(|phase| {
-            let kept = |chain| {
-                checkpoint.as_ref().map_or(0, |saved| saved.draws(phase, u64::from(chain) - 1))
-            };
-            manifest.chains().map(|chain| (chain, kept(chain) as u32)).collect()
-        });
-        Self::new(folder, manifest, Stage::Resumed(lengths), Some(lock))
-    }
-
-    /// For every rank but the first, which must [`prepare`](Self::prepare) before the run begins.
-    pub fn follow(folder: &Path, manifest: Manifest) -> Self {
-        Self::new(folder.to_owned(), manifest, Stage::Following, None)
-    }
-
-    fn new(folder: PathBuf, manifest: Manifest, stage: Stage, lock: Option<Lock>) -> Self {
+    pub(super) fn new(
+        folder: PathBuf,
+        manifest: Manifest,
+        stage: Stage,
+        lock: Option<Lock>,
+    ) -> Self {
         let (parts, chains, table, unsynced) = Default::default();
         Self { folder, manifest, stage, lock, parts, chains, table, unsynced }
     }
 
     /// Creates the directory, or drops the rows that came after the checkpoint. The sampler calls
     /// this itself, but ranks must wait for it.
-    pub fn prepare(&mut self, plan: &Plan) -> Result<()> {
-        let mismatch =
-            |reason: &str| Error::Mismatch { path: self.folder.clone(), reason: reason.into() };
-        let has_columns = self.manifest.statistics == plan.statistics
-            && self.manifest.variables == plan.variables;
-        if matches!(self.stage, Stage::Resumed(_)) && !has_columns {
-            return Err(mismatch(
-                "the model and kernel now give other columns than run.json lists",
-            ));
-        }
+    pub(super) fn prepare(&mut self, plan: &Plan) -> Result<()> {
         self.manifest.describe(plan);
         self.manifest.check_size().map_err(|reason| Error::TooLarge { reason })?;
+        let (folder, manifest) = (&self.folder, &self.manifest);
+        let refuse = |reason| Err(Error::Mismatch { path: folder.clone(), reason });
         match &self.stage {
-            Stage::New { inputs, overwrite } => {
-                if self.lock.is_some() {
-                    folder::clear(&self.folder)?;
-                } else {
-                    disk::create_folder(&self.folder)?;
-                    self.lock = Some(Lock::take(&self.folder)?);
-                    // Another process may have made a whole run here since the folder was checked.
-                    match (folder::holds_run(&self.folder), overwrite) {
-                        (true, true) => folder::clear(&self.folder)?,
-                        (true, false) => return Err(Error::Exists { path: self.folder.clone() }),
-                        (false, _) => {}
-                    }
-                }
-                disk::create_folder(&self.folder.join(INPUTS))?;
-                let store = |(input, number): (&Input, usize)| input.store(&self.folder, number);
-                self.manifest.inputs = inputs.iter().zip(1..).map(store).collect::<Result<_>>()?;
-                self.manifest.write(&self.folder, Durability::Cached)?;
+            Stage::New { .. } if plan.resumes => {
+                return refuse(
+                    "a new directory lacks the draws before the sampler's checkpoint".into(),
+                );
             }
-            Stage::Resumed(lengths) => self.rewind(lengths)?,
+            Stage::New { inputs, overwrite } => {
+                if self.lock.is_none() {
+                    disk::create_folder(folder)?;
+                    self.lock = Some(Lock::take(folder)?);
+                }
+                // Another process may have made a whole run here since the folder was checked.
+                Remains::find(folder, &manifest.inputs, *overwrite)?.remove()?;
+                manifest.write_after(folder, Durability::Cached, || {
+                    disk::create_folder(&folder.join(INPUTS))?;
+                    let mut copies = inputs.iter().zip(&manifest.inputs);
+                    copies.try_for_each(|(input, record)| input.store(folder, record))
+                })?;
+            }
+            Stage::Resumed(stored) => match stored.objection(manifest, plan) {
+                Some(reason) => return refuse(reason),
+                None => self.rewind(stored)?,
+            },
             Stage::Leading | Stage::Following => return Ok(()),
         }
         self.stage = Stage::Leading;
         self.unsynced =
             self.manifest.inputs.iter().map(|input| input.path_in(&self.folder)).collect();
         self.unsynced.extend([self.folder.join(INPUTS), self.folder.join("..")]);
+        // A copy of a run may have lost its empty folders.
+        self.unsynced.retain(|path| path.exists());
         let phases = &PHASES[usize::from(!self.manifest.settings.save_warmup)..];
         phases.iter().try_for_each(|phase| disk::create_folder(&self.folder.join(phase)))
     }
 
-    fn rewind(&self, lengths: &[BTreeMap<u32, u32>; 2]) -> Result<()> {
-        let layout = self.manifest.layout();
+    fn rewind(&self, stored: &Resumption) -> Result<()> {
+        let layouts = PHASES.map(|phase| self.manifest.layout(phase));
         let plan = |phase: usize| {
-            Rewind::plan(&self.folder.join(PHASES[phase]), &layout, lengths[phase].clone())
+            let lengths = stored.lengths[phase].clone();
+            Rewind::plan(&self.folder.join(PHASES[phase]), &layouts[phase], lengths)
         };
         let rewinds = [plan(0)?, plan(1)?];
         // The status changes first: a run that has lost rows must never claim to be done.
         self.manifest.write(&self.folder, Durability::Synced)?;
         folder::remove_drafts(&self.folder)?;
-        rewinds.iter().try_for_each(|rewind| rewind.apply(&layout))
-    }
-
-    /// Whether the directory holds this run, which can then be resumed.
-    pub fn has_begun(&self) -> bool {
-        matches!(self.stage, Stage::Leading | Stage::Following)
+        rewinds.iter().zip(&layouts).try_for_each(|(rewind, layout)| rewind.apply(layout))
     }
 
     /// Records that the run has failed, as far as the disk allows.
-    pub fn fail(mut self) {
+    pub(super) fn fail(&mut self) {
         self.parts.clear();
         if matches!(self.stage, Stage::Leading) {
             self.manifest.status = Status::Failed;
@@ -154,19 +149,15 @@ fn durability(sync: bool) -> Durability {
 }
 
 impl Sink for RunWriter {
-    fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> std::result::Result<(), SinkError> {
-        if let (0, Some(mark)) = (plan.rank, marks.first())
-            && let Some(reason) =
-                serde_json::from_slice::<Identity>(mark)?.conflict(&Identity::of(&self.manifest))
-        {
-            let reason = format!("run.json does not match the checkpoint: {reason}");
-            return Err(Error::Mismatch { path: self.folder.clone(), reason }.into());
+    fn begin(&mut self, plan: &Plan, _: &[Vec<u8>]) -> std::result::Result<(), SinkError> {
+        if !self.parts.is_empty() {
+            return Err(Error::Exists { path: self.folder.clone() }.into());
         }
         self.prepare(plan)?;
         self.chains = plan.local_chains.clone().map(|chain| chain as u32 + 1).collect();
-        let layout = self.manifest.layout();
-        let open =
-            |phase: &&str| PartWriter::open(self.folder.join(phase), layout.clone(), plan.rank);
+        let open = |phase: &&str| {
+            PartWriter::open(self.folder.join(phase), self.manifest.layout(phase), plan.rank)
+        };
         self.parts = PHASES.iter().map(open).collect::<Result<_>>()?;
         Ok(())
     }
@@ -194,6 +185,10 @@ impl Sink for RunWriter {
         let mut values = Array3::zeros((columns.len(), self.chains.len(), draws));
         table.read(columns, &self.chains, 0, values.view_mut())?;
         Ok(values)
+    }
+
+    fn needs_checkpoints(&self) -> bool {
+        true
     }
 
     fn commit(&mut self, sync: bool) -> std::result::Result<Vec<u8>, SinkError> {

@@ -1,3 +1,6 @@
+mod library;
+mod ownership;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -5,37 +8,45 @@ use std::path::{Path, PathBuf};
 use mcmc_core::kernel::Metropolis;
 use mcmc_core::target::builtin::CorrelatedNormal;
 use mcmc_diag::Source;
-use mcmc_engine::{Handle, SinkError};
+use mcmc_engine::{Alone, Checkpoint, Discard, Handle, Sampler};
 use ndarray::Array3;
 
 use super::*;
 use crate::disk::faults;
 use crate::{Draws, Error};
 
-type Outcome = Result<mcmc_engine::Outcome, SinkError>;
+type Outcome = Result<mcmc_engine::Outcome, Error>;
 
 /// Starts or continues a run to `draws` iterations. An interrupted one syncs its checkpoint.
 fn sample(folder: &Path, draws: u64, interrupt: bool) -> Outcome {
     let mut settings = Settings { chains: 9, thin: 4, save_warmup: true, ..Settings::default() };
     (settings.warmup, settings.draws) = (Some(40), Some(draws));
-    let (handle, mut sampler) = (Handle::new(), settings.sampler(7).threads(1));
-    let mut writer = if holds_run(folder) {
-        let mut run = Unfinished::open(folder)?;
-        run.manifest.settings = settings;
-        if let Some(checkpoint) = run.checkpoint.clone() {
-            sampler = sampler.resume(checkpoint);
-        }
-        RunWriter::resume(run)
+    let (handle, sampler) = (Handle::new(), settings.sampler(7).threads(1));
+    let mut directory = if holds_run(folder) {
+        RunDirectory::open(folder)?
     } else {
-        let model =
-            Input { kind: InputKind::Model, name: "a/m.stan".into(), text: "model {}".into() };
-        RunWriter::create(folder, Manifest::new(7, settings), vec![model], false)?
+        RunDirectory::create(folder, 7, settings, model().into(), false)?
     };
     if interrupt {
         handle.cancel();
     }
     let (target, sampler) = (CorrelatedNormal::new(2, 0.5), sampler.handle(handle));
-    Ok(sampler.run_into(&Metropolis::new(&target), &mut writer)?)
+    directory.run(&sampler, &Metropolis::new(&target), &mut Discard, &Alone)
+}
+
+fn model() -> Vec<Input> {
+    vec![Input::new(InputKind::Model, "a/m.stan", "model {}")]
+}
+
+/// Writes a new run through the sink.
+fn write(folder: &Path, sampler: &Sampler, overwrite: bool) -> Outcome {
+    let manifest = Manifest::new(0, Settings::default());
+    let mut writer = RunWriter::create(folder, manifest, model(), overwrite)?;
+    Ok(sampler.run_into(&Metropolis::new(&CorrelatedNormal::new(2, 0.5)), &mut writer)?)
+}
+
+fn short() -> Sampler {
+    Sampler::new(1).chains(2).warmup(10).draws(5)
 }
 
 fn stored(folder: &Path) -> [Array3<f64>; 2] {
@@ -54,6 +65,14 @@ fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         }
     }
     found
+}
+
+#[track_caller]
+fn assert_refused(folder: &Path, complaint: &str, work: impl FnOnce() -> Outcome) {
+    let before = files(folder);
+    let error = work().expect_err(complaint).to_string();
+    assert!(error.contains(complaint), "{error}");
+    assert!(files(folder) == before, "{error}");
 }
 
 fn unbroken() -> [Array3<f64>; 2] {
@@ -79,7 +98,7 @@ fn a_write_fault_at_any_step_of_a_run_loses_no_checkpoint_and_no_row() {
     for steps in 0.. {
         let root = tempfile::tempdir().unwrap();
         let (folder, mut saved) = (root.path().join("run"), 0);
-        let result: Result<(), SinkError> = faults::failing_after(root.path(), steps, || {
+        let result: Result<(), Error> = faults::failing_after(root.path(), steps, || {
             for (draws, interrupt) in [(101, false), (250, true), (250, false)] {
                 saved = sample(&folder, draws, interrupt)?.iterations;
             }
@@ -90,7 +109,7 @@ fn a_write_fault_at_any_step_of_a_run_loses_no_checkpoint_and_no_row() {
         };
         assert!(error.to_string().starts_with("cannot write"), "{error}");
         if saved > 0 {
-            let checkpoint = Unfinished::open(&folder).unwrap().checkpoint.unwrap();
+            let checkpoint = Checkpoint::load(&folder.join("checkpoint")).unwrap().unwrap();
             assert!(checkpoint.draws(mcmc_engine::Phase::Sampling, 8) >= saved.div_ceil(4));
         }
         sample(&folder, 250, false).unwrap();
@@ -107,9 +126,7 @@ fn a_truncated_checkpoint_gives_way_to_the_previous_one_or_to_the_beginning() {
         lengths.iter().for_each(|&draws| drop(sample(root.path(), draws, false).unwrap()));
         let path = root.path().join("checkpoint");
         fs::write(&path, &fs::read(&path).unwrap()[..100]).unwrap();
-        let run = Unfinished::open(root.path()).unwrap();
-        assert!(run.fell_back && run.checkpoint.is_some() == (lengths.len() == 2));
-        drop(run);
+        assert_refused(root.path(), "would now end sooner", || sample(root.path(), 100, false));
         sample(root.path(), 250, false).unwrap();
         assert_eq!(stored(root.path()), unbroken());
     }
@@ -119,7 +136,7 @@ fn a_truncated_checkpoint_gives_way_to_the_previous_one_or_to_the_beginning() {
 fn a_refused_resume_changes_no_file() {
     let cases = [
         ("inputs/1-m.stan", "model", "MODEL", "was altered"),
-        ("run.json", "\"format_version\": 1", "\"format_version\": 2", "format version 2"),
+        ("run.json", "\"format_version\": 2", "\"format_version\": 3", "format version 3"),
         ("run.json", "\"seed\": \"7\"", "\"seed\": \"8\"", "--seed was 7 and is now 8"),
         ("draws/part-000000-0000.parquet", "", "", "is damaged"),
     ];
@@ -128,10 +145,7 @@ fn a_refused_resume_changes_no_file() {
         sample(root.path(), 50, false).unwrap();
         let path = root.path().join(file);
         fs::write(&path, fs::read_to_string(&path).unwrap_or_default().replace(old, new)).unwrap();
-        let before = files(root.path());
-        let error = sample(root.path(), 250, false).unwrap_err().to_string();
-        assert!(error.contains(complaint), "{error}");
-        assert!(files(root.path()) == before, "{file}");
+        assert_refused(root.path(), complaint, || sample(root.path(), 250, false));
     }
 }
 
@@ -139,9 +153,9 @@ fn a_refused_resume_changes_no_file() {
 fn one_process_writes_a_run_at_a_time() {
     let root = tempfile::tempdir().unwrap();
     sample(root.path(), 50, false).unwrap();
-    let held = Unfinished::open(root.path()).unwrap();
-    assert!(matches!(Unfinished::open(root.path()), Err(Error::Locked { .. })));
-    let replacing = RunWriter::create(root.path(), held.manifest.clone(), Vec::new(), true);
+    let held = RunDirectory::open(root.path()).unwrap();
+    assert!(matches!(RunDirectory::open(root.path()), Err(Error::Locked { .. })));
+    let replacing = RunWriter::create(root.path(), held.manifest().clone(), Vec::new(), true);
     assert!(matches!(replacing, Err(Error::Locked { .. })));
 }
 
@@ -161,4 +175,34 @@ fn a_finished_run_that_has_lost_a_part_is_not_summarised() {
     sample(root.path(), 50, false).unwrap();
     fs::remove_file(root.path().join("draws/part-000000-0000.parquet")).unwrap();
     assert!(matches!(Run::open(root.path()), Err(Error::Damaged { .. })));
+}
+
+#[test]
+fn a_run_whose_checkpoints_are_gone_is_never_drawn_again() {
+    let root = tempfile::tempdir().unwrap();
+    sample(root.path(), 100, false).unwrap();
+    fs::remove_file(root.path().join("checkpoint")).unwrap();
+    for draws in [50, 100, 250] {
+        assert_refused(root.path(), "checkpoints are gone", || sample(root.path(), draws, false));
+    }
+}
+
+#[test]
+fn a_file_of_another_run_or_phase_is_refused_even_with_the_same_settings() {
+    let part = "draws/part-000000-0000.parquet";
+    for (from, to, complaint) in [
+        ("other/draws/part-000000-0000.parquet", part, part),
+        ("run/warmup/part-000000-0000.parquet", part, part),
+        ("other/draws/part-000000-0000.parquet", "draws/part-000007-0000.parquet", "part-000007"),
+        ("other/checkpoint", "checkpoint", "different runs"),
+    ] {
+        let root = tempfile::tempdir().unwrap();
+        let [run, _] = ["run", "other"].map(|name| {
+            sample(&root.path().join(name), 40, false).unwrap();
+            root.path().join(name)
+        });
+        fs::copy(root.path().join(from), run.join(to)).unwrap();
+        assert_refused(&run, complaint, || sample(&run, 250, false));
+        assert_eq!(Run::open(&run).is_ok(), to == "checkpoint");
+    }
 }

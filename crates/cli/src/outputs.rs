@@ -1,0 +1,26 @@
+//! Writing the files that a command was asked for, so that a signal leaves no part of one.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use mcmc_store::Outputs;
+use signal_hook::consts::TERM_SIGNALS;
+use signal_hook::flag;
+
+use crate::failure::{Failure, Result};
+
+/// Publishes all that `write` prepares, or none of it.
+pub fn publish(overwrite: bool, write: impl FnOnce(&mut Outputs) -> Result) -> Result {
+    let stop = Arc::new(AtomicBool::new(false));
+    for &signal in TERM_SIGNALS {
+        // A second signal ends a command that waits, as for a pipe's reader.
+        flag::register_conditional_default(signal, stop.clone()).map_err(Failure::failed)?;
+        flag::register(signal, stop.clone()).map_err(Failure::failed)?;
+    }
+    // A write past the limit on file size then fails with a message, like one to a full disk.
+    #[cfg(unix)]
+    flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(Failure::failed)?;
+    let mut outputs = Outputs::new(overwrite).stop_when(stop);
+    write(&mut outputs)?;
+    Ok(outputs.publish()?)
+}
