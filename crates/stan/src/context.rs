@@ -7,6 +7,7 @@ use mcmc_core::random::Stream;
 use mcmc_graph::{Expr, Sampler, Substitution, spoilers};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::formulas::Formulas;
 use crate::ranges::Interval;
 use crate::types::Type;
 use crate::value::Value;
@@ -49,6 +50,9 @@ pub struct Context {
     /// Whether an index out of range rejects, since it may follow from the parameters.
     pub(crate) indices_vary: bool,
     pub(crate) watched: Vec<Watched>,
+    pub(crate) formulas: Formulas,
+    /// What must hold for the quick formulas to be right.
+    pub(crate) limits: Vec<Expr>,
     /// 1 in the lanes that run the current statement.
     pub(crate) running: Expr,
     /// What has been added to the log density.
@@ -75,6 +79,8 @@ impl Default for Context {
             is_term: false,
             indices_vary: false,
             watched: Vec::new(),
+            formulas: Formulas::Careful,
+            limits: Vec::new(),
             running: Expr::ONE,
             terms: Vec::new(),
             conditions: Vec::new(),

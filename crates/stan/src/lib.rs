@@ -7,6 +7,7 @@ mod check;
 mod constraint;
 mod context;
 mod data;
+mod formulas;
 mod interpret;
 mod ir;
 mod library;

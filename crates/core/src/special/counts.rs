@@ -1,6 +1,6 @@
 //! Distribution functions of counts that have no closed form.
 
-use super::{Dual, Tails, is_positive_finite, lbeta, log_rising_factorial, series};
+use super::{Dual, Tails, is_positive_finite, log_rising_factorial, series};
 
 /// log(1 + r(0) + r(0) r(1) + …) over `count` ratios, rescaled against overflow.
 fn log_partial_sum(count: f64, ratio: impl Fn(f64) -> Dual) -> Dual {
@@ -42,6 +42,8 @@ pub fn beta_neg_binomial_tails(n: f64, r: Dual, a: Dual, b: Dual) -> Tails {
     if n < 0.0 {
         return Tails::BELOW_SUPPORT;
     }
+    // It is symmetric in `r` and `b`, and the terms that cancel grow with the second alone.
+    let (r, b) = if r.value < b.value { (b, r) } else { (r, b) };
     let total = r + a + b;
     if n < 50.0 + 2.0 * r.value * b.value / a.value {
         let lower = log_rising_factorial(a, b) - log_rising_factorial(a + r, b)
@@ -52,7 +54,10 @@ pub fn beta_neg_binomial_tails(n: f64, r: Dual, a: Dual, b: Dual) -> Tails {
     }
     // The upper tail is a ₃F₂ at one, which Thomae's transformation makes converge quickly.
     let next = Dual::constant(n + 1.0);
-    let log_mass = lbeta(a + r, b + next) - lbeta(a, b) - lbeta(r, next) - next.log();
+    let rising = log_rising_factorial;
+    let log_mass = rising(r, next) + rising(b, next) + rising(a, b)
+        - rising(a + r, b + next)
+        - (next + 1.0).lgamma();
     let sum = series(|k| (k + 1.0 - r) * (k + 1.0 - b) / ((a + (k + 1.0)) * (n + k + 2.0)));
     Tails::from_upper(log_mass + (sum * (total + n) / a).log())
 }

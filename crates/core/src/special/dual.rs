@@ -47,6 +47,14 @@ impl Dual {
         self.chain(libm::log(self.value), 1.0 / self.value)
     }
 
+    pub(super) fn expm1(self) -> Self {
+        self.chain(libm::expm1(self.value), libm::exp(self.value))
+    }
+
+    pub(super) fn sqrt(self) -> Self {
+        self.chain(self.value.sqrt(), 0.5 / self.value.sqrt())
+    }
+
     pub(super) fn log1p(self) -> Self {
         self.chain(libm::log1p(self.value), 1.0 / (1.0 + self.value))
     }

@@ -103,6 +103,20 @@ pub fn log_rising_factorial(x: Dual, n: Dual) -> Dual {
         + (stirling_remainder(end) - stirling_remainder(x))
 }
 
+/// [`log_rising_factorial`] for a positive `x` and an `n` near zero, accurate relative to `n`.
+pub(super) fn log_slight_rise(mut x: Dual, n: Dual) -> Dual {
+    let mut sum = Dual::constant(0.0);
+    while x.value < STIRLING_FROM {
+        (sum, x) = (sum - (n / x).log1p(), x + 1.0);
+    }
+    let (growth, mut power) = ((n / x).log1p(), 1.0 / x);
+    for (k, coefficient) in (0..).zip(STIRLING_REMAINDER) {
+        sum = sum + coefficient * power * (growth * -f64::from(2 * k + 1)).expm1();
+        power = power / x / x;
+    }
+    sum + (x - 0.5) * growth + n * ((x + n).log() - 1.0)
+}
+
 /// Γ(x + n) / Γ(x), which for a whole `n` is the product x (x + 1) … (x + n - 1).
 pub fn rising_factorial(x: Dual, n: Dual) -> Dual {
     short_product(x, n, 1.0).unwrap_or_else(|| {

@@ -2,10 +2,28 @@
 
 use std::f64::consts::LN_2;
 
-use super::gamma::{lgamma1p, stirling_remainder};
+use super::gamma::{lgamma1p, log_slight_rise, stirling_remainder};
 use super::{
-    Dual, HALF_LN_TAU, MAX_TERMS, STIRLING_FROM, Tails, is_positive_finite, lbeta, series,
+    Dual, HALF_LN_TAU, MAX_TERMS, STIRLING_FROM, Tails, is_positive_finite, lbeta, log_phi,
+    log_phi_derivative, series,
 };
+
+/// Within `NEAR_MEAN` of the mean, the series take too long from this shape on.
+const HUGE_SHAPE: f64 = 1e8;
+const NEAR_MEAN: f64 = 1e-3;
+/// Below this shape the upper tail of a beta distribution is too small to be taken as a complement.
+const TINY_SHAPE: f64 = 0.01;
+
+/// The tails of a beta distribution near its mean `p`, by the adjusted signed root of
+/// Barndorff-Nielsen (1986). The point is `p (1 + excess)`. A gamma distribution has `p` = 0.
+fn nearly_normal(a: Dual, [p, q]: [Dual; 2], excess: Dual) -> Tails {
+    // 2 (e - log(1 + e)) / e²
+    let bend = |e: Dual| 1.0 - e * (2.0 / 3.0 - e * (0.5 - e * (0.4 - e / 3.0)));
+    let root = excess * (a / q * (q * bend(excess) + p * bend(-excess * p / q))).sqrt();
+    let z = root + (q - p) / (3.0 * (a * q).sqrt());
+    let tail = |z: Dual| z.chain(log_phi(z.value), log_phi_derivative(z.value));
+    Tails { lower: tail(z), upper: tail(-z) }
+}
 
 /// 1 / (b₀ + a₁ / (b₁ + a₂ / …)) by Steed's method, where `terms(k)` is (aₖ, bₖ).
 /// Two steps in a row must be negligible, because one aₖ can be near zero by chance.
@@ -44,6 +62,8 @@ pub fn gamma_tails(a: Dual, x: Dual) -> Tails {
         Tails::BELOW_SUPPORT
     } else if x.value == f64::INFINITY {
         Tails::BELOW_SUPPORT.swapped()
+    } else if a.value > HUGE_SHAPE && (x.value - a.value).abs() < NEAR_MEAN * a.value {
+        nearly_normal(a, [0.0, 1.0].map(Dual::constant), (x - a) / a)
     } else if x.value >= a.value + 1.0 {
         let fraction = continued_fraction(x + 1.0 - a, |k| {
             let k = f64::from(k);
@@ -77,6 +97,17 @@ fn beta_tails_below_mean(a: Dual, b: Dual, log_odds: Dual) -> Tails {
     }
     let (log_x, log_y) = (log_odds.log_inv_logit(), (-log_odds).log_inv_logit());
     let x = log_x.exp();
+    if a.value < TINY_SHAPE {
+        // Each term of this form shrinks with the shape, as the upper tail does.
+        let sum = series(|k| x * (k + 2.0 - b) * (a + (k + 1.0)) / ((a + (k + 2.0)) * (k + 2.0)));
+        let rest = (a * x * (1.0 - b) / (a + 1.0) * sum).log1p();
+        return Tails::from_lower(a * log_x - lgamma1p(a) + log_slight_rise(b, a) + rest);
+    }
+    let (p, q) = (a / (a + b), b / (a + b));
+    let offset = x * q - log_y.exp() * p;
+    if a.value.min(b.value) > HUGE_SHAPE && offset.value.abs() < NEAR_MEAN * p.value.min(q.value) {
+        return nearly_normal(a, [p, q], offset / p);
+    }
     // DiDonato and Morris's (1992) form takes 1 - x as given, so it does not cancel for a huge `a`.
     let excess = a * log_y.exp() - b * x + 1.0;
     let fraction = continued_fraction(a * excess / (a + 1.0), |m| {

@@ -155,7 +155,8 @@ impl Intervals {
 
     fn derive(&self, node: Expr, operands: &[Expr]) -> Interval {
         let Some(op) = node.op() else { return self.look_up(node) };
-        if let Some(parts) = linear_parts(op, operands) {
+        // A quotient is not rounded as the product with the reciprocal is.
+        if let Some(parts) = linear_parts(op, operands).filter(|_| op != Op::Div) {
             let scaled = parts.into_iter().map(|(k, x)| Interval::point(k).times(self.look_up(x)));
             return scaled.fold(Interval::point(0.0), Interval::plus);
         }

@@ -28,13 +28,11 @@ impl Delicate {
     pub fn among(graph: &Graph, cone: &[NodeId]) -> Self {
         let mut care = Self::none().0;
         for &id in cone.iter().rev() {
-            let (op, operands) = (graph.op(id), graph.operands(id));
-            let inherits = care[id] != Care::None && keeps_small_values(op);
+            let is_delicate = care[id] != Care::None;
             let level = if graph.is_linear(id) { Care::NeededInside } else { Care::Needed };
-            let is_nan_test = op == Op::Equal && operands[0] == operands[1];
-            for (place, operand) in operands.iter().enumerate() {
+            for (place, operand) in graph.operands(id).iter().enumerate() {
                 if let Some(child) = operand.id()
-                    && (inherits || is_steep(op, place) && !is_nan_test)
+                    && needs_digits(graph, id, is_delicate, place)
                 {
                     care[child] = care[child].max(level);
                 }
@@ -51,6 +49,14 @@ impl Delicate {
             Op::Div => self.0[id] != Care::None,
             _ => self.0[id] == Care::NeededInside,
         }
+    }
+}
+
+/// Whether a node's operand at `place` must be accurate relative to its own size.
+pub(super) fn needs_digits(graph: &Graph, id: NodeId, is_delicate: bool, place: usize) -> bool {
+    match (graph.op(id), graph.operands(id)) {
+        (Op::Equal, [a, b]) if a == b => false,
+        (op, _) => is_steep(op, place) || is_delicate && keeps_small_values(op),
     }
 }
 

@@ -3,7 +3,9 @@
 
 use rustc_hash::FxHashSet;
 
+use super::delicate::needs_digits;
 use crate::graph::{self, Graph};
+use crate::validity::Range;
 use crate::{Expr, Op};
 
 const MIN_TERMS: usize = 64;
@@ -12,27 +14,35 @@ const MAX_DEPTH: usize = 6;
 /// With more terms than this, the sums are each one row's own.
 const MAX_TERMS_SEARCHED: usize = 1_000;
 
-/// The long sums close beneath `terms`, each once.
+/// The long sums close beneath `terms`, each once, but for those whose order may be a guard.
 pub(super) fn long_sums(terms: &[Expr]) -> Vec<Expr> {
     if terms.len() > MAX_TERMS_SEARCHED {
         return Vec::new();
     }
     graph::read(|graph| {
-        let (mut sums, mut seen, mut level) = (Vec::new(), FxHashSet::default(), terms.to_vec());
+        let (mut sums, mut seen, mut spared) = (Vec::new(), FxHashSet::default(), Vec::new());
+        let mut level: Vec<(Expr, bool)> = terms.iter().map(|&term| (term, false)).collect();
         for _ in 0..MAX_DEPTH {
-            for id in std::mem::take(&mut level).into_iter().filter_map(Expr::id) {
-                if !seen.insert(id) {
+            for (node, is_delicate) in std::mem::take(&mut level) {
+                let Some(id) = node.id().filter(|&id| seen.insert((id, is_delicate))) else {
                     continue;
-                }
+                };
                 match (graph.op(id), graph.operands(id)) {
                     (op, operands) if runs_over_rows(graph, op, operands) => {
-                        sums.push(Expr::node(id))
+                        let may_cancel = op == Op::Sum && graph.range(node) > Range::NonNegative;
+                        spared.extend((is_delicate && may_cancel).then_some(node));
+                        sums.extend((!seen.contains(&(id, !is_delicate))).then_some(node));
                     }
                     (Op::Output, _) => {}
-                    (_, operands) => level.extend(operands.iter().take(MIN_TERMS)),
+                    (_, operands) => {
+                        let needs =
+                            (0..MIN_TERMS).map(|at| needs_digits(graph, id, is_delicate, at));
+                        level.extend(operands.iter().copied().zip(needs));
+                    }
                 }
             }
         }
+        sums.retain(|sum| !spared.contains(sum));
         sums
     })
 }

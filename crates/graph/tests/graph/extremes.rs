@@ -48,6 +48,14 @@ fn a_guard_against_zero_stays() {
 }
 
 #[test]
+fn a_guard_stays_inside_a_long_sum() {
+    Graph::new().record(|| {
+        let plain = summed(|x, p| 1.0 - (x * p[0]).inv_logit() + 1e-20, 70).log();
+        assert_close(&run_at(&[optimise(plain, &[])], &[100.0]), &[libm::log(70e-20)], 1e-12);
+    });
+}
+
+#[test]
 fn a_quotient_is_exact_before_it_is_rounded() {
     assert_kept(|x, p| x * ((p[0] + x).floor() / 49.0).floor(), [48.0, 0.0]);
 }

@@ -3,9 +3,13 @@
 use super::names;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Statement, StatementKind};
+use crate::library::USUALLY;
 use crate::source::{Problem, Span};
 use crate::syntax::ast::{self, Call, Name};
 use crate::types::Type;
+
+/// Beyond a lower bound with less mass than this above it, the log CDF is about to underflow.
+const LEAST_UPPER_TAIL: f64 = 1e-200;
 
 /// The parts of a truncated distribution statement, each computed once.
 struct Truncated<'t> {
@@ -140,16 +144,35 @@ impl<'a> Checker<'a> {
     /// Minus the log of the mass between the ends.
     fn correction(&mut self, truncated: &Truncated, ends: &[Option<Expression>; 2]) -> Checked {
         let log_mass = match ends {
-            [Some(lower), Some(upper)] => {
-                let upper = self.cumulative(truncated, "cdf", upper)?;
-                let lower = self.cumulative(truncated, "cdf", lower)?;
-                self.library_call("log_diff_exp", vec![upper, lower], truncated.span)?
-            }
+            [Some(lower), Some(upper)] => self.mass_between(truncated, lower, upper)?,
             [Some(lower), None] => self.cumulative(truncated, "ccdf", lower)?,
             [None, Some(upper)] => self.cumulative(truncated, "cdf", upper)?,
             [None, None] => unreachable!("a truncation has a bound"),
         };
         self.library_call("minus", vec![log_mass], truncated.span)
+    }
+
+    /// The log of the mass, from the lower tails unless both bounds are far out in the upper one.
+    fn mass_between(
+        &mut self,
+        truncated: &Truncated,
+        lower: &Expression,
+        upper: &Expression,
+    ) -> Checked {
+        let span = truncated.span;
+        let mut difference = |tail: &str, more: &Expression, less: &Expression| {
+            let tails = [more, less].map(|end| self.cumulative(truncated, tail, end));
+            self.library_call("log_diff_exp", tails.into_iter().collect::<Checked<_>>()?, span)
+        };
+        let usual = difference("cdf", upper, lower)?;
+        let Ok(far) = difference("ccdf", lower, upper) else { return Ok(usual) };
+        let compared = vec![
+            self.cumulative(truncated, "cdf", lower)?,
+            Expression::real(-LEAST_UPPER_TAIL, span),
+        ];
+        let arguments = vec![self.library_call("logical_lt", compared, span)?];
+        let kind = ExpressionKind::Library { function: USUALLY, arguments, unnormalised: false };
+        Expression { kind, ty: Type::Int, span }.choose(usual, far, span)
     }
 
     fn cumulative(&mut self, truncated: &Truncated, tail: &str, end: &Expression) -> Checked {

@@ -18,6 +18,8 @@ mod sizes;
 mod transforms;
 mod univariate;
 
+pub use scalar::formulas::branch;
+pub use scalar::special::{cos, fmod, round, sin};
 pub use univariate::domain::{is_non_negative, is_positive};
 
 use crate::context::{Context, Outcome};
@@ -85,6 +87,12 @@ impl Function {
         (self.0.body)(context, arguments)
     }
 }
+
+/// Its argument, a condition, or 1 where the compiler may take that for granted. It has no name
+/// in the language.
+pub static USUALLY: Function = Function(&builtin("usually", "(int) -> int", |context, x| {
+    Ok(if context.may_assume(|| x[0].scalar()) { Value::int(1) } else { x[0].clone() })
+}));
 
 fn builtins() -> impl Iterator<Item = &'static Builtin> {
     TABLES.iter().copied().flatten()

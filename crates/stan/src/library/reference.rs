@@ -1,15 +1,20 @@
 //! Calls with exact values, from the fixtures that `scripts/reference` writes, and ways to make them.
 
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_graph::{Expr, Graph, Tape, gradient};
+use mcmc_graph::{Expr, Graph, Tape, gradient, optimise};
 use serde_json::Value as Json;
 
 use crate::context::{Context, Outcome};
+use crate::formulas::Formulas;
 use crate::value::{Matrix, Value};
 
 pub const SCALAR: &str = include_str!("../../tests/fixtures/scalar.txt");
 pub const CONTINUOUS: &str = include_str!("../../tests/fixtures/continuous.txt");
 pub const DISCRETE: &str = include_str!("../../tests/fixtures/discrete.txt");
+pub const EXTREME: &str = include_str!("../../tests/fixtures/extreme.txt");
+
+/// Two tiles of a loop, and a row left over.
+const ROWS: usize = 33;
 
 pub struct Case {
     pub name: &'static str,
@@ -105,9 +110,46 @@ pub fn recorded(
         let result = call(name, &mut context, &arguments)?.scalar();
         let valid = context.conditions.iter().copied().fold(Expr::ONE, Expr::and);
         let outputs = [vec![valid.select(result, f64::NAN)], gradient(result, &reals)].concat();
-        let mut found = vec![Lanes::ZERO; outputs.len()];
-        Tape::compile(&outputs).machine(SimdLevel::detect()).run(&point, &mut found, Mask::lane(0));
-        Ok((found[0][0], found[1..].iter().map(|slope| slope[0]).collect()))
+        Ok(run(&outputs, &point))
+    })
+}
+
+/// The first of `outputs`, and the others.
+fn run(outputs: &[Expr], point: &[Lanes]) -> (f64, Vec<f64>) {
+    let mut found = vec![Lanes::ZERO; outputs.len()];
+    Tape::compile(outputs).machine(SimdLevel::detect()).run(point, &mut found, Mask::lane(0));
+    (found[0][0], found[1..].iter().map(|slope| slope[0]).collect())
+}
+
+/// The mean of a call over many rows and its gradient, as the optimiser leaves them. Each row has
+/// inputs of its own for the argument at `place`, and shares the other reals.
+fn optimised(case: &Case, place: usize, formulas: Formulas) -> Outcome<(f64, Vec<f64>)> {
+    Graph::new().record(|| {
+        let mut context = Context { formulas, is_term: true, ..Context::default() };
+        let mut point = Vec::new();
+        let mut lift = |argument: &Value| match holds_ints(argument) {
+            true => argument.clone(),
+            false => argument.map_keeping_type(&mut |x| {
+                point.push(Lanes::splat(x.as_constant().unwrap()));
+                Expr::input(point.len() - 1)
+            }),
+        };
+        let mut arguments: Vec<Value> = case.arguments.iter().map(&mut lift).collect();
+        let (mut terms, mut reals) = (Vec::new(), Vec::<Vec<Expr>>::new());
+        for _ in 0..ROWS {
+            arguments[place] = lift(&case.arguments[place]);
+            terms.push(call(case.name, &mut context, &arguments)?.scalar());
+            let own = arguments.iter().filter(|x| !holds_ints(x)).flat_map(Value::scalars);
+            reals.push(own.collect());
+        }
+        let sum = optimise(Expr::sum(terms), &[context.conditions, context.limits].concat());
+        let slope = |real: usize| {
+            let mut copies: Vec<Expr> = reals.iter().map(|row| row[real]).collect();
+            copies.dedup();
+            Expr::sum(gradient(sum, &copies))
+        };
+        let totals = [sum].into_iter().chain((0..reals[0].len()).map(slope));
+        Ok(run(&totals.map(|total| total / ROWS as f64).collect::<Vec<_>>(), &point))
     })
 }
 
@@ -154,6 +196,18 @@ impl Case {
                 Ok((value, slopes))
                     if close(value, self.value, 1e-10) && self.has_gradient(&slopes) => {}
                 found => faults.push(format!("on {inputs:?} {found:?}")),
+            }
+        }
+        for place in (0..self.arguments.len()).filter(|&at| !holds_ints(&self.arguments[at])) {
+            let found = match optimised(self, place, Formulas::Quick) {
+                Ok((value, _)) if !value.is_finite() => optimised(self, place, Formulas::Careful),
+                found => found,
+            };
+            match found {
+                Ok((value, _)) if !(self.value.is_finite() || value.is_finite()) => {}
+                Ok((value, slopes))
+                    if close(value, self.value, 1e-10) && self.has_gradient(&slopes) => {}
+                found => faults.push(format!("in a loop over argument {place} {found:?}")),
             }
         }
         faults

@@ -1,24 +1,71 @@
 //! The log density and its gradient.
 
+use std::sync::OnceLock;
+
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::Fault;
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph, Machine, Substitution, Tape, gradient, optimise};
 
 use super::instance::{Instance, Trace};
-use super::point_of;
+use super::{ModelError, point_of};
 use crate::context::Halt;
+use crate::formulas::Formulas;
 use crate::interpret::{Run, Stop};
 use crate::source::Span;
+use crate::stack::on_large_stack;
 
 const FATAL: f64 = 2.0;
 
 pub enum Density {
-    /// Each tape ends with the log density, and then 1 in the lanes that reach a `print` and
-    /// [`FATAL`] in those that reach a fatal error. The interpreter replays both.
-    Compiled { value: Box<Tape>, with_gradient: Box<Tape> },
+    Compiled {
+        tapes: Box<Tapes>,
+        /// If those hold quick formulas: the careful ones, compiled when a point first needs them.
+        careful: Option<OnceLock<Box<Tapes>>>,
+    },
     /// The run that the graph records depends on the point, because of what is at this place.
     Interpreted(Span),
+}
+
+/// Each tape ends with the log density, and then 1 in the lanes that reach a `print` and
+/// [`FATAL`] in those that reach a fatal error. The interpreter replays both.
+pub struct Tapes {
+    value: Tape,
+    with_gradient: Tape,
+}
+
+impl Tapes {
+    fn compile(trace: &Trace<'_>) -> Box<Tapes> {
+        let (run, context) = (&trace.interpreter, &trace.interpreter.context);
+        let conditions = [&context.conditions[..], &context.limits].concat();
+        let log_density = optimise(Expr::sum(context.terms.iter().copied()), &conditions);
+        let results = [log_density, run.fatal.select(FATAL, run.printing)];
+        let inputs: Vec<Expr> = (0..trace.dim).map(Expr::input).collect();
+        let mut outputs = gradient(log_density, &inputs);
+        outputs.extend(results);
+        Box::new(Tapes { value: Tape::compile(&results), with_gradient: Tape::compile(&outputs) })
+    }
+}
+
+/// Without the gradient and with it. Most kernels need only one.
+#[derive(Default)]
+struct Machines<'a>([Option<Machine<'a>>; 2]);
+
+impl<'a> Machines<'a> {
+    /// The last two outputs of the tape.
+    fn run(
+        &mut self,
+        (tapes, simd): (&'a Tapes, SimdLevel),
+        position: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> [Lanes; 2] {
+        let which = usize::from(!gradient.is_empty());
+        let tape = [&tapes.value, &tapes.with_gradient][which];
+        let machine = self.0[which].get_or_insert_with(|| tape.machine(simd));
+        machine.run(position, gradient, active);
+        [machine.output(gradient.len()), machine.output(gradient.len() + 1)]
+    }
 }
 
 impl Density {
@@ -26,16 +73,8 @@ impl Density {
         if let Some(cause) = trace.density_needs_values {
             return Density::Interpreted(cause);
         }
-        let (run, context) = (&trace.interpreter, &trace.interpreter.context);
-        let log_density = optimise(Expr::sum(context.terms.iter().copied()), &context.conditions);
-        let results = [log_density, run.fatal.select(FATAL, run.printing)];
-        let inputs: Vec<Expr> = (0..trace.dim).map(Expr::input).collect();
-        let mut outputs = gradient(log_density, &inputs);
-        outputs.extend(results);
-        Density::Compiled {
-            value: Box::new(Tape::compile(&results)),
-            with_gradient: Box::new(Tape::compile(&outputs)),
-        }
+        let has_limits = !trace.interpreter.context.limits.is_empty();
+        Density::Compiled { tapes: Tapes::compile(trace), careful: has_limits.then(OnceLock::new) }
     }
 
     pub fn interpreted_because(&self) -> Option<Span> {
@@ -44,7 +83,7 @@ impl Density {
 
     pub fn gradient_tape(&self) -> Option<&Tape> {
         match self {
-            Density::Compiled { with_gradient, .. } => Some(with_gradient),
+            Density::Compiled { tapes, .. } => Some(&tapes.with_gradient),
             Density::Interpreted(_) => None,
         }
     }
@@ -58,7 +97,8 @@ impl Density {
             density: self,
             instance,
             simd,
-            machines: [None, None],
+            machines: Machines::default(),
+            careful_machines: Machines::default(),
             limit: None,
             work: Lanes::ZERO,
         }
@@ -69,14 +109,14 @@ pub struct DensityEvaluator<'a> {
     density: &'a Density,
     instance: &'a Instance,
     simd: SimdLevel,
-    /// Without the gradient and with it. Most kernels need only one.
-    machines: [Option<Machine<'a>>; 2],
+    machines: Machines<'a>,
+    careful_machines: Machines<'a>,
     /// The most steps that each lane may take, and those that it took last.
     pub limit: Option<Lanes>,
     pub work: Lanes,
 }
 
-impl DensityEvaluator<'_> {
+impl<'a> DensityEvaluator<'a> {
     /// The log density, and its gradient unless `gradient` is empty.
     pub fn evaluate(
         &mut self,
@@ -99,15 +139,25 @@ impl DensityEvaluator<'_> {
         active: Mask,
         gradient: &mut [Lanes],
     ) -> Result<Lanes, Fault> {
-        let Density::Compiled { value, with_gradient } = self.density else {
+        let Density::Compiled { tapes, careful } = self.density else {
             return self.interpret(position, active, gradient);
         };
-        let which = usize::from(!gradient.is_empty());
-        let tape = [value, with_gradient][which];
-        let machine = self.machines[which].get_or_insert_with(|| tape.machine(self.simd));
-        machine.run(position, gradient, active);
-        let (log_density, replayed) =
-            (machine.output(gradient.len()), machine.output(gradient.len() + 1));
+        let mut results = self.machines.run((tapes, self.simd), position, active, gradient);
+        if let Some(careful) = careful
+            && let again = active & Mask::from_fn(|lane| !results[0][lane].is_finite())
+            && let Some(lane) = again.iter().next()
+        {
+            let tapes = self
+                .careful(careful)
+                .map_err(|error| Fault { lane, message: error.to_string() })?;
+            let mut slopes = gradient.to_vec();
+            let better =
+                self.careful_machines.run((tapes, self.simd), position, again, &mut slopes);
+            for (old, new) in results.iter_mut().chain(gradient).zip(better.iter().chain(&slopes)) {
+                again.iter().for_each(|lane| old[lane] = new[lane]);
+            }
+        }
+        let [log_density, replayed] = results;
         if replayed != Lanes::ZERO {
             let allowance = work::allowance();
             for lane in
@@ -117,6 +167,16 @@ impl DensityEvaluator<'_> {
             }
         }
         Ok(log_density)
+    }
+
+    fn careful(&self, cell: &'a OnceLock<Box<Tapes>>) -> Result<&'a Tapes, ModelError> {
+        if let Some(tapes) = cell.get() {
+            return Ok(tapes);
+        }
+        let instance = self.instance;
+        let compile = || instance.trace(Formulas::Careful).map(|trace| Tapes::compile(&trace));
+        let tapes = on_large_stack(|| Graph::new().record(compile))?;
+        Ok(cell.get_or_init(|| tapes))
     }
 
     /// On plain numbers any bad index looks fatal, so the caller says whether the lane may be.

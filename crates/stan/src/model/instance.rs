@@ -7,6 +7,7 @@ use mcmc_graph::{Expr, Graph};
 
 use super::ModelError;
 use crate::context::Halt;
+use crate::formulas::Formulas;
 use crate::interpret::{Binder, Interpreter, Parameter, Run, Stop};
 use crate::source::Span;
 use crate::stack::on_large_stack;
@@ -32,6 +33,8 @@ pub struct Trace<'a> {
     pub transformed_needs_values: Option<Span>,
     /// The same for them or the `model` block. The terms and conditions are then incomplete.
     pub density_needs_values: Option<Span>,
+    /// Whether a transformed parameter has a quick formula, and so is not fit to be stored.
+    pub transformed_has_limits: bool,
 }
 
 impl Instance {
@@ -69,9 +72,9 @@ impl Instance {
     }
 
     /// Records the log density as a function of the current graph's inputs.
-    pub fn trace(&self) -> Result<Trace<'_>, ModelError> {
+    pub fn trace(&self, formulas: Formulas) -> Result<Trace<'_>, ModelError> {
         let mut interpreter = self.interpreter();
-        interpreter.drops_constants = true;
+        (interpreter.drops_constants, interpreter.context.formulas) = (true, formulas);
         let parameters = interpreter.bind_parameters(self.binder, Expr::input);
         let parameters = parameters.map_err(|stop| self.error(&stop))?;
         let needs_values = |run: Run<()>| match run {
@@ -81,6 +84,7 @@ impl Instance {
         };
         let transformed =
             needs_values(interpreter.run_block(&self.program.transformed_parameters))?;
+        let transformed_has_limits = !interpreter.context.limits.is_empty();
         let density_needs_values = match transformed {
             None => needs_values(interpreter.run_block(&self.program.model))?,
             cause => cause,
@@ -92,6 +96,7 @@ impl Instance {
             parameters,
             transformed_needs_values: transformed,
             density_needs_values,
+            transformed_has_limits,
         })
     }
 

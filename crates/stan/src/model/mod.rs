@@ -18,6 +18,7 @@ use mcmc_graph::{Graph, Tape};
 use self::density::{Density, DensityEvaluator};
 use self::instance::Instance;
 use self::outputs::{Outputs, OutputsEvaluator};
+use crate::formulas::Formulas;
 use crate::interpret::unconstrained;
 use crate::stack::on_large_stack;
 use crate::{Data, Program};
@@ -52,8 +53,11 @@ impl Model {
         on_large_stack(|| {
             let instance = Instance::new(program, data, seed, unconstrained)?;
             let (dim, density, outputs) = Graph::new().record(|| {
-                let mut trace = instance.trace()?;
+                let mut trace = instance.trace(Formulas::Quick)?;
                 let density = Density::compile(&trace);
+                if trace.transformed_has_limits {
+                    trace = instance.trace(Formulas::Careful)?;
+                }
                 Ok::<_, ModelError>((trace.dim, density, Outputs::compile(&instance, &mut trace)?))
             })?;
             Ok(Model { instance, dim, density, outputs })

@@ -3,12 +3,13 @@
 //! The tape of the rates gives only the function and its partial derivatives. Their products with
 //! the sensitivities are most of the arithmetic, and a plain loop forms them faster.
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::math::fma;
 use mcmc_core::simd::dispatch;
 use mcmc_graph::{Expr, Machine, Tape};
 
 use super::equations::{Entry, Equations, Recipe, Traced};
+use super::marks::{Marks, Piece};
 
 pub struct Compiled {
     states: usize,
@@ -20,6 +21,7 @@ pub struct Compiled {
     forced: Vec<usize>,
     jacobian: Tape,
     entries: Vec<Entry>,
+    marks: Marks,
 }
 
 impl Compiled {
@@ -44,7 +46,8 @@ impl Compiled {
         let all_rates = if stiff { traced.rates_with(columns) } else { Vec::new() };
         let jacobian = traced.jacobian(&all_rates).filter(|(_, x)| !x.is(0.0));
         let (entries, values): (_, Vec<Expr>) = jacobian.unzip();
-        Self { states, rates, couplings, forced, jacobian: Tape::compile(&values), entries }
+        let (jacobian, marks) = (Tape::compile(&values), Marks::new(traced, &[]));
+        Self { states, rates, couplings, forced, jacobian, entries, marks }
     }
 }
 
@@ -56,7 +59,8 @@ impl Recipe for Compiled {
     fn equations(&self, simd: SimdLevel) -> Box<dyn Equations + Send + '_> {
         let results = vec![Lanes::ZERO; self.states + self.couplings.len() + self.forced.len()];
         let (rates, jacobian) = (self.rates.machine(simd), self.jacobian.machine(simd));
-        Box::new(Machines { system: self, simd, rates, jacobian, results })
+        let marks = self.marks.tape.machine(simd);
+        Box::new(Machines { system: self, simd, rates, jacobian, marks, results })
     }
 
     fn cost(&self) -> usize {
@@ -69,6 +73,7 @@ struct Machines<'a> {
     simd: SimdLevel,
     rates: Machine<'a>,
     jacobian: Machine<'a>,
+    marks: Machine<'a>,
     results: Vec<Lanes>,
 }
 
@@ -102,5 +107,9 @@ impl Equations for Machines<'_> {
 
     fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask) {
         self.jacobian.run(point, entries, lanes);
+    }
+
+    fn pieces(&mut self, point: &[Lanes], lanes: Mask) -> [Piece; LANES] {
+        self.system.marks.read(&mut self.marks, point, lanes)
     }
 }

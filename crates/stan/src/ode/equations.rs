@@ -3,8 +3,10 @@
 //! The unknowns are the states, then a column of their derivatives for each varied quantity.
 //! A point holds the time, the parameters and then the unknowns.
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_graph::{Expr, gradient};
+
+use super::marks::Piece;
 
 /// The functions of a point that a solver evaluates.
 pub trait Equations {
@@ -13,6 +15,9 @@ pub trait Equations {
 
     /// The derivatives of the rates that the solver's [`Entry`]s name.
     fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask);
+
+    /// The smooth piece of the system in which the time lies.
+    fn pieces(&mut self, point: &[Lanes], lanes: Mask) -> [Piece; LANES];
 }
 
 /// What each group of lanes makes its own [`Equations`] from.

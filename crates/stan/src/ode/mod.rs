@@ -7,11 +7,13 @@ mod compiled;
 mod dormand_prince;
 mod equations;
 mod lu;
+mod marks;
 mod paths;
 mod problem;
 mod rosenbrock;
 mod solver;
 mod stages;
+mod switches;
 #[cfg(test)]
 mod tests;
 mod trace;

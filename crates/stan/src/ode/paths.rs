@@ -8,6 +8,7 @@ use mcmc_graph::{Expr, Graph, Substitution, Tape};
 
 use super::Call;
 use super::equations::{Entry, Equations, Recipe, Traced};
+use super::marks::{Marks, Piece};
 use super::trace::trace;
 use crate::context::Context;
 use crate::stack::{NoThread, on_large_stack};
@@ -27,6 +28,7 @@ struct Path {
     guard: Tape,
     rates: Tape,
     jacobian: Tape,
+    marks: Marks,
 }
 
 impl Branching {
@@ -48,7 +50,9 @@ impl Branching {
         let rates = traced.rates_with(self.columns);
         let jacobian = traced.jacobian(if self.call.stiff { &rates } else { &[] });
         let alike = context.decisions.iter().map(|&(x, value)| x.equals(value));
+        let decisions: Vec<Expr> = context.decisions.iter().map(|decision| decision.0).collect();
         Path {
+            marks: Marks::new(&traced, &decisions),
             guard: Tape::compile(&[alike.fold(Expr::ONE, Expr::and)]),
             jacobian: Tape::compile(&jacobian.map(|(_, value)| value).collect::<Vec<_>>()),
             rates: Tape::compile(&rates),
@@ -62,8 +66,7 @@ impl Recipe for Branching {
     }
 
     fn equations(&self, simd: SimdLevel) -> Box<dyn Equations + Send + '_> {
-        let (paths, results) = (Vec::new(), Vec::new());
-        Box::new(Explorer { system: self, simd, paths, recent: [0; LANES], results })
+        Box::new(Explorer { system: self, simd, paths: Vec::new(), recent: [0; LANES] })
     }
 
     fn cost(&self) -> usize {
@@ -78,7 +81,6 @@ struct Explorer<'a> {
     paths: Vec<Path>,
     /// The path that each lane took last. Its next is usually that one, or one found near it.
     recent: [usize; LANES],
-    results: Vec<Lanes>,
 }
 
 impl Explorer<'_> {
@@ -107,18 +109,27 @@ impl Explorer<'_> {
         (self.paths.len() - 1, Mask::lane(lane))
     }
 
-    fn run(&mut self, tape: fn(&Path) -> &Tape, point: &[Lanes], to: &mut [Lanes], lanes: Mask) {
-        self.results.resize(to.len(), Lanes::ZERO);
+    /// Visits each path that some of `lanes` take, with those lanes.
+    fn each_path(&mut self, point: &[Lanes], lanes: Mask, mut visit: impl FnMut(&Path, Mask)) {
         let mut waiting = lanes;
         while let Some(lane) = waiting.iter().next() {
             let (place, takers) = self.find(point, lane, waiting);
-            tape(&self.paths[place]).machine(self.simd).run(point, &mut self.results, takers);
-            for lane in takers.iter() {
-                to.iter_mut().zip(&self.results).for_each(|(to, from)| to[lane] = from[lane]);
-                self.recent[lane] = place;
-            }
+            visit(&self.paths[place], takers);
+            takers.iter().for_each(|lane| self.recent[lane] = place);
             waiting &= !takers;
         }
+    }
+
+    fn run(&mut self, tape: fn(&Path) -> &Tape, point: &[Lanes], to: &mut [Lanes], lanes: Mask) {
+        let simd = self.simd;
+        self.each_path(point, lanes, |path, takers| {
+            let mut machine = tape(path).machine(simd);
+            machine.run(point, &mut [], takers);
+            for (number, to) in to.iter_mut().enumerate() {
+                let from = machine.output(number);
+                takers.iter().for_each(|lane| to[lane] = from[lane]);
+            }
+        });
     }
 }
 
@@ -129,5 +140,14 @@ impl Equations for Explorer<'_> {
 
     fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask) {
         self.run(|path| &path.jacobian, point, entries, lanes);
+    }
+
+    fn pieces(&mut self, point: &[Lanes], lanes: Mask) -> [Piece; LANES] {
+        let (mut pieces, simd) = ([Piece::default(); LANES], self.simd);
+        self.each_path(point, lanes, |Path { marks, .. }, takers| {
+            let found = marks.read(&mut marks.tape.machine(simd), point, takers);
+            takers.iter().for_each(|lane| pieces[lane] = found[lane]);
+        });
+        pieces
     }
 }

@@ -12,6 +12,7 @@ use super::equations::{Entry, Equations};
 use super::problem::Problem;
 use super::rosenbrock::Rosenbrock;
 use super::stages::{Stages, copy_lanes};
+use super::switches::Switches;
 
 pub struct Solver<'a> {
     problem: &'a Problem,
@@ -21,6 +22,7 @@ pub struct Solver<'a> {
     /// The unknowns at each time.
     solution: Vec<Lanes>,
     interpolated: Vec<Lanes>,
+    switches: Switches,
 }
 
 /// Where each lane is among the times.
@@ -48,6 +50,7 @@ impl<'a> Solver<'a> {
             stiff: problem.stiff.then(|| Rosenbrock::new(problem.states, unknowns, entries)),
             solution: vec![Lanes::ZERO; unknowns * problem.times],
             interpolated: vec![Lanes::ZERO; unknowns],
+            switches: Switches::default(),
         }
     }
 
@@ -68,6 +71,7 @@ impl<'a> Solver<'a> {
         let lanes =
             lanes & Mask::from_fn(|lane| inputs[Problem::WANTED][lane] != 0.0 && in_order(lane));
         self.start(equations, inputs, lanes);
+        self.switches.find(equations, &mut self.stages.point, times[times.len() - 1], lanes);
         let sound =
             dispatch!(self.simd.level(), simd => self.march(simd, equations, inputs, lanes));
 
@@ -129,17 +133,22 @@ impl<'a> Solver<'a> {
         let mut proposed = (times[0].load(simd) - time) * 0.01;
         let (mut finished, mut just_rejected) = (Mask::NONE, Mask::NONE);
         let (allowed, mut attempts) = (work::allowance().load(simd), zero);
+        let mut switch = self.switches.pass(Mask::NONE);
 
         while running.any() {
             work::poll();
             attempts = running.load(simd).select(attempts + 1.0, attempts);
             // An interpolant is unreliable for stiff components, so that method visits each time.
             let stop = if self.stiff.is_some() { schedule.due.load(simd) } else { last };
+            let (before_switch, after_switch) = (switch[0].load(simd), switch[1].load(simd));
+            let switches_first = before_switch.simd_le(stop);
+            let stop = switches_first.select(before_switch, stop);
             let least = time.abs() * (4.0 * f64::EPSILON) + span * 1e-30;
             proposed = greater(proposed, least);
             let arrives = (time + proposed).simd_ge(stop);
-            let step = running.load(simd).select(arrives.select(stop - time, proposed), zero);
-            let end = arrives.select(stop, time + step);
+            let rest = greater(stop - time, zero);
+            let step = running.load(simd).select(arrives.select(rest, proposed), zero);
+            let end = arrives.select(switches_first.select(after_switch, stop), time + step);
             match &mut self.stiff {
                 Some(method) => method.attempt(&mut self.stages, equations, time, step, running),
                 None => dormand_prince::attempt(&mut self.stages, equations, time, step, running),
@@ -152,6 +161,11 @@ impl<'a> Solver<'a> {
             self.record(&mut schedule, [time, step, end], accepted);
             self.accept(simd, accepted);
             time = accepted.load(simd).select(end, time);
+            let switched = accepted & (arrives & switches_first).into();
+            if switched.any() {
+                switch = self.switches.pass(switched);
+                self.restart(equations, time, switched);
+            }
 
             let mut next = step * growth(error);
             next = just_rejected.load(simd).select(-greater(-next, -step), next);
@@ -167,6 +181,15 @@ impl<'a> Solver<'a> {
         }
         work::spend(attempts.into());
         finished
+    }
+
+    /// Replaces stage 0, which the step before a switch has left, by the rates after it.
+    #[inline(always)]
+    fn restart<S: Simd>(&mut self, equations: &mut dyn Equations, time: f64x8<S>, lanes: Mask) {
+        self.stages.stay(time.into());
+        self.stages.evaluate(equations, 1, lanes);
+        let [first, second, ..] = &mut self.stages.slopes;
+        copy_lanes(time.simd, lanes, second, first);
     }
 
     /// The greatest error as a multiple of its tolerance, or NaN if something is not finite.
@@ -200,7 +223,9 @@ impl<'a> Solver<'a> {
             let unknowns = if self.stiff.is_some() {
                 self.stages.proposal()
             } else {
+                // A time within the rounding of a switch lies just beyond the step.
                 let fraction = (due - start) / step;
+                let fraction = fraction.simd_lt(1.0).select(fraction, f64x8::splat(due.simd, 1.0));
                 dormand_prince::interpolate(&self.stages, step, fraction, &mut self.interpolated);
                 &self.interpolated
             };

@@ -86,6 +86,14 @@ fn a_fatal_error_ends_the_run_and_removes_no_state() {
 }
 
 #[test]
+fn a_quotient_reaches_the_end_of_its_range() {
+    let text =
+        "parameters { int<lower=47, upper=49> k; } model { if (k / 49.0 < 1) reject(\"low\"); }";
+    let run = sample(&compile(text, Method::Gibbs), 0, 5);
+    assert!(run.column("k").unwrap().concat().iter().all(|&k| k == 49.0));
+}
+
+#[test]
 fn an_improper_conditional_is_named() {
     let message = failure("parameters { real a; real unused; } model { a ~ std_normal(); }");
     assert!(message.contains("`unused`") && message.contains("improper"), "{message}");

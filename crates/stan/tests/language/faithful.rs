@@ -125,3 +125,107 @@ fn an_index_that_parameters_put_out_of_range_rejects_on_either_path() {
         assert_eq!(stored[1].0.map(f64::is_nan), POINTS.map(|x| x > 3.0));
     }
 }
+
+/// The log density and its slope at `x`, in a lane beside others that are at 1.
+fn at(body: &str, x: f64) -> (f64, f64) {
+    let (model, mut points) = (compile(&model_of_x("", body)), [1.0; LANES]);
+    let alone = density(&model, points).unwrap();
+    points[3] = x;
+    let (values, slopes) = density(&model, points).unwrap();
+    assert_eq!((values[0], slopes[0]), (alone.0[0], alone.1[0]), "{body}");
+    (values[3], slopes[3])
+}
+
+#[test]
+fn counts_without_overdispersion_reach_their_limits() {
+    let data =
+        "array[32] int y; vector[32] m = linspaced_vector(32, 1, 3); for (n in 1:32) y[n] = n % 4;";
+    for (term, limit) in [
+        ("neg_binomial_2_lpmf(y | m, exp(x))", "poisson_lpmf(y | m)"),
+        ("neg_binomial_2_log_lpmf(y | log(m), exp(x))", "poisson_lpmf(y | m)"),
+        ("beta_binomial_lpmf(y | 5, exp(x) * m, exp(x))", "binomial_lpmf(y | 5, m ./ (1 + m))"),
+        ("student_t_lpdf(m | exp(x), 0, 1)", "std_normal_lpdf(m)"),
+        ("exp_mod_normal_lpdf(m | 0, 1, exp(x))", "std_normal_lpdf(m)"),
+        ("pareto_type_2_lpdf(m | 0, exp(x), exp(x))", "exponential_lpdf(m | 1)"),
+        ("dirichlet_multinomial_lpmf({40, 60} | exp(x) * [1, 1]')", "binomial_lpmf(40 | 100, 0.5)"),
+    ] {
+        for x in [30.0, 40.0, 200.0] {
+            let (gap, slope) = at(&format!("{data} target += {term} - {limit};"), x);
+            assert!(gap.abs() < 1e-9 && slope.abs() < 1e-9, "{term} at {x}: {gap}, {slope}");
+        }
+    }
+}
+
+#[test]
+fn tails_reach_their_limits() {
+    for (term, limit) in [
+        ("neg_binomial_2_lccdf(0 | 5, exp(-x))", "log(log(5) + x) - x"),
+        ("neg_binomial_2_lccdf(12 | 5, exp(x))", "poisson_lccdf(12 | 5)"),
+        ("beta_neg_binomial_lcdf(3 | 2, exp(x), exp(x))", "neg_binomial_lcdf(3 | 2, 1)"),
+        ("beta_neg_binomial_lccdf(30 | 2, exp(x), exp(x))", "neg_binomial_lccdf(30 | 2, 1)"),
+        ("student_t_lcdf(-2.5 | exp(x), 0, 1)", "std_normal_lcdf(-2.5)"),
+        ("beta_lcdf(0.5 | exp(x), exp(x))", "log(0.5)"),
+        ("gamma_lcdf(1 | exp(x), exp(x))", "log(0.5)"),
+    ] {
+        for x in [30.0, 40.0] {
+            let (gap, slope) = at(&format!("target += {term} - ({limit});"), x);
+            assert!(gap.abs() < 1e-6 && slope.abs() < 1e-6, "{term} at {x}: {gap}, {slope}");
+        }
+    }
+}
+
+/// A series serves up to a shape of 1e8, and a normal approximation from there on.
+#[test]
+fn the_two_ways_to_a_tail_at_a_huge_shape_agree() {
+    for term in [
+        "gamma_lcdf(x - 3e4 | x, 1)",
+        "gamma_lccdf(x + 9e4 | x, 1)",
+        "beta_lcdf(0.24995 | x, 3 * x)",
+        "beta_lccdf(0.7501 | 3 * x, x)",
+    ] {
+        let [below, above] = [1e8 - 1.0, 1e8 + 1.0].map(|x| at(&format!("target += {term};"), x).0);
+        assert!((above / below - 1.0).abs() < 1e-6, "{term}: {below}, {above}");
+    }
+}
+
+#[test]
+fn a_density_at_its_mean_grows_as_the_root_of_a_huge_shape() {
+    for statement in [
+        "2 ~ gamma(exp(x), exp(x) / 2);",
+        "2 ~ inv_gamma(exp(x), exp(x) * 2);",
+        "0.5 ~ beta(exp(x), exp(x));",
+        "0.25 ~ beta_proportion(0.25, exp(x));",
+        "[0.5, 0.5]' ~ dirichlet(exp(x) * [1, 1]');",
+    ] {
+        // The first point has the plain formula, and the others the careful one.
+        let near = at(statement, 10.0).0;
+        for x in [12.0, 40.0, 200.0] {
+            let (value, slope) = at(statement, x);
+            let is_right =
+                (value - near - 0.5 * (x - 10.0)).abs() < 1e-4 && (slope - 0.5).abs() < 1e-4;
+            assert!(is_right, "{statement} at {x}: {near}, {value}, {slope}");
+        }
+    }
+}
+
+#[test]
+fn a_hidden_state_is_not_lost_to_underflow() {
+    let stays = "[[1, 0], [0, 1]]";
+    for (arguments, slope) in [
+        (format!("[[-x, 0], [0, 0]], {stays}, [1, 0]'"), -1.0),
+        ("[[-x, 0], [0, 0]], [[0.5, 0.5], [0.5, 0.5]], [1, 0]'".into(), -1.0),
+        (format!("[[-x, 0], [0, -2 * x]], {stays}, [0.5, 0.5]'"), -1.0),
+        ("[[0, -2 * x], [-2 * x, 0]], [[1 - exp(-x), exp(-x)], [0.5, 0.5]], [1, 0]'".into(), -1.0),
+    ] {
+        let body = format!("target += hmm_marginal({arguments});");
+        let (near, far) = (at(&body, 100.0), at(&body, 800.0));
+        assert!(
+            is_close(far.0 - near.0, 700.0 * slope) && is_close(far.1, slope),
+            "{body}: {far:?}"
+        );
+    }
+    let arguments = format!("[[-800, 0], [0, -1600]], {stays}, [0.5, 0.5]'");
+    let statements =
+        format!("print(hmm_hidden_state_prob({arguments}), hmm_latent_rng({arguments}));");
+    assert_eq!(run("", &statements), "[[1,1],[0,0]][1,1]");
+}

@@ -74,3 +74,14 @@ fn a_truncation_names_the_function_that_it_lacks() {
     let text = model_of_x("real own_lpdf(real y) { return y; }", "x ~ own() T[0, ];");
     assert_refused(&text, "this truncation needs `own_lccdf`");
 }
+
+#[test]
+fn both_bounds_may_lie_far_out_in_the_upper_tail() {
+    let text = model_of_x("", "1000.5 ~ exponential(exp(x)) T[1000, 1002];");
+    let (values, _) = density(&compile(&text), POINTS).unwrap();
+    for (lane, x) in POINTS.into_iter().enumerate() {
+        let rate = libm::exp(x);
+        let exact = x - 0.5 * rate - libm::log(-libm::expm1(-2.0 * rate));
+        assert!((values[lane] - exact).abs() < 1e-9, "at {x}: {}", values[lane]);
+    }
+}

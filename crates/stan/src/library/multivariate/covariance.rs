@@ -10,6 +10,7 @@ use super::{
 use crate::constraint::{Transform, require_structure};
 use crate::context::{Context, Outcome, check_size};
 use crate::ir::Structure;
+use crate::library::scalar::formulas::{gamma_around_mean, log_rising_factorial};
 use crate::library::sizes::{require_equal, require_positive};
 use crate::library::{Builtin, builtin};
 use crate::linear::{self, diagonal, log_diagonal, solve_lower};
@@ -69,9 +70,10 @@ impl Form {
 fn lkj(context: &mut Context, factor: &Matrix, shape: Expr, form: Form) -> Outcome {
     require_positive(context, "the shape", shape)?;
     let last = factor.rows.saturating_sub(1);
-    let log_gamma = |k: usize| (shape + 0.5 * k as f64).lgamma();
-    let normaliser =
-        (1..=last).map(|k| log_gamma(last) - log_gamma(last - k) - 0.5 * LN_PI * k as f64);
+    let normaliser = (1..=last).map(|k| {
+        let half = 0.5 * k as f64;
+        log_rising_factorial(shape + 0.5 * (last - k) as f64, half.into()) - LN_PI * half
+    });
     let each = diagonal(factor).enumerate().skip(1).map(|(i, pivot)| {
         let jacobian = if form == Factor { last - i } else { 0 };
         (2.0 * shape + (jacobian as f64 - 2.0)).mul_or_zero(pivot.log())
@@ -113,14 +115,27 @@ fn wishart(context: &mut Context, x: &[Value], law: Law, form: Form) -> Outcome 
         Inverse => (-freedom, solve_lower(&outcome, &scale)),
     };
     let log_gammas = Expr::sum((0..scale.rows).map(|k| (0.5 * (freedom - k as f64)).lgamma()));
-    let mut terms = vec![
+    // The terms that grow with the degrees of freedom.
+    let plain = vec![
         -0.5 * linear::dot(&ratio.elements, &ratio.elements),
+        signed_freedom * log_diagonal(&outcome),
         -signed_freedom * log_diagonal(&scale),
-        -(0.5 * size * LN_2 * freedom + log_gammas + 0.25 * size * (size - 1.0) * LN_PI),
+        -(0.5 * size * LN_2 * freedom + log_gammas),
     ];
+    let careful = || {
+        let column = |i: usize| {
+            let (x, below) = (0.5 * ratio[(i, i)].square(), &ratio.column(i)[i + 1..]);
+            let gamma = gamma_around_mean(x, 0.5 * (freedom - i as f64), Expr::ONE);
+            gamma + (1.0 + 0.5 * i as f64) * x.log() - 0.5 * linear::dot(below, below)
+        };
+        (0..scale.rows).map(column).sum()
+    };
+    let whole = context.at_any_shape(freedom, || plain.iter().copied().sum(), careful);
+    let mut terms = whole.map_or(plain, |whole| vec![whole]);
+    terms.push((-0.25 * size * (size - 1.0) * LN_PI).into());
     for (i, pivot) in diagonal(&outcome).enumerate() {
         let jacobian = if form == Factor { size - i as f64 } else { 0.0 };
-        terms.push((signed_freedom + (jacobian - size - 1.0)) * pivot.log());
+        terms.push((jacobian - size - 1.0) * pivot.log());
         terms.extend((form == Factor).then_some(Expr::constant(LN_2)));
     }
     density(context, terms)

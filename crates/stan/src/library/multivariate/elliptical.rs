@@ -7,6 +7,7 @@ use super::{
     Factoring, LN_PI, chi_draw, density, found_factor, given_factor, normal_draw, paired, vectors,
 };
 use crate::context::{Context, Outcome, check_size};
+use crate::library::scalar::formulas::log_rising_factorial;
 use crate::library::sizes::{require_equal, require_positive};
 use crate::library::{Builtin, builtin};
 use crate::linear::{self, log_diagonal, solve_lower, transpose};
@@ -134,7 +135,7 @@ fn student(context: &mut Context, x: &[Value], factoring: Factoring) -> Outcome 
     let (half_size, count) = (0.5 * factor.rows as f64, standard.cols as f64);
     let power = 0.5 * freedom + half_size;
     let shared = [
-        power.lgamma() - (0.5 * freedom).lgamma() - half_size * freedom.log(),
+        log_rising_factorial(0.5 * freedom, half_size.into()) - half_size * freedom.log(),
         (-half_size * LN_PI).into(),
         -log_diagonal(&factor),
     ];

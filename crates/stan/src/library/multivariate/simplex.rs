@@ -6,6 +6,7 @@ use super::{density, log_gamma_draw, paired, vectors};
 use crate::constraint::{log_softmax, require_structure};
 use crate::context::{Context, Outcome};
 use crate::ir::Structure;
+use crate::library::scalar::formulas::{dirichlet_around_mean, log_rising_factorial};
 use crate::library::sizes::{require_elements, require_equal, require_positive};
 use crate::library::univariate::sampling::binomial;
 use crate::library::{Builtin, builtin};
@@ -75,8 +76,13 @@ fn dirichlet(context: &mut Context, x: &[Value]) -> Outcome {
     require_concentrations(context, &x[1])?;
     let mut terms = Vec::new();
     for [shares, alpha] in paired(&x[0], &x[1])? {
-        terms.extend(shares.iter().zip(alpha).map(|(p, &a)| (a - 1.0).mul_or_zero(p.log())));
-        terms.push(total(alpha).lgamma() - Expr::sum(alpha.iter().map(|a| a.lgamma())));
+        let (parts, sum) = (shares.iter().copied().zip(alpha.iter().copied()), total(alpha));
+        let each = parts.clone().map(|(p, a)| (a - 1.0).mul_or_zero(p.log()));
+        let normaliser = sum.lgamma() - Expr::sum(alpha.iter().map(|a| a.lgamma()));
+        let plain: Vec<Expr> = each.chain([normaliser]).collect();
+        let whole =
+            context.at_any_shape(sum, || total(&plain), || dirichlet_around_mean(parts, sum));
+        terms.extend(whole.map_or(plain, |whole| vec![whole]));
     }
     density(context, terms)
 }
@@ -98,9 +104,9 @@ fn dirichlet_multinomial(context: &mut Context, x: &[Value]) -> Outcome {
     let alpha = x[1].elements();
     let counts = counts(context, &x[0], alpha.len())?;
     require_concentrations(context, &x[1])?;
-    let rising = |a: Expr, n: Expr| if n.is(0.0) { n } else { (a + n).lgamma() - a.lgamma() };
-    let each = alpha.iter().zip(&counts).map(|(&a, &n)| rising(a, n));
-    density(context, each.chain([-rising(total(alpha), total(&counts)), log_arrangements(&counts)]))
+    let each = alpha.iter().zip(&counts).map(|(&a, &n)| log_rising_factorial(a, n));
+    let all = log_rising_factorial(total(alpha), total(&counts));
+    density(context, each.chain([-all, log_arrangements(&counts)]))
 }
 
 /// Each category takes a binomial share of the trials that are left.

@@ -2,7 +2,11 @@
 
 use std::f64::consts::LN_2;
 
+use mcmc_core::special::HALF_LN_TAU;
 use mcmc_graph::Expr;
+
+/// From here on, Stirling's series needs one term for twelve decimals.
+const STIRLING_FROM: f64 = 2000.0;
 
 /// [`Expr::select`], building only the side that a constant `test` picks.
 #[inline]
@@ -76,7 +80,36 @@ pub fn log_rising_factorial(x: Expr, n: Expr) -> Expr {
     let grows = n.as_constant().is_some_and(|n| n > 0.0);
     let stirling =
         || (x - 0.5) * (n / x).log1p() + n * (end.log() - 1.0 - (x * end).recip() / 12.0);
-    branch(if grows { x } else { x.min(end) }.gt(2000.0), stirling, || end.lgamma() - x.lgamma())
+    branch(if grows { x } else { x.min(end) }.gt(STIRLING_FROM), stirling, || {
+        end.lgamma() - x.lgamma()
+    })
+}
+
+/// log(xˣ e⁻ˣ / Γ(x))
+pub fn log_gamma_peak(x: Expr) -> Expr {
+    let stirling = || 0.5 * x.log() - HALF_LN_TAU - x.recip() / 12.0;
+    branch(x.gt(STIRLING_FROM), stirling, || x * x.log() - x - x.lgamma())
+}
+
+/// The log density of a gamma distribution, as its fall from the mean, so that no large terms
+/// cancel (Loader 2000).
+pub fn gamma_around_mean(y: Expr, shape: Expr, rate: Expr) -> Expr {
+    let scale = rate / shape;
+    let ratio = y * scale;
+    let excess = ratio - 1.0;
+    let series = || {
+        let step = |sum: Expr, power: i32| -1.0 / f64::from(power) - excess * sum;
+        excess.square() * (2..10).rev().fold(Expr::ZERO, step)
+    };
+    let log_ratio = || branch(ratio.gt(0.01), || ratio.log(), || y.log() + scale.log());
+    let fall = branch(excess.abs().lt(0.01), series, || log_ratio() - excess);
+    (shape - 1.0).mul_or_zero(fall) - excess + scale.log() + log_gamma_peak(shape)
+}
+
+/// The log density of a Dirichlet distribution in the same way, from each share and concentration.
+pub fn dirichlet_around_mean(parts: impl IntoIterator<Item = (Expr, Expr)>, total: Expr) -> Expr {
+    let each = parts.into_iter().map(|(share, alpha)| gamma_around_mean(share, alpha, total));
+    each.fold(-log_gamma_peak(total), |sum, term| sum + term)
 }
 
 /// The logarithm of the beta function.

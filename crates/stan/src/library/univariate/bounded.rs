@@ -6,12 +6,12 @@ use mcmc_core::special::HALF_LN_TAU;
 use mcmc_graph::Expr;
 
 use super::domain::Domain::*;
-use super::family::{Family, families};
+use super::family::{Concentrated, Family, families};
 use super::sampling;
 use super::side::Side;
 use super::terms::{Terms, terms, within};
 use crate::library::Builtin;
-use crate::library::scalar::formulas::{branch, logit};
+use crate::library::scalar::formulas::{branch, dirichlet_around_mean, logit};
 use crate::library::scalar::special::{log_bessel_i_scaled, sin, von_mises_log_arc};
 
 pub static TABLE: &[Builtin] = families! {
@@ -50,6 +50,10 @@ const BETA: Family<2> = Family {
     variate: Unit,
     parameters: [("alpha", Positive), ("beta", Positive)],
     density: |y, [alpha, beta]| beta_density(y, alpha, beta, alpha + beta),
+    concentrated: Some(Concentrated {
+        shape: |[alpha, beta]| alpha + beta,
+        density: |y, [a, b]| dirichlet_around_mean([(y, a), (1.0 - y, b)], a + b),
+    }),
     tail: |y, [alpha, beta], side| side.beta(alpha, beta, logit(y)),
     draw: |stream, [alpha, beta]| sampling::beta(stream, alpha, beta),
     ..Family::BLANK
@@ -59,6 +63,12 @@ const BETA_PROPORTION: Family<2> = Family {
     variate: Unit,
     parameters: [("mu", Unit), ("kappa", Positive)],
     density: |y, [mu, kappa]| beta_density(y, mu * kappa, (1.0 - mu) * kappa, kappa),
+    concentrated: Some(Concentrated {
+        shape: |[_, kappa]| kappa,
+        density: |y, [mu, kappa]| {
+            dirichlet_around_mean([(y, mu * kappa), (1.0 - y, (1.0 - mu) * kappa)], kappa)
+        },
+    }),
     tail: |y, [mu, kappa], side| side.beta(mu * kappa, (1.0 - mu) * kappa, logit(y)),
     draw: |stream, [mu, kappa]| sampling::beta(stream, mu * kappa, (1.0 - mu) * kappa),
     ..Family::BLANK

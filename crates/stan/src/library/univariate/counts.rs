@@ -81,7 +81,10 @@ const BETA_NEG_BINOMIAL: Family<3> = Family {
     variate: Count,
     parameters: [("r", Positive), ("alpha", Positive), ("beta", Positive)],
     density: |n, [r, alpha, beta]| {
-        arrangements(n, r) + lbeta(beta + n, alpha + r) - lbeta(beta, alpha)
+        // It is symmetric in these two, and the terms that cancel grow with the first alone.
+        let (less, more) = (r.lt(beta).select(r, beta), r.lt(beta).select(beta, r));
+        arrangements(n, r) + log_rising_factorial(beta, n) + log_rising_factorial(alpha, less)
+            - log_rising_factorial(alpha + more, less + n)
     },
     tail: |n, [r, alpha, beta], side| match side {
         Side::Lower => beta_neg_binomial_lcdf(n, r, alpha, beta),

@@ -17,6 +17,11 @@ pub const VARIATE: &str = "the outcome";
 /// A condition between arguments, with what to say when it fails.
 type Rule<F> = Option<(&'static str, F)>;
 
+pub struct Concentrated<const P: usize> {
+    pub shape: fn([Expr; P]) -> Expr,
+    pub density: fn(Expr, [Expr; P]) -> Expr,
+}
+
 /// A family with `P` parameters.
 pub struct Family<const P: usize> {
     pub variate: Domain,
@@ -27,6 +32,8 @@ pub struct Family<const P: usize> {
     pub support: Rule<fn(Expr, [Expr; P]) -> Expr>,
     /// The log density or mass.
     pub density: fn(Expr, [Expr; P]) -> Terms,
+    /// What replaces it at a large shape, if it then cancels.
+    pub concentrated: Option<Concentrated<P>>,
     /// The logarithm of a tail probability.
     pub tail: fn(Expr, [Expr; P], Side) -> Expr,
     /// A draw. It must return for any parameters, valid or not.
@@ -41,6 +48,7 @@ impl<const P: usize> Family<P> {
         relation: None,
         support: None,
         density: |_, _| terms(Expr::NAN),
+        concentrated: None,
         tail: |_, _, _| Expr::NAN,
         draw: |_, _| f64::NAN,
     };
@@ -58,7 +66,12 @@ impl<const P: usize> Family<P> {
                     format!("{VARIATE} is {y}, but {rule}; {}", self.describe(parameters))
                 })?;
             }
-            Ok((self.density)(y, parameters))
+            let plain = (self.density)(y, parameters);
+            let whole = self.concentrated.as_ref().and_then(|Concentrated { shape, density }| {
+                let careful = || density(y, parameters);
+                context.at_any_shape(shape(parameters), || plain.total(false), careful)
+            });
+            Ok(whole.map_or(plain, terms))
         })?;
         // Stan skips a statement on data alone, also if the data are impossible under it.
         let is_data = |x: &Value| x.scalars().iter().all(|x| x.is_constant());

@@ -6,12 +6,12 @@ use mcmc_graph::Expr;
 
 use super::domain::Domain::*;
 use super::domain::{is_non_negative, is_positive};
-use super::family::{Family, families};
+use super::family::{Concentrated, Family, families};
 use super::sampling;
 use super::side::Side;
 use super::terms::{Terms, terms, within};
 use crate::library::Builtin;
-use crate::library::scalar::formulas::{branch, log_inv_logit};
+use crate::library::scalar::formulas::{branch, gamma_around_mean, log_inv_logit};
 
 pub static TABLE: &[Builtin] = families! {
     lognormal(reals | reals, reals) = LOGNORMAL: lpdf cdf lcdf lccdf rng;
@@ -59,6 +59,10 @@ const GAMMA: Family<2> = Family {
     variate: Positive,
     parameters: [("alpha", Positive), ("beta", Logged)],
     density: |y, [alpha, beta]| gamma_density(y, alpha, beta),
+    concentrated: Some(Concentrated {
+        shape: |[alpha, _]| alpha,
+        density: |y, [alpha, beta]| gamma_around_mean(y, alpha, beta),
+    }),
     tail: |y, [alpha, beta], side| side.gamma(alpha, beta * y),
     draw: |stream, [alpha, beta]| stream.gamma(alpha) / beta,
     ..Family::BLANK
@@ -68,6 +72,10 @@ const CHI_SQUARE: Family<1> = Family {
     variate: NonNegative,
     parameters: [("nu", Positive)],
     density: |y, [nu]| gamma_density(y, 0.5 * nu, 0.5.into()),
+    concentrated: Some(Concentrated {
+        shape: |[nu]| nu,
+        density: |y, [nu]| gamma_around_mean(y, 0.5 * nu, 0.5.into()),
+    }),
     tail: |y, [nu], side| side.gamma(0.5 * nu, 0.5 * y),
     draw: |stream, [nu]| sampling::chi_square(stream, nu),
     ..Family::BLANK
@@ -79,10 +87,19 @@ fn inv_gamma_density(y: Expr, shape: Expr, scale: Expr) -> Terms {
     })
 }
 
+fn inv_gamma_around_mean(y: Expr, shape: Expr, scale: Expr) -> Expr {
+    let inside = || gamma_around_mean(y.recip(), shape, scale) - 2.0 * y.log();
+    branch(is_positive(y), inside, || Expr::NEG_INFINITY)
+}
+
 const INV_GAMMA: Family<2> = Family {
     variate: HalfLine,
     parameters: [("alpha", Positive), ("beta", Positive)],
     density: |y, [alpha, beta]| inv_gamma_density(y, alpha, beta),
+    concentrated: Some(Concentrated {
+        shape: |[alpha, _]| alpha,
+        density: |y, [alpha, beta]| inv_gamma_around_mean(y, alpha, beta),
+    }),
     tail: |y, [alpha, beta], side| (!side).gamma(alpha, beta / y),
     draw: |stream, [alpha, beta]| beta / stream.gamma(alpha),
     ..Family::BLANK
@@ -92,6 +109,10 @@ const INV_CHI_SQUARE: Family<1> = Family {
     variate: HalfLine,
     parameters: [("nu", Positive)],
     density: |y, [nu]| inv_gamma_density(y, 0.5 * nu, 0.5.into()),
+    concentrated: Some(Concentrated {
+        shape: |[nu]| nu,
+        density: |y, [nu]| inv_gamma_around_mean(y, 0.5 * nu, 0.5.into()),
+    }),
     tail: |y, [nu], side| (!side).gamma(0.5 * nu, 0.5 / y),
     draw: |stream, [nu]| 1.0 / sampling::chi_square(stream, nu),
     ..Family::BLANK
@@ -101,6 +122,10 @@ const SCALED_INV_CHI_SQUARE: Family<2> = Family {
     variate: HalfLine,
     parameters: [("nu", Positive), ("sigma", Positive)],
     density: |y, [nu, sigma]| inv_gamma_density(y, 0.5 * nu, 0.5 * nu * sigma.square()),
+    concentrated: Some(Concentrated {
+        shape: |[nu, _]| nu,
+        density: |y, [nu, sigma]| inv_gamma_around_mean(y, 0.5 * nu, 0.5 * nu * sigma.square()),
+    }),
     tail: |y, [nu, sigma], side| (!side).gamma(0.5 * nu, 0.5 * nu * sigma.square() / y),
     draw: |stream, [nu, sigma]| nu * sigma * sigma / sampling::chi_square(stream, nu),
     ..Family::BLANK

@@ -3,6 +3,7 @@
 use std::f64::consts::{LN_2, PI};
 
 use mcmc_core::special::HALF_LN_TAU;
+use mcmc_graph::Expr;
 
 use super::domain::Domain::*;
 use super::family::{Family, families};
@@ -43,15 +44,26 @@ pub(super) const NORMAL: Family<2> = Family {
     ..Family::BLANK
 };
 
+/// The log probability that a standard normal is below `z`, and above it once an exponential with
+/// this rate is added.
+fn carried_past(z: Expr, rate: Expr) -> Expr {
+    // Near the normal limit two squares of the rate cancel, which leaves the series of Mills' ratio.
+    let gap = rate - z;
+    let series = || {
+        let t = gap.square().recip();
+        -0.5 * z.square() - HALF_LN_TAU - gap.log() - t * (1.0 - t * (2.5 - t * (37.0 / 3.0)))
+    };
+    branch(gap.gt(100.0), series, || rate * (0.5 * rate - z) + (-gap).log_phi())
+}
+
 const EXP_MOD_NORMAL: Family<3> = Family {
     parameters: [("mu", Finite), ("sigma", Positive), ("lambda", Logged)],
     density: |y, [mu, sigma, lambda]| {
-        let (z, rate) = ((y - mu) / sigma, lambda * sigma);
-        terms(rate * (0.5 * rate - z)) + (z - rate).log_phi() + lambda.log()
+        terms(carried_past((y - mu) / sigma, lambda * sigma)) + lambda.log()
     },
     tail: |y, [mu, sigma, lambda], side| {
-        let (z, rate) = ((y - mu) / sigma, lambda * sigma);
-        let carried_past = rate * (0.5 * rate - z) + (z - rate).log_phi();
+        let z = (y - mu) / sigma;
+        let carried_past = carried_past(z, lambda * sigma);
         match side {
             Side::Lower => log_diff_exp(z.log_phi(), carried_past),
             Side::Upper => (-z).log_phi().log_add_exp(carried_past),

@@ -13,6 +13,7 @@ use super::density::Density;
 use super::instance::Instance;
 use super::outputs::Outputs;
 use super::{Model, ModelError};
+use crate::formulas::Formulas;
 use crate::stack::on_large_stack;
 use crate::{Data, Program, SourceError};
 
@@ -49,7 +50,7 @@ impl GibbsModel {
         on_large_stack(|| {
             let instance = Instance::new(program, data, seed, state::bind)?;
             Graph::new().record(|| {
-                let (mut trace, mut joint) = (instance.trace()?, Joint::new());
+                let (mut trace, mut joint) = (instance.trace(Formulas::Conjugate)?, Joint::new());
                 for parameter in &trace.parameters {
                     let name = &parameter.declaration.name;
                     state::declare(&mut joint, name, &parameter.shape, &parameter.transform);

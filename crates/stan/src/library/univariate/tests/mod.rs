@@ -6,7 +6,8 @@ use mcmc_graph::{Expr, Graph};
 use super::{bounded, categorical, counts, glm, positive, trials, unbounded};
 use crate::context::{Context, Halt};
 use crate::library::reference::{
-    CONTINUOUS, Case, DISCRETE, Inputs, assert_exact, call, cases, close, folded, recorded, values,
+    CONTINUOUS, Case, DISCRETE, EXTREME, Inputs, assert_exact, call, cases, close, folded,
+    recorded, values,
 };
 use crate::value::Value;
 
@@ -40,6 +41,11 @@ fn is_density(name: &str) -> bool {
 #[test]
 fn every_density_and_tail_has_exact_values_and_gradients() {
     assert_exact(&all_cases(), names().filter(|name| !name.ends_with("_rng")));
+}
+
+#[test]
+fn densities_keep_their_digits_at_huge_and_tiny_shapes() {
+    assert_exact(&cases(EXTREME), std::iter::empty());
 }
 
 #[test]
