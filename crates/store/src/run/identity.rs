@@ -25,9 +25,13 @@ impl Identity {
         }
     }
 
-    /// Reads a checkpoint's mark, in which another sink's may follow.
+    /// Reads a checkpoint's mark. That of a pair of sinks is both theirs, and the first's length.
     pub fn from_mark(mark: &[u8]) -> Option<Self> {
-        serde_json::Deserializer::from_slice(mark).into_iter().next()?.ok()
+        let first = serde_json::Deserializer::from_slice(mark).into_iter().next()?.ok();
+        first.or_else(|| {
+            let (both, length) = mark.split_last_chunk()?;
+            Self::from_mark(both.get(u64::from_le_bytes(*length) as usize..)?)
+        })
     }
 
     /// How `later` differs, if it does.

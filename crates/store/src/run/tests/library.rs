@@ -43,3 +43,13 @@ fn a_new_directory_refuses_a_sampler_that_is_half_way() {
     write(&folder, &sampler, false).unwrap();
     assert_refused(root.path(), "lacks the draws", || write(&folder, &sampler.draws(9), true));
 }
+
+#[test]
+fn a_directory_that_was_written_beside_another_sink_is_extended() {
+    let (root, target) = (tempfile::tempdir().unwrap(), CorrelatedNormal::new(2, 0.5));
+    let writer = RunWriter::create(root.path(), Manifest::default(), model(), false).unwrap();
+    let kernel = Metropolis::new(&target);
+    short().run_into(&kernel, &mut (mcmc_engine::Memory::default(), writer)).unwrap();
+    sample_into(root.path(), &short().draws(9), &kernel).unwrap();
+    assert_eq!(stored(root.path())[1].dim(), (4, 2, 9));
+}

@@ -1,5 +1,6 @@
 mod library;
 mod ownership;
+mod ranks;
 
 use std::collections::BTreeMap;
 use std::fs;
