@@ -14,6 +14,14 @@ use crate::{log, values};
 /// Without `--vars`, a longer table shows only the worst variables.
 const TABLE_ROWS: usize = 50;
 
+/// The option of `sample` for each remedy that a warning may advise.
+const OPTIONS: [(&str, &str); 4] = [
+    ("target acceptance", "--target-accept"),
+    ("deeper trees", "--max-depth"),
+    ("longer warm-up", "--warmup"),
+    ("other starting values", "--init"),
+];
+
 #[derive(Args, Default)]
 pub struct Selection {
     /// Run directories, Stan CSV files, or tables with `chain` and `draw` columns
@@ -93,6 +101,7 @@ impl Selection {
         if let Some(depth) = draws.max_depth() {
             settings = settings.max_depth(depth);
         }
+        settings = runs.iter().fold(settings, |all, run| all.sticky_values(&run.sticky_values));
         let mut seen = BTreeSet::new();
         for notice in runs.iter().flat_map(|run| &run.notices).chain(draws.notices()) {
             if seen.insert(&notice.message) {
@@ -143,6 +152,13 @@ pub fn warn(assessment: &Assessment) {
         log::remark(&note.code, &note.message);
     }
     for warning in assessment.warnings() {
-        log::warning(&warning.code, &warning.message);
+        let advised = OPTIONS.iter().filter(|(words, _)| warning.message.contains(words));
+        let options: Vec<_> = advised.map(|&(_, option)| option).collect();
+        let help = if options.is_empty() {
+            String::new()
+        } else {
+            format!(" See {}.", options.join(", "))
+        };
+        log::warning(&warning.code, &format!("{warning}{help}"));
     }
 }

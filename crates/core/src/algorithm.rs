@@ -16,6 +16,8 @@
 //! not depend on where stretches end. [`sample_serially`] is this outline as working code.
 
 mod description;
+mod dwell;
+mod rejections;
 mod serial;
 mod stretch;
 
@@ -25,6 +27,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use description::{Choice, Evaluations, Layout, Notice, Statistic, Tuning};
+pub use dwell::Dwell;
+pub use rejections::{Approach, Rejected, Rejections};
 pub use serial::{SerialRun, sample_serially};
 pub use stretch::{Recording, Rows, Stretch, Tally};
 
@@ -33,7 +37,7 @@ use crate::target::Fault;
 
 /// The version of what algorithms save. It rises whenever a group's or a shared state changes its
 /// shape or meaning, and chains that were saved under another version warm up again.
-pub const STATE_FORMAT: u32 = 2;
+pub const STATE_FORMAT: u32 = 3;
 
 /// A way to sample one target: a kernel together with its warm-up.
 pub trait Algorithm: Sync {
@@ -105,6 +109,11 @@ pub trait Group: Send {
 
     /// The evaluations since the group was started or restored, summed over its chains.
     fn evaluations(&self) -> Evaluations;
+
+    /// What the group knows of values at which its integers may stay long, which a run waits for.
+    fn dwells(&self) -> Vec<Dwell> {
+        Vec::new()
+    }
 }
 
 /// Whether chains learn from each other in warm-up.

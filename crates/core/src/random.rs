@@ -27,6 +27,8 @@ pub enum Purpose {
     Output,
     /// Quantities that all chains share, such as random transformed data.
     Shared,
+    /// Trials on a copy of a chain, which measure and never move it.
+    Probe,
 }
 
 /// A xoshiro256++ generator (Blackman and Vigna 2021) that belongs to one chain.

@@ -5,10 +5,12 @@
 //! is the fast path: eight chains then share each instruction.
 
 pub mod builtin;
+mod cause;
 mod closure;
 mod one_chain;
 mod variable;
 
+pub use cause::{Cause, Ground};
 pub use closure::{Density, DensityValue, Differentiable};
 pub use one_chain::{Failure, Target};
 pub use variable::{Block, Variable};
@@ -42,6 +44,12 @@ pub trait LaneTarget: Send + Sync {
     /// Why the density at `point` is not finite, if the target can tell.
     fn explain_rejection(&self, _point: &[f64]) -> Option<String> {
         None
+    }
+
+    /// The same by statement, for a point that had this `log_density`.
+    fn cause_of_rejection(&self, point: &[f64], log_density: f64) -> Cause {
+        let message = self.explain_rejection(point);
+        message.map_or_else(|| Cause::from_value(log_density), |text| Cause::from_message(&text))
     }
 
     /// Why the derivative by `coordinate` at `point` is not finite, if the target can tell.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::summary::Summary;
 use crate::variable::Degeneracy;
+use crate::words::count;
 
 /// What a variable must reach to count as converged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +46,8 @@ impl Criteria {
     ///
     /// Constants pass. So do variables with a NaN or infinite draw, which more draws cannot mend.
     /// An integer that moves too seldom for R-hat and ESS passes when its mean is as precise as a
-    /// fair coin's at the target ESS, unless chains are frozen at different values.
+    /// fair coin's at the target ESS, unless chains are frozen at different values, or its rare
+    /// values last so long that the MCSE rests on too few of them.
     pub fn shortfall(&self, summary: &Summary) -> Option<Shortfall> {
         match summary.degeneracy {
             Some(Degeneracy::Constant | Degeneracy::NotFinite) => None,
@@ -63,6 +65,7 @@ impl Criteria {
         summary.integer
             && !summary.frozen_apart
             && summary.sd < 0.5
+            && summary.room_for_stays >= self.min_ess_tail
             && error <= 0.5 / self.min_ess_bulk.sqrt()
     }
 
@@ -98,6 +101,8 @@ pub enum Shortfall {
     BulkEss(f64),
     /// There are too few effective draws for its tails.
     TailEss(f64),
+    /// An integer has a [sticky value](crate::StickyValue), with only so many visits.
+    Sticky(u64),
 }
 
 impl Shortfall {
@@ -109,6 +114,7 @@ impl Shortfall {
             Self::Rhat(rhat) => (2, -rhat),
             Self::BulkEss(ess) => (3, ess),
             Self::TailEss(ess) => (4, ess),
+            Self::Sticky(visits) => (5, visits as f64),
         };
         let (left, right) = (key(self), key(other));
         left.0.cmp(&right.0).then(left.1.total_cmp(&right.1))
@@ -124,6 +130,9 @@ impl fmt::Display for Shortfall {
             Self::Rhat(rhat) => write!(formatter, "R-hat {:.3}", (rhat * 1e3).ceil() / 1e3),
             Self::BulkEss(ess) => write!(formatter, "bulk ESS {}", ess.floor()),
             Self::TailEss(ess) => write!(formatter, "tail ESS {}", ess.floor()),
+            Self::Sticky(visits) => {
+                write!(formatter, "{} to a sticky value", count(visits as usize, "visit"))
+            }
         }
     }
 }

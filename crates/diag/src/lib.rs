@@ -18,6 +18,7 @@
 //! machine: sums have a fixed order, and nothing calls the system's libm.
 
 mod autocorrelation;
+mod blame;
 mod chains;
 mod criteria;
 mod energy;
@@ -26,17 +27,24 @@ mod fft;
 mod nested;
 mod outliers;
 mod ranks;
+mod rejections;
 mod source;
+mod sticky;
 mod summary;
 mod variable;
+#[doc(hidden)]
+pub mod words;
 
 pub use autocorrelation::{autocorrelation, pooled_autocorrelation};
+pub use blame::{divergence_advice, energy_advice, flagged_rank};
 pub use criteria::{Criteria, Shortfall};
 pub use energy::Ebfmi;
 pub use nested::{rhat_nested, superchain_of};
 pub use outliers::{frozen_chains, outlying_chains};
 pub use ranks::{quantile, ranks};
+pub use rejections::{Rejection, RejectionReport};
 pub use source::{Column, InMemory, ReadError, Role, Source, map_columns};
+pub use sticky::{LONG_STAY, StickyValue};
 pub use summary::{Summary, summarize};
 pub use variable::{
     Degeneracy, ess_bulk, ess_mean, ess_tail, mcse_mean, mcse_sd, rhat, rhat_basic,

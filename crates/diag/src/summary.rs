@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::nested;
 use crate::source::{ReadError, Source, map_columns};
+use crate::sticky::{LONG_STAY, mean_stay};
 use crate::variable::{Degeneracy, Tables, Variable, is_frozen};
 
 /// The estimates and diagnostics of one scalar. An undefined value is NaN, and `null` in JSON.
@@ -52,6 +53,10 @@ pub struct Summary {
     /// Whether some of those chains differ in their value.
     #[serde(skip)]
     pub frozen_apart: bool,
+    /// For an integer that stays long when it leaves its median, how many such stays the draws have
+    /// room for. Otherwise infinite.
+    #[serde(skip)]
+    pub room_for_stays: f64,
 }
 
 impl Summary {
@@ -74,12 +79,15 @@ impl Summary {
         let variable = Variable::new(draws, tables);
         let (scaled, degeneracy) = (&variable.scaled, variable.degeneracy);
         let frozen: Vec<f64> = scaled.iter().filter(|x| is_frozen(x)).map(|x| x[0]).collect();
+        let integer = draws.iter().all(|&x| x == f64::from(x as i32));
+        let q50 = variable.quantile(0.5);
+        let stay = integer.then(|| mean_stay(draws, q50)).filter(|&stay| stay >= LONG_STAY);
         Self {
             name,
             mean: variable.mean(),
             sd: variable.sd(),
             q5: variable.quantile(0.05),
-            q50: variable.quantile(0.5),
+            q50,
             q95: variable.quantile(0.95),
             mcse_mean: variable.mcse_mean(),
             mcse_sd: variable.mcse_sd(),
@@ -90,9 +98,10 @@ impl Summary {
             rhat_basic: variable.rhat_basic(),
             rhat_nested: superchains.map(|count| nested::of_scaled(scaled, degeneracy, count)),
             degeneracy,
-            integer: draws.iter().all(|&x| x == f64::from(x as i32)),
+            integer,
             frozen_chains: frozen.len(),
             frozen_apart: frozen.iter().any(|&x| x != frozen[0]),
+            room_for_stays: stay.map_or(f64::INFINITY, |stay| draws.len() as f64 / stay),
         }
     }
 

@@ -25,6 +25,7 @@ mod checkpoint;
 mod error;
 pub mod files;
 mod handle;
+mod incidents;
 mod memory;
 #[cfg(feature = "mpi")]
 pub mod mpi;

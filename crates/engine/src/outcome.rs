@@ -1,7 +1,7 @@
 //! How a run went.
 
-use mcmc_core::algorithm::{Evaluations, Notice, Statistic, Tally, Tuning};
-use mcmc_diag::{Shortfall, Summary};
+use mcmc_core::algorithm::{Evaluations, Notice, Rejected, Statistic, Tally, Tuning};
+use mcmc_diag::{Shortfall, StickyValue, Summary};
 use serde::{Deserialize, Serialize};
 
 /// Where a run stands.
@@ -68,6 +68,10 @@ pub struct Outcome {
     pub statistics: Vec<Statistic>,
     /// The totals over every transition after warm-up, by chain and then statistic.
     pub tallies: Vec<Vec<Tally>>,
+    /// The points that the target rejected after warm-up, by statement.
+    pub rejections: Vec<Rejected>,
+    /// The values at which the kernel has found integers to stay long.
+    pub sticky_values: Vec<StickyValue>,
     /// The scalars that kept the run from converging, the gravest first.
     pub shortfalls: Vec<(String, Shortfall)>,
     /// The summaries that the last check computed in this process, in column order.

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use mcmc_diag::{Column, Criteria, Ebfmi, ReadError, Role, Source, Summary};
+use mcmc_diag::{
+    Column, Criteria, Ebfmi, ReadError, Role, Source, StickyValue, Summary, divergence_advice,
+    energy_advice,
+};
 use ndarray::{Array3, ArrayView2, ArrayView3, Axis, s};
 
 use crate::{Memory, Outcome, Phase, Plan, Status};
@@ -18,6 +21,7 @@ pub struct Run {
     statistics: usize,
     chain_ids: Vec<usize>,
     superchains: Option<usize>,
+    criteria: Criteria,
     warmup: Array3<f64>,
     values: Array3<f64>,
     summary: OnceLock<Vec<Summary>>,
@@ -32,6 +36,7 @@ impl Run {
             statistics: plan.statistics.len(),
             chain_ids: plan.local_chains.clone().map(|chain| chain as usize + 1).collect(),
             superchains: plan.superchains.filter(|_| plan.ranks == 1),
+            criteria: Criteria::new(plan.settings.target_ess),
             warmup: memory.values(Phase::Warmup),
             values: memory.values(Phase::Sampling),
             summary: OnceLock::new(),
@@ -73,7 +78,10 @@ impl Run {
         let mut known = self.outcome.summaries.iter().peekable();
         let summarize = |(column, draws): (&Column, ArrayView2<'_, f64>)| {
             let checked = known.next_if(|summary| summary.name == column.name).cloned();
-            checked.unwrap_or_else(|| Summary::new(&column.name, draws, self.superchains))
+            let mut summary =
+                checked.unwrap_or_else(|| Summary::new(&column.name, draws, self.superchains));
+            StickyValue::widen(&self.outcome.sticky_values, &mut summary);
+            summary
         };
         self.columns
             .iter()
@@ -101,9 +109,14 @@ impl Run {
         if let Some((name, shortfall)) = outcome.shortfalls.first().or(shortfalls.first()) {
             warnings.push(format!("the worst parameter is {name}, with {shortfall}"));
         }
+        warnings.extend(StickyValue::warning(&outcome.sticky_values, &self.criteria));
         if outcome.divergences() > 0 {
             let count = outcome.divergences();
-            warnings.push(format!("divergent transitions ({count}) may have biased the draws"));
+            let acceptance = outcome.total("accept_stat__").map_or(f64::NAN, |tally| tally.mean());
+            let advice = divergence_advice(self, acceptance).unwrap_or_default();
+            warnings.push(format!(
+                "divergent transitions ({count}) may have biased the draws. {advice}"
+            ));
         }
         let full_trees = outcome.total("max_depth_reached__").map_or(0.0, |tally| tally.sum);
         if full_trees > 0.0 {
@@ -112,7 +125,10 @@ impl Run {
         }
         let slow = self.column("energy__").map_or(0, |x| Ebfmi::new(x).low_chains().len());
         if slow > 0 {
-            warnings.push(format!("chains with a low E-BFMI ({slow}) may have missed the tails"));
+            let advice = energy_advice(self).unwrap_or_default();
+            warnings.push(format!(
+                "chains with a low E-BFMI ({slow}) may have missed the tails. {advice}"
+            ));
         }
         let notices = outcome.notices.iter().filter(|notice| !notice.is_note);
         warnings.extend(notices.map(|notice| notice.message.clone()));

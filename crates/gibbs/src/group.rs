@@ -1,14 +1,16 @@
 //! Eight chains that make each sweep together.
 
-use mcmc_core::algorithm::{AlgorithmError, Evaluations, Group, Stretch, encode};
+use mcmc_core::algorithm::{AlgorithmError, Dwell, Evaluations, Group, Stretch, encode};
 use mcmc_core::internal::Phase;
-use mcmc_core::lanes::{LANES, Lanes};
+use mcmc_core::lanes::{LANES, Lanes, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Evaluator, Fault};
 use mcmc_graph::Machine;
 use serde::{Deserialize, Serialize};
 
+use crate::Sweep;
 use crate::steps::{Chains, Report, Runner};
+use crate::sticky::{Bench, Probe};
 use crate::stragglers::{Region, Spreads, Watched};
 use crate::warmup::Warmup;
 
@@ -19,13 +21,17 @@ pub struct Position {
     pub streams: [Stream; LANES],
     pub output_streams: [Stream; LANES],
     pub iteration: u64,
+    pub probe: Probe,
     pub spreads: Spreads,
 }
 
 /// The chains of a [`Gibbs`](crate::Gibbs) sampler that share a thread.
 pub struct GibbsGroup<'a> {
     pub(crate) runners: Vec<Box<dyn Runner + 'a>>,
-    pub(crate) chains: Chains,
+    pub(crate) chains: Chains<'a>,
+    pub(crate) sweep: &'a Sweep,
+    pub(crate) simd: SimdLevel,
+    pub(crate) probe: Probe,
     pub(crate) output_streams: [Stream; LANES],
     pub(crate) iteration: u64,
     pub(crate) warmup: u64,
@@ -70,10 +76,14 @@ impl GibbsGroup<'_> {
                 nuts.step_size,
                 nuts.depth,
                 nuts.steps,
-                nuts.divergent,
+                nuts.diverged(),
             ]);
             self.evaluations.gradient +=
                 chains.active.iter().map(|lane| nuts.steps[lane] as u64 + 1).sum::<u64>();
+        }
+        if chains.phase == Phase::Sampling {
+            let (sweep, simd) = (self.sweep, self.simd);
+            self.probe.observe(&mut Bench { sweep, runners: &mut self.runners, chains, simd });
         }
         Ok(())
     }
@@ -84,6 +94,7 @@ impl Group for GibbsGroup<'_> {
     type Report = Region;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        std::mem::swap(&mut self.chains.rejections, &mut stretch.rejections);
         while stretch.begin_all() {
             self.sweep()?;
             let Some(row) = stretch.finish_all(&self.statistics) else { continue };
@@ -95,6 +106,7 @@ impl Group for GibbsGroup<'_> {
                 stretch.set_outputs(row, state);
             }
         }
+        std::mem::swap(&mut self.chains.rejections, &mut stretch.rejections);
         Ok(())
     }
 
@@ -120,6 +132,7 @@ impl Group for GibbsGroup<'_> {
             streams: self.chains.streams.clone(),
             output_streams: self.output_streams.clone(),
             iteration: self.iteration,
+            probe: self.probe.clone(),
             spreads: self.spreads.clone(),
         };
         let tunings: Result<Vec<_>, _> = self.runners.iter().map(|runner| runner.save()).collect();
@@ -128,5 +141,9 @@ impl Group for GibbsGroup<'_> {
 
     fn evaluations(&self) -> Evaluations {
         self.evaluations
+    }
+
+    fn dwells(&self) -> Vec<Dwell> {
+        self.probe.dwells()
     }
 }

@@ -30,6 +30,7 @@ mod plan;
 mod sampler;
 mod start;
 mod steps;
+mod sticky;
 mod stragglers;
 mod structure;
 mod sweep;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use mcmc_core::algorithm::{
-    Algorithm, AlgorithmError, Choice, Evaluations, Layout, Setup, Statistic, Tuning, decode,
+    Algorithm, AlgorithmError, Choice, Evaluations, Layout, Rejections, Setup, Statistic, Tuning,
+    decode,
 };
 use mcmc_core::internal::{Limits, Phase, Starts, Trial};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
@@ -12,6 +13,7 @@ use mcmc_core::target::{Evaluator, LaneTarget, Variable};
 
 use crate::group::{GibbsGroup, Position};
 use crate::steps::{Chains, Options, Report};
+use crate::sticky::Probe;
 use crate::stragglers::{Region, Spreads};
 use crate::warmup::Warmup;
 use crate::{Method, Sweep, Update};
@@ -113,7 +115,7 @@ impl<'t> Gibbs<'t> {
         chains: &Range<u64>,
         saved: Position,
     ) -> GibbsGroup<'_> {
-        let Position { state, streams, output_streams, iteration, spreads } = saved;
+        let Position { state, streams, output_streams, iteration, probe, spreads } = saved;
         let active = Mask::first((chains.end - chains.start) as usize);
         let options = Options { simd: setup.simd, warmup: warmup.length, limits: self.limits };
         GibbsGroup {
@@ -124,7 +126,12 @@ impl<'t> Gibbs<'t> {
                 active,
                 phase: Phase::Sampling,
                 report: Report::default(),
+                target: self.target,
+                rejections: Rejections::default(),
             },
+            sweep: self.sweep,
+            simd: setup.simd,
+            probe,
             output_streams,
             iteration,
             warmup: warmup.length,
@@ -186,7 +193,14 @@ impl Algorithm for Gibbs<'_> {
             setup,
             warmup,
             &chains,
-            Position { state, streams, output_streams, iteration: 0, spreads: Spreads::default() },
+            Position {
+                state,
+                streams,
+                output_streams,
+                iteration: 0,
+                probe: Probe::new(setup.seed, chains.start),
+                spreads: Spreads::default(),
+            },
         );
 
         // A sweep begins with the reals, which would forget their given values among random labels.

@@ -26,10 +26,10 @@ pub struct Start {
     integers: Vec<Integer>,
 }
 
-struct Integer {
-    place: usize,
-    lowest: f64,
-    highest: f64,
+pub struct Integer {
+    pub place: usize,
+    pub lowest: f64,
+    pub highest: f64,
 }
 
 impl Integer {
@@ -92,6 +92,15 @@ impl Start {
             terms: Tape::compile(&[vec![Expr::sum(barriers)], own_terms].concat()),
             integers,
         }
+    }
+
+    pub fn integers(&self) -> &[Integer] {
+        &self.integers
+    }
+
+    /// The log density of a state, then the sum of each integer's own terms.
+    pub fn densities(&self) -> &Tape {
+        &self.terms
     }
 
     /// Whether real numbers are given, but no integers to go with them.

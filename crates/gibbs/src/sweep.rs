@@ -104,6 +104,17 @@ impl Sweep {
         self.steps.iter().map(|step| step.cost()).sum::<usize>() + self.other_terms.cost()
     }
 
+    /// The parameter that has this place in the state, and the place's offset in it.
+    pub(crate) fn parameter_at(&self, mut place: usize) -> (&Variable, usize) {
+        for (variable, _) in &self.parameters {
+            if place < variable.len() {
+                return (variable, place);
+            }
+            place -= variable.len();
+        }
+        unreachable!("the parameters fill the state")
+    }
+
     pub(crate) fn uses(&self, update: Update) -> bool {
         self.updates().any(|(_, updates)| updates.contains(&update))
     }

@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use mcmc_diag::{Criteria, Degeneracy, Role, Shortfall, Source, Summary, summarize};
+use mcmc_diag::words::{count, grouped, label};
+use mcmc_diag::{Criteria, Degeneracy, Role, Shortfall, Source, StickyValue, Summary, summarize};
 use serde::{Serialize, Serializer};
 
 use crate::sampler::Sampler;
 use crate::selection::select;
-use crate::words::{count, grouped, label};
 use crate::{Error, Settings, Warning, digits, table, warnings};
 
 /// The judgement of a whole run.
@@ -59,6 +59,8 @@ pub struct Assessment {
     pub(crate) draws: usize,
     pub(crate) criteria: Criteria,
     has_parameters: bool,
+    /// The warning of sticky integers, which need not be among the rows.
+    pub(crate) sticky: Option<String>,
     warnings: Vec<Warning>,
     notes: Vec<Warning>,
 }
@@ -76,17 +78,22 @@ impl Assessment {
         }
         let columns: Vec<usize> = (0..all.len()).filter(|&column| wanted[column]).collect();
         let has_parameters = all.iter().any(|column| column.role == Role::Parameter);
-        let judge = |(summary, &column): (Summary, &usize)| {
+        let judge = |(mut summary, &column): (Summary, &usize)| {
             // Where no parameter was stored, the stored variables stand in, as in the stopping rule.
             let role = match all[column].role {
                 Role::Derived if !has_parameters && summary.name != "lp__" => Role::Parameter,
                 role => role,
             };
             let shortfall = match role {
-                Role::Parameter => settings.criteria.shortfall(&summary),
+                Role::Parameter => settings.criteria.shortfall(&summary).or_else(|| {
+                    let mut own =
+                        settings.sticky_values.iter().filter(|one| one.name == summary.name);
+                    own.find_map(|one| one.shortfall(&settings.criteria))
+                }),
                 Role::Derived => lenient(settings.criteria).shortfall(&summary),
                 Role::Statistic => None,
             };
+            StickyValue::widen(&settings.sticky_values, &mut summary);
             let is_parameter = role == Role::Parameter;
             let is_ordinary = summary.judged_rhat() <= settings.criteria.max_rhat
                 && summary.ess_bulk >= settings.criteria.min_ess_bulk;
@@ -103,6 +110,7 @@ impl Assessment {
             draws: source.draws(),
             criteria: settings.criteria,
             has_parameters,
+            sticky: StickyValue::warning(&settings.sticky_values, &settings.criteria),
             warnings: Vec::new(),
             notes: settings.notes.clone(),
         };
@@ -133,7 +141,10 @@ impl Assessment {
 
     /// The judgement of the run.
     pub fn verdict(&self) -> Verdict {
-        if self.parameters().any(|row| row.shortfall.is_some()) || self.never_moved() {
+        if self.parameters().any(|row| row.shortfall.is_some())
+            || self.never_moved()
+            || self.sticky.is_some()
+        {
             Verdict::NotConverged
         } else if self.warnings.is_empty() {
             Verdict::Converged
@@ -157,6 +168,11 @@ impl Assessment {
         }
         if self.never_moved() {
             return format!("Not converged: no parameter ever moved; {size}.");
+        }
+        if self.sticky.is_some() {
+            return format!(
+                "Not converged: an integer that is not stored moves too seldom; {size}."
+            );
         }
         let grounds = self.grounds();
         match self.warnings.len() {

@@ -26,7 +26,6 @@ mod settings;
 mod table;
 mod terminal;
 mod warnings;
-mod words;
 
 pub use assessment::{Assessment, Verdict};
 pub use page::{Figure, Page};

@@ -1,15 +1,10 @@
 //! Columns by the names that a user types.
 
+use mcmc_diag::words::{label, list, stem};
 use mcmc_diag::{Column, Source};
 use ndarray::{Array2, Axis};
 
 use crate::Error;
-use crate::words::{label, list};
-
-/// The name without its indices.
-pub(crate) fn stem(name: &str) -> &str {
-    name.split(['[', '.']).next().unwrap_or(name)
-}
 
 /// The indices of the columns that match `pattern`, of which there is at least one.
 pub(crate) fn select(columns: &[Column], pattern: &str) -> Result<Vec<usize>, Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcmc_diag::{Column, Criteria};
+use mcmc_diag::{Column, Criteria, StickyValue};
 
 use crate::sampler::Total;
 use crate::selection::select;
@@ -17,6 +17,7 @@ pub struct Settings {
     pub(crate) max_depth: Option<u32>,
     pub(crate) variables: Vec<String>,
     pub(crate) totals: BTreeMap<String, Vec<Total>>,
+    pub(crate) sticky_values: Vec<StickyValue>,
     pub(crate) notices: Vec<Warning>,
     pub(crate) notes: Vec<Warning>,
 }
@@ -58,6 +59,12 @@ impl Settings {
     ) -> Self {
         let totals = chains.into_iter().map(|(count, sum)| Total { count, sum });
         self.totals.insert(statistic.into(), totals.collect());
+        self
+    }
+
+    /// Adds values at which the sampler found integers to stay long, stored or not.
+    pub fn sticky_values(mut self, values: &[StickyValue]) -> Self {
+        self.sticky_values.extend_from_slice(values);
         self
     }
 

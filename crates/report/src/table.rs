@@ -1,10 +1,10 @@
 //! The summary table, whose cells the terminal and the page share.
 
 use mcmc_diag::Degeneracy;
+use mcmc_diag::words::{count, label};
 
 use crate::assessment::Judged;
 use crate::digits::{self, last_place, magnitude, plain, significant, to_place};
-use crate::words::{count, label};
 
 /// Whether the rows are judged by nested R-hat.
 pub(crate) fn is_nested(rows: &[&Judged]) -> bool {

@@ -1,12 +1,12 @@
 //! A trace and an autocorrelation plot in text.
 
+use mcmc_diag::words::{count, label};
 use mcmc_diag::{Source, pooled_autocorrelation};
 use ndarray::ArrayView2;
 
 use crate::Error;
 use crate::plot::Scale;
 use crate::selection::{read_column, select};
-use crate::words::{count, label};
 
 /// The most elements of one variable that are plotted.
 const MOST_PLOTS: usize = 8;

@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use mcmc_diag::{Degeneracy, Ebfmi, Shortfall, Source, frozen_chains, outlying_chains};
+use mcmc_diag::words::{chains, count, grouped, label, list};
+use mcmc_diag::{
+    Degeneracy, Ebfmi, Shortfall, Source, divergence_advice, energy_advice, frozen_chains,
+    outlying_chains,
+};
 use serde::Serialize;
 
 use crate::Error;
@@ -10,7 +14,6 @@ use crate::assessment::{Assessment, Judged};
 use crate::digits::significant;
 use crate::sampler::Total;
 use crate::selection::read_column;
-use crate::words::{chains, count, grouped, label, list};
 
 /// Something that casts doubt on a run. A note has the same form, and casts none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -39,16 +42,19 @@ pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<Vec<Warni
         frozen(run),
         too_short(run),
         disagreement(run, source)?,
-        divergences(run),
+        divergences(run, source)?,
+        run.sticky.as_ref().map(|message| Warning::new("sticky_integers", message)),
         low_ess(run),
         tree_depth(run),
-        low_ebfmi(run),
+        low_ebfmi(run, source)?,
         low_acceptance(run),
         not_finite(run),
         unreliable_derived(run),
     ];
     Ok(found.into_iter().flatten().collect())
 }
+
+const SUM_OUT: &str = "An integer that cannot move alone is best summed out of the model.";
 
 type Failure<'a> = (&'a Judged, Shortfall);
 
@@ -81,16 +87,19 @@ fn share(total: Total) -> String {
 }
 
 fn frozen(run: &Assessment) -> Option<Warning> {
+    let mut advice = "Try other starting values, and check that the model allows a move from them.";
     let what = if run.never_moved() {
         "No parameter ever moved".into()
     } else {
         let failures = failing(run, |shortfall| shortfall == Shortfall::Frozen)?;
+        if failures.iter().all(|(row, _)| row.summary.integer) {
+            advice = SUM_OUT;
+        }
         let names = list(&failures, 3, |(row, _)| label(&row.summary.name));
         format!("The chains are frozen, at different values, in {names}")
     };
     let message = format!(
-        "{what}. These draws show only where the chains started: do not use them. Check the \
-         starting values, the step size, and that the model allows a move from one state to another."
+        "{what}. These draws show only where the chains started: do not use them. {advice}"
     );
     Some(Warning::new("frozen_chains", message))
 }
@@ -115,7 +124,12 @@ fn disagreement(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>
         let name = label(&row.summary.name);
         if !stuck.is_empty() && !row.summary.integer {
             let who = name_chains(run, &stuck);
-            advice = format!("{name} never moves in {who}: try a longer --warmup, or --init.");
+            advice = format!(
+                "{name} never moves in {who}: try a longer warm-up, or other starting values."
+            );
+            break;
+        } else if !stuck.is_empty() {
+            advice = format!("{name} never moves in {}. {SUM_OUT}", name_chains(run, &stuck));
             break;
         } else if !apart.is_empty() {
             advice = format!(
@@ -131,19 +145,21 @@ fn disagreement(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>
     Ok(Some(Warning::new("chains_disagree", message)))
 }
 
-fn divergences(run: &Assessment) -> Option<Warning> {
+fn divergences(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, Error> {
     let totals = &run.sampler.divergences;
     let affected = chains_where(totals, |total| total.sum > 0.0);
-    (!affected.is_empty()).then(|| {
-        let message = format!(
-            "{} diverged, in {}. The sampler may be missing a region of high curvature, which \
-             biases the estimates. Raise --target-accept towards 0.99 or reparameterise, as by \
-             non-centring a hierarchy; the report's pair plots show where it happens.",
-            share(totals.iter().copied().sum()),
-            name_chains(run, &affected),
-        );
-        Warning::new("divergences", message)
-    })
+    if affected.is_empty() {
+        return Ok(None);
+    }
+    let acceptance: Total = run.sampler.acceptance.iter().copied().sum();
+    let message = format!(
+        "{} diverged, in {}. The sampler may be missing a region of high curvature, which biases \
+         the estimates. {}",
+        share(totals.iter().copied().sum()),
+        name_chains(run, &affected),
+        divergence_advice(source, acceptance.mean())?,
+    );
+    Ok(Some(Warning::new("divergences", message)))
 }
 
 fn low_ess(run: &Assessment) -> Option<Warning> {
@@ -165,34 +181,50 @@ fn tree_depth(run: &Assessment) -> Option<Warning> {
     let total: Total = run.sampler.full_trees.iter().copied().sum();
     (total.sum > 0.0).then(|| {
         let message = format!(
-            "{} reached the greatest tree depth. This costs time but does not bias the estimates. \
-             Raise --max-depth, or look for parameters that the data cannot tell apart.",
-            share(total)
+            "{} reached the greatest tree depth. This costs time but does not bias the estimates.{} \
+             Allow deeper trees, or look for heavy tails and for parameters that the data cannot \
+             tell apart.",
+            share(total),
+            slowest(run),
         );
         Warning::new("max_tree_depth", message)
     })
 }
 
-fn low_ebfmi(run: &Assessment) -> Option<Warning> {
+fn low_ebfmi(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, Error> {
     let affected = run.sampler.ebfmi.low_chains();
-    (!affected.is_empty()).then(|| {
-        let message = format!(
-            "E-BFMI is below {} in {}, down to {:.2}. The sampler is slow to cross the \
-             posterior's levels of energy and may miss its tails. Reparameterise funnels and \
-             heavy tails.",
-            Ebfmi::LOW,
-            name_chains(run, &affected),
-            run.sampler.ebfmi.by_chain().iter().copied().fold(Ebfmi::LOW, f64::min),
-        );
-        Warning::new("low_ebfmi", message)
-    })
+    if affected.is_empty() {
+        return Ok(None);
+    }
+    let message = format!(
+        "E-BFMI is below {} in {}, down to {:.2}. The sampler is slow to cross the posterior's \
+         levels of energy and may miss its tails. {}",
+        Ebfmi::LOW,
+        name_chains(run, &affected),
+        run.sampler.ebfmi.by_chain().iter().copied().fold(Ebfmi::LOW, f64::min),
+        energy_advice(source)?,
+    );
+    Ok(Some(Warning::new("low_ebfmi", message)))
+}
+
+/// A sentence that names the parameters with the lowest ESS, if any have one.
+fn slowest(run: &Assessment) -> String {
+    let mixes = |row: &&Judged| row.is_parameter && row.summary.degeneracy.is_none();
+    let mut rows: Vec<&Judged> = run.rows.iter().filter(mixes).collect();
+    rows.sort_by(|a, b| a.worst_first(b));
+    rows.truncate(3);
+    let names = list(&rows, 3, |row| label(&row.summary.name));
+    if rows.is_empty() { String::new() } else { format!(" Slowest to mix: {names}.") }
 }
 
 fn low_acceptance(run: &Assessment) -> Option<Warning> {
     // Hamiltonian kernels aim at 0.65 or more, and random walks at 0.234 or more.
     let is_hamiltonian = run.sampler.leapfrogs.iter().any(|total| total.sum > 0.0);
-    let (low, or_else) =
-        if is_hamiltonian { (0.4, " or a smaller --step-size") } else { (0.05, "") };
+    let (low, or_else) = if is_hamiltonian {
+        (0.4, " or a higher target acceptance, with a tuned step size")
+    } else {
+        (0.05, "")
+    };
     let totals = &run.sampler.acceptance;
     // Stan CSV has zeros for a statistic that the sampler lacks. True zeros show as frozen chains.
     totals.iter().find(|total| total.sum > 0.0)?;
@@ -200,9 +232,10 @@ fn low_acceptance(run: &Assessment) -> Option<Warning> {
     (!affected.is_empty()).then(|| {
         let message = format!(
             "The acceptance rate is below {low} in {}, down to {:.3}: the steps are too long for \
-             where the chain went. Try a longer --warmup{or_else}.",
+             where the chain went.{} Try a longer warm-up{or_else}.",
             name_chains(run, &affected),
             totals.iter().map(Total::mean).fold(low, f64::min),
+            slowest(run),
         );
         Warning::new("low_acceptance", message)
     })

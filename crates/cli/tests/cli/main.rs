@@ -16,4 +16,5 @@ mod starts;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod verdicts;
 mod warmup;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Layout;
+use super::{Layout, Rejections};
 use crate::lanes::{LANES, Lanes};
 
 /// The total of one statistic over one chain's transitions, leaving out NaN.
@@ -141,6 +141,9 @@ impl Rows {
 /// }
 /// ```
 pub struct Stretch<'a> {
+    /// Where the chains count the points that the target rejects. An engine puts the phase's
+    /// earlier counts here, and takes them back.
+    pub rejections: Rejections,
     first: u64,
     end: u64,
     /// The iteration after the last one that each chain has begun.
@@ -170,6 +173,7 @@ impl<'a> Stretch<'a> {
         rows.reshape([recording.columns(), tallies.len(), kept as usize]);
         let next_kept = recording.thin.and_then(|thin| first.checked_next_multiple_of(thin));
         Self {
+            rejections: Rejections::default(),
             first,
             end,
             begun: [first; LANES],

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::dynamics::{Point, System, Transition, Trees};
+use super::dynamics::{Point, System, Transition, Trees, Wall};
 use super::lane_metric::LaneMetric;
 use super::limits::Limits;
 use super::warmup::balanced_scale;
@@ -50,6 +50,11 @@ impl NutsBlock {
     /// Stops tuning, however few transitions there have been.
     pub fn end_warmup(&mut self) {
         self.warmup = 0;
+    }
+
+    /// The wall that ended the last transition in `lane`, if one did.
+    pub fn wall(&self, lane: usize) -> Option<&Wall> {
+        self.workspace.as_ref()?.trees.wall(lane)
     }
 
     /// Moves `position` in the active lanes. Nothing is remembered of the target: its density and

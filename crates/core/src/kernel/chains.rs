@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::algorithm::{Adapt, AlgorithmError, Evaluations, Setup, Stretch};
+use super::dynamics::Wall;
+use crate::algorithm::{Adapt, AlgorithmError, Approach, Evaluations, Setup, Stretch};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
@@ -43,6 +44,7 @@ pub(super) struct Chains<'a> {
     pub indices: Range<usize>,
     pub evaluations: Evaluations,
     adapt: Adapt,
+    target: &'a dyn LaneTarget,
     evaluator: Box<dyn Evaluator + 'a>,
     outputs: Vec<Lanes>,
 }
@@ -58,6 +60,7 @@ impl<'a> Chains<'a> {
             indices,
             evaluations: Evaluations::default(),
             adapt: setup.adapt,
+            target,
             evaluator: target.evaluator(setup.simd),
             outputs: vec![Lanes::ZERO; outputs],
         }
@@ -81,6 +84,30 @@ impl<'a> Chains<'a> {
         match self.adapt {
             Adapt::Pooled => pools,
             Adapt::Independent => &pools[self.indices.clone()],
+        }
+    }
+
+    /// Counts the `lanes` in which a proposed `position` has no finite `log_density`.
+    pub fn count_rejections(
+        &self,
+        stretch: &mut Stretch<'_>,
+        position: &[Lanes],
+        lanes: Mask,
+        log_density: &Lanes,
+    ) {
+        for lane in (lanes & Mask::from_fn(|lane| !log_density[lane].is_finite())).iter() {
+            stretch.rejections.add(lane, Approach::Proposal, 1, || {
+                let point: Vec<f64> = lane_of(position, lane).collect();
+                self.target.cause_of_rejection(&point, log_density[lane])
+            });
+        }
+    }
+
+    /// Counts the rejected point that ended the trajectory in `lane`, if one did.
+    pub fn count_wall(&self, stretch: &mut Stretch<'_>, lane: usize, wall: Option<&Wall>) {
+        if let Some(Wall { position, log_density }) = wall {
+            let cause = || self.target.cause_of_rejection(position, *log_density);
+            stretch.rejections.add(lane, Approach::Trajectory, 1, cause);
         }
     }
 

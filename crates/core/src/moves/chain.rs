@@ -252,6 +252,7 @@ impl<S: Send + Serialize> Group for RunningChain<'_, '_, S> {
     type Report = MeanSteps;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        std::mem::swap(&mut self.progress.rejections, &mut stretch.rejections);
         while stretch.begin(0) {
             self.iterate().map_err(|failure| Fault { lane: 0, message: failure.to_string() })?;
             if let Some(row) = stretch.finish(0, &self.statistics) {
@@ -264,6 +265,7 @@ impl<S: Send + Serialize> Group for RunningChain<'_, '_, S> {
                 stretch.set_chain_outputs(0, row, &self.outputs);
             }
         }
+        std::mem::swap(&mut self.progress.rejections, &mut stretch.rejections);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::Move;
 use super::tuning::Scales;
-use super::update::{Cache, Context, Update, or_rejected, require_finite, require_positive};
+use super::update::{Cache, Context, Update, require_finite, require_positive};
 use crate::algorithm::{AlgorithmError, decode};
 use crate::target::{DensityValue, Failure};
 
@@ -61,7 +61,7 @@ where
         scales.fit(length);
         let mut evaluate = |state: &S, gradient: &mut Vec<f64>, context: &mut Context<'_>| {
             context.progress.evaluations.gradient += 1;
-            or_rejected(log_density(state, zeroed(gradient, length)))
+            context.or_rejected(log_density(state, zeroed(gradient, length)))
         };
         let current = match work.cache.get(context) {
             Some(value) => value,

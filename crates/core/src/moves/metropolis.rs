@@ -1,7 +1,8 @@
 //! Metropolis-Hastings with the user's own proposal (Hastings 1970).
 
 use super::Move;
-use super::update::{Cache, CachedDensity, Context, Update};
+use super::update::{Cache, CachedDensity, Context, Rejection, Update};
+use crate::algorithm::Approach;
 use crate::random::Stream;
 use crate::target::{DensityValue, Failure};
 
@@ -127,6 +128,9 @@ where
 {
     fn apply(&mut self, state: &mut S, context: &mut Context<'_>) -> Result<f64, Failure> {
         let Proposed { change, log_ratio } = (self.propose)(state, context.stream);
+        if log_ratio.is_nan() || log_ratio == f64::NEG_INFINITY {
+            context.count(Approach::Proposal, &Rejection::Value(log_ratio));
+        }
         let (accepted, probability) = context.decide(log_ratio);
         if accepted {
             (self.commit)(state, change);

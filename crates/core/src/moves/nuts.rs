@@ -2,8 +2,8 @@
 
 use super::Move;
 use super::tuning::Phase;
-use super::update::{Context, Update, or_rejected, require_finite};
-use crate::algorithm::{AlgorithmError, decode, encode};
+use super::update::{Context, Update, require_finite, unless_rejected};
+use crate::algorithm::{AlgorithmError, Approach, decode, encode};
 use crate::kernel::block::NutsBlock;
 use crate::kernel::limits::Limits;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
@@ -55,13 +55,16 @@ where
         if context.phase == Phase::Sampling {
             sampler.end_warmup();
         }
-        let mut slopes = vec![0.0; position.len()];
+        let (mut slopes, mut last_rejection) = (vec![0.0; position.len()], None);
         let mut conditional = FirstLane(|position: &[Lanes], gradient: &mut [Lanes]| {
             block(state).iter_mut().zip(position).for_each(|(value, lanes)| *value = lanes[0]);
             slopes.fill(0.0);
-            let density = or_rejected(log_density(state, &mut slopes));
+            let density = unless_rejected(log_density(state, &mut slopes))?.unwrap_or_else(|why| {
+                last_rejection = Some(why);
+                f64::NEG_INFINITY
+            });
             gradient.iter_mut().zip(&slopes).for_each(|(lanes, &slope)| lanes[0] = slope);
-            density
+            Ok(density)
         });
         let mut streams = std::array::from_fn(|_| context.stream.clone());
         let simd = SimdLevel::detect();
@@ -73,7 +76,10 @@ where
         block(state).iter_mut().zip(position).for_each(|(value, lanes)| *value = lanes[0]);
         context.note_change();
         context.progress.evaluations.gradient += transition.steps[0] as u64 + 1;
-        context.progress.diverged |= transition.divergent[0] != 0.0;
+        context.progress.diverged |= transition.diverged()[0] != 0.0;
+        if let Some(rejection) = last_rejection.filter(|_| transition.walled.contains(0)) {
+            context.count(Approach::Trajectory, &rejection);
+        }
         Ok(transition.accept[0])
     }
 

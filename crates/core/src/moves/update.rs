@@ -1,9 +1,9 @@
 //! What the basic moves have in common.
 
 use super::tuning::{Phase, Scales};
-use crate::algorithm::{AlgorithmError, Evaluations, encode};
+use crate::algorithm::{AlgorithmError, Approach, Evaluations, Rejections, encode};
 use crate::random::Stream;
-use crate::target::{DensityValue, Failure};
+use crate::target::{Cause, DensityValue, Failure};
 
 /// One chain's copy of a basic move.
 pub(super) trait Update<'a, S>: BoxedClone<'a, S> + Send + Sync {
@@ -59,6 +59,7 @@ pub(super) struct Progress {
     changes: u64,
     pub evaluations: Evaluations,
     pub diverged: bool,
+    pub rejections: Rejections,
 }
 
 pub(super) struct Context<'c> {
@@ -81,6 +82,21 @@ impl<'c> Context<'c> {
 
     pub fn note_change(&mut self) {
         self.progress.changes += 1;
+    }
+
+    /// The log density of a proposal. A rejection is counted, and gives negative infinity.
+    pub fn or_rejected(&mut self, value: impl DensityValue) -> Result<f64, Failure> {
+        Ok(unless_rejected(value)?.unwrap_or_else(|rejection| {
+            self.count(Approach::Proposal, &rejection);
+            f64::NEG_INFINITY
+        }))
+    }
+
+    pub fn count(&mut self, approach: Approach, rejection: &Rejection) {
+        self.progress.rejections.add(0, approach, 1, || match rejection {
+            Rejection::Message(message) => Cause::from_message(message),
+            Rejection::Value(value) => Cause::from_value(*value),
+        });
     }
 
     /// Whether to accept a proposal, and the probability of doing so. NaN rejects.
@@ -131,7 +147,7 @@ impl<F> CachedDensity<F> {
         V: DensityValue,
     {
         context.progress.evaluations.log_density += 1;
-        or_rejected((self.function)(state))
+        context.or_rejected((self.function)(state))
     }
 
     pub fn current<S, V>(&mut self, state: &S, context: &mut Context<'_>) -> Result<f64, Failure>
@@ -154,12 +170,19 @@ impl<F> CachedDensity<F> {
     }
 }
 
-/// The log density, with every kind of rejection as negative infinity. A chain could never leave
-/// a point of infinite density, so that is rejected too.
-pub(super) fn or_rejected(value: impl DensityValue) -> Result<f64, Failure> {
+/// How a user's density rejected a state.
+pub(super) enum Rejection {
+    Message(String),
+    Value(f64),
+}
+
+/// The log density, if it is finite. A chain could never leave a point of infinite density, so
+/// that is rejected too.
+pub(super) fn unless_rejected(value: impl DensityValue) -> Result<Result<f64, Rejection>, Failure> {
     match value.into_result() {
-        Ok(value) if value.is_finite() => Ok(value),
-        Ok(_) | Err(Failure::Reject(_)) => Ok(f64::NEG_INFINITY),
+        Ok(value) if value.is_finite() => Ok(Ok(value)),
+        Ok(value) => Ok(Err(Rejection::Value(value))),
+        Err(Failure::Reject(message)) => Ok(Err(Rejection::Message(message))),
         Err(fatal) => Err(fatal),
     }
 }

@@ -26,7 +26,7 @@ fn each_threshold_is_enforced() {
 #[test]
 fn a_label_that_seldom_moves_passes_unless_chains_are_frozen_apart() {
     let mut label = Array2::ones((16, 500));
-    label.slice_mut(s![3, 100..160]).fill(2.0);
+    label.slice_mut(s![3, 100..220;2]).fill(2.0);
     assert!(Summary::new("z", label.view(), None).rhat > 1.01);
     assert_eq!(shortfall(&label, None), None);
     assert!(shortfall(&(&label / 3.0), None).is_some(), "only integers are excused");

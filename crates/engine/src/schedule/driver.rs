@@ -6,7 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{RecvTimeoutError, bounded};
-use mcmc_core::algorithm::{Notice, Recording, STATE_FORMAT};
+use mcmc_core::algorithm::{Notice, Recording, Rejected, STATE_FORMAT};
+use mcmc_diag::StickyValue;
 use rayon::prelude::*;
 
 use super::aggregator::Outlet;
@@ -15,7 +16,7 @@ use super::round::Round;
 use super::{Controls, Schedule, Workers};
 use crate::checkpoint::{Position, State};
 use crate::stopping::{Ending, Evidence, History, Rule};
-use crate::{Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, Status};
+use crate::{Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, Status, incidents};
 
 /// How soon the other ranks hear that one has been told to pause, or has failed.
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -138,6 +139,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
             }
             let evidence = Evidence {
                 iterations: goal,
+                sticky_values: self.sticky_values(goal)?,
                 monitors: self
                     .members
                     .iter()
@@ -282,19 +284,38 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                            the draws are valid, but not those of an unbroken run";
             Notice::new("warmed_up_again", message)
         });
+        let (early, rejections) = (self.rejected(Phase::Warmup)?, self.rejected(Phase::Sampling)?);
+        let transitions = least[1] * self.plan.settings.chains;
+        let rejected = incidents::rejection_notice(&early, &rejections, transitions);
+        let own = [repeated, rejected, ending.notice].into_iter().flatten();
         Ok(Outcome {
             status: ending.status,
             warmup: least[0],
             iterations: least[1],
             seconds: self.position.seconds,
             evaluations,
-            notices: tuning.notices.iter().cloned().chain(repeated).chain(ending.notice).collect(),
+            notices: tuning.notices.iter().cloned().chain(own).collect(),
             tuning,
             statistics: self.plan.layout.statistics.clone(),
             tallies: all_tallies,
+            rejections,
+            sticky_values: self.sticky_values(least[1])?,
             shortfalls: ending.shortfalls,
             summaries: ending.summaries,
         })
+    }
+
+    /// The rejections of all ranks in `phase`, by statement.
+    fn rejected(&self, phase: Phase) -> Result<Vec<Rejected>, Error> {
+        let local = self.members.iter().flat_map(|member| member.rejections[phase as usize].iter());
+        let all = self.ranks.share(Ok(incidents::by_statement(local.cloned())))?;
+        Ok(incidents::by_statement(all.into_iter().flatten()))
+    }
+
+    fn sticky_values(&self, iterations: u64) -> Result<Vec<StickyValue>, Error> {
+        let local: Vec<_> = self.members.iter().flat_map(Member::dwells).collect();
+        let all = self.ranks.share(Ok(local))?.concat();
+        Ok(incidents::sticky_values(all, iterations * self.plan.settings.chains))
     }
 
     /// The seconds since the last call.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use mcmc_core::algorithm::{
-    Algorithm, AlgorithmError, Evaluations, Group, STATE_FORMAT, Setup, Stretch, Tuning, decode,
-    encode,
+    Algorithm, AlgorithmError, Dwell, Evaluations, Group, STATE_FORMAT, Setup, Stretch, Tuning,
+    decode, encode,
 };
 use mcmc_core::target::Fault;
 
@@ -44,6 +44,8 @@ pub(crate) trait Runner: Send {
     fn save(&self) -> Result<Vec<u8>, AlgorithmError>;
 
     fn evaluations(&self) -> Evaluations;
+
+    fn dwells(&self) -> Vec<Dwell>;
 }
 
 pub(crate) struct Scheduled<'a, A: Algorithm> {
@@ -154,5 +156,9 @@ impl<A: Algorithm> Runner for Running<'_, A> {
 
     fn evaluations(&self) -> Evaluations {
         self.group.evaluations()
+    }
+
+    fn dwells(&self) -> Vec<Dwell> {
+        self.group.dwells()
     }
 }

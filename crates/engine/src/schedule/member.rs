@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mcmc_core::algorithm::{AlgorithmError, Evaluations, Recording, Stretch, Tally};
+use mcmc_core::algorithm::{
+    AlgorithmError, Dwell, Evaluations, Recording, Rejections, Stretch, Tally, encode,
+};
 
 use super::Schedule;
 use super::aggregator::{Outlet, Parcel};
@@ -20,6 +22,8 @@ pub(super) struct Member<'a> {
     pub survey: Option<Survey<'a>>,
     /// Whether there has been a meeting that the group has not applied yet.
     pub behind: bool,
+    /// By phase. They are saved in front of the runner's bytes.
+    pub rejections: [Rejections; 2],
     runner: Box<dyn Runner + 'a>,
     gauge: &'a Gauge,
     /// The runner's evaluations that are in the record.
@@ -54,14 +58,26 @@ impl<'a> Member<'a> {
         if state.is_none() {
             record.iterations[Phase::Warmup as usize] = 0;
         }
-        let state = state.map(|(_, bytes)| &bytes[..]);
+        let opened = state.map(|(_, bytes)| postcard::take_from_bytes(bytes)).transpose();
+        let (rejections, state) =
+            opened.map_err(|error| AlgorithmError::State(error.to_string()))?.unzip();
+        let rejections = rejections.unwrap_or([Rejections::sparing(), Rejections::default()]);
         let runner = on_behalf_of(&chains, || Ok(schedule.group(chains.clone(), state)?))?;
         // An unbroken run would not have made the evaluations of a restoration.
         let counted = if state.is_some() { runner.evaluations() } else { Evaluations::default() };
         let divergent = statistics.iter().position(|statistic| statistic.name == DIVERGENT);
         let survey = rule.survey(size);
-        let mut member =
-            Self { record, survey, behind: false, runner, gauge, counted, scratch, divergent };
+        let mut member = Self {
+            record,
+            survey,
+            behind: false,
+            rejections,
+            runner,
+            gauge,
+            counted,
+            scratch,
+            divergent,
+        };
         member.account(Phase::Warmup);
         Ok(member)
     }
@@ -101,7 +117,10 @@ impl<'a> Member<'a> {
         };
         let mut rows = outlet.rows();
         let mut stretch = Stretch::new(first..end, recording, &mut rows, tallies, &pause);
+        let rejections = &mut self.rejections[phase as usize];
+        std::mem::swap(rejections, &mut stretch.rejections);
         let advanced = self.runner.advance(&mut stretch);
+        std::mem::swap(rejections, &mut stretch.rejections);
         advanced.map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
 
         let (first_draw, draws) = (self.record.draws[phase as usize], stretch.rows());
@@ -121,8 +140,15 @@ impl<'a> Member<'a> {
         self.runner.report();
     }
 
+    pub fn dwells(&self) -> Vec<Dwell> {
+        self.runner.dwells()
+    }
+
     pub fn save(&mut self) -> Result<(GroupRecord, Vec<u8>), Error> {
-        on_behalf_of(&self.record.chains, || Ok((self.record.clone(), self.runner.save()?)))
+        on_behalf_of(&self.record.chains, || {
+            let bytes = [encode(&self.rejections)?, self.runner.save()?].concat();
+            Ok((self.record.clone(), bytes))
+        })
     }
 
     /// Books the new evaluations to `phase`, and updates the gauge.

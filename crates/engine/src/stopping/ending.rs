@@ -1,7 +1,7 @@
 //! The verdict of the check that ends a run.
 
 use mcmc_core::algorithm::Notice;
-use mcmc_diag::{Role, Shortfall, Summary};
+use mcmc_diag::{Role, Shortfall, StickyValue, Summary};
 
 use super::Rule;
 use super::exact::Finding;
@@ -26,6 +26,7 @@ impl Rule<'_> {
         &self,
         findings: &[Finding],
         failed: &[(usize, Shortfall)],
+        sticky_values: &[StickyValue],
         summaries: Vec<Summary>,
     ) -> Ending {
         let name = |column: usize| self.columns[column].name.clone();
@@ -45,16 +46,21 @@ impl Rule<'_> {
         } else {
             None
         };
+        let mut shortfalls: Vec<_> =
+            failed.iter().map(|&(column, shortfall)| (name(column), shortfall)).collect();
+        for value in sticky_values {
+            if shortfalls.iter().all(|(name, _)| *name != value.name) {
+                shortfalls
+                    .extend(value.shortfall(&self.criteria).map(|how| (value.name.clone(), how)));
+            }
+        }
         Ending {
-            status: if failed.is_empty() && notice.is_none() {
+            status: if shortfalls.is_empty() && notice.is_none() {
                 Status::Done
             } else {
                 Status::NotConverged
             },
-            shortfalls: failed
-                .iter()
-                .map(|&(column, shortfall)| (name(column), shortfall))
-                .collect(),
+            shortfalls,
             summaries,
             notice,
         }

@@ -11,7 +11,7 @@ mod screen;
 mod survey;
 
 pub(crate) use ending::Ending;
-use mcmc_diag::{Column, Criteria, Role, Shortfall};
+use mcmc_diag::{Column, Criteria, Role, Shortfall, StickyValue};
 use ndarray::Array3;
 use screen::Estimate;
 pub(crate) use screen::Monitor;
@@ -83,6 +83,7 @@ type Reader<'a> = &'a dyn Fn(&[usize]) -> Result<Array3<f64>, Error>;
 /// The draws so far, with every chain at the same iteration.
 pub(crate) struct Evidence<'a> {
     pub iterations: u64,
+    pub sticky_values: Vec<StickyValue>,
     /// Each local group's running statistics, unless its checkpoint had none.
     pub monitors: Option<Vec<&'a Monitor>>,
     pub surveys: Vec<&'a Survey<'a>>,
@@ -161,7 +162,9 @@ impl<'a> Rule<'a> {
         let mut order = history.suspects.clone();
         if iterations < cap {
             let estimates = self.screen(evidence)?;
-            if let Some(&(growth, _)) = estimates.first().filter(|(growth, _)| *growth > 1.0) {
+            let sticky = evidence.sticky_values.iter().map(|value| value.growth(&self.criteria));
+            let growth = sticky.chain(estimates.first().map(|worst| worst.0)).fold(1.0, f64::max);
+            if growth > 1.0 {
                 tracing::debug!(growth, "the running statistics fall short");
                 history.resume_at = iterations + 1;
                 let seen = estimates.iter().map(|(_, estimate)| (estimate.rhat, estimate.ess));
@@ -186,7 +189,7 @@ impl<'a> Rule<'a> {
             findings.iter().filter_map(|found| Some((found.column, found.shortfall?))).collect();
         failed.sort_by(|left, right| left.1.gravest_first(&right.1).then(left.0.cmp(&right.0)));
         if failed.is_empty() || iterations >= cap {
-            let ending = self.end(&findings, &failed, summaries);
+            let ending = self.end(&findings, &failed, &evidence.sticky_values, summaries);
             return Ok((Outlook::new(expected(1.0), seen), Some(ending)));
         }
 

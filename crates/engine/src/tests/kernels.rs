@@ -9,8 +9,9 @@ use super::assert_same;
 use crate::algorithm::Algorithm;
 use crate::kernel::{Auto, Metropolis, Nuts, Slice};
 use crate::lanes::SimdLevel;
+use crate::moves::{MarkovChain, Move};
 use crate::target::builtin::{Component, CorrelatedNormal, Funnel, Mixture};
-use crate::target::{Density, Differentiable};
+use crate::target::{Density, Differentiable, Failure};
 use crate::{Adapt, Handle, Run, Sampler, Status};
 
 fn assert_reproducible(algorithm: &impl Algorithm) {
@@ -126,4 +127,43 @@ fn many_chains_shorten_the_wait() {
         outcome.iterations
     });
     assert!(4 * many <= few, "{many} against {few}");
+}
+
+#[test]
+fn a_library_users_rejections_are_counted_exactly_and_judged_by_their_kind() {
+    let sampler = Sampler::new(0).chains(4).warmup(0).draws(500);
+    let (calls, starts) = (AtomicU64::new(0), vec![vec![Some(0.0)]]);
+    let walled = Density::new(1, |x: &[f64]| {
+        if x[0] > 1.0 {
+            calls.fetch_add(1, Relaxed);
+            return Err(Failure::Reject(format!("{} is too high", x[0])));
+        }
+        Ok(-0.5 * x[0] * x[0])
+    });
+    let run = sampler.run(&Metropolis::new(&walled).starts(starts.clone())).unwrap();
+    let [rejected] = &run.outcome().rejections[..] else { panic!("{run}") };
+    // Each chain calls the density again for a few of its messages.
+    let explained = calls.load(Relaxed) - rejected.count;
+    assert!(rejected.count > 100 && (4..4 * 20).contains(&explained), "{run}");
+    assert!(run.notes().iter().any(|note| note.contains("is too high")), "{run}");
+
+    let broken = Density::new(1, |x: &[f64]| if x[0] > 1.0 { f64::NAN } else { -x[0] * x[0] });
+    assert_warned(&sampler.run(&Slice::new(&broken).starts(starts)).unwrap(), "density is NaN");
+}
+
+#[test]
+fn moves_count_their_rejections() {
+    let density = |x: &Vec<f64>, gradient: &mut [f64]| {
+        gradient[0] = -x[0];
+        if x[0] > 1.0 { Err(Failure::Reject("too high".into())) } else { Ok(-0.5 * x[0] * x[0]) }
+    };
+    let run = |transition: Move<'_, Vec<f64>>| {
+        let chain = MarkovChain::new(|_| vec![0.0], transition).record("x", |x| x[0]);
+        Sampler::new(0).chains(2).warmup(100).draws(200).run(&chain).unwrap()
+    };
+    let nuts = run(Move::nuts("x", |x: &mut Vec<f64>| &mut x[..], density));
+    assert_warned(&nuts, "too high");
+    assert_eq!(nuts.outcome().divergences(), 0);
+    let langevin = run(Move::langevin("x", |x: &mut Vec<f64>| &mut x[..], density, 1.0));
+    assert!(langevin.notes()[0].contains("too high"), "{langevin}");
 }

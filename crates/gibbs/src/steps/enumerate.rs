@@ -1,5 +1,6 @@
 //! Exact draws of integers with few values, from the density at each of them.
 
+use mcmc_core::algorithm::Approach;
 use mcmc_core::lanes::{Lanes, SimdLevel};
 use mcmc_core::math::{exp_nonpositive, log};
 use mcmc_core::simd::{Simd, f64x8};
@@ -71,17 +72,40 @@ struct Running<'a> {
 impl Runner for Running<'_> {
     fn update(&mut self, chains: &mut Chains) -> Result<(), Fault> {
         self.machine.run(&chains.state, &mut [], chains.active);
-        mcmc_core::simd::dispatch!(self.simd.level(), simd => self.draw(simd, chains));
+        let ruled_out =
+            mcmc_core::simd::dispatch!(self.simd.level(), simd => self.draw(simd, chains));
+        for lane in chains.active.iter().filter(|&lane| ruled_out[lane] > 0.0) {
+            // A copy, because the chain's own numbers must not depend on what is explained.
+            let (count, mut stream) = (ruled_out[lane] as usize, chains.streams[lane].clone());
+            chains.reject(lane, Approach::Proposal, count as u64, |state| {
+                self.witness(lane, stream.below(count), state)
+            });
+        }
         Ok(())
     }
 }
 
 impl Running<'_> {
+    /// Puts one of the values that have no finite weight into `state`, and returns that weight.
+    fn witness(&self, lane: usize, which: usize, state: &mut [f64]) -> f64 {
+        let values = self.step.integers.iter().flat_map(|&(place, lowest, count)| {
+            (0..count).map(move |offset| (place, lowest + offset as f64))
+        });
+        let weighed = values.zip((0..).map(|output| self.machine.output(output)[lane]));
+        let ((place, value), log_weight) = weighed
+            .filter(|(_, weight)| !weight.is_finite())
+            .nth(which)
+            .expect("they were counted");
+        state[place] = value;
+        log_weight
+    }
+
+    /// Returns how many values had no finite weight.
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, chains: &mut Chains) {
+    fn draw<S: Simd>(&mut self, simd: S, chains: &mut Chains) -> Lanes {
         let splat = |value: f64| f64x8::splat(simd, value);
         let (never, active) = (splat(f64::NEG_INFINITY), chains.active.load(simd));
-        let (mut first, mut log_density) = (0, splat(0.0));
+        let (mut first, mut log_density, mut ruled_out) = (0, splat(0.0), splat(0.0));
         let (mut log_marginal, mut sums) = (splat(0.0), splat(1.0));
         for (number, &(place, lowest, count)) in self.step.integers.iter().enumerate() {
             let mut uniform = Lanes::ZERO;
@@ -93,6 +117,7 @@ impl Running<'_> {
             for (output, weight) in (first..).zip(weights.iter_mut()) {
                 let log_weight = self.machine.output(output).load(simd);
                 let log_weight = log_weight.simd_lt(f64::INFINITY).select(log_weight, never);
+                ruled_out += log_weight.simd_gt(never).select(splat(0.0), splat(1.0));
                 highest = log_weight.simd_gt(highest).select(log_weight, highest);
                 *weight = log_weight.into();
             }
@@ -120,5 +145,6 @@ impl Running<'_> {
         }
         chains.report.enumerated_terms = log_density.into();
         chains.report.summed_terms = (log_marginal + log(sums)).into();
+        ruled_out.into()
     }
 }

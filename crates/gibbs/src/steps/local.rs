@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use mcmc_core::algorithm::{AlgorithmError, decode, encode};
+use mcmc_core::algorithm::{AlgorithmError, Approach, decode, encode};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::target::Fault;
 use mcmc_graph::{Expr, Machine, Tape};
@@ -196,9 +196,16 @@ impl Batch {
             for (number, walker) in self.walkers.iter().enumerate() {
                 let densities = machine.output(walker.output);
                 for lane in searching[number].iter() {
-                    let density = Some(densities[lane])
-                        .filter(|x| x.is_finite())
-                        .unwrap_or(f64::NEG_INFINITY);
+                    let mut density = densities[lane];
+                    if !density.is_finite() {
+                        chains.reject(lane, Approach::Proposal, 1, |state| {
+                            for (place, output) in walker.places.clone().zip(walker.output + 1..) {
+                                state[place] = machine.output(output)[lane];
+                            }
+                            density
+                        });
+                        density = f64::NEG_INFINITY;
+                    }
                     let stream = &mut chains.streams[lane];
                     match searches[number][lane].next(density, walker.line, chains.phase, stream) {
                         Turn::Evaluate(point) => inputs[number][lane] = point,

@@ -15,11 +15,11 @@ pub use normal::{NormalBlock, Quadratic};
 pub use nuts::NutsStep;
 pub use search::{RandomWalk, SliceSearch};
 
-use mcmc_core::algorithm::AlgorithmError;
+use mcmc_core::algorithm::{AlgorithmError, Approach, Rejections};
 use mcmc_core::internal::{Limits, Phase, Transition};
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
-use mcmc_core::target::Fault;
+use mcmc_core::target::{Cause, Fault, Ground, LaneTarget};
 
 /// What a run asks of its steps.
 #[derive(Clone, Copy)]
@@ -52,12 +52,42 @@ pub trait Runner: Send {
 }
 
 /// A group of chains during a sweep. Nothing but the active lanes' streams and states may change.
-pub struct Chains {
+pub struct Chains<'a> {
     pub state: Vec<Lanes>,
     pub streams: [Stream; LANES],
     pub active: Mask,
     pub phase: Phase,
     pub report: Report,
+    /// What explains the rejections, as a function of the state.
+    pub target: Option<&'a dyn LaneTarget>,
+    pub rejections: Rejections,
+}
+
+impl Chains<'_> {
+    /// Counts states without a finite density in `lane`. When asked, `witness` turns the chain's
+    /// state into one of them, and returns its log density.
+    #[inline]
+    fn reject(
+        &mut self,
+        lane: usize,
+        approach: Approach,
+        count: u64,
+        witness: impl FnOnce(&mut [f64]) -> f64,
+    ) {
+        self.rejections.add(lane, approach, count, || {
+            let mut point: Vec<f64> = self.state.iter().map(|value| value[lane]).collect();
+            let log_density = witness(&mut point);
+            let unexplained = Cause::from_value(log_density);
+            match self.target.map(|target| target.cause_of_rejection(&point, log_density)) {
+                Some(cause) if cause != unexplained => cause,
+                // What no statement rules out is past a bound, or has been rounded onto it.
+                _ if log_density == f64::NEG_INFINITY => {
+                    Cause::new("", &unexplained.message, Ground::Declaration)
+                }
+                _ => unexplained,
+            }
+        });
+    }
 }
 
 /// What the steps of one sweep have to tell.

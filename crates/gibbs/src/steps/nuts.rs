@@ -1,6 +1,6 @@
 //! A NUTS transition of the real unknowns that have no exact draw.
 
-use mcmc_core::algorithm::{AlgorithmError, decode, encode};
+use mcmc_core::algorithm::{AlgorithmError, Approach, decode, encode};
 use mcmc_core::internal::NutsBlock;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
@@ -100,7 +100,17 @@ impl Runner for Running<'_> {
         position.copy_from_slice(&conditional.inputs[..dim]);
         let transition =
             self.block.transition(self.simd, conditional, position, active, streams)?;
-        conditional.outputs(position, active, streams, values)?;
+        for lane in active.iter() {
+            let Some(wall) = self.block.wall(lane) else { continue };
+            chains.reject(lane, Approach::Trajectory, 1, |state| {
+                let Conditional { inputs, values: machine, .. } = conditional;
+                inputs.iter_mut().zip(&wall.position).for_each(|(input, &x)| input[lane] = x);
+                machine.run(inputs, values, Mask::lane(lane));
+                self.places.iter().zip(&*values).for_each(|(&at, value)| state[at] = value[lane]);
+                wall.log_density
+            });
+        }
+        conditional.outputs(position, active, &mut chains.streams, values)?;
         for lane in active.iter().filter(|&lane| transition.log_density[lane].is_finite()) {
             self.places
                 .iter()

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use mcmc_diag::{Source, Summary, ranks};
+use mcmc_diag::words::stem;
+use mcmc_diag::{Source, Summary, flagged_rank};
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::assessment::Judged;
 use crate::plot::{self, Series};
-use crate::selection::{read_named, stem};
+use crate::selection::read_named;
 use crate::{Assessment, Error};
 
 /// A variable's plots take 50 kB at most, and a pair's 70 kB.
@@ -73,8 +74,9 @@ fn can_be_paired(summary: &Summary) -> bool {
 
 /// How far from the middle of a variable's ranks the divergent draws gather, from 0 to 0.5.
 fn suspicion(draws: ArrayView2<f64>, divergent: Option<ArrayView2<f64>>) -> f64 {
-    let Some(divergent) = divergent.filter(|flags| flags.sum() > 0.0) else { return 0.0 };
-    ((ranks(draws) * divergent).sum() / divergent.sum() / draws.len() as f64 - 0.5).abs()
+    divergent
+        .filter(|flags| flags.sum() > 0.0)
+        .map_or(0.0, |flags| flagged_rank(draws, flags).abs())
 }
 
 /// The most suspect parameters, with one element of each variable before a second of any, since a

@@ -5,13 +5,13 @@ mod gallery;
 use std::cell::OnceCell;
 
 use mcmc_diag::Source;
+use mcmc_diag::words::{count, label};
 use minijinja::{Environment, Value, context};
 
 pub use self::gallery::Figure;
 use self::gallery::Gallery;
 use crate::digits::{significant, to_place};
 use crate::sampler::Total;
-use crate::words::{count, label};
 use crate::{Assessment, Error, Verdict, Warning, table};
 
 /// With the gallery's own limit, these keep the page under 10 MB.

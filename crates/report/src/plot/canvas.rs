@@ -1,9 +1,9 @@
 //! Axes, paths and text in SVG. Styles are attributes, so that a plot also stands alone as a file.
 
+use mcmc_diag::words::{label, shortened};
 use minijinja::HtmlEscape;
 
 use super::{FAINT, INK, Scale};
-use crate::words::{label, shortened};
 
 const HEIGHT: f64 = 200.0;
 const TOP: f64 = 24.0;

@@ -1,8 +1,9 @@
 //! The marginal distribution of a variable.
 
+use mcmc_diag::words::count;
+
 use super::canvas::{Axis, Canvas};
 use super::{FAINT, INK, PALETTE, Scale, Series};
-use crate::words::count;
 
 const WIDTH: f64 = 240.0;
 const GRID: usize = 128;

@@ -127,7 +127,7 @@ fn quantiles_keep_their_digits_under_heavy_tails() {
 #[test]
 fn the_verdict_does_not_claim_an_r_hat_that_a_steady_label_lacks() {
     let mut label = constant(1.0);
-    label.slice_mut(s![3, 100..140]).fill(2.0);
+    label.slice_mut(s![3, 100..220;2]).fill(2.0);
     let line = assess(&source(&[("x", noise(4, 1000)), ("z", label)])).verdict_line();
     assert!(
         line.starts_with("Converged") && line.contains("1 steady integer judged by MCSE"),

@@ -1,7 +1,7 @@
 //! A program with its data and transformed data in place, and the ways to run the rest of it.
 
 use mcmc_core::random::{Purpose, Stream};
-use mcmc_core::target::Fault;
+use mcmc_core::target::{Cause, Fault, Ground};
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
 
@@ -131,8 +131,24 @@ impl Instance {
     }
 
     pub fn explain_rejection(&self, point: &[f64]) -> Option<String> {
+        self.cause_of_rejection(point).map(|cause| cause.message)
+    }
+
+    /// The statement that rejects `point`, if the interpreter finds one.
+    pub fn cause_of_rejection(&self, point: &[f64]) -> Option<Cause> {
         let stop = self.replay(point, false).ok()??;
-        Some(self.quote(message(&stop.halt), stop.span))
+        let ground = if self.program.parameters.iter().any(|one| one.span == stop.span) {
+            Ground::Declaration
+        } else if tells_of_breakdown(message(&stop.halt)) {
+            Ground::Breakdown
+        } else {
+            Ground::Support
+        };
+        Some(Cause::new(
+            format!("{:?}", stop.span),
+            &self.quote(message(&stop.halt), stop.span),
+            ground,
+        ))
     }
 
     /// A message with its position, and the first line of what stands there.
@@ -179,6 +195,12 @@ impl Instance {
             Ok(point)
         })
     }
+}
+
+/// Whether a message ends in a value that has overflowed, shows a NaN, or is a solver's. A term of
+/// minus infinity is only a point without mass.
+fn tells_of_breakdown(message: &str) -> bool {
+    message.ends_with("inf") || ["NaN", "adds inf", "gave up"].iter().any(|s| message.contains(s))
 }
 
 fn locate(program: &Program, stop: &Stop) -> ModelError {

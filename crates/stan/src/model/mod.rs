@@ -12,7 +12,7 @@ pub use error::ModelError;
 pub use gibbs::GibbsModel;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
-use mcmc_core::target::{Evaluator, Fault, LaneTarget, Variable};
+use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
 
 use self::density::{Density, DensityEvaluator};
@@ -99,6 +99,10 @@ impl LaneTarget for Model {
 
     fn explain_rejection(&self, point: &[f64]) -> Option<String> {
         self.instance.explain_rejection(point)
+    }
+
+    fn cause_of_rejection(&self, point: &[f64], log_density: f64) -> Cause {
+        self.instance.cause_of_rejection(point).unwrap_or_else(|| Cause::from_value(log_density))
     }
 
     fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {

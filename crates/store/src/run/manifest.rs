@@ -6,7 +6,7 @@ use std::path::Path;
 
 use mcmc_core::algorithm::{Evaluations, Notice, Statistic, Tally};
 use mcmc_core::target::{Block, Variable};
-use mcmc_diag::{Column, Role};
+use mcmc_diag::{Column, Role, StickyValue};
 use mcmc_engine::{Outcome, Plan};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -85,6 +85,9 @@ pub struct Manifest {
     pub tuning: BTreeMap<String, Value>,
     /// What the user should hear about.
     pub notices: Vec<Notice>,
+    /// The values at which integers were found to stay long.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sticky_values: Vec<StickyValue>,
     /// Each statistic over all transitions after warm-up, thinned or not.
     pub totals: BTreeMap<String, Totals>,
 }
@@ -208,6 +211,7 @@ impl Manifest {
         self.tuning =
             choices.map(|(name, choice)| (name.clone(), serde_json::json!(choice))).collect();
         self.notices.clone_from(&outcome.notices);
+        self.sticky_values.clone_from(&outcome.sticky_values);
         for (index, statistic) in outcome.statistics.iter().enumerate() {
             let tallies = outcome.tallies.iter().map(|chain| chain[index]);
             let (count, sum) = tallies.map(|tally| (tally.count, Some(tally.sum))).unzip();

@@ -3,7 +3,7 @@
 //! A stride is one step of the two-stage integrator of Blanes, Casas and Sanz-Serna (2014). It
 //! costs two gradients, as two leapfrog steps do, and keeps the energy far better.
 
-use super::{Particle, Point, System, Transition, weigh};
+use super::{Particle, Point, System, Transition, Wall, weigh};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -28,6 +28,11 @@ pub(in crate::kernel) struct Flight {
 impl Flight {
     pub fn new(dim: usize) -> Self {
         Self { transition: Transition::default(), tip: Particle::new(dim) }
+    }
+
+    /// The wall that ended the last transition in `lane`, if one did.
+    pub fn wall(&self, lane: usize) -> Option<&Wall> {
+        self.tip.wall(lane)
     }
 
     /// One transition in each lane whose number of `strides` is not zero. After each stride,
@@ -71,6 +76,7 @@ impl Flight {
             flying &= !landed;
         }
         transition.log_density = point.log_density;
+        transition.walled = tip.walled;
         Ok(())
     }
 }

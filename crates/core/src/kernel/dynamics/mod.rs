@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use fixed::Flight;
 pub(super) use nuts::Trees;
 use particle::Particle;
+pub use particle::Wall;
 
 use super::lane_metric::LaneMetric;
 use crate::lanes::{Lanes, Mask, SimdLevel};
@@ -33,19 +34,27 @@ pub struct Transition {
     pub depth: Lanes,
     /// The gradients evaluated.
     pub steps: Lanes,
-    /// 1 if the trajectory diverged, else 0.
+    /// 1 if the trajectory broke off, else 0.
     pub divergent: Lanes,
+    /// The lanes where it did so at a [`Wall`], which the user is not told of as a divergence.
+    pub walled: Mask,
     /// The Hamiltonian at the new position.
     pub energy: Lanes,
 }
 
 impl Transition {
+    /// 1 if the trajectory broke off for another reason than a wall, else 0.
+    #[inline]
+    pub fn diverged(&self) -> Lanes {
+        Lanes::from_fn(|lane| if self.walled.contains(lane) { 0.0 } else { self.divergent[lane] })
+    }
+
     /// Stan's columns, and whether the tree reached `max_depth`.
     #[inline]
     pub(super) fn columns(&self, max_depth: u32) -> [Lanes; 8] {
-        let Self { log_density, accept, step_size, depth, steps, divergent, energy } = *self;
+        let Self { log_density, accept, step_size, depth, steps, energy, .. } = *self;
         let reached = depth.map(|depth| (depth >= max_depth.into()).into());
-        [log_density, accept, step_size, depth, steps, divergent, energy, reached]
+        [log_density, accept, step_size, depth, steps, self.diverged(), energy, reached]
     }
 }
 

@@ -5,7 +5,7 @@
 //! 2ᵏ points waits for its sibling, so each carry of the counter is a join and a U-turn check.
 
 use super::span::Span;
-use super::{Particle, Point, System, Transition, weigh};
+use super::{Particle, Point, System, Transition, Wall, weigh};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -68,6 +68,11 @@ impl Trees {
         self.busy
     }
 
+    /// The wall that ended the last transition in `lane`, if one did.
+    pub fn wall(&self, lane: usize) -> Option<&Wall> {
+        self.tip.wall(lane)
+    }
+
     /// Begins a transition from `point` in `lanes`.
     pub fn begin(
         &mut self,
@@ -127,6 +132,7 @@ impl Trees {
             transition.depth[lane] = tree.depth.into();
             transition.divergent[lane] = divergent.contains(lane).into();
         }
+        self.transition.walled = self.tip.walled;
         self.busy &= !finished;
         Ok(finished)
     }

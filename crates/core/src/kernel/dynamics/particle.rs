@@ -1,22 +1,52 @@
 //! The moving end of a trajectory, and its integrator.
 
 use super::{Point, System};
+use crate::kernel::chains::lane_of;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::simd::{dispatch, f64x8};
 use crate::target::Fault;
+
+/// A trajectory whose energy has risen this much on its way to a rejected point was blowing up, and
+/// only overflowed there. Half a kick of a sound one adds a few units, even in many dimensions.
+const BLOWING_UP: f64 = 50.0;
+
+/// The rejected point at which a sound trajectory ended.
+#[derive(Clone, Debug, Default)]
+pub struct Wall {
+    /// Its coordinates.
+    pub position: Vec<f64>,
+    /// What the target gave there.
+    pub log_density: f64,
+}
 
 /// A point and its momentum.
 pub(super) struct Particle {
     pub point: Point,
     pub momentum: Vec<Lanes>,
     velocity: Vec<Lanes>,
+    launch_energy: Lanes,
+    /// The lanes that have met their entry of `walls` since their launch.
+    pub walled: Mask,
+    walls: [Wall; LANES],
 }
 
 impl Particle {
     pub fn new(dim: usize) -> Self {
         let zeros = vec![Lanes::ZERO; dim];
-        Self { point: Point::zeros(dim), momentum: zeros.clone(), velocity: zeros }
+        Self {
+            point: Point::zeros(dim),
+            momentum: zeros.clone(),
+            velocity: zeros,
+            launch_energy: Lanes::ZERO,
+            walled: Mask::NONE,
+            walls: Default::default(),
+        }
+    }
+
+    /// The wall that ended the last trajectory in `lane`, if one did.
+    pub fn wall(&self, lane: usize) -> Option<&Wall> {
+        self.walled.contains(lane).then(|| &self.walls[lane])
     }
 
     /// Sets off from `start` with a fresh momentum in `lanes`, and writes their energy.
@@ -43,6 +73,8 @@ impl Particle {
             let total = squares * 0.5 - start.log_density.load(simd);
             *energy = lanes.load(simd).select(total, energy.load(simd)).into();
         });
+        self.launch_energy = *energy;
+        self.walled &= !lanes;
     }
 
     /// A kick of `share * size`, a drift of `size` and the rest of the kick, which is a leapfrog
@@ -55,6 +87,7 @@ impl Particle {
         share: &Lanes,
     ) -> Result<Lanes, Fault> {
         let (level, metric, dim) = (system.simd, system.metric, self.velocity.len());
+        let departed = self.point.log_density;
         let (position, force) = self.point.parts();
         // Slices of one known length need no checks of their bounds.
         let (position, force) = (&mut position[..dim], &mut force[..dim]);
@@ -76,6 +109,15 @@ impl Particle {
             );
         });
         let log_density = system.evaluator.gradient(position, lanes, force)?;
+        for lane in (lanes & Mask::from_fn(|lane| !log_density[lane].is_finite())).iter() {
+            let kinetic = 0.5 * lane_of(momentum, lane).map(|p| p * p).sum::<f64>();
+            if kinetic - departed[lane] - self.launch_energy[lane] < BLOWING_UP {
+                self.walled.set(lane, true);
+                self.walls[lane].log_density = log_density[lane];
+                self.walls[lane].position.clear();
+                self.walls[lane].position.extend(lane_of(position, lane));
+            }
+        }
         let energy = dispatch!(level.level(), simd => {
             let kick = size.load(simd) * (1.0 - share.load(simd));
             let mut squares = f64x8::splat(simd, 0.0);

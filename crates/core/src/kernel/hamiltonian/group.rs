@@ -127,6 +127,7 @@ impl<'a> HamiltonianGroup<'a> {
             let finished =
                 trees.step(&mut system, &max_depth, &mut state.point, &mut state.streams.kernel)?;
             for lane in finished.iter() {
+                chains.count_wall(stretch, lane, trees.wall(lane));
                 let statistics =
                     trees.transition.columns(orders.max_depth).map(|column| column[lane]);
                 if stretch.finish(lane, &statistics).is_some() {
@@ -164,6 +165,9 @@ impl<'a> HamiltonianGroup<'a> {
             };
             let mut system = System { simd: chains.simd, evaluator: chains, metric };
             flight.fly(&mut system, strides, point, &mut streams.kernel, &mut watch)?;
+            for lane in (flight.transition.walled & chains.active).iter() {
+                chains.count_wall(stretch, lane, flight.wall(lane));
+            }
             if let Some(row) = stretch.finish_all(&flight.transition.columns(orders.max_depth)) {
                 chains.record(stretch, row, point.position(), streams)?;
             }

@@ -117,13 +117,14 @@ impl Group for WalkGroup<'_> {
                 for (coordinate, scale) in metric.scales.iter().enumerate() {
                     slice::update(
                         chains,
+                        stretch,
                         walker,
                         coordinate,
                         scale.map(|scale| SLICE_WIDTH * scale),
                     )?;
                 }
             } else {
-                accept = metropolis::step(chains, walker, metric, step_size, proposal)?;
+                accept = metropolis::step(chains, stretch, walker, metric, step_size, proposal)?;
             }
             let statistics = [walker.log_density, accept];
             if let Some(row) = stretch.finish_all(&statistics[..orders.statistics]) {

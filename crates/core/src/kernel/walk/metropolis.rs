@@ -1,6 +1,7 @@
 //! One random-walk Metropolis step in each lane.
 
 use super::group::Walker;
+use crate::algorithm::Stretch;
 use crate::kernel::chains::Chains;
 use crate::kernel::lane_metric::LaneMetric;
 use crate::lanes::{Lanes, Mask};
@@ -11,6 +12,7 @@ use crate::target::{Evaluator, Fault};
 /// Proposes a step of `size` in standard coordinates, and returns the acceptance probability.
 pub(super) fn step(
     chains: &mut Chains<'_>,
+    stretch: &mut Stretch<'_>,
     walker: &mut Walker,
     metric: &LaneMetric,
     size: &Lanes,
@@ -29,6 +31,7 @@ pub(super) fn step(
         }
     });
     let proposed = chains.log_density(proposal, chains.active)?;
+    chains.count_rejections(stretch, proposal, chains.active, &proposed);
     Ok(dispatch!(chains.simd.level(), simd => {
         let (proposed, current) = (proposed.load(simd), walker.log_density.load(simd));
         let (zero, gain) = (Lanes::ZERO.load(simd), proposed - current);

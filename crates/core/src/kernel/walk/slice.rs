@@ -1,6 +1,7 @@
 //! Slice sampling of one coordinate in each lane, by stepping out and shrinking (Neal 2003).
 
 use super::group::Walker;
+use crate::algorithm::Stretch;
 use crate::kernel::chains::Chains;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::{Evaluator, Fault};
@@ -10,6 +11,7 @@ const MOST_WIDTHS: usize = 32;
 
 pub(super) fn update(
     chains: &mut Chains<'_>,
+    stretch: &mut Stretch<'_>,
     walker: &mut Walker,
     coordinate: usize,
     width: Lanes,
@@ -37,7 +39,9 @@ pub(super) fn update(
                 break;
             }
             position[coordinate] = *end;
-            widening &= in_slice(chains.log_density(position, widening)?);
+            let density = chains.log_density(position, widening)?;
+            chains.count_rejections(stretch, position, widening, &density);
+            widening &= in_slice(density);
             widening.iter().for_each(|lane| end[lane] += direction * width[lane]);
         }
     }
@@ -55,6 +59,7 @@ pub(super) fn update(
             ends[usize::from(trial > start[lane])][lane] = trial;
         }
         let density = chains.log_density(position, searching)?;
+        chains.count_rejections(stretch, position, searching, &density);
         let found = searching & in_slice(density);
         found.iter().for_each(|lane| log_density[lane] = density[lane]);
         searching &= !found;

@@ -1,19 +1,24 @@
 //! Counts, lists and names as they stand in a sentence.
 
 /// A user's name for something, cut to fit a line and free of terminal control codes.
-pub(crate) fn label(name: &str) -> String {
+pub fn label(name: &str) -> String {
     shortened(name, 80)
 }
 
 /// The same, cut after `longest` characters.
-pub(crate) fn shortened(name: &str, longest: usize) -> String {
+pub fn shortened(name: &str, longest: usize) -> String {
     let visible = |c: char| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c };
     let cut = name.chars().nth(longest).map(|_| '…');
     name.chars().take(longest).map(visible).chain(cut).collect()
 }
 
+/// The name without its indices.
+pub fn stem(name: &str) -> &str {
+    name.split(['[', '.']).next().unwrap_or(name)
+}
+
 /// A whole number with commas between the thousands.
-pub(crate) fn grouped(number: u64) -> String {
+pub fn grouped(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
@@ -21,12 +26,12 @@ pub(crate) fn grouped(number: u64) -> String {
 }
 
 /// "1 chain" or "2 chains".
-pub(crate) fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number as u64), if number == 1 { "" } else { "s" })
 }
 
 /// "a, b and c", or "a, b and 7 more" when there are over `most`.
-pub(crate) fn list<T>(items: &[T], most: usize, describe: impl Fn(&T) -> String) -> String {
+pub fn list<T>(items: &[T], most: usize, describe: impl Fn(&T) -> String) -> String {
     let mut words: Vec<String> = items.iter().take(most).map(describe).collect();
     if items.len() > most {
         words.push(format!("{} more", grouped((items.len() - most) as u64)));
@@ -39,7 +44,7 @@ pub(crate) fn list<T>(items: &[T], most: usize, describe: impl Fn(&T) -> String)
 }
 
 /// "chain 3" or "chains 3, 5 and 11 to 20".
-pub(crate) fn chains(ids: &[usize]) -> String {
+pub fn chains(ids: &[usize]) -> String {
     let runs = ids.chunk_by(|a, b| a + 1 == *b);
     let words: Vec<String> = runs
         .flat_map(|run| match run {

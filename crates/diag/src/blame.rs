@@ -1,0 +1,107 @@
+//! Which parameters a sampler's troubles go with, and what can be done about them.
+
+use std::collections::HashSet;
+
+use ndarray::{Array2, ArrayView2, Axis};
+
+use crate::ranks;
+use crate::source::{ReadError, Role, Source, map_columns};
+use crate::words::{label, list, stem};
+
+/// A message names this many variables.
+const NAMED: usize = 3;
+
+/// A mean rank this far from the middle, on a scale of 0 to 1, lies in a tail.
+const IN_A_TAIL: f64 = 0.2;
+
+/// A weaker correlation with the energy explains little of it.
+const CORRELATED: f64 = 0.3;
+
+/// With a higher mean acceptance the steps are as short as tuning can usefully make them.
+const HIGHEST_USEFUL_ACCEPTANCE: f64 = 0.98;
+
+/// Where among a variable's ranks the flagged draws lie on average, from -0.5 to 0.5.
+pub fn flagged_rank(draws: ArrayView2<f64>, flags: ArrayView2<f64>) -> f64 {
+    (centred_ranks(draws) * flags).sum() / flags.sum().max(1.0)
+}
+
+/// Where the divergences gather and what helps, for a sampler with this mean `acceptance`.
+pub fn divergence_advice(source: &dyn Source, acceptance: f64) -> Result<String, ReadError> {
+    let mut gathered = Vec::new();
+    if let Some(flags) = statistic(source, "divergent__")? {
+        // The mean of n uniform ranks has variance 1 / 12n, and some of many columns stray by chance.
+        let chance = libm::log(20.0 * source.columns().len() as f64) / (6.0 * flags.sum());
+        let least = chance.sqrt().max(IN_A_TAIL);
+        gathered = strongest(source, least, |draws| flagged_rank(draws, flags.view()))?;
+    }
+    let tail = |(name, rank): &(String, f64)| {
+        format!("{name} is {}", if *rank < 0.0 { "low" } else { "high" })
+    };
+    let (place, change) = match &gathered[..] {
+        [] => ("They gather in no one parameter's tail.".into(), "the model".into()),
+        [(first, _), ..] => (
+            format!("They gather where {}.", list(&gathered, NAMED, tail)),
+            format!("{first}, or give it a prior that keeps it from there"),
+        ),
+    };
+    let steps = if acceptance > HIGHEST_USEFUL_ACCEPTANCE {
+        "The steps are short already, so reparameterise"
+    } else {
+        "Raise the target acceptance towards 0.99, or reparameterise"
+    };
+    Ok(format!("{place} {steps} {change}; a hierarchy often needs non-centring."))
+}
+
+/// Which parameters the energy goes with, and what helps a low E-BFMI.
+pub fn energy_advice(source: &dyn Source) -> Result<String, ReadError> {
+    let mut related = Vec::new();
+    if let Some(energy) = statistic(source, "energy__")? {
+        let energy = centred_ranks(energy.view());
+        // A funnel's scale rises with the energy; a heavy tail does so on both sides.
+        related = strongest(source, CORRELATED, |draws| {
+            let ranks = centred_ranks(draws);
+            correlation(&ranks, &energy).abs().max(correlation(&ranks.abs(), &energy))
+        })?;
+    }
+    Ok(match &related[..] {
+        [] => "Reparameterise funnels and heavy tails.".into(),
+        _ => format!(
+            "The energy goes with {}: non-centre what such a parameter scales, or transform it to \
+             lighter tails.",
+            list(&related, NAMED, |(name, _)| name.clone())
+        ),
+    })
+}
+
+fn statistic(source: &dyn Source, name: &str) -> Result<Option<Array2<f64>>, ReadError> {
+    let column = source.columns().iter().position(|column| column.name == name);
+    column.map(|column| Ok(source.read(&[column])?.index_axis_move(Axis(0), 0))).transpose()
+}
+
+/// The parameters whose `measure` is over `least` in size, the largest first. Each variable gives
+/// one element, since a funnel lies between a scale and the many effects that it governs.
+fn strongest(
+    source: &dyn Source,
+    least: f64,
+    measure: impl Fn(ArrayView2<f64>) -> f64 + Sync,
+) -> Result<Vec<(String, f64)>, ReadError> {
+    let all = source.columns();
+    let columns: Vec<_> = (0..all.len()).filter(|&at| all[at].role == Role::Parameter).collect();
+    let mut found =
+        map_columns(source, &columns, |column, draws| (label(&column.name), measure(draws)))?;
+    found.retain(|(_, value)| value.abs() > least);
+    found.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let mut seen = HashSet::new();
+    found.retain(|(name, _)| seen.insert(stem(name).to_owned()));
+    found.truncate(NAMED);
+    Ok(found)
+}
+
+fn centred_ranks(draws: ArrayView2<f64>) -> Array2<f64> {
+    (ranks(draws) - 0.5) / draws.len() as f64 - 0.5
+}
+
+/// Pearson's correlation, where `centred` has a mean of zero.
+fn correlation(values: &Array2<f64>, centred: &Array2<f64>) -> f64 {
+    (values * centred).sum() / (values.len() as f64 * values.std(0.0) * centred.std(0.0))
+}
