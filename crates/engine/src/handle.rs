@@ -7,12 +7,28 @@ use std::time::Duration;
 use crate::Phase;
 use crate::schedule::lock;
 
+/// What a run is busy with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// Finding starting points and climbing from them, or restoring the chains.
+    Starting,
+    /// Making iterations.
+    Advancing,
+    /// Checking whether the chains have converged.
+    Checking,
+    /// Making the draws safe, and storing a checkpoint.
+    Saving,
+}
+
 /// How far a run has come.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
     /// The current phase.
     pub phase: Phase,
+    /// What the run is doing within it.
+    pub activity: Activity,
     /// The iterations in this phase, on average over this process's chains.
     pub iterations: u64,
     /// The iterations that the phase will take, if known or estimated.
@@ -49,7 +65,9 @@ impl Handle {
         Self { cancelled: flag, ..Self::default() }
     }
 
-    /// Stops the run after the current iteration, with a checkpoint if it makes any.
+    /// Stops the run after the current iteration, with a checkpoint if it makes any. Work that takes
+    /// most of a second longer is [abandoned](crate::work::Interrupt), and done again on resuming.
+    ///
     /// The handle stays cancelled. This is safe to call in a signal handler.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
@@ -65,7 +83,8 @@ impl Handle {
         lock(&self.progress).clone()
     }
 
-    pub(crate) fn publish(&self, progress: Progress) {
-        *lock(&self.progress) = Some(progress);
+    /// It reads under the lock, so that an older reading never replaces a newer.
+    pub(crate) fn publish(&self, read: impl FnOnce() -> Progress) -> Progress {
+        lock(&self.progress).insert(read()).clone()
     }
 }

@@ -43,7 +43,7 @@ mod tests;
 
 pub use checkpoint::{Checkpoint, CheckpointError};
 pub use error::{Error, SinkError};
-pub use handle::{Handle, Progress};
+pub use handle::{Activity, Handle, Progress};
 pub use mcmc_core::algorithm::Adapt;
 pub use mcmc_core::*;
 pub use mcmc_diag as diag;

@@ -53,7 +53,7 @@ impl<'a> Batch<'a> {
 /// and an error or a panic ends the run. The chains wait for the sink, so it must not wait for the
 /// rayon pool that they run on.
 pub trait Sink: Send {
-    /// Called first, once the chains have started.
+    /// Called first, once the chains have started or have been stopped from doing so.
     ///
     /// In a resumed run, `marks` holds what [`commit`](Self::commit) returned on each rank for the
     /// checkpoint. The draws after it are about to come again. In a new run it is empty.
@@ -64,7 +64,7 @@ pub trait Sink: Send {
     /// Takes some draws.
     fn draws(&mut self, batch: &Batch<'_>) -> Result<(), SinkError>;
 
-    /// Called ten times a second.
+    /// Called ten times a second, unless the sink is busy.
     fn progress(&mut self, _progress: &Progress) {}
 
     /// Whether [`read`](Self::read) works, which running until converged needs.

@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{Builder, Scope};
 use std::time::{Duration, Instant};
 
@@ -15,9 +16,16 @@ use ndarray::{ArrayView3, s};
 use super::signals::{Gauges, Requests, Signals};
 use super::{Controls, lock};
 use crate::error::panic_message;
-use crate::{Batch, Error, Phase, Plan, Sink, SinkError};
+use crate::{Activity, Batch, Error, Phase, Plan, Progress, Sink, SinkError};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How long the groups have to stop by themselves. With the checkpoint, that makes under two seconds.
+const GRACE: Duration = Duration::from_millis(700);
+
+/// An epoch lasts a second, or this part of the time so far: all that an interrupt should lose.
+const EPOCHS_IN_A_RUN: u32 = 20;
+const SHORTEST_EPOCH: Duration = Duration::from_secs(1);
 
 /// A [`Batch`] on its way.
 pub(super) struct Parcel {
@@ -72,13 +80,13 @@ impl<'a> Aggregator<'a> {
         let from_now = |interval: Option<Duration>| Instant::now().checked_add(interval?);
         let mut stop_at =
             self.controls.max_time.and_then(|limit| self.gauges.began.checked_add(limit));
-        let (mut checkpoint_at, mut progress_at) = (None, None);
+        let (mut checkpoint_at, mut stopping_since, mut has_begun) = (None, None, false);
+        let began = self.gauges.began;
+        let (mut progress_at, mut epoch_at) = (began + PROGRESS_INTERVAL, began + SHORTEST_EPOCH);
         loop {
-            let message = match [stop_at, checkpoint_at, progress_at].into_iter().flatten().min() {
-                Some(deadline) => receiver.recv_deadline(deadline),
-                None => receiver.recv().map_err(RecvTimeoutError::from),
-            };
-            match message {
+            let deadline =
+                [stop_at, checkpoint_at].into_iter().flatten().fold(progress_at, Ord::min);
+            match receiver.recv_deadline(deadline) {
                 Ok(Message::Checkpointed) => {
                     checkpoint_at = from_now(self.controls.checkpoint_every)
                 }
@@ -87,7 +95,7 @@ impl<'a> Aggregator<'a> {
                         self.controls.resume.as_ref().map_or(&[][..], |saved| saved.marks());
                     self.feed(|sink| sink.begin(self.plan, marks));
                     checkpoint_at = from_now(self.controls.checkpoint_every);
-                    progress_at = from_now(Some(PROGRESS_INTERVAL));
+                    has_begun = true;
                 }
                 Ok(Message::Draws(parcel)) => self.deliver(parcel),
                 Ok(Message::Drain(answer)) => drop(answer),
@@ -100,17 +108,30 @@ impl<'a> Aggregator<'a> {
             if checkpoint || stop {
                 self.signals.request(Requests { checkpoint, stop });
             }
-            if rings(&mut progress_at) {
-                let progress = self.gauges.read();
-                self.feed(|sink| {
-                    sink.progress(&progress);
-                    Ok(())
-                });
-                self.controls.handle.publish(progress);
-                progress_at = from_now(Some(PROGRESS_INTERVAL));
+            if self.signals.requests().stop && now >= *stopping_since.get_or_insert(now) + GRACE {
+                self.signals.interrupt.raise();
+            }
+            if now >= epoch_at {
+                self.signals.epoch.fetch_add(1, Relaxed);
+                epoch_at = now + SHORTEST_EPOCH.max((now - began) / EPOCHS_IN_A_RUN);
+            }
+            if now >= progress_at {
+                let progress = self.publish();
+                // While the driver reads the sink, the clock must go on.
+                if let (true, Ok(slot)) = (has_begun, self.sink.try_lock()) {
+                    self.feed_locked(slot, |sink| {
+                        sink.progress(&progress);
+                        Ok(())
+                    });
+                }
+                progress_at = Instant::now() + PROGRESS_INTERVAL;
             }
         }
-        self.controls.handle.publish(self.gauges.read());
+        self.publish();
+    }
+
+    fn publish(&self) -> Progress {
+        self.controls.handle.publish(|| self.gauges.read())
     }
 
     fn deliver(&self, Parcel { phase, chains, first_draw, draws, rows }: Parcel) {
@@ -122,7 +143,14 @@ impl<'a> Aggregator<'a> {
     }
 
     fn feed(&self, call: impl FnOnce(&mut dyn Sink) -> Result<(), SinkError>) {
-        let mut slot = lock(&self.sink);
+        self.feed_locked(lock(&self.sink), call);
+    }
+
+    fn feed_locked(
+        &self,
+        mut slot: MutexGuard<'_, Option<&'a mut dyn Sink>>,
+        call: impl FnOnce(&mut dyn Sink) -> Result<(), SinkError>,
+    ) {
         if let Some(Err(error)) = slot.as_deref_mut().map(|sink| guarded(sink, call)) {
             self.signals.fail(error);
             *slot = None;
@@ -154,6 +182,12 @@ impl<'s> Outlet<'s, '_> {
 
     pub fn gauges(&self) -> &'s Gauges {
         &self.aggregator.gauges
+    }
+
+    /// Tells the handle at once, since a slow sink may hold up the aggregator.
+    pub fn turn_to(&self, activity: Activity) {
+        *lock(&self.gauges().activity) = activity;
+        self.aggregator.publish();
     }
 
     pub fn begin(&self) {

@@ -2,6 +2,8 @@
 //!
 //! Every rank runs this same code, and decides only from what all ranks have shared.
 
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,10 +15,13 @@ use rayon::prelude::*;
 use super::aggregator::Outlet;
 use super::member::Member;
 use super::round::Round;
+use super::signals::Signals;
 use super::{Controls, Schedule, Workers};
 use crate::checkpoint::{Position, State};
 use crate::stopping::{Ending, Evidence, History, Rule};
-use crate::{Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, Status, incidents};
+use crate::{
+    Activity, Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, Status, incidents,
+};
 
 /// How soon the other ranks hear that one has been told to pause, or has failed.
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -51,12 +56,19 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         outlet: &'a Outlet<'s, 'o>,
         ranks: &'a dyn Ranks,
     ) -> Result<Self, Error> {
-        let resume = controls.resume.as_deref();
-        let started: Vec<_> = workers.install(|| {
+        let (resume, signals) = (controls.resume.as_deref(), outlet.signals());
+        // Only the first failure is reported, and a hopeless search is long.
+        let first_failure = AtomicU64::new(u64::MAX);
+        let started: Vec<_> = in_concert(workers, ranks, signals, || {
             let groups = plan.local_groups().into_par_iter().zip(&outlet.gauges().groups);
-            let start = |(chains, gauge)| Member::new(schedule, plan, chains, resume, rule, gauge);
-            groups.map(start).collect()
-        });
+            let groups = groups.filter(|(chains, _)| chains.start < first_failure.load(Relaxed));
+            let members = groups.map(|(chains, gauge)| {
+                let first = chains.start;
+                Member::new(schedule, plan, chains, resume, rule, gauge, &signals.interrupt)
+                    .inspect_err(|_| _ = first_failure.fetch_min(first, Relaxed))
+            });
+            members.collect()
+        })?;
         let members = ranks.agree(started.into_iter().collect())?;
         outlet.begin();
 
@@ -148,9 +160,11 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                 surveys: self.members.iter().filter_map(|member| member.survey.as_ref()).collect(),
                 read: &|columns| outlet.with_sink(|sink| sink.read(columns)),
                 workers: self.workers,
+                interrupt: &outlet.signals().interrupt,
                 ranks: self.ranks,
             };
             let (outlook, ending) = if goal == end {
+                outlet.turn_to(Activity::Checking);
                 rule.check(&mut self.position.history, &evidence)?
             } else {
                 (rule.look(&evidence)?, None)
@@ -181,8 +195,11 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
     fn reach(&mut self, phase: Phase, goal: u64, recording: &Recording) -> Result<bool, Error> {
         let signals = self.outlet.signals();
         loop {
-            self.play(&Round::new(phase, goal, recording, self.outlet))?;
-            let arrived = self.members.iter().all(|member| member.iterations(phase) >= goal);
+            self.outlet.turn_to(Activity::Advancing);
+            let (round, members) =
+                (Round::new(phase, goal, recording, self.outlet), &mut self.members);
+            in_concert(self.workers, self.ranks, signals, || round.run(members))?;
+            let arrived = self.members.iter().all(|member| member.has_reached(phase, goal));
             let all =
                 self.ranks.share(signals.take_failure().map(|()| (arrived, signals.requests())))?;
             let seconds = self.lap();
@@ -191,7 +208,9 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                 Phase::Sampling => self.position.seconds.sampling += seconds,
             }
             let arrived = all.iter().all(|(arrived, _)| *arrived);
-            if !arrived && all.iter().any(|(_, requests)| requests.stop) {
+            // A run may still finish, but a meeting that was interrupted could not be saved.
+            let may_finish = arrived && phase == Phase::Sampling;
+            if !may_finish && all.iter().any(|(_, requests)| requests.stop) {
                 return Ok(false);
             }
             if all.iter().any(|(_, requests)| requests.checkpoint) {
@@ -204,43 +223,23 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         }
     }
 
-    /// Runs a round. Meanwhile, this thread passes requests to pause on among the ranks.
-    fn play(&mut self, round: &Round<'_, '_, '_>) -> Result<(), Error> {
-        let (members, signals) = (&mut self.members, self.outlet.signals());
-        let workers = self.workers;
-        if self.ranks.count() == 1 {
-            workers.install(|| round.run(members));
-            return Ok(());
-        }
-        let (running, finished) = bounded::<()>(0);
-        thread::scope(|scope| {
-            scope.spawn(move || {
-                workers.install(|| round.run(members));
-                drop(running);
-            });
-            loop {
-                let idle = finished.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Disconnected);
-                let all = self.ranks.share(Ok((idle, signals.requests())))?;
-                all.iter().for_each(|(_, requests)| signals.request(*requests));
-                if all.iter().all(|(idle, _)| *idle) {
-                    return Ok(());
-                }
-            }
-        })
-    }
-
-    /// Commits the sink, and stores a checkpoint if the run makes any.
+    /// Commits the sink, and stores a checkpoint if the run makes any. If a group was abandoned
+    /// with no state to go back to, the last checkpoint stands.
     fn checkpoint(&mut self, ending: Ending, sync: bool) -> Result<Outcome, Error> {
         let _span = tracing::debug_span!("checkpoint", sync).entered();
+        self.outlet.turn_to(Activity::Saving);
         let mark = self.ranks.agree(self.outlet.with_sink(|sink| sink.commit(sync)))?;
         let mut outcome = self.outcome(ending)?;
         if self.plan.checkpoints {
             let members = &mut self.members;
             let saved = self.workers.install(|| members.par_iter_mut().map(Member::save).collect());
-            let groups: Vec<_> = self.ranks.agree(saved)?;
+            let groups: Option<Vec<_>> = self.ranks.agree(saved)?;
             let (groups, marks): (Vec<_>, _) =
                 self.ranks.gather((groups, mark)).into_iter().unzip();
             let store = || {
+                let Some(groups) = groups.into_iter().collect::<Option<Vec<_>>>() else {
+                    return Ok(());
+                };
                 let checkpoint = Checkpoint(State {
                     settings: self.plan.settings.clone(),
                     statistics: outcome.statistics.iter().map(|known| known.name.clone()).collect(),
@@ -323,4 +322,31 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         let now = Instant::now();
         (now - std::mem::replace(&mut self.booked, now)).as_secs_f64()
     }
+}
+
+/// Runs `job` on the workers. Meanwhile, this thread passes requests to pause on among the ranks.
+fn in_concert<T: Send>(
+    workers: &Workers,
+    ranks: &dyn Ranks,
+    signals: &Signals,
+    job: impl FnOnce() -> T + Send,
+) -> Result<T, Error> {
+    if ranks.count() == 1 {
+        return Ok(workers.install(job));
+    }
+    let (running, finished) = bounded::<()>(0);
+    thread::scope(|scope| {
+        let worker = scope.spawn(move || {
+            let _running = running;
+            workers.install(job)
+        });
+        loop {
+            let idle = finished.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Disconnected);
+            let all = ranks.share(Ok((idle, signals.requests())))?;
+            all.iter().for_each(|(_, requests)| signals.request(*requests));
+            if all.iter().all(|(idle, _)| *idle) {
+                return Ok(worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+        }
+    })
 }

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use mcmc_core::algorithm::{
     AlgorithmError, Dwell, Evaluations, Recording, Rejections, Stretch, Tally, encode,
 };
+use mcmc_core::work::Interrupt;
 
 use super::Schedule;
 use super::aggregator::{Outlet, Parcel};
 use super::erased::Runner;
+use super::fallback::Fallback;
 use super::signals::Gauge;
 use crate::checkpoint::GroupRecord;
 use crate::error::on_behalf_of;
@@ -24,11 +27,14 @@ pub(super) struct Member<'a> {
     pub behind: bool,
     /// By phase. They are saved in front of the runner's bytes.
     pub rejections: [Rejections; 2],
-    runner: Box<dyn Runner + 'a>,
+    /// `None` once it has been interrupted.
+    runner: Option<Box<dyn Runner + 'a>>,
+    /// `None` in a run without checkpoints.
+    fallback: Option<Fallback>,
     gauge: &'a Gauge,
     /// The runner's evaluations that are in the record.
     counted: Evaluations,
-    /// Warm-up's totals, which nobody reads.
+    /// The totals during a block. Warm-up's go no further.
     scratch: Vec<Vec<Tally>>,
     divergent: Option<usize>,
 }
@@ -42,6 +48,7 @@ impl<'a> Member<'a> {
         resume: Option<&Checkpoint>,
         rule: &'a Rule<'a>,
         gauge: &'a Gauge,
+        interrupt: &Interrupt,
     ) -> Result<Self, Error> {
         let (statistics, size) = (&plan.layout.statistics, (chains.end - chains.start) as usize);
         let scratch = vec![vec![Tally::default(); statistics.len()]; size];
@@ -62,17 +69,19 @@ impl<'a> Member<'a> {
         let (rejections, state) =
             opened.map_err(|error| AlgorithmError::State(error.to_string()))?.unzip();
         let rejections = rejections.unwrap_or([Rejections::sparing(), Rejections::default()]);
-        let runner = on_behalf_of(&chains, || Ok(schedule.group(chains.clone(), state)?))?;
+        let start = || interrupt.guard(|| schedule.group(chains.clone(), state));
+        let runner = on_behalf_of(&chains, || Ok(start().ok().transpose()?))?;
         // An unbroken run would not have made the evaluations of a restoration.
-        let counted = if state.is_some() { runner.evaluations() } else { Evaluations::default() };
+        let counted = state.and(runner.as_deref()).map(Runner::evaluations).unwrap_or_default();
         let divergent = statistics.iter().position(|statistic| statistic.name == DIVERGENT);
-        let survey = rule.survey(size);
+        let (survey, fallback) = (rule.survey(size), plan.checkpoints.then(Fallback::default));
         let mut member = Self {
             record,
             survey,
             behind: false,
             rejections,
             runner,
+            fallback,
             gauge,
             counted,
             scratch,
@@ -86,41 +95,59 @@ impl<'a> Member<'a> {
         self.record.iterations[phase as usize]
     }
 
+    pub fn is_abandoned(&self) -> bool {
+        self.runner.is_none()
+    }
+
+    pub fn has_reached(&self, phase: Phase, goal: u64) -> bool {
+        !self.is_abandoned() && self.iterations(phase) >= goal
+    }
+
     /// Applies the latest meeting, unless it has.
-    pub fn catch_up(&mut self) -> Result<(), Error> {
-        if std::mem::take(&mut self.behind) {
+    pub fn catch_up(&mut self, interrupt: &Interrupt) -> Result<(), Error> {
+        if let (true, Some(runner)) = (std::mem::take(&mut self.behind), &mut self.runner) {
+            let Ok(applied) = interrupt.guard(|| runner.apply()) else {
+                // No state from before the meeting goes with what it decided.
+                (self.runner, self.fallback) = (None, None);
+                return Ok(());
+            };
             let first_chain = self.record.chains.start;
-            self.runner.apply().map_err(|fault| AlgorithmError::from_fault(first_chain, fault))?;
+            applied.map_err(|fault| AlgorithmError::from_fault(first_chain, fault))?;
             self.account(Phase::Warmup);
         }
         Ok(())
     }
 
-    /// Advances to iteration `end` of `phase`, or by at least one until `pause` says so.
+    /// Advances to iteration `end` of `phase`, or by at least one until `pause` says so, given how
+    /// many have begun. If it is interrupted, the group's books stay as they were.
     pub fn advance(
         &mut self,
         phase: Phase,
         end: u64,
         recording: &Recording,
         outlet: &Outlet<'_, '_>,
-        pause: impl Fn() -> bool,
+        pause: impl Fn(u64) -> bool,
     ) -> Result<(), Error> {
         let (first, chains) = (self.iterations(phase), self.record.chains.clone());
         let gauge = &self.gauge.iterations[phase as usize];
         let pause = |begun| {
             gauge.store(first + begun, Relaxed);
-            begun > 0 && pause()
+            begun > 0 && pause(begun)
         };
-        let tallies = match phase {
-            Phase::Warmup => &mut self.scratch,
-            Phase::Sampling => &mut self.record.tallies,
-        };
+        let Some(runner) = &mut self.runner else { return Ok(()) };
+        self.fallback.iter_mut().try_for_each(|fallback| fallback.renew(&**runner))?;
+        let began = Instant::now();
+        self.scratch.clone_from(&self.record.tallies);
         let mut rows = outlet.rows();
-        let mut stretch = Stretch::new(first..end, recording, &mut rows, tallies, &pause);
-        let rejections = &mut self.rejections[phase as usize];
-        std::mem::swap(rejections, &mut stretch.rejections);
-        let advanced = self.runner.advance(&mut stretch);
-        std::mem::swap(rejections, &mut stretch.rejections);
+        let mut stretch = Stretch::new(first..end, recording, &mut rows, &mut self.scratch, &pause);
+        stretch.rejections = self.rejections[phase as usize].clone();
+        let Ok(advanced) = outlet.signals().interrupt.guard(|| runner.advance(&mut stretch)) else {
+            self.runner = None;
+            gauge.store(first, Relaxed);
+            return Ok(());
+        };
+        self.fallback.iter_mut().for_each(|fallback| fallback.block = began.elapsed());
+        self.rejections[phase as usize] = std::mem::take(&mut stretch.rejections);
         advanced.map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
 
         let (first_draw, draws) = (self.record.draws[phase as usize], stretch.rows());
@@ -128,6 +155,7 @@ impl<'a> Member<'a> {
         drop(stretch);
         self.record.draws[phase as usize] += draws as u64;
         if phase == Phase::Sampling {
+            std::mem::swap(&mut self.record.tallies, &mut self.scratch);
             self.record.monitor.iter_mut().for_each(|monitor| monitor.observe(&rows, draws));
             self.survey.iter_mut().for_each(|survey| survey.observe(&rows, draws));
         }
@@ -137,23 +165,27 @@ impl<'a> Member<'a> {
     }
 
     pub fn report(&self) {
-        self.runner.report();
+        self.runner.iter().for_each(|runner| runner.report());
     }
 
     pub fn dwells(&self) -> Vec<Dwell> {
-        self.runner.dwells()
+        self.runner.as_deref().map(Runner::dwells).unwrap_or_default()
     }
 
-    pub fn save(&mut self) -> Result<(GroupRecord, Vec<u8>), Error> {
-        on_behalf_of(&self.record.chains, || {
-            let bytes = [encode(&self.rejections)?, self.runner.save()?].concat();
-            Ok((self.record.clone(), bytes))
-        })
+    /// Nothing, if the group was abandoned with no state to go back to.
+    pub fn save(&mut self) -> Result<Option<(GroupRecord, Vec<u8>)>, Error> {
+        let state = match &self.runner {
+            Some(runner) => Some(on_behalf_of(&self.record.chains, || Ok(runner.save()?))?),
+            None => self.fallback.take().and_then(|fallback| fallback.state),
+        };
+        let rejections = encode(&self.rejections)?;
+        Ok(state.map(|state| (self.record.clone(), [rejections, state].concat())))
     }
 
     /// Books the new evaluations to `phase`, and updates the gauge.
     fn account(&mut self, phase: Phase) {
-        let (total, record) = (self.runner.evaluations(), &mut self.record);
+        let total = self.runner.as_deref().map_or(self.counted, Runner::evaluations);
+        let record = &mut self.record;
         let new = total - std::mem::replace(&mut self.counted, total);
         match phase {
             Phase::Warmup => record.evaluations.warmup += new,

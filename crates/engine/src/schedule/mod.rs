@@ -3,11 +3,13 @@
 //! The [`driver`] leads the groups from goal to goal: the end of a warm-up window, a check, the end
 //! of the run. On the way, rayon workers advance them a block at a time ([`round`]) and send the
 //! draws to the [`aggregator`], a plain thread that feeds the sink and watches the clock. The clock
-//! decides only when groups pause, which changes no draw.
+//! decides only when groups pause, which changes no draw. A group that is slow to stop is
+//! interrupted, and saved as it was before its block ([`fallback`]).
 
 mod aggregator;
 mod driver;
 mod erased;
+mod fallback;
 mod member;
 mod round;
 mod signals;

@@ -10,6 +10,7 @@ use mcmc_core::algorithm::Recording;
 use super::aggregator::Outlet;
 use super::lock;
 use super::member::Member;
+use super::signals::Signals;
 use crate::error::on_behalf_of;
 use crate::{Error, Phase};
 
@@ -21,6 +22,9 @@ const LARGE_BLOCK: usize = 1 << 19;
 
 /// Between those, it has this many draws: lanes that run ahead of each other wait only at its end.
 const BLOCK_DRAWS: usize = 256;
+
+/// A new epoch ends a block only after this many iterations, since lanes wait for each other there.
+const SHORTEST_BLOCK: u64 = 8;
 
 /// The groups that have work left, the least advanced first.
 type Queue<'q, 'm> = Mutex<BTreeMap<(u64, u64), &'q mut Member<'m>>>;
@@ -76,7 +80,11 @@ impl<'r, 's, 'a> Round<'r, 's, 'a> {
 
     /// Advances a group by a block, and says whether it needs another visit.
     fn visit(&self, member: &mut Member<'_>, block: u64) -> Result<bool, Error> {
-        member.catch_up()?;
+        let Signals { interrupt, epoch, .. } = self.outlet.signals();
+        member.catch_up(interrupt)?;
+        if member.is_abandoned() {
+            return Ok(false);
+        }
         let from = member.iterations(self.phase);
         if from < self.goal {
             if self.is_paused(self.advanced.load(Relaxed)) {
@@ -84,10 +92,14 @@ impl<'r, 's, 'a> Round<'r, 's, 'a> {
             }
             self.advanced.store(true, Relaxed);
             let end = self.goal.min(from.saturating_add(block));
-            member
-                .advance(self.phase, end, self.recording, self.outlet, || self.is_paused(true))?;
+            let first_epoch = epoch.load(Relaxed);
+            let pause = |begun| {
+                self.is_paused(true)
+                    || begun >= SHORTEST_BLOCK && epoch.load(Relaxed) != first_epoch
+            };
+            member.advance(self.phase, end, self.recording, self.outlet, pause)?;
         }
-        let arrived = member.iterations(self.phase) >= self.goal;
+        let arrived = member.has_reached(self.phase, self.goal);
         if arrived && self.phase == Phase::Warmup {
             member.report();
         }

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
+use mcmc_core::work::Interrupt;
 use serde::{Deserialize, Serialize};
 
 use super::lock;
 use crate::stopping::Outlook;
-use crate::{Error, Handle, Phase, Plan, Progress};
+use crate::{Activity, Error, Handle, Phase, Plan, Progress};
 
 /// Why the groups are to pause.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -23,11 +24,16 @@ pub(super) struct Signals {
     checkpoint: AtomicBool,
     stop: AtomicBool,
     failure: Mutex<Option<Error>>,
+    /// Raised when the groups have not heeded a request to stop.
+    pub interrupt: Interrupt,
+    /// Rises now and then, to end blocks that take long: an interrupt loses the current one.
+    pub epoch: AtomicU64,
 }
 
 impl Signals {
     pub fn new(handle: Handle) -> Self {
-        Self { handle, checkpoint: false.into(), stop: false.into(), failure: None.into() }
+        let (checkpoint, stop, failure, interrupt, epoch) = Default::default();
+        Self { handle, checkpoint, stop, failure, interrupt, epoch }
     }
 
     #[inline]
@@ -70,6 +76,7 @@ pub(super) struct Gauges {
     pub began: Instant,
     chains: u64,
     stage: Mutex<Stage>,
+    pub activity: Mutex<Activity>,
 }
 
 struct Stage {
@@ -90,6 +97,7 @@ impl Gauges {
             began,
             chains: plan.settings.chains,
             stage: stage.into(),
+            activity: Activity::Starting.into(),
         }
     }
 
@@ -105,11 +113,12 @@ impl Gauges {
 
     pub fn read(&self) -> Progress {
         let Stage { phase, since, from, outlook } = *lock(&self.stage);
-        let iterations = self.mean(phase);
+        let (iterations, activity) = (self.mean(phase), *lock(&self.activity));
         let pace = (iterations - from) / since.elapsed().as_secs_f64().max(1e-9);
         let time_to = |end: u64| Duration::try_from_secs_f64((end as f64 - iterations) / pace).ok();
         Progress {
             phase,
+            activity,
             iterations: iterations as u64,
             expected: outlook.iterations,
             draws_per_second: pace * self.chains as f64,
@@ -117,7 +126,10 @@ impl Gauges {
             lowest_ess: outlook.lowest_ess,
             divergences: self.groups.iter().map(|gauge| gauge.divergences.load(Relaxed)).sum(),
             elapsed: self.began.elapsed(),
-            remaining: outlook.iterations.and_then(time_to),
+            remaining: outlook
+                .iterations
+                .filter(|_| activity != Activity::Checking)
+                .and_then(time_to),
         }
     }
 

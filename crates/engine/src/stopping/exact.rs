@@ -22,15 +22,18 @@ pub(super) struct Finding {
     pub constant: bool,
 }
 
+type Examined = (Vec<Finding>, Vec<Summary>);
+
 impl Rule<'_> {
     /// Judges the columns in `order`, and with `hasty` only until one falls short. Also returns the
-    /// summaries that this rank computed. Both come in the order of the columns.
+    /// summaries that this rank computed. Both come in the order of the columns, unless the check is
+    /// interrupted.
     pub(super) fn examine(
         &self,
         mut order: &[usize],
         evidence: &Evidence<'_>,
         hasty: bool,
-    ) -> Result<(Vec<Finding>, Vec<Summary>), Error> {
+    ) -> Result<Option<Examined>, Error> {
         let draws = self.plan.recording.kept(evidence.iterations) as usize;
         let most = (BATCH_VALUES / (draws * self.plan.settings.chains as usize).max(1)).max(2);
         let (mut findings, mut summaries) = (Vec::<Finding>::new(), Vec::new());
@@ -38,6 +41,9 @@ impl Rule<'_> {
         // In a wide model the first guess mostly fails, and each column costs a pass over the rows.
         let least = if self.is_wide() { 1 } else { 2 };
         while !order.is_empty() && (!hasty || findings.iter().all(passes)) {
+            if evidence.ranks.share(Ok(evidence.interrupt.is_raised()))?.contains(&true) {
+                return Ok(None);
+            }
             let size = if hasty { (4 * findings.len()).clamp(least, most) } else { most };
             let batch;
             (batch, order) = order.split_at(size.min(order.len()));
@@ -58,7 +64,7 @@ impl Rule<'_> {
         }
         findings.sort_by_key(|found| found.column);
         summaries.sort_by_key(|(column, _)| *column);
-        Ok((findings, summaries.into_iter().map(|(_, summary)| summary).collect()))
+        Ok(Some((findings, summaries.into_iter().map(|(_, summary)| summary).collect())))
     }
 
     fn read(

@@ -11,6 +11,7 @@ mod screen;
 mod survey;
 
 pub(crate) use ending::Ending;
+use mcmc_core::work::Interrupt;
 use mcmc_diag::{Column, Criteria, Role, Shortfall, StickyValue};
 use ndarray::Array3;
 use screen::Estimate;
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use survey::Survey;
 
 use crate::schedule::Workers;
-use crate::{Error, Plan, Ranks};
+use crate::{Error, Plan, Ranks, Status};
 
 /// The screen follows this many columns, spread evenly, so its cost does not grow with the model.
 const WATCHED: usize = 32;
@@ -89,6 +90,7 @@ pub(crate) struct Evidence<'a> {
     pub surveys: Vec<&'a Survey<'a>>,
     pub read: Reader<'a>,
     pub workers: &'a Workers,
+    pub interrupt: &'a Interrupt,
     pub ranks: &'a dyn Ranks,
 }
 
@@ -183,7 +185,9 @@ impl<'a> Rule<'a> {
         let mut is_new = vec![true; self.columns.len()];
         order.retain(|&column| std::mem::take(&mut is_new[column]));
 
-        let (findings, summaries) = self.examine(&order, evidence, iterations < cap)?;
+        let Some((findings, summaries)) = self.examine(&order, evidence, iterations < cap)? else {
+            return Ok((Outlook::default(), Some(Status::Stopped.into())));
+        };
         let seen = findings.iter().map(|finding| (finding.rhat, finding.ess));
         let mut failed: Vec<_> =
             findings.iter().filter_map(|found| Some((found.column, found.shortfall?))).collect();

@@ -1,6 +1,7 @@
 //! The engine against a toy algorithm, and against the real kernels.
 
 mod checkpoints;
+mod interrupts;
 mod kernels;
 mod ranks;
 mod scheduling;

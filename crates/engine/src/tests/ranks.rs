@@ -138,3 +138,14 @@ fn a_wide_model_stops_at_the_same_iteration_on_any_ranks_and_after_an_interrupti
     let resumed = run(2, &wide(), |_| sampler.clone().resume(stopped[0].2[0].clone()));
     assert_same_results(&resumed, &alone);
 }
+
+#[test]
+fn a_rank_that_is_stuck_stops_when_another_is_cancelled() {
+    let handle = Handle::new();
+    let toy = Toy::new(8, 0.5)
+        .with_hook(|chain, _| if chain == 15 { super::interrupts::hang(&handle) } else { Ok(()) });
+    let own = |rank| if rank == 0 { handle.clone() } else { Handle::new() };
+    let results = run(2, &toy, |rank| Sampler::new(1).handle(own(rank)));
+    assert!(results.iter().all(|(outcome, ..)| outcome.status == Status::Stopped));
+    assert_eq!(results[0].2.len(), 1);
+}

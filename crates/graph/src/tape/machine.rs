@@ -25,6 +25,7 @@ impl Workspace<'_> {
     /// Inlined so that the copies use the caller's widest registers.
     #[inline(always)]
     pub fn call(&mut self, calls: &[Call], number: usize, slots: &mut [Lanes], active: Mask) {
+        mcmc_core::work::poll();
         let call = &calls[number];
         let inputs = &mut self.call_inputs[..call.inputs.len()];
         for (input, &slot) in inputs.iter_mut().zip(&call.inputs) {
