@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
-use std::process::ExitCode;
 
 use mcmc_core::algorithm::AlgorithmError;
 use miette::{Diagnostic, Report, miette};
@@ -86,11 +85,12 @@ impl Failure {
         Self::from(error).with_help(help)
     }
 
-    pub fn exit(self) -> ExitCode {
+    /// Tells the user, and returns the status.
+    pub fn report(self) -> u8 {
         if let Some(report) = &self.report {
             log::error(report.as_ref(), self.help.as_deref());
         }
-        self.status.into()
+        self.status
     }
 }
 

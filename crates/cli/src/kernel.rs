@@ -3,7 +3,7 @@
 use mcmc_core::algorithm::Algorithm;
 use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule};
 use mcmc_core::target::LaneTarget;
-use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
+use mcmc_engine::{Discard, Outcome, Plan, Ranks, Sampler};
 use mcmc_stan::gibbs::{Method, Update};
 use mcmc_stan::{Data, GibbsModel, Model};
 use mcmc_store::{RunDirectory, Settings};
@@ -23,7 +23,6 @@ pub trait Kernel {
         &self,
         directory: &mut RunDirectory,
         sampler: &Sampler,
-        watcher: &mut dyn Sink,
         ranks: &dyn Ranks,
     ) -> mcmc_store::Result<Outcome>;
 }
@@ -37,10 +36,9 @@ impl<A: Algorithm> Kernel for A {
         &self,
         directory: &mut RunDirectory,
         sampler: &Sampler,
-        watcher: &mut dyn Sink,
         ranks: &dyn Ranks,
     ) -> mcmc_store::Result<Outcome> {
-        directory.run(sampler, self, watcher, ranks)
+        directory.run(sampler, self, &mut Discard, ranks)
     }
 }
 

@@ -65,5 +65,5 @@ fn main() -> ExitCode {
         Command::LogDensity(arguments) => log_density::run(arguments),
         Command::Markov(arguments) => markov::run(arguments),
     };
-    result.map_or_else(failure::Failure::exit, |()| ExitCode::SUCCESS)
+    result.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
 }

@@ -51,6 +51,16 @@ pub fn end(folder: &Path, outcome: &Outcome, elapsed: Duration, with_notices: bo
     }
 }
 
+/// For a process that stops without waiting for its work. `run` is what can be resumed, if anything.
+pub fn left(when: &str, run: Option<&Path>, elapsed: Duration) {
+    let sequel = match run {
+        Some(folder) => format!("`{}` goes on", command("resume", folder)),
+        None => "nothing was written".into(),
+    };
+    let details = json!({"status": Status::Stopped, "elapsed": elapsed.as_secs_f64()});
+    log::info("end", format!("Stopped {when}; {sequel}."), details);
+}
+
 fn shortfalls(folder: &Path, Outcome { shortfalls, iterations, .. }: &Outcome) -> String {
     let (worst, rest) = shortfalls.split_at(shortfalls.len().min(NAMED_SHORTFALLS));
     let mut names: Vec<_> = worst.iter().map(|(name, how)| format!("{name} ({how})")).collect();

@@ -5,19 +5,21 @@ mod messages;
 mod progress;
 mod ranks;
 mod signals;
+mod watch;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use clap::Args;
 use mcmc_core::lanes::SimdLevel;
-use mcmc_engine::{Ranks, Sampler};
+use mcmc_engine::{Activity, Ranks, Sampler};
 use mcmc_report::Assessment;
 use mcmc_store::{Manifest, Status};
 use serde::Serialize;
 
 pub use self::job::Job;
 use self::signals::Signals;
+use self::watch::{Stage, Watch};
 use crate::assess::{self, Selection};
 use crate::failure::{self, Failure, Result};
 use crate::{kernel, log, values};
@@ -62,7 +64,13 @@ impl Execution {
         let signals = Signals::install().map_err(Failure::failed)?;
         let world = ranks::join(has_own_chains)?;
         let is_first = world.rank() == 0;
-        let job = ranks::agree(&*world, is_first.then(read).transpose())?;
+        let mut watch = Watch::new(&signals, started, self.max_time, is_first);
+        let leave = || {
+            messages::left("while reading the inputs", None, started.elapsed());
+            Ok(())
+        };
+        let job = watch.during(Stage::Reading, || is_first.then(read).transpose(), leave);
+        let job = ranks::agree(&*world, job)?;
         let job = ranks::agree(&*world, Job::share(job, &*world))?;
         let folder = job.directory.folder().to_owned();
         let status = match job.directory.manifest().status {
@@ -73,11 +81,14 @@ impl Execution {
                 drop(job);
                 finished
             }
-            _ => self.sample(job, &*world, &signals, started)?,
+            _ => self.sample(job, &*world, &mut watch)?,
         };
         signals.release();
         // A launcher ends every rank as soon as one exits with a failure, so all wait for the summary.
-        ranks::agree(&*world, if is_first { self.summarize(&folder, status) } else { Ok(()) })?;
+        ranks::agree(
+            &*world,
+            if is_first { self.summarize(&folder, status, &mut watch) } else { Ok(()) },
+        )?;
         match status {
             Status::Done => Ok(()),
             Status::NotConverged => Err(Failure::silent(failure::NOT_CONVERGED)),
@@ -85,27 +96,23 @@ impl Execution {
         }
     }
 
-    fn sample(
-        &self,
-        job: Job,
-        world: &dyn Ranks,
-        signals: &Signals,
-        started: Instant,
-    ) -> Result<Status> {
-        let has_init = job.has_init();
+    fn sample(&self, job: Job, world: &dyn Ranks, watch: &mut Watch<'_>) -> Result<Status> {
+        let (has_init, started) = (job.has_init(), watch.started);
         let Job { mut directory, sources } = job;
+        let (folder, is_first) = (directory.folder().to_owned(), world.rank() == 0);
         let manifest = directory.manifest_mut();
-        let settings = &manifest.settings;
-        let model = kernel::Compiled::new(&sources, &settings.set, manifest.seed, &settings.kernel);
-        let model = ranks::agree(world, model)?;
-        let kernel = sources.starting_values().and_then(|starts| model.kernel(settings, &starts));
-        let kernel = ranks::agree(world, kernel)?;
-        *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
         if let Some(interval) = self.checkpoint_every {
             manifest.settings.checkpoint_every = interval.as_secs_f64();
         }
-        let (seed, sampler) = (manifest.seed, self.sampler(manifest, signals, started));
-        let (folder, is_first) = (directory.folder().to_owned(), world.rank() == 0);
+        let (seed, settings) = (manifest.seed, manifest.settings.clone());
+        let compile = || kernel::Compiled::new(&sources, &settings.set, seed, &settings.kernel);
+        let leave = || self.leave("while compiling", &folder, directory.postpone()?, started);
+        let model = ranks::agree(world, watch.during(Stage::Compiling, compile, leave))?;
+        let kernel = sources.starting_values().and_then(|starts| model.kernel(&settings, &starts));
+        let kernel = ranks::agree(world, kernel)?;
+        let manifest = directory.manifest_mut();
+        *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
+        let sampler = self.sampler(manifest, watch);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
         if !self.vars.is_empty() {
             let shown = mcmc_report::Settings::default().variables(values::names(&self.vars));
@@ -115,9 +122,15 @@ impl Execution {
         if is_first {
             messages::start(&folder, seed, &plan, directory.is_new());
         }
-        let mut display = is_first.then(|| progress::Display::new(signals.interrupted()));
-        let result = kernel.run(&mut directory, &sampler, &mut display, world);
-        drop(display);
+        let (handle, was_there) = (watch.handle.clone(), !directory.is_new() || world.count() > 1);
+        let leave = || {
+            let has_begun = handle.progress().is_some_and(|now| now.activity != Activity::Starting);
+            self.leave("in the middle of a long step", &folder, was_there || has_begun, started)
+        };
+        let checkpoint_every =
+            Duration::try_from_secs_f64(settings.checkpoint_every).unwrap_or(Duration::MAX);
+        let run = || kernel.run(&mut directory, &sampler, world);
+        let result = watch.during(Stage::Sampling { checkpoint_every }, run, leave);
         let result = result.map_err(|error| Failure::of_run(error, has_init));
         let outcome = result.map_err(|failure| match directory.has_begun() {
             true => failure.late(messages::failure_help(&folder)),
@@ -130,37 +143,48 @@ impl Execution {
         Ok(outcome.status.into())
     }
 
-    fn sampler(&self, manifest: &Manifest, signals: &Signals, started: Instant) -> Sampler {
+    fn sampler(&self, manifest: &Manifest, watch: &Watch<'_>) -> Sampler {
         let sampler = manifest.settings.sampler(manifest.seed);
-        let mut sampler = sampler.simd(self.simd).handle(signals.handle());
+        let mut sampler = sampler.simd(self.simd).handle(watch.handle.clone());
         if let Some(threads) = self.threads {
             sampler = sampler.threads(threads as usize);
         }
         if let Some(limit) = self.max_time {
-            sampler = sampler.max_time(limit.saturating_sub(started.elapsed()));
+            sampler = sampler.max_time(limit.saturating_sub(watch.started.elapsed()));
         }
         sampler
     }
 
-    fn summarize(&self, folder: &Path, status: Status) -> Result {
-        #[derive(Serialize)]
-        struct Closing<'a> {
-            output: String,
-            status: Status,
-            #[serde(flatten)]
-            summary: Option<&'a Assessment>,
-        }
+    /// The last words of a process that does not wait for its work.
+    fn leave(&self, when: &str, folder: &Path, can_resume: bool, started: Instant) -> Result {
+        messages::left(when, can_resume.then_some(folder), started.elapsed());
+        if self.json { print_json(folder, Status::Stopped, None) } else { Ok(()) }
+    }
 
+    fn summarize(&self, folder: &Path, status: Status, watch: &mut Watch<'_>) -> Result {
         let (paths, vars) = (vec![folder.to_owned()], self.vars.clone());
         let selection = Selection { paths, vars, threads: self.threads, ..Selection::default() };
         let is_wanted = !self.no_summary && status != Status::Stopped;
-        let summary = is_wanted.then(|| selection.assess(&selection.open()?)).transpose();
+        let (assess, started) = (|| selection.assess(&selection.open()?), watch.started);
+        let leave = || self.leave("before the summary", folder, true, started);
+        let summary = is_wanted.then(|| watch.during(Stage::Summary, assess, leave)).transpose();
         let summary = summary.map_err(|failure| failure.late(messages::summary_help(folder)))?;
         if !self.json {
             return summary.map_or(Ok(()), |summary| selection.print(&summary));
         }
         summary.iter().for_each(assess::warn);
-        let output = folder.display().to_string();
-        log::output_json(&Closing { output, status, summary: summary.as_ref() })
+        print_json(folder, status, summary.as_ref())
     }
+}
+
+fn print_json(folder: &Path, status: Status, summary: Option<&Assessment>) -> Result {
+    #[derive(Serialize)]
+    struct Closing<'a> {
+        output: String,
+        status: Status,
+        #[serde(flatten)]
+        summary: Option<&'a Assessment>,
+    }
+
+    log::output_json(&Closing { output: folder.display().to_string(), status, summary })
 }

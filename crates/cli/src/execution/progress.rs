@@ -1,13 +1,12 @@
 //! Progress: a bar on a terminal, and elsewhere a line now and then.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use mcmc_engine::{Batch, Phase, Progress, Sink, SinkError};
+use mcmc_engine::{Activity, Phase, Progress};
 use serde_json::json;
 
+use super::watch::Stage;
 use crate::log;
 
 /// Lines for people come at doubling intervals between these, so a long job's log stays short.
@@ -15,61 +14,69 @@ const FIRST_LINE: Duration = Duration::from_secs(2);
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
 const JSON_INTERVAL: Duration = Duration::from_secs(1);
 
+#[derive(Default)]
 pub struct Display {
     last_line: Duration,
-    /// Whether Ctrl-C was pressed, until the user has had an answer.
-    interrupted: Option<Arc<AtomicBool>>,
 }
 
 impl Display {
-    pub fn new(interrupted: Arc<AtomicBool>) -> Self {
-        Self { last_line: Duration::ZERO, interrupted: Some(interrupted) }
-    }
-}
-
-impl Sink for Display {
-    fn draws(&mut self, _: &Batch) -> Result<(), SinkError> {
-        Ok(())
-    }
-
-    fn progress(&mut self, progress: &Progress) {
-        if self.interrupted.take_if(|flag| flag.load(Ordering::SeqCst)).is_some() {
-            let message = "Saving the run after this iteration; a second Ctrl-C exits at once.";
-            log::info("note", message, json!({}));
-        }
+    /// `progress` is the engine's, once it has any.
+    pub fn show(&mut self, stage: Stage, progress: Option<&Progress>, elapsed: Duration) {
+        let (phase, words) = name(stage, progress);
+        let counted = progress.filter(|progress| progress.activity != Activity::Starting);
+        let (position, health) = match counted {
+            Some(progress) => (position(words, progress), health(progress)),
+            None => (words.into(), format!("{:#} so far", HumanDuration(elapsed))),
+        };
+        let (iterations, expected) =
+            counted.map_or((0, None), |so_far| (so_far.iterations, so_far.expected));
         let interval = match log::is_json() {
             true => JSON_INTERVAL,
             false => self.last_line.clamp(FIRST_LINE, LONGEST_SILENCE),
         };
         if log::is_live() {
             let bar = log::BAR.get_or_init(new_bar);
-            bar.set_length(progress.expected.unwrap_or(u64::MAX));
-            bar.set_prefix(position(progress));
-            bar.set_message(health(progress));
-            bar.set_position(progress.iterations);
-        } else if progress.elapsed >= self.last_line + interval {
-            self.last_line = progress.elapsed;
+            if bar.is_finished() {
+                bar.reset();
+            }
+            bar.set_length(expected.unwrap_or(u64::MAX));
+            bar.set_prefix(position);
+            bar.set_message(health);
+            bar.set_position(iterations);
+        } else if elapsed >= self.last_line + interval {
+            self.last_line = elapsed;
             let details = json!({
-                "phase": if progress.phase == Phase::Warmup { "warmup" } else { "sampling" },
-                "iterations": progress.iterations,
-                "expected": progress.expected,
-                "draws_per_second": progress.draws_per_second,
-                "worst_rhat": progress.worst_rhat,
-                "lowest_ess": progress.lowest_ess,
-                "divergences": progress.divergences,
-                "elapsed": progress.elapsed.as_secs_f64(),
-                "remaining": progress.remaining.map(|time| time.as_secs_f64()),
+                "phase": phase,
+                "iterations": iterations,
+                "expected": expected,
+                "draws_per_second": counted.map_or(0.0, |so_far| so_far.draws_per_second),
+                "worst_rhat": counted.and_then(|so_far| so_far.worst_rhat),
+                "lowest_ess": counted.and_then(|so_far| so_far.lowest_ess),
+                "divergences": counted.map_or(0, |so_far| so_far.divergences),
+                "elapsed": elapsed.as_secs_f64(),
+                "remaining": counted.and_then(|so_far| so_far.remaining).map(|time| time.as_secs_f64()),
             });
-            log::info("progress", format!("{}, {}", position(progress), health(progress)), details);
+            log::info("progress", format!("{position}, {health}"), details);
+        }
+    }
+
+    pub fn clear(&self) {
+        if let Some(bar) = log::BAR.get() {
+            bar.finish_and_clear();
         }
     }
 }
 
-impl Drop for Display {
-    fn drop(&mut self) {
-        if let Some(bar) = log::BAR.get() {
-            bar.finish_and_clear();
-        }
+/// What is going on, for machines and for people.
+fn name(stage: Stage, progress: Option<&Progress>) -> (&'static str, &'static str) {
+    match (stage, progress.map(|progress| (progress.activity, progress.phase))) {
+        (Stage::Reading, _) => ("reading", "reading the inputs"),
+        (Stage::Compiling, _) => ("compiling", "compiling the model with its data"),
+        (Stage::Summary, _) => ("summary", "computing the summary"),
+        (_, None | Some((Activity::Starting, _))) => ("starting", "starting the chains"),
+        (_, Some((Activity::Checking, _))) => ("checking", "checking convergence at"),
+        (_, Some((_, Phase::Warmup))) => ("warmup", "warm-up"),
+        (_, Some((_, Phase::Sampling))) => ("sampling", "sampling"),
     }
 }
 
@@ -79,8 +86,7 @@ fn new_bar() -> ProgressBar {
     ProgressBar::new(u64::MAX).with_style(style)
 }
 
-fn position(progress: &Progress) -> String {
-    let phase = if progress.phase == Phase::Warmup { "warm-up" } else { "sampling" };
+fn position(phase: &str, progress: &Progress) -> String {
     let expected = progress.expected.map(|expected| format!("/{expected}")).unwrap_or_default();
     let left = progress.remaining.map(|time| format!(", {:#} left", HumanDuration(time)));
     format!("{phase} {}{expected}{}", progress.iterations, left.unwrap_or_default())

@@ -11,9 +11,22 @@ use signal_hook::flag;
 use crate::failure::STOPPED;
 
 #[cfg(unix)]
-const STOPPING: &[i32] = &[SIGINT, SIGTERM, signal_hook::consts::SIGUSR1];
+fn stopping() -> impl Iterator<Item = i32> {
+    use signal_hook::consts::{SIGHUP, SIGUSR1};
+    // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only fills it.
+    let hangup = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction
+    };
+    // `nohup` asks for the run to go on.
+    [SIGINT, SIGTERM, SIGUSR1].into_iter().chain((hangup != libc::SIG_IGN).then_some(SIGHUP))
+}
+
 #[cfg(not(unix))]
-const STOPPING: &[i32] = &[SIGINT, SIGTERM];
+fn stopping() -> [i32; 2] {
+    [SIGINT, SIGTERM]
+}
 
 #[derive(Default)]
 pub struct Signals {
@@ -26,9 +39,13 @@ impl Signals {
     pub fn install() -> io::Result<Self> {
         let signals = Self::default();
         // Actions run in this order, so only a second Ctrl-C finds the flag set.
-        flag::register_conditional_shutdown(SIGINT, STOPPED.into(), signals.interrupted())?;
-        flag::register(SIGINT, signals.interrupted())?;
-        for &signal in STOPPING {
+        flag::register_conditional_shutdown(
+            SIGINT,
+            STOPPED.into(),
+            Arc::clone(&signals.interrupted),
+        )?;
+        flag::register(SIGINT, Arc::clone(&signals.interrupted))?;
+        for signal in stopping() {
             flag::register_conditional_shutdown(
                 signal,
                 STOPPED.into(),
@@ -46,9 +63,9 @@ impl Signals {
         Handle::from_flag(Arc::clone(&self.stop))
     }
 
-    /// Set by the first Ctrl-C.
-    pub fn interrupted(&self) -> Arc<AtomicBool> {
-        Arc::clone(&self.interrupted)
+    /// Whether Ctrl-C has been pressed.
+    pub fn was_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::SeqCst)
     }
 
     /// Once the run is saved, a signal ends the process at once.

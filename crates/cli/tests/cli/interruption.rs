@@ -1,5 +1,6 @@
 //! Signals, time limits and full disks lose nothing.
 
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -44,7 +45,7 @@ fn assert_resumes(folder: &Folder) {
 
 #[test]
 fn a_signal_saves_the_run_in_sampling() {
-    for signal in ["INT", "TERM", "USR1"] {
+    for signal in ["INT", "TERM", "USR1", "HUP"] {
         let folder = Folder::new();
         let mut child = start(&folder, is_sampling);
         send(signal, &child);
@@ -141,4 +142,103 @@ fn a_disk_that_fills_ends_the_run_and_spares_its_checkpoint() {
         assert_eq!(std::fs::read(folder.path("run/checkpoint")).unwrap(), checkpoint);
         assert_resumes(&folder);
     }
+}
+
+#[test]
+fn under_nohup_a_hangup_is_ignored() {
+    let folder = Folder::new();
+    let line = sample_line("run", &format!("{OPTIONS} --draws 1e9 --checkpoint-every 0.02"));
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("trap '' HUP; exec \"$0\" {line}"), BINARY]);
+    let mut child = shell.current_dir(folder.path("")).stderr(Stdio::null()).spawn().unwrap();
+    let made = || folder.manifest("run").and_then(|run| run["iterations"]["sampling"].as_u64());
+    // Each of these waits spans a checkpoint that would have been the last.
+    for _ in 0..4 {
+        let before = made();
+        while made() <= before {
+            assert_eq!(child.try_wait().unwrap(), None);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        send("HUP", &child);
+    }
+    send("TERM", &child);
+    assert_eq!(child.wait().unwrap().code(), Some(75));
+}
+
+/// Runs `line`, sends SIGTERM once the progress shows `phase`, and returns the last message.
+fn stop_in(folder: &Folder, line: &str, phase: &str) -> String {
+    let mut command = folder.command(&format!("{line} --log-format json"));
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines();
+    let mut events = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    assert!(events.any(|event| event["phase"] == phase), "{line} never showed {phase}");
+    send("TERM", &child);
+    let end = events.find(|event| event["event"] == "end");
+    assert_eq!(child.wait().unwrap().code(), Some(75));
+    end.unwrap()["message"].to_string()
+}
+
+/// A solution that takes billions of steps, unless `k` is 0.
+fn stiff(block: &str) -> String {
+    format!(
+        "functions {{
+           vector f(real t, vector y, real k) {{ return -k * (y - cos(t)); }}
+           real slow(real k) {{ return ode_rk45_tol(f, [0]', 0, {{10.0}}, 1e-6, 1e-6, 2000000000, 1e9 * k)[1, 1]; }}
+         }}
+         {block}"
+    )
+}
+
+#[test]
+fn an_evaluation_that_does_not_end_is_stopped_in_any_phase() {
+    let cases = [
+        ("compiling", "transformed data { real c = slow(1); } parameters { real x; }", ""),
+        ("starting", "parameters { real x; } model { x ~ normal(slow(exp(x)), 1); }", "--init 0"),
+        (
+            "warmup",
+            "parameters { real x; } model { x ~ normal(9 + slow(x > 4), 1); }",
+            "--kernel mh",
+        ),
+        (
+            "warmup",
+            "parameters { real x; } model { x ~ normal(9 + slow(x > 4), 1); }",
+            "--kernel gibbs",
+        ),
+    ];
+    std::thread::scope(|scope| {
+        for (phase, block, options) in cases {
+            scope.spawn(move || {
+                let folder = Folder::new();
+                folder.write("m.stan", &stiff(block));
+                let line = sample_line("run", &format!("{options} --threads 1"));
+                assert!(stop_in(&folder, &line, phase).contains("resume run"));
+                assert_eq!(folder.manifest("run").unwrap()["status"], "stopped", "{phase}");
+                folder.exits(75, "resume run --max-time 0");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_run_stopped_while_compiling_replaces_none_and_resumes_to_the_same_draws() {
+    let folder = Folder::new();
+    let whole = folder.sample("whole", "--init 0.5 --draws 20");
+    folder.write(
+        "slow.stan",
+        &stiff("transformed data { real c = slow(1); } parameters { real x; }"),
+    );
+    let before = folder.files();
+    let stderr =
+        folder.exits(75, "sample slow.stan --output whole --overwrite --max-time 0").stderr;
+    assert!(stderr.contains("nothing was written") && folder.files() == before, "{stderr}");
+
+    // A model that compiles for just long enough would make this a timed test.
+    let manifest = mcmc_store::Manifest::read(&folder.path("whole")).unwrap();
+    let inputs = mcmc_store::RunDirectory::open(&folder.path("whole")).unwrap().inputs().clone();
+    let run =
+        mcmc_store::RunDirectory::create(&folder.path("run"), 1, manifest.settings, inputs, false);
+    assert!(run.unwrap().postpone().unwrap());
+    assert!(folder.exits(0, "summary run").stdout.contains("Doubtful"));
+    folder.exits(0, &sample_line("run", "--init 0.5 --draws 20 --resume"));
+    assert_eq!(folder.draws("run"), whole);
 }

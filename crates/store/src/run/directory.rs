@@ -55,7 +55,7 @@ pub fn sample_into(
 /// A new or a stored run that this process is about to write: [`sample_into`] in steps, for a
 /// caller that keeps inputs with the run, builds its algorithm from them, or has several ranks.
 ///
-/// Nothing on disk changes before [`run`](Self::run).
+/// Nothing on disk changes before [`run`](Self::run) or [`postpone`](Self::postpone).
 pub struct RunDirectory {
     writer: RunWriter,
     inputs: Arc<[Input]>,
@@ -174,6 +174,19 @@ impl RunDirectory {
         matches!(self.writer.stage, Stage::Leading | Stage::Following)
     }
 
+    /// Stores a new run that is stopped before it has an algorithm, and says whether the folder now
+    /// holds this run. One that it was to replace is left alone, since this one may never start.
+    pub fn postpone(&mut self) -> Result<bool> {
+        if self.is_new() && holds_run(self.folder()) {
+            return Ok(false);
+        }
+        if self.is_new() {
+            self.writer.manifest.status = Status::Stopped;
+            self.writer.set_up()?;
+        }
+        Ok(true)
+    }
+
     /// Starts or continues the run. Every rank makes this call, and an error reaches them all.
     ///
     /// `watcher` is told of the plan, the new draws and the progress, but has no part in checkpoints.
@@ -201,7 +214,11 @@ impl RunDirectory {
             }
             sampler.run_across(algorithm, &mut Watched { writer, watcher }, ranks)
         };
-        Ok(run().inspect_err(|_| self.writer.fail())?)
+        let outcome = run().inspect_err(|_| self.writer.fail())?;
+        if outcome.status == mcmc_engine::Status::Stopped {
+            self.writer.stop()?;
+        }
+        Ok(outcome)
     }
 }
 

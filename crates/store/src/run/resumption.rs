@@ -61,9 +61,12 @@ impl Resumption {
     /// Why the run cannot go on as `plan`, which `asked` describes.
     pub fn objection(&self, asked: &Manifest, plan: &Plan) -> Option<String> {
         let stored = &self.stored;
+        let was_postponed = stored.statistics.is_empty() && stored.variables.is_empty();
+        let has_columns =
+            stored.statistics == asked.statistics && stored.variables == asked.variables;
         if let Some(reason) = Identity::of(stored).conflict(&Identity::of(asked)) {
             Some(reason)
-        } else if stored.statistics != asked.statistics || stored.variables != asked.variables {
+        } else if !has_columns && !was_postponed {
             Some("the model and kernel now give other columns than run.json lists".into())
         } else if plan.resumes != self.is_current.is_some() {
             Some("the sampler continues a checkpoint that is not the directory's".into())

@@ -82,14 +82,22 @@ impl RunWriter {
     pub(super) fn prepare(&mut self, plan: &Plan) -> Result<()> {
         self.manifest.describe(plan);
         self.manifest.check_size().map_err(|reason| Error::TooLarge { reason })?;
-        let (folder, manifest) = (&self.folder, &self.manifest);
-        let refuse = |reason| Err(Error::Mismatch { path: folder.clone(), reason });
-        match &self.stage {
+        let objection = match &self.stage {
             Stage::New { .. } if plan.resumes => {
-                return refuse(
-                    "a new directory lacks the draws before the sampler's checkpoint".into(),
-                );
+                Some("a new directory lacks the draws before the sampler's checkpoint".into())
             }
+            Stage::Resumed(stored) => stored.objection(&self.manifest, plan),
+            _ => None,
+        };
+        match objection {
+            Some(reason) => Err(Error::Mismatch { path: self.folder.clone(), reason }),
+            None => self.set_up(),
+        }
+    }
+
+    pub(super) fn set_up(&mut self) -> Result<()> {
+        let (folder, manifest) = (&self.folder, &self.manifest);
+        match &self.stage {
             Stage::New { inputs, overwrite } => {
                 if self.lock.is_none() {
                     disk::create_folder(folder)?;
@@ -103,10 +111,7 @@ impl RunWriter {
                     copies.try_for_each(|(input, record)| input.store(folder, record))
                 })?;
             }
-            Stage::Resumed(stored) => match stored.objection(manifest, plan) {
-                Some(reason) => return refuse(reason),
-                None => self.rewind(stored)?,
-            },
+            Stage::Resumed(stored) => self.rewind(stored)?,
             Stage::Leading | Stage::Following => return Ok(()),
         }
         self.stage = Stage::Leading;
@@ -130,6 +135,15 @@ impl RunWriter {
         self.manifest.write(&self.folder, Durability::Synced)?;
         folder::remove_drafts(&self.folder)?;
         rewinds.iter().zip(&layouts).try_for_each(|(rewind, layout)| rewind.apply(layout))
+    }
+
+    /// Records a stop that came with no checkpoint.
+    pub(super) fn stop(&mut self) -> Result<()> {
+        if matches!(self.stage, Stage::Leading) && self.manifest.status != Status::Stopped {
+            self.manifest.status = Status::Stopped;
+            self.manifest.write(&self.folder, Durability::Synced)?;
+        }
+        Ok(())
     }
 
     /// Records that the run has failed, as far as the disk allows.
