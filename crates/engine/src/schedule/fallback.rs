@@ -6,9 +6,10 @@ use mcmc_core::algorithm::AlgorithmError;
 
 use super::erased::Runner;
 
-/// A state is saved only if the last block took this many times as long as saving does. Without
-/// one, an interrupt goes back to the last checkpoint.
+/// A state is saved only if the last block took this many times as long as saving does...
 const SAVES_IN_A_BLOCK: u32 = 50;
+/// ...or if saving takes no longer than this. Without one, the last checkpoint stands.
+const TRIFLE: Duration = Duration::from_micros(100);
 
 #[derive(Default)]
 pub(super) struct Fallback {
@@ -22,7 +23,7 @@ impl Fallback {
     /// To be called before each block.
     pub fn renew(&mut self, runner: &dyn Runner) -> Result<(), AlgorithmError> {
         self.state = None;
-        if self.block >= SAVES_IN_A_BLOCK * self.saving {
+        if self.saving <= TRIFLE.max(self.block / SAVES_IN_A_BLOCK) {
             let began = Instant::now();
             self.state = Some(runner.save()?);
             self.saving = began.elapsed();
