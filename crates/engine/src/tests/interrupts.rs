@@ -4,13 +4,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use ndarray::Array3;
-
+use super::stopping::Metered;
 use super::toy::{Toy, WARMUP};
 use super::{Checkpoints, assert_same};
 use crate::kernel::Metropolis;
 use crate::target::Density;
-use crate::{Activity, Batch, Handle, Memory, Plan, Run, Sampler, Sink, SinkError, Status, work};
+use crate::{Activity, Handle, Memory, Run, Sampler, Status, work};
 
 /// Cancels the run, and never returns.
 pub fn hang(handle: &Handle) -> ! {
@@ -76,43 +75,21 @@ fn an_endless_start_shows_in_the_progress_and_is_abandoned() {
 
 #[test]
 fn a_long_check_is_abandoned_and_made_again() {
-    /// Its first read cancels the run, and takes longer than the engine waits.
-    struct Slow<'a>(Memory, &'a Handle, &'a AtomicU64);
-
-    impl Sink for Slow<'_> {
-        fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> Result<(), SinkError> {
-            self.0.begin(plan, marks)
-        }
-
-        fn draws(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
-            self.0.draws(batch)
-        }
-
-        fn can_read(&self) -> bool {
-            true
-        }
-
-        fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
-            self.1.cancel();
-            let progress = || self.1.progress().unwrap();
-            let until = progress().elapsed + Duration::from_secs(1);
-            while self.2.load(Relaxed) == 0 && progress().elapsed < until {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            assert_eq!(progress().activity, Activity::Checking);
-            self.2.fetch_add(1, Relaxed);
-            self.0.read(columns)
-        }
-
-        fn commit(&mut self, sync: bool) -> Result<Vec<u8>, SinkError> {
-            self.0.commit(sync)
-        }
-    }
-
     let toy = Toy { noise: 10, ..Toy::new(8, 0.0) };
     let sampler = Sampler::new(2).target_ess(5000.0).checkpoint_every(Duration::MAX);
     let (handle, reads) = (Handle::new(), AtomicU64::new(0));
-    let mut sink = (Slow(Memory::default(), &handle, &reads), Checkpoints::default());
+    // A read cancels the run, and takes longer than the engine waits.
+    let linger = || {
+        handle.cancel();
+        let progress = || handle.progress().unwrap();
+        let until = progress().elapsed + Duration::from_millis(1500);
+        while progress().elapsed < until {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        assert_eq!(progress().activity, Activity::Checking);
+        reads.fetch_add(1, Relaxed);
+    };
+    let mut sink = (Metered(Memory::default(), 0, Some(&linger)), Checkpoints::default());
     let outcome = sampler.clone().handle(handle.clone()).run_into(&toy, &mut sink).unwrap();
     assert_eq!((outcome.status, reads.load(Relaxed)), (Status::Stopped, 1));
 

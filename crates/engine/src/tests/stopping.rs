@@ -11,11 +11,11 @@ use crate::kernel::Slice;
 use crate::target::Density;
 use crate::{Batch, Handle, Memory, Plan, Run, Sampler, Sink, SinkError, Status};
 
-/// Counts the values that checks read back.
+/// Counts the values that checks read back, and calls its hook before each read.
 #[derive(Default)]
-struct Metered(Memory, usize);
+pub struct Metered<'a>(pub Memory, pub usize, pub Option<&'a (dyn Fn() + Sync)>);
 
-impl Sink for Metered {
+impl Sink for Metered<'_> {
     fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> Result<(), SinkError> {
         self.0.begin(plan, marks)
     }
@@ -29,7 +29,12 @@ impl Sink for Metered {
     }
 
     fn read(&mut self, columns: &[usize]) -> Result<Array3<f64>, SinkError> {
+        self.2.iter().for_each(|hook| hook());
         self.0.read(columns).inspect(|values| self.1 += values.len())
+    }
+
+    fn commit(&mut self, sync: bool) -> Result<Vec<u8>, SinkError> {
+        self.0.commit(sync)
     }
 }
 
