@@ -15,8 +15,9 @@ use crate::{log, values};
 const TABLE_ROWS: usize = 50;
 
 /// The option of `sample` for each remedy that a warning may advise.
-const OPTIONS: [(&str, &str); 4] = [
+const OPTIONS: [(&str, &str); 5] = [
     ("target acceptance", "--target-accept"),
+    ("smaller step size", "--step-size"),
     ("deeper trees", "--max-depth"),
     ("longer warm-up", "--warmup"),
     ("other starting values", "--init"),
@@ -102,6 +103,8 @@ impl Selection {
             settings = settings.max_depth(depth);
         }
         settings = runs.iter().fold(settings, |all, run| all.sticky_values(&run.sticky_values));
+        settings =
+            settings.given_step_size(runs.iter().any(|run| run.settings.step_size.is_some()));
         let mut seen = BTreeSet::new();
         for notice in runs.iter().flat_map(|run| &run.notices).chain(draws.notices()) {
             if seen.insert(&notice.message) {

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::ranks;
 use crate::source::{ReadError, Role, Source, map_columns};
 use crate::words::{label, list, stem};
+use crate::{Summary, ranks};
 
 /// A message names this many variables.
 const NAMED: usize = 3;
@@ -25,8 +25,18 @@ pub fn flagged_rank(draws: ArrayView2<f64>, flags: ArrayView2<f64>) -> f64 {
     (centred_ranks(draws) * flags).sum() / flags.sum().max(1.0)
 }
 
-/// Where the divergences gather and what helps, for a sampler with this mean `acceptance`.
-pub fn divergence_advice(source: &dyn Source, acceptance: f64) -> Result<String, ReadError> {
+/// How a sampler came by its step size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Steps {
+    /// It was tuned to a target, and has this mean acceptance: NaN if the sampler reports none.
+    Tuned(f64),
+    /// The user gave it.
+    Given,
+}
+
+/// Where the divergences gather, and what helps.
+pub fn divergence_advice(source: &dyn Source, steps: Steps) -> Result<String, ReadError> {
     let mut gathered = Vec::new();
     if let Some(flags) = statistic(source, "divergent__")? {
         // The mean of n uniform ranks has variance 1 / 12n, and some of many columns stray by chance.
@@ -44,12 +54,26 @@ pub fn divergence_advice(source: &dyn Source, acceptance: f64) -> Result<String,
             format!("{first}, or give it a prior that keeps it from there"),
         ),
     };
-    let steps = if acceptance > HIGHEST_USEFUL_ACCEPTANCE {
-        "The steps are short already, so reparameterise"
-    } else {
-        "Raise the target acceptance towards 0.99, or reparameterise"
+    let steps = match steps {
+        Steps::Given => "Give a smaller step size or leave it to be tuned, or reparameterise",
+        Steps::Tuned(..=HIGHEST_USEFUL_ACCEPTANCE) => {
+            "Raise the target acceptance towards 0.99, or reparameterise"
+        }
+        Steps::Tuned(HIGHEST_USEFUL_ACCEPTANCE..) => {
+            "The steps are short already, so reparameterise"
+        }
+        Steps::Tuned(_) => "Reparameterise",
     };
     Ok(format!("{place} {steps} {change}; a hierarchy often needs non-centring."))
+}
+
+/// A sentence, after a space, that names the `parameters` with the lowest ESS, if any have one.
+pub fn slowest_to_mix<'a>(parameters: impl IntoIterator<Item = &'a Summary>) -> String {
+    let mut rows: Vec<_> = parameters.into_iter().filter(|row| !row.ess_bulk.is_nan()).collect();
+    rows.sort_by(|a, b| a.ess_bulk.total_cmp(&b.ess_bulk));
+    rows.truncate(NAMED);
+    let names = list(&rows, NAMED, |row| label(&row.name));
+    if rows.is_empty() { String::new() } else { format!(" Slowest to mix: {names}.") }
 }
 
 /// Which parameters the energy goes with, and what helps a low E-BFMI.

@@ -36,7 +36,7 @@ mod variable;
 pub mod words;
 
 pub use autocorrelation::{autocorrelation, pooled_autocorrelation};
-pub use blame::{divergence_advice, energy_advice, flagged_rank};
+pub use blame::{Steps, divergence_advice, energy_advice, flagged_rank, slowest_to_mix};
 pub use criteria::{Criteria, Shortfall};
 pub use energy::Ebfmi;
 pub use nested::{rhat_nested, superchain_of};

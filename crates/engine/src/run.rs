@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use mcmc_diag::{
-    Column, Criteria, Ebfmi, ReadError, Role, Source, StickyValue, Summary, divergence_advice,
-    energy_advice,
+    Column, Criteria, Ebfmi, ReadError, Role, Source, Steps, StickyValue, Summary,
+    divergence_advice, energy_advice, slowest_to_mix,
 };
 use ndarray::{Array3, ArrayView2, ArrayView3, Axis, s};
 
@@ -101,27 +101,33 @@ impl Run {
             Status::Running | Status::Stopped => warnings.push("the run was stopped early".into()),
         }
         let parameters = self.summary().iter().zip(&self.columns[self.statistics..]);
+        let parameters = parameters.filter(|(_, column)| column.role == Role::Parameter);
         let mut shortfalls: Vec<_> = parameters
-            .filter(|(_, column)| column.role == Role::Parameter)
+            .clone()
             .filter_map(|(row, _)| Some((row.name.clone(), Criteria::default().shortfall(row)?)))
             .collect();
         shortfalls.sort_by(|left, right| left.1.gravest_first(&right.1));
         if let Some((name, shortfall)) = outcome.shortfalls.first().or(shortfalls.first()) {
-            warnings.push(format!("the worst parameter is {name}, with {shortfall}"));
+            warnings.push(format!(
+                "the worst parameter is {name}, with {shortfall}: draw more, or reparameterise it"
+            ));
         }
         warnings.extend(StickyValue::warning(&outcome.sticky_values, &self.criteria));
         if outcome.divergences() > 0 {
             let count = outcome.divergences();
             let acceptance = outcome.total("accept_stat__").map_or(f64::NAN, |tally| tally.mean());
-            let advice = divergence_advice(self, acceptance).unwrap_or_default();
+            let advice = divergence_advice(self, Steps::Tuned(acceptance)).unwrap_or_default();
             warnings.push(format!(
                 "divergent transitions ({count}) may have biased the draws. {advice}"
             ));
         }
         let full_trees = outcome.total("max_depth_reached__").map_or(0.0, |tally| tally.sum);
         if full_trees > 0.0 {
-            warnings
-                .push(format!("transitions at the greatest tree depth ({full_trees}) cost time"));
+            let slowest = slowest_to_mix(parameters.map(|(row, _)| row));
+            warnings.push(format!(
+                "transitions at the greatest tree depth ({full_trees}) cost time.{slowest} Allow \
+                 deeper trees, or reparameterise."
+            ));
         }
         let slow = self.column("energy__").map_or(0, |x| Ebfmi::new(x).low_chains().len());
         if slow > 0 {

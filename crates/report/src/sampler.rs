@@ -1,6 +1,6 @@
 //! The sampler's statistics, chain by chain.
 
-use mcmc_diag::{Ebfmi, Source};
+use mcmc_diag::{Ebfmi, Source, Steps};
 use ndarray::{ArrayView1, ArrayView2};
 
 use crate::selection::read_named;
@@ -39,6 +39,7 @@ pub(crate) struct Sampler {
     pub divergences: Vec<Total>,
     pub full_trees: Vec<Total>,
     pub ebfmi: Ebfmi,
+    pub steps: Steps,
 }
 
 impl Sampler {
@@ -58,9 +59,12 @@ impl Sampler {
             full_trees = by_chain(depths.mapv(|depth| f64::from(depth >= limit)).view());
         }
         let energy = read_named(source, "energy__")?;
+        let acceptance = totals("accept_stat__")?;
+        let tuned = Steps::Tuned(acceptance.iter().copied().sum::<Total>().mean());
         Ok(Self {
+            steps: if settings.has_given_step_size { Steps::Given } else { tuned },
             log_density: totals("lp__")?,
-            acceptance: totals("accept_stat__")?,
+            acceptance,
             step_size: totals("stepsize__")?,
             leapfrogs: totals("n_leapfrog__")?,
             divergences: totals("divergent__")?,

@@ -15,6 +15,7 @@ pub struct Settings {
     pub(crate) criteria: Criteria,
     pub(crate) superchains: Option<usize>,
     pub(crate) max_depth: Option<u32>,
+    pub(crate) has_given_step_size: bool,
     pub(crate) variables: Vec<String>,
     pub(crate) totals: BTreeMap<String, Vec<Total>>,
     pub(crate) sticky_values: Vec<StickyValue>,
@@ -36,6 +37,11 @@ impl Settings {
     /// The limit on `treedepth__`. Stan's default of 10 is assumed unless a tree was deeper.
     pub fn max_depth(self, max_depth: u32) -> Self {
         Self { max_depth: Some(max_depth), ..self }
+    }
+
+    /// Whether the user fixed the step size, so that no target acceptance can change it.
+    pub fn given_step_size(self, has_given_step_size: bool) -> Self {
+        Self { has_given_step_size, ..self }
     }
 
     /// Shows only these variables: `beta` for all its elements, `beta[2]` for one, or `beta*` for

@@ -4,8 +4,8 @@ use std::fmt;
 
 use mcmc_diag::words::{chains, count, grouped, label, list};
 use mcmc_diag::{
-    Degeneracy, Ebfmi, Shortfall, Source, divergence_advice, energy_advice, frozen_chains,
-    outlying_chains,
+    Degeneracy, Ebfmi, Shortfall, Source, Steps, divergence_advice, energy_advice, frozen_chains,
+    outlying_chains, slowest_to_mix,
 };
 use serde::Serialize;
 
@@ -151,13 +151,12 @@ fn divergences(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>,
     if affected.is_empty() {
         return Ok(None);
     }
-    let acceptance: Total = run.sampler.acceptance.iter().copied().sum();
     let message = format!(
         "{} diverged, in {}. The sampler may be missing a region of high curvature, which biases \
          the estimates. {}",
         share(totals.iter().copied().sum()),
         name_chains(run, &affected),
-        divergence_advice(source, acceptance.mean())?,
+        divergence_advice(source, run.sampler.steps)?,
     );
     Ok(Some(Warning::new("divergences", message)))
 }
@@ -207,24 +206,18 @@ fn low_ebfmi(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, E
     Ok(Some(Warning::new("low_ebfmi", message)))
 }
 
-/// A sentence that names the parameters with the lowest ESS, if any have one.
 fn slowest(run: &Assessment) -> String {
-    let mixes = |row: &&Judged| row.is_parameter && row.summary.degeneracy.is_none();
-    let mut rows: Vec<&Judged> = run.rows.iter().filter(mixes).collect();
-    rows.sort_by(|a, b| a.worst_first(b));
-    rows.truncate(3);
-    let names = list(&rows, 3, |row| label(&row.summary.name));
-    if rows.is_empty() { String::new() } else { format!(" Slowest to mix: {names}.") }
+    slowest_to_mix(run.rows.iter().filter(|row| row.is_parameter).map(|row| &row.summary))
 }
 
 fn low_acceptance(run: &Assessment) -> Option<Warning> {
     // Hamiltonian kernels aim at 0.65 or more, and random walks at 0.234 or more.
     let is_hamiltonian = run.sampler.leapfrogs.iter().any(|total| total.sum > 0.0);
-    let (low, or_else) = if is_hamiltonian {
-        (0.4, " or a higher target acceptance, with a tuned step size")
-    } else {
-        (0.05, "")
+    let shorter = match run.sampler.steps {
+        Steps::Given => " with a smaller step size",
+        _ => " or a higher target acceptance",
     };
+    let (low, or_else) = if is_hamiltonian { (0.4, shorter) } else { (0.05, "") };
     let totals = &run.sampler.acceptance;
     // Stan CSV has zeros for a statistic that the sampler lacks. True zeros show as frozen chains.
     totals.iter().find(|total| total.sum > 0.0)?;

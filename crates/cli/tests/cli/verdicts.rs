@@ -111,7 +111,7 @@ fn trajectories_that_blow_up_are_divergences_and_name_their_place() {
         model { v ~ normal(0, 3); x ~ normal(0, exp(v / 2)); }";
     let folder = with_model(model, json!({}));
     let summary = sample(&folder, "--kernel nuts --draws 500 --step-size 0.7");
-    assert_says(&summary, "warnings", "divergences", &["where v is low"]);
+    assert_says(&summary, "warnings", "divergences", &["where v is low", "smaller step size"]);
     assert_eq!(message(&summary, "warnings", "rejections"), None);
 
     // One step flings x so far that exp(x) overflows.

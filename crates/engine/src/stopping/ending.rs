@@ -41,7 +41,7 @@ impl Rule<'_> {
         } else if parameters().all(|found| found.constant)
             && parameters().any(|found| !self.integer[found.column])
         {
-            let message = "no stored parameter ever moved: check the starting point and step size";
+            let message = "no stored parameter ever moved: try other starting values, and check that the model allows a move";
             Some(Notice::new("never_moved", message))
         } else {
             None

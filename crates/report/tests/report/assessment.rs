@@ -86,6 +86,24 @@ fn totals_count_the_transitions_that_thinning_dropped() {
 }
 
 #[test]
+fn divergences_name_their_tail_and_only_a_remedy_that_can_work() {
+    let scale = noise(4, 1000);
+    let advice = |acceptance: f64, settings: Settings| {
+        let draws = source(&[
+            ("scale", scale.clone()),
+            ("divergent__", scale.mapv(|x| f64::from(x < -2.0))),
+            ("accept_stat__", constant(acceptance)),
+        ]);
+        let message = Assessment::new(&draws, &settings).unwrap().warnings()[0].message.clone();
+        assert!(message.contains("where scale is low"), "{message}");
+        message.contains("target acceptance")
+    };
+    assert!(advice(0.8, Settings::default()));
+    assert!(!advice(0.99, Settings::default()));
+    assert!(!advice(0.8, Settings::default().given_step_size(true)));
+}
+
+#[test]
 fn a_note_is_shown_and_casts_no_doubt() {
     let draws = source(&[("x", noise(4, 1000))]);
     let run = Assessment::new(&draws, &Settings::default().note("moved", "Chain <3>.")).unwrap();
