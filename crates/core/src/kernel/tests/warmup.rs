@@ -190,7 +190,10 @@ fn a_hard_boundary_does_not_shrink_the_step_of_hmc_without_end() {
         if x[0] > 0.0 { -x[0] * x[0] / 2.0 } else { f64::NEG_INFINITY }
     });
     let run = run(&Hmc::new(&half_normal), &with_warmup(Setup::new(12, 8), 200), 50);
-    assert!(column_mean(&run, "n_leapfrog__") < 100.0 && column_mean(&run, "divergent__") > 0.0);
+    assert!(column_mean(&run, "n_leapfrog__") < 100.0);
+    // Trajectories end at the wall, which is no divergence.
+    assert!(run.column("accept_stat__").unwrap().concat().contains(&0.0));
+    assert_eq!(column_mean(&run, "divergent__"), 0.0);
 }
 
 #[test]
