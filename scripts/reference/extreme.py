@@ -32,7 +32,7 @@ UNIVARIATE: dict[str, list[Call]] = {
     "beta": [(0.5 + STEP, HUGE, HUGE), (3e-18, 2.5, HUGE), (0.3, 3e5, 7e5), (0.7, TINY, TINY)],
     "beta_proportion": [(0.5 + STEP, 0.5, HUGE), (0.7, 0.3, TINY)],
     "student_t": [(0.7, HUGE, 1.5, 2.0), (0.7, TINY, 1.5, 2.0)],
-    "exp_mod_normal": [(0.7, 1.5, 2.0, rate) for rate in (51.0, 1e9, HUGE, TINY)],
+    "exp_mod_normal": [(0.7, 1.5, 2.0, rate) for rate in (51.0, 170.0, 1e9, HUGE, TINY)],
     "skew_normal": [(2.7, 1.5, 2.0, HUGE), (0.7, 1.5, 2.0, 1e6)],
     "von_mises": [(STEP, 0.0, HUGE), (0.7, 1.5, TINY)],
     "weibull": [(1 + 1 / STEEP, STEEP, 1.0), (0.7, TINY, 1.5)],

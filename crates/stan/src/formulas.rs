@@ -40,11 +40,14 @@ impl Context {
     pub fn at_any_shape(
         &mut self,
         shape: Expr,
+        is_conjugate: bool,
         plain: impl FnOnce() -> Expr,
         careful: impl FnOnce() -> Expr,
     ) -> Option<Expr> {
         match (self.formulas, shape.as_constant()) {
-            (Formulas::Conjugate, shape) => (shape? > LARGE_CONJUGATE_SHAPE).then(careful),
+            (Formulas::Conjugate, shape) if is_conjugate => {
+                (shape? > LARGE_CONJUGATE_SHAPE).then(careful)
+            }
             (_, Some(shape)) => (shape > LARGE_SHAPE).then(careful),
             _ if self.may_assume(|| shape.le(LARGE_SHAPE)) => Some(plain()),
             _ => Some(branch(shape.le(LARGE_SHAPE), plain, careful)),

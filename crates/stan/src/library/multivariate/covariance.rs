@@ -130,7 +130,7 @@ fn wishart(context: &mut Context, x: &[Value], law: Law, form: Form) -> Outcome 
         };
         (0..scale.rows).map(column).sum()
     };
-    let whole = context.at_any_shape(freedom, || plain.iter().copied().sum(), careful);
+    let whole = context.at_any_shape(freedom, false, || plain.iter().copied().sum(), careful);
     let mut terms = whole.map_or(plain, |whole| vec![whole]);
     terms.push((-0.25 * size * (size - 1.0) * LN_PI).into());
     for (i, pivot) in diagonal(&outcome).enumerate() {

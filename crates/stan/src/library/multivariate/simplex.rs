@@ -81,7 +81,7 @@ fn dirichlet(context: &mut Context, x: &[Value]) -> Outcome {
         let normaliser = sum.lgamma() - Expr::sum(alpha.iter().map(|a| a.lgamma()));
         let plain: Vec<Expr> = each.chain([normaliser]).collect();
         let whole =
-            context.at_any_shape(sum, || total(&plain), || dirichlet_around_mean(parts, sum));
+            context.at_any_shape(sum, true, || total(&plain), || dirichlet_around_mean(parts, sum));
         terms.extend(whole.map_or(plain, |whole| vec![whole]));
     }
     density(context, terms)

@@ -51,6 +51,7 @@ const BETA: Family<2> = Family {
     parameters: [("alpha", Positive), ("beta", Positive)],
     density: |y, [alpha, beta]| beta_density(y, alpha, beta, alpha + beta),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[alpha, beta]| alpha + beta,
         density: |y, [a, b]| dirichlet_around_mean([(y, a), (1.0 - y, b)], a + b),
     }),
@@ -64,6 +65,7 @@ const BETA_PROPORTION: Family<2> = Family {
     parameters: [("mu", Unit), ("kappa", Positive)],
     density: |y, [mu, kappa]| beta_density(y, mu * kappa, (1.0 - mu) * kappa, kappa),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[_, kappa]| kappa,
         density: |y, [mu, kappa]| {
             dirichlet_around_mean([(y, mu * kappa), (1.0 - y, (1.0 - mu) * kappa)], kappa)

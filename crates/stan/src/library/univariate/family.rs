@@ -18,6 +18,8 @@ pub const VARIATE: &str = "the outcome";
 type Rule<F> = Option<(&'static str, F)>;
 
 pub struct Concentrated<const P: usize> {
+    /// Whether a Gibbs sampler can find exact draws from the plain formula.
+    pub is_conjugate: bool,
     pub shape: fn([Expr; P]) -> Expr,
     pub density: fn(Expr, [Expr; P]) -> Expr,
 }
@@ -67,9 +69,10 @@ impl<const P: usize> Family<P> {
                 })?;
             }
             let plain = (self.density)(y, parameters);
-            let whole = self.concentrated.as_ref().and_then(|Concentrated { shape, density }| {
-                let careful = || density(y, parameters);
-                context.at_any_shape(shape(parameters), || plain.total(false), careful)
+            let whole = self.concentrated.as_ref().and_then(|large| {
+                let careful = || (large.density)(y, parameters);
+                let shape = (large.shape)(parameters);
+                context.at_any_shape(shape, large.is_conjugate, || plain.total(false), careful)
             });
             Ok(whole.map_or(plain, terms))
         })?;

@@ -60,6 +60,7 @@ const GAMMA: Family<2> = Family {
     parameters: [("alpha", Positive), ("beta", Logged)],
     density: |y, [alpha, beta]| gamma_density(y, alpha, beta),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[alpha, _]| alpha,
         density: |y, [alpha, beta]| gamma_around_mean(y, alpha, beta),
     }),
@@ -73,6 +74,7 @@ const CHI_SQUARE: Family<1> = Family {
     parameters: [("nu", Positive)],
     density: |y, [nu]| gamma_density(y, 0.5 * nu, 0.5.into()),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[nu]| nu,
         density: |y, [nu]| gamma_around_mean(y, 0.5 * nu, 0.5.into()),
     }),
@@ -97,6 +99,7 @@ const INV_GAMMA: Family<2> = Family {
     parameters: [("alpha", Positive), ("beta", Positive)],
     density: |y, [alpha, beta]| inv_gamma_density(y, alpha, beta),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[alpha, _]| alpha,
         density: |y, [alpha, beta]| inv_gamma_around_mean(y, alpha, beta),
     }),
@@ -110,6 +113,7 @@ const INV_CHI_SQUARE: Family<1> = Family {
     parameters: [("nu", Positive)],
     density: |y, [nu]| inv_gamma_density(y, 0.5 * nu, 0.5.into()),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[nu]| nu,
         density: |y, [nu]| inv_gamma_around_mean(y, 0.5 * nu, 0.5.into()),
     }),
@@ -123,6 +127,7 @@ const SCALED_INV_CHI_SQUARE: Family<2> = Family {
     parameters: [("nu", Positive), ("sigma", Positive)],
     density: |y, [nu, sigma]| inv_gamma_density(y, 0.5 * nu, 0.5 * nu * sigma.square()),
     concentrated: Some(Concentrated {
+        is_conjugate: true,
         shape: |[nu, _]| nu,
         density: |y, [nu, sigma]| inv_gamma_around_mean(y, 0.5 * nu, 0.5 * nu * sigma.square()),
     }),

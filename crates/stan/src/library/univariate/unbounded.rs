@@ -6,7 +6,7 @@ use mcmc_core::special::HALF_LN_TAU;
 use mcmc_graph::Expr;
 
 use super::domain::Domain::*;
-use super::family::{Family, families};
+use super::family::{Concentrated, Family, families};
 use super::sampling;
 use super::side::Side;
 use super::terms::terms;
@@ -46,21 +46,33 @@ pub(super) const NORMAL: Family<2> = Family {
 
 /// The log probability that a standard normal is below `z`, and above it once an exponential with
 /// this rate is added.
+fn plainly_carried_past(z: Expr, rate: Expr) -> Expr {
+    rate * (0.5 * rate - z) + (z - rate).log_phi()
+}
+
+/// The same near the normal limit too, where two squares of the rate cancel and leave the series
+/// of Mills' ratio.
 fn carried_past(z: Expr, rate: Expr) -> Expr {
-    // Near the normal limit two squares of the rate cancel, which leaves the series of Mills' ratio.
     let gap = rate - z;
     let series = || {
         let t = gap.square().recip();
         -0.5 * z.square() - HALF_LN_TAU - gap.log() - t * (1.0 - t * (2.5 - t * (37.0 / 3.0)))
     };
-    branch(gap.gt(100.0), series, || rate * (0.5 * rate - z) + (-gap).log_phi())
+    branch(gap.gt(100.0), series, || plainly_carried_past(z, rate))
 }
 
 const EXP_MOD_NORMAL: Family<3> = Family {
     parameters: [("mu", Finite), ("sigma", Positive), ("lambda", Logged)],
     density: |y, [mu, sigma, lambda]| {
-        terms(carried_past((y - mu) / sigma, lambda * sigma)) + lambda.log()
+        terms(plainly_carried_past((y - mu) / sigma, lambda * sigma)) + lambda.log()
     },
+    concentrated: Some(Concentrated {
+        is_conjugate: false,
+        shape: |[_, sigma, lambda]| (lambda * sigma).square(),
+        density: |y, [mu, sigma, lambda]| {
+            carried_past((y - mu) / sigma, lambda * sigma) + lambda.log()
+        },
+    }),
     tail: |y, [mu, sigma, lambda], side| {
         let z = (y - mu) / sigma;
         let carried_past = carried_past(z, lambda * sigma);
