@@ -82,7 +82,7 @@ fn read_data(path: &str) -> Result<(String, Data), DataError> {
 }
 
 fn read_starts(path: &str) -> Result<Vec<Data>, DataError> {
-    Data::list_from_json(&Data::read_text(path)?, path)
+    Data::parse_starts(&Data::read_text(path)?, path)
 }
 
 struct Job<'a> {

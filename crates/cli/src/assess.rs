@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use mcmc_diag::{Criteria, Source};
@@ -25,7 +26,7 @@ const OPTIONS: [(&str, &str); 5] = [
 
 #[derive(Args, Default)]
 pub struct Selection {
-    /// Run directories, Stan CSV files, or tables with `chain` and `draw` columns
+    /// Run directories, Stan CSV files, or tables of one chain or with a `chain` column
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 
@@ -105,6 +106,16 @@ impl Selection {
         settings = runs.iter().fold(settings, |all, run| all.sticky_values(&run.sticky_values));
         settings =
             settings.given_step_size(runs.iter().any(|run| run.settings.step_size.is_some()));
+        for coding in runs.first().into_iter().flat_map(|run| &run.labels) {
+            let labels: Arc<[String]> = coding.labels.as_slice().into();
+            for (variable, dimensions) in &coding.dimensions {
+                settings = settings.labels(variable, dimensions, &labels);
+            }
+            if coding.dimensions.is_empty() {
+                let indices = coding.indices.join("`, `");
+                settings = settings.note("labels", format!("In `{indices}`, {}.", coding.legend()));
+            }
+        }
         let mut seen = BTreeSet::new();
         for notice in runs.iter().flat_map(|run| &run.notices).chain(draws.notices()) {
             if seen.insert(&notice.message) {

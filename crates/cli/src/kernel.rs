@@ -77,8 +77,22 @@ impl Compiled {
         }
     }
 
+    pub fn labels(&self) -> &[mcmc_data::Coding] {
+        match self {
+            Self::Whole(model) => model.labels(),
+            Self::InParts(model) => model.labels(),
+        }
+    }
+
     /// The kernel that `settings` ask for, with chains that cycle through the `starts`.
     pub fn kernel(&self, settings: &Settings, starts: &[Data]) -> Result<Box<dyn Kernel + '_>> {
+        // The jobs of an array may share one file.
+        let (sets, chains) = (starts.len() as u64, settings.superchains.unwrap_or(settings.chains));
+        if sets > chains && settings.first_chain == 1 {
+            let message =
+                format!("only the first {chains} of the {sets} sets of starting values are used");
+            log::warning("unused_starts", &message);
+        }
         match self {
             Self::Whole(model) => whole(model, settings, starts),
             Self::InParts(model) => in_parts(model, settings, starts),

@@ -174,7 +174,7 @@ fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value)
 struct Events;
 
 const PRINT: &str = "stan::print";
-const DATA: &str = "stan::data";
+const DATA: &str = "data";
 
 impl Subscriber for Events {
     fn enabled(&self, metadata: &Metadata) -> bool {
@@ -196,7 +196,7 @@ impl Subscriber for Events {
         });
         match (event.metadata().target(), *event.metadata().level()) {
             (PRINT, _) => info("print", words, Value::Null),
-            (DATA, _) => info("note", format!("note: {words}"), Value::Null),
+            (DATA, Level::INFO) => info("note", format!("note: {words}"), Value::Null),
             (_, Level::WARN | Level::ERROR) => warning(code.as_deref().unwrap_or("model"), &words),
             _ => info("trace", words, Value::Null),
         }

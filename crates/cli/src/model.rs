@@ -1,10 +1,12 @@
 //! From the files that the user names, or their stored copies, to a compiled model.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use mcmc_data::hints::{listed, near_names};
 use mcmc_stan::{Data, Model, Program};
 use mcmc_store::{Input, InputKind};
 
@@ -35,6 +37,7 @@ impl ModelFiles {
     pub fn read(&self, init: Option<&Path>) -> Result<Sources> {
         let program = Program::read(&self.model).map_err(Failure::located)?;
         program.notes().iter().for_each(|note| log::note(note));
+        check_names(&self.set, &program)?;
         let mut inputs =
             vec![Input::new(InputKind::Model, self.model.to_string_lossy(), program.text())];
         for (name, text) in program.included_files() {
@@ -46,6 +49,34 @@ impl ModelFiles {
         }
         Ok(Sources { program, inputs: inputs.into() })
     }
+}
+
+fn split(assignment: &str) -> Result<(&str, &str)> {
+    let (name, value) = assignment.split_once('=').ok_or_else(|| {
+        Failure::refused(format!("--set takes NAME=VALUE, but was given `{assignment}`"))
+    })?;
+    Ok((name.trim(), value.trim()))
+}
+
+/// Refuses a `--set` that would have no effect.
+fn check_names(set: &[String], program: &Program) -> Result {
+    let mut values = HashMap::new();
+    for assignment in set {
+        let (name, value) = split(assignment)?;
+        if values.insert(name, value).is_some_and(|earlier| earlier != value) {
+            return Err(Failure::refused(format!("--set gives `{name}` two values")));
+        }
+        if program.data_names().all(|declared| declared != name) {
+            let help = match near_names(name, program.data_names()).first() {
+                Some(near) => format!("did you mean `{near}`?"),
+                None if program.data_names().next().is_none() => "the model has no data".into(),
+                None => format!("it declares {}", listed(program.data_names())),
+            };
+            let message = format!("--set names `{name}`, which the `data` block does not declare");
+            return Err(Failure::refused(message).with_help(help));
+        }
+    }
+    Ok(())
 }
 
 impl Sources {
@@ -73,10 +104,8 @@ impl Sources {
             data.merge(Data::parse(&input.text, &input.name)?);
         }
         for assignment in set {
-            let (name, value) = assignment.split_once('=').ok_or_else(|| {
-                Failure::refused(format!("--set takes NAME=VALUE, but was given `{assignment}`"))
-            })?;
-            data.set(name.trim(), value)?;
+            let (name, value) = split(assignment)?;
+            data.set(name, value)?;
         }
         Ok(data)
     }
@@ -92,6 +121,6 @@ impl Sources {
     /// The starting values that chains cycle through; none without `--init`.
     pub fn starting_values(&self) -> Result<Vec<Data>> {
         let Some(init) = self.of_kind(InputKind::Init).next() else { return Ok(Vec::new()) };
-        Ok(Data::list_from_json(&init.text, &init.name)?)
+        Ok(Data::parse_starts(&init.text, &init.name)?)
     }
 }

@@ -1,12 +1,15 @@
 //! One variable of the data, checked against the sizes and type that the model declares.
 
-use super::{Content, DataError, Flaw};
+use crate::DataError;
+use crate::content::{Content, Flaw};
 
 /// A variable, or a slot of a tuple in one, with what a message needs to name it.
 pub struct Entry<'a> {
     pub(crate) name: String,
     pub(crate) origin: &'a str,
     pub(crate) content: &'a Content,
+    /// The same as a tuple, where the text could be either.
+    pub(crate) tuple: Option<&'a Content>,
     /// For a column, the number of rows in its table.
     pub(crate) rows: Option<usize>,
 }
@@ -46,11 +49,12 @@ impl<'a> Entry<'a> {
 
     /// The slots of each tuple in an array of this shape, last index fastest.
     pub fn tuples(&self, declared: &[usize], slots: usize) -> Result<Vec<Vec<Self>>, DataError> {
-        let items = match self.content {
+        let items = match self.tuple.unwrap_or(self.content) {
             Content::Tuples { shape, items } if fits(shape, declared) => items,
             Content::Numbers { shape, values } if values.is_empty() && fits(shape, declared) => {
                 return Ok(Vec::new());
             }
+            Content::Flawed(flaw) => return Err(self.flaw(flaw)),
             _ => return Err(self.refusal(declared, "tuple")),
         };
         let tuple = |(at, item): (usize, &'a Vec<Content>)| {
@@ -64,6 +68,7 @@ impl<'a> Entry<'a> {
                 name: format!("{name}.{slot}"),
                 origin: self.origin,
                 content,
+                tuple: None,
                 rows: None,
             };
             Ok(item.iter().zip(1..).map(slot).collect())
@@ -101,6 +106,7 @@ impl<'a> Entry<'a> {
         let found = match self.content {
             Content::Numbers { shape, .. } => describe(shape, "number"),
             Content::Tuples { shape, .. } => describe(shape, "tuple"),
+            Content::Words(words) => return self.flaw(&words.flaw),
             Content::Flawed(flaw) => return self.flaw(flaw),
         };
         self.mismatch(&[], describe(declared, noun), found)

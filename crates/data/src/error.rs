@@ -2,22 +2,29 @@
 
 use std::fmt::Display;
 
-use crate::hints::abridged;
-
-const NAMES_SHOWN: usize = 12;
+use crate::hints::{abridged, listed};
 
 /// Data that cannot be read, or that does not fit the model.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DataError {
     /// The file could not be read as text.
-    #[error("cannot read {origin}")]
+    #[error("cannot read {origin}: {cause}")]
     #[non_exhaustive]
     Read {
         /// The file.
         origin: String,
         /// The operating system's reason.
-        source: std::io::Error,
+        cause: std::io::Error,
+    },
+    /// The file as a whole is not what was asked for.
+    #[error("{origin}: {problem}")]
+    #[non_exhaustive]
+    Unusable {
+        /// The file.
+        origin: String,
+        /// The cause.
+        problem: String,
     },
     /// The text is not in the file's format.
     #[error("{origin}, line {line}, column {column}: {problem}")]
@@ -61,6 +68,10 @@ pub enum DataError {
 }
 
 impl DataError {
+    pub(crate) fn unusable(origin: &str, problem: impl Into<String>) -> Self {
+        Self::Unusable { origin: origin.to_owned(), problem: problem.into() }
+    }
+
     /// A syntax error at byte `offset` of `text`, perhaps in the value of a variable.
     pub(crate) fn syntax(
         origin: &str,
@@ -93,13 +104,10 @@ impl miette::Diagnostic for DataError {
             Self::Missing { near, .. } if !near.is_empty() => {
                 Some(Box::new(format!("the data has a similar name: `{}`", near.join("`, `"))))
             }
-            Self::Missing { present, .. } if !present.is_empty() => {
-                let shown =
-                    present.iter().take(NAMES_SHOWN).map(|name| abridged(name).escape_debug());
-                let shown: Vec<String> = shown.map(|name| format!("`{name}`")).collect();
-                let more = if present.len() > NAMES_SHOWN { " and more" } else { "" };
-                Some(Box::new(format!("the data has {}{more}", shown.join(", "))))
-            }
+            Self::Missing { present, .. } if !present.is_empty() => Some(Box::new(format!(
+                "the data has {}",
+                listed(present.iter().map(|name| &**name))
+            ))),
             _ => None,
         }
     }

@@ -22,3 +22,29 @@ pub fn near_names<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> 
 pub(crate) fn abridged(text: &str) -> &str {
     &text[..text.floor_char_boundary(40)]
 }
+
+/// The first few names, each in backquotes.
+pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    shortened(names.into_iter().map(quoted))
+}
+
+pub(crate) fn quoted(name: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() };
+    format!("`{}`", abridged(name).chars().map(shown).collect::<String>())
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn shortened(mut items: impl Iterator<Item = String>) -> String {
+    const SHOWN: usize = 12;
+    let shown = items.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// Lower case, with `_` for each run of punctuation or space inside the name.
+pub(crate) fn fold(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
+}

@@ -28,6 +28,8 @@ pub(crate) struct Judged {
     pub column: usize,
     pub is_parameter: bool,
     pub summary: Summary,
+    /// The labels that its indices stand for.
+    pub label: Option<String>,
     pub shortfall: Option<Shortfall>,
     /// Whether it is an integer parameter that passes only by its MCSE.
     pub is_steady: bool,
@@ -99,7 +101,8 @@ impl Assessment {
                 && summary.ess_bulk >= settings.criteria.min_ess_bulk;
             let is_steady =
                 is_parameter && shortfall.is_none() && summary.degeneracy.is_none() && !is_ordinary;
-            Judged { column, is_parameter, summary, shortfall, is_steady }
+            let label = settings.label_of(&summary.name);
+            Judged { column, is_parameter, summary, label, shortfall, is_steady }
         };
         let summaries = summarize(source, &columns, settings.superchains)?;
         let mut assessment = Self {
@@ -266,16 +269,27 @@ impl Serialize for Assessment {
             verdict: Verdict,
             chains: usize,
             draws: usize,
-            variables: Vec<&'a Summary>,
+            variables: Vec<Row<'a>>,
             divergences: u64,
             warnings: &'a [Warning],
             notes: &'a [Warning],
         }
+        #[derive(Serialize)]
+        struct Row<'a> {
+            #[serde(flatten)]
+            summary: &'a Summary,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            label: Option<&'a str>,
+        }
+        let row = |&row: &usize| {
+            let Judged { summary, label, .. } = &self.rows[row];
+            Row { summary, label: label.as_deref() }
+        };
         let json = Json {
             verdict: self.verdict(),
             chains: self.chain_ids.len(),
             draws: self.draws,
-            variables: self.summaries().collect(),
+            variables: self.shown.iter().map(row).collect(),
             divergences: self.divergences(),
             warnings: &self.warnings,
             notes: &self.notes,

@@ -1,6 +1,7 @@
 //! What an assessment needs to know beyond the draws.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use mcmc_diag::{Column, Criteria, StickyValue};
 
@@ -17,6 +18,8 @@ pub struct Settings {
     pub(crate) max_depth: Option<u32>,
     pub(crate) has_given_step_size: bool,
     pub(crate) variables: Vec<String>,
+    /// For each variable, the labels along some of its dimensions.
+    labels: BTreeMap<String, BTreeMap<usize, Arc<[String]>>>,
     pub(crate) totals: BTreeMap<String, Vec<Total>>,
     pub(crate) sticky_values: Vec<StickyValue>,
     pub(crate) notices: Vec<Warning>,
@@ -48,6 +51,23 @@ impl Settings {
     /// every name that begins so. The verdict still covers them all.
     pub fn variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { variables: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Shows `labels` beside the elements of a variable along these dimensions, counted from 1.
+    pub fn labels(mut self, variable: &str, dimensions: &[usize], labels: &Arc<[String]>) -> Self {
+        let along = dimensions.iter().map(|&dimension| (dimension, Arc::clone(labels)));
+        self.labels.entry(variable.into()).or_default().extend(along);
+        self
+    }
+
+    /// The labels of an element such as `alpha[2,1]`.
+    pub(crate) fn label_of(&self, element: &str) -> Option<String> {
+        let (variable, indices) = element.strip_suffix(']')?.split_once('[')?;
+        let label = |(dimension, labels): (&usize, &Arc<[String]>)| {
+            let index: usize = indices.split(',').nth(dimension.checked_sub(1)?)?.parse().ok()?;
+            labels.get(index.checked_sub(1)?).cloned()
+        };
+        Some(self.labels.get(variable)?.iter().map(label).collect::<Option<Vec<_>>>()?.join(", "))
     }
 
     /// Checks that every name of [`variables`](Self::variables) is among `columns`, as can be done

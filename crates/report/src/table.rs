@@ -17,6 +17,12 @@ pub(crate) fn headings(rows: &[&Judged]) -> [&'static str; 9] {
     ["mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", rhat]
 }
 
+/// A variable's name, and the labels that its indices stand for.
+pub(crate) fn name(row: &Judged) -> String {
+    let name = &row.summary.name;
+    row.label.as_ref().map_or_else(|| label(name), |text| label(&format!("{name} {text}")))
+}
+
 /// One variable's numbers, in the order of [`headings`].
 pub(crate) fn cells(row: &Judged) -> [String; 9] {
     let summary = &row.summary;
@@ -55,7 +61,7 @@ pub(crate) fn remark(row: &Judged) -> String {
 
 /// Lays out `rows`, of `total` variables, with the decimal points of a column under one another.
 pub(crate) fn text(rows: &[&Judged], total: usize) -> String {
-    let names = rows.iter().map(|row| label(&row.summary.name));
+    let names = rows.iter().map(|row| name(row));
     let mut lines: Vec<String> = std::iter::once("variable".into()).chain(names).collect();
     let width = lines.iter().map(|name| name.chars().count()).max().unwrap_or(0);
     lines.iter_mut().for_each(|line| *line = format!("{line:width$}"));

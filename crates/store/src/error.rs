@@ -68,6 +68,9 @@ pub enum Error {
     #[error("{}: {reason}", path.display())]
     Table { path: PathBuf, reason: String },
 
+    #[error(transparent)]
+    Text(#[from] mcmc_data::DataError),
+
     #[error("{} cannot be combined with {}: {reason}", second.display(), first.display())]
     Incompatible { first: PathBuf, second: PathBuf, reason: String },
 

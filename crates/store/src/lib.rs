@@ -22,7 +22,6 @@ pub use run::{
     Input, InputKind, InputRecord, Manifest, Run, RunDirectory, RunWriter, Settings, Status,
     Totals, holds_run, sample_into,
 };
-pub use text::Matrix;
 
 /// The version of the run directory's format that is written, and the newest that is read.
 pub const FORMAT_VERSION: u32 = 2;

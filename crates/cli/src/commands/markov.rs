@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use mcmc_core::finite::FiniteChain;
 use mcmc_core::random::{Purpose, Stream};
-use mcmc_store::Matrix;
+use mcmc_data::Matrix;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};

@@ -111,6 +111,7 @@ impl Execution {
         let kernel = sources.starting_values().and_then(|starts| model.kernel(&settings, &starts));
         let kernel = ranks::agree(world, kernel)?;
         let manifest = directory.manifest_mut();
+        manifest.labels = model.labels().to_vec();
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
         let sampler = self.sampler(manifest, watch);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;

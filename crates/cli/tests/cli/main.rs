@@ -4,6 +4,7 @@ mod commands;
 mod compatibility;
 mod damage;
 mod export;
+mod inputs;
 mod integers;
 #[cfg(unix)]
 mod interruption;

@@ -60,7 +60,7 @@ fn a_matrix_that_is_not_stochastic_is_refused_with_the_row_and_the_reason() {
         ("0.9,0.5\n0.1,0.5\n", "transpose"),
         ("0.5,0.5\n1\n", "row 2 has 1 entries"),
         ("n/a,0.5\n0.5,0.5\n", "line 1: cell 1 is `n/a`"),
-        ("", "no rows"),
+        ("", "the file is empty"),
     ] {
         let stderr = with_matrix(text).exits(2, "markov p.csv").stderr;
         assert!(stderr.contains(reason), "{stderr}");

@@ -2,15 +2,21 @@
 
 use crate::decimal;
 
+/// What R, pandas, Julia, databases, spreadsheets and people write for a missing value.
+const MISSING: [&str; 14] = [
+    "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaT", "NULL", "null", "None", "missing", ".", "-",
+    "?",
+];
+
 /// The character between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     Point,
     Comma,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Cell {
+pub(crate) enum Cell {
     Empty,
     /// `NA` and its kin.
     Missing,
@@ -22,6 +28,7 @@ pub(super) enum Cell {
 }
 
 impl Cell {
+    #[inline]
     pub fn read(text: &str) -> Cell {
         match decimal::leading(text) {
             Some(number) if number.length == text.len() && number.places != 3 => {
@@ -43,9 +50,7 @@ impl Cell {
         match text {
             "TRUE" | "True" | "true" => Cell::Number(1.0, None),
             "FALSE" | "False" | "false" => Cell::Number(0.0, None),
-            "NA" | "N/A" | "n/a" | "#N/A" | "<NA>" | "NULL" | "null" | "None" | "." | "-" => {
-                Cell::Missing
-            }
+            _ if MISSING.contains(&text) => Cell::Missing,
             _ => match text.strip_prefix(['-', '\u{2212}']) {
                 Some(unsigned) => formatted(-1.0, unsigned),
                 None => formatted(1.0, text.strip_prefix('+').unwrap_or(text)),

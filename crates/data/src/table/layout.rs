@@ -1,173 +1,244 @@
-//! Finds a table's delimiter and header from its first rows.
+//! Finds a table's dialect and header from its first rows.
 
-use super::cell::Cell;
-use super::rows::Rows;
+use std::cmp::Reverse;
+use std::ops::Range;
 
-/// In order of preference. Commas follow semicolons, between which they may be decimal.
-const DELIMITERS: [u8; 5] = *b"\t;,| ";
-const SAMPLE_ROWS: usize = 200;
+use super::Refusal;
+use super::row_names::{self, Extra};
+use super::rows::{Dialect, Rows};
+use super::sample::{self, Row, SAMPLE_ROWS, Sample};
 
 pub(super) struct Layout {
-    pub delimiter: u8,
-    /// Where the header starts, in bytes.
-    pub header: usize,
+    pub dialect: Dialect,
+    /// Where the header is, in bytes.
+    pub header: Range<usize>,
+    /// A name for each cell of a row. It is empty for row names.
     pub names: Vec<String>,
+    /// The cells that most rows have, which may be more than the names if the last are empty.
+    pub row_width: usize,
     /// Whether rows start with a name that has no cell in the header, as R's `write.table` has it.
-    pub row_names: bool,
+    pub has_row_names: bool,
+    /// The rows above the header, apart from comments.
+    pub titles: Vec<Range<usize>>,
 }
 
-/// Why there is no layout, and the offset of the row that shows it.
-pub(super) type Refusal = (usize, String);
-
-struct Row {
-    offset: usize,
-    starts_quoted: bool,
-    first: String,
-    width: usize,
-    /// The width without empty cells at the end.
-    filled: usize,
-    numbers: usize,
-    words: usize,
-    /// Whether two of its cells could be one number with a decimal comma.
-    may_be_split: bool,
+impl Layout {
+    /// What is wrong with a row of `found` cells.
+    pub fn wrong_width(&self, found: usize) -> String {
+        let row_name = usize::from(self.has_row_names);
+        let problem = wrong_width(found - row_name, self.names.len() - row_name, self.dialect);
+        if self.has_row_names { format!("apart from its name, {problem}") } else { problem }
+    }
 }
 
-pub(super) fn find(text: &str) -> Result<Layout, Refusal> {
-    let mut samples = DELIMITERS.map(|delimiter| Sample::new(text, delimiter));
-    samples.sort_by_cached_key(|sample| std::cmp::Reverse(sample.numbers()));
-    let [best, others @ ..] = &samples;
-    best.refuse_doubtful_row_names()?;
-    let layout = best.layout(text);
-    layout.or_else(|refusal| others.iter().find_map(|other| other.layout(text).ok()).ok_or(refusal))
+/// Why one dialect gives no layout.
+enum Misfit {
+    /// Another may give one.
+    Wrong(Refusal),
+    /// The text has two readings.
+    Ambiguous(Refusal),
 }
 
-/// The first rows, as one delimiter splits them.
-struct Sample {
-    delimiter: u8,
-    rows: Vec<Row>,
-    /// The commonest width of the rows that hold numbers.
-    width: usize,
+pub(super) fn find(text: &str, is_stan: bool) -> Result<Layout, Refusal> {
+    let sample = |dialect| Sample::new(text, dialect, is_stan);
+    let samples: Vec<Sample> = Dialect::candidates(text).into_iter().map(sample).collect();
+    let ranks: Vec<_> = samples.iter().map(Sample::rank).collect();
+    let best = (0..samples.len()).rev().max_by_key(|&at| ranks[at]).expect("there are several");
+    // Runs of spaces hide empty cells, so single spaces are tried first, however they rank.
+    let rank = |at: usize| match samples.get(at + 1) {
+        Some(next) if next.dialect.is_aligned => ranks[at].max(ranks[at + 1]),
+        _ => ranks[at],
+    };
+    let mut order: Vec<usize> = (0..samples.len()).collect();
+    order.sort_by_key(|&at| Reverse(rank(at)));
+    let mut refusal = None;
+    for at in order {
+        match samples[at].layout(text) {
+            Ok(layout) if samples[at].numbers() > 0 || samples[best].yields_to_words(&layout) => {
+                return Ok(layout);
+            }
+            Err(Misfit::Ambiguous(ambiguity)) if rank(at).0 == ranks[best].0 => {
+                return Err(ambiguity);
+            }
+            Err(Misfit::Wrong(cause)) if at == best => refusal = Some(cause),
+            _ => {}
+        }
+    }
+    Err(refusal.unwrap_or_else(|| samples[best].no_header()))
 }
 
 impl Sample {
-    fn new(text: &str, delimiter: u8) -> Sample {
-        let (mut reader, mut rows) = (Rows::new(text, delimiter), Vec::new());
-        while rows.len() < SAMPLE_ROWS && reader.advance() {
-            let cells: Vec<Cell> = reader.cells().map(Cell::read).collect();
-            let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
-            let mut pairs = reader.cells().zip(reader.cells().skip(1));
-            let may_be_split = delimiter == b','
-                && pairs.any(|(a, b)| is_whole(a) && is_whole(b) && !b.starts_with('-'));
-            rows.push(Row {
-                may_be_split,
-                offset: reader.offset,
-                starts_quoted: reader.starts_quoted(),
-                first: reader.cells().next().unwrap_or_default().to_owned(),
-                width: cells.len(),
-                filled: cells.iter().rposition(|&cell| cell != Cell::Empty).map_or(0, |at| at + 1),
-                numbers: cells.iter().filter(|cell| cell.is_number()).count(),
-                words: cells.iter().filter(|&&cell| cell == Cell::Text).count(),
-            });
+    /// The likeliest dialect finds most numbers, and then a header as wide as the rows.
+    fn rank(&self) -> (usize, bool, usize) {
+        let numbers = self.numbers();
+        if numbers == 0 {
+            let is_even = self.rows.iter().skip(1).all(|row| row.width == self.width);
+            return (0, false, if is_even { self.width } else { 0 });
         }
-        let support =
-            |width| rows.iter().filter(|row| row.width == width && row.numbers > 0).count();
-        let commonest = rows.iter().max_by_key(|row| support(row.width));
-        Sample { delimiter, width: commonest.map_or(0, |row| row.width), rows }
+        let is_named = self.header().is_some_and(|at| self.rows[at].names == self.width);
+        (numbers, is_named, self.width.min(2))
     }
 
-    /// How many numbers this delimiter finds in rows of one width.
-    fn numbers(&self) -> usize {
-        self.rows.iter().filter(|row| row.width == self.width).map(|row| row.numbers).sum()
+    /// Whether this reading gives way to one without numbers, as of the labels `plot 1`, `plot 2`.
+    fn yields_to_words(&self, other: &Layout) -> bool {
+        let has_plain_header = other.titles.is_empty() && !other.names.concat().contains(' ');
+        self.numbers() == 0 || self.dialect.delimiter == b' ' && has_plain_header
     }
 
-    /// Rows that are surely data. One above a row of words may be a title with a year in it.
-    fn body(&self) -> impl Iterator<Item = &Row> {
-        let is_data = |row: &Row| row.width == self.width && row.numbers > 0;
-        let end = self.rows.iter().rposition(is_data).unwrap_or(0);
-        let is_words = |row: &Row| row.numbers == 0 && row.words > 0 && !row.first.starts_with('#');
-        let start = self.rows[..end].iter().rposition(is_words).unwrap_or(0);
-        self.rows[start..].iter().filter(move |row| is_data(row))
-    }
-
-    /// Whether a cell more than the header has can only be a row name.
-    fn may_name_rows(&self) -> bool {
-        let numbered = self.body().zip(1..).all(|(row, number)| row.first.parse() == Ok(number));
-        let quoted = self.body().all(|row| row.starts_quoted);
-        let labelled = self.body().all(|row| !Cell::read(&row.first).is_number());
-        let may_be_split = self.body().all(|row| row.may_be_split);
-        numbered && quoted || (numbered || quoted || labelled) && !may_be_split
-    }
-
-    /// Under one name, `1,5` and `2,25` may be decimals, or row names with values.
-    fn refuse_doubtful_row_names(&self) -> Result<(), Refusal> {
-        let starts: Vec<Option<u32>> = self.body().map(|row| row.first.parse().ok()).collect();
-        let may_be_names = starts.is_sorted_by(|a, b| a < b) && starts.first() > Some(&Some(0));
-        let Some(first) = self.body().next() else { return Ok(()) };
-        let (above, below) =
-            self.rows.split_at(self.rows.partition_point(|row| row.offset < first.offset));
-        let has_one_name =
-            above.last().is_some_and(|header| header.width == 1 && header.numbers == 0);
-        let are_pairs = self.delimiter == b',' && below.iter().all(|row| row.width == 2);
-        if has_one_name && are_pairs && may_be_names && !first.starts_quoted {
-            let problem = "the header has one name, so a comma here may be decimal or may follow \
-                a row name; write decimal points, or name both columns";
-            return Err((first.offset, problem.into()));
+    fn layout(&self, text: &str) -> Result<Layout, Misfit> {
+        let dialect = self.dialect;
+        let Some(at) = self.header() else {
+            return self.commented_header(text).ok_or_else(|| Misfit::Wrong(self.no_header()));
+        };
+        let (titles, header, below) = (&self.rows[..at], &self.rows[at], &self.rows[at + 1..]);
+        let mut names = names_in(text, dialect, header.span.clone());
+        if !self.splits(header, &names, below) {
+            return Err(Misfit::Wrong(self.no_header()));
         }
-        Ok(())
+        let is_numbers = |row: &&Row| row.numbers > row.words && !row.first.starts_with('#');
+        if let Some(above) = titles.iter().find(is_numbers) {
+            if header.numbers > 0 {
+                return Err(Misfit::Wrong(self.no_header()));
+            }
+            let problem = "this row of numbers is above the header; a file must hold one table";
+            return Err(Misfit::Wrong((above.span.start, problem.into())));
+        }
+        let rows: Vec<&Row> = below.iter().filter(|row| row.width == self.width).collect();
+        let start = rows.first().map_or(header.span.start, |row| row.span.start);
+        let has_row_names =
+            match row_names::extra_cell(dialect, header, &rows, rows.len() == below.len()) {
+                Extra::None => false,
+                Extra::RowName => true,
+                Extra::Unexplained => {
+                    return Err(Misfit::Wrong((
+                        start,
+                        wrong_width(self.width, names.len(), dialect),
+                    )));
+                }
+                Extra::Ambiguous(problem) => {
+                    return Err(Misfit::Ambiguous((start, problem.into())));
+                }
+            };
+        if has_row_names {
+            names.insert(0, String::new());
+        }
+        let titles = titles.iter().map(|row| row.span.clone()).collect();
+        let (header, row_width) = (header.span.clone(), self.width);
+        Ok(Layout { dialect, header, row_width, names, has_row_names, titles })
     }
 
-    fn layout(&self, text: &str) -> Result<Layout, Refusal> {
-        let filled = self.body().map(|row| row.filled).max().unwrap_or(0);
-        let least = filled.saturating_sub(usize::from(self.may_name_rows()));
-        let words =
-            |row: &Row| if row.filled <= self.width && row.width >= least { row.words } else { 0 };
+    /// Which row is the header.
+    fn header(&self) -> Option<usize> {
+        let body = self.body();
+        let filled = body.iter().map(|row| row.filled).max().unwrap_or(self.width);
+        if self.numbers() == 0 {
+            let may_lack_one = |row: &Row| row.starts_quoted || filled > 2;
+            let names_all = |row: &Row| row.filled + usize::from(may_lack_one(row)) >= filled;
+            return self.rows.iter().position(names_all).or((self.rows.len() == 1).then_some(0));
+        }
+        let least = filled - usize::from(filled > 1 && row_names::may_be_names(&body));
+        let words = |row: &Row| {
+            let joined = row.width - row.names;
+            let fits = row.filled.saturating_sub(joined) <= self.width && row.names >= least;
+            if fits && !row.first.starts_with('#') { row.words } else { 0 }
+        };
 
         // The header has more words than any row of data. A title may have too, but comes before it.
-        let most = self.rows.iter().map(words).max().unwrap_or(0);
-        let first = self.rows.iter().position(|row| words(row) == most).filter(|_| most > 0);
-        let Some(first) = first else { return Err(self.no_header()) };
-        let in_data = self.body().map(|row| row.words).max().unwrap_or(0);
+        let most = self.rows.iter().map(words).max().filter(|&most| most > 0)?;
+        let first = self.rows.iter().position(|row| words(row) == most)?;
+        let in_data = body.iter().map(|row| row.words).max().unwrap_or(0);
         let names_all = |row: &&Row| row.numbers == 0 && words(row) >= least.max(in_data + 1);
-        let ties = self.rows[first + 1..].iter().take_while(names_all).count();
-        let header = &self.rows[first + ties];
+        let at = first + self.rows[first + 1..].iter().take_while(names_all).count();
 
-        let mut reader = Rows::new(&text[header.offset..], self.delimiter);
-        reader.advance();
-        let names: Vec<String> = reader.cells().map(str::to_owned).collect();
-        let is_unsplit = matches!(&names[..], [name] if name.contains([',', ';', '\t']));
-        let is_data = header.numbers > 0 && self.body().filter(|row| row.words == most).count() > 1;
-        let next = self.rows.get(first + ties + 1).filter(|row| !row.first.starts_with('#'));
+        let (header, next) = (&self.rows[at], self.rows.get(at + 1));
+        let alike = body.iter().filter(|row| row.words == most).count();
+        let has_numbers = header.numbers > header.width - header.names;
+        // Spaces in text make a row wider than the true header above it.
+        let is_under_names = self.dialect.delimiter == b' '
+            && at > 0
+            && self.rows[0].numbers == 0
+            && self.rows[0].words > header.words;
+        let is_data = has_numbers && (alike > 1 || next.is_none() || is_under_names);
         let is_title = next.is_some_and(|row| row.width < least && row.numbers == 0);
-        if is_unsplit || is_data || is_title {
-            return Err(self.no_header());
+        (!is_data && !is_title).then_some(at)
+    }
+
+    /// Whether the header shows no sign of another dialect.
+    fn splits(&self, header: &Row, names: &[String], below: &[Row]) -> bool {
+        let is_spaced = self.dialect.delimiter == b' ';
+        let is_unsplit = |name: &String| {
+            let bare = name.split(['[', '(']).next().unwrap_or_default();
+            name.contains('"') || bare.contains([',', ';', '\t']) && !header.starts_quoted
+        };
+        if (is_spaced || names.len() == 1) && names.iter().any(is_unsplit) {
+            return false;
         }
-        if let Some(above) = self.rows[..first].iter().find(|row| row.numbers > row.words) {
-            let problem = "this row of numbers is above the header; a file must hold one table";
-            return Err((above.offset, problem.into()));
-        }
-        let row_names = header.width < filled;
-        Ok(Layout { delimiter: self.delimiter, header: header.offset, names, row_names })
+        // Single spaces may enclose an empty cell only where nothing else is out of line.
+        let is_even = || {
+            let is_row_name = |row: &Row| row.width == names.len() || !row.first.is_empty();
+            (names.len()..=names.len() + 1).contains(&self.width)
+                && names.iter().skip(1).all(|name| !name.is_empty())
+                && below.iter().all(|row| row.width == self.width && is_row_name(row))
+        };
+        !is_spaced || self.dialect.is_aligned || is_even()
+    }
+
+    /// The names in a comment above the first row, as NumPy's `savetxt` writes them.
+    fn commented_header(&self, text: &str) -> Option<Layout> {
+        let at = self.rows.iter().position(|row| row.width == self.width && row.numbers > 0)?;
+        let header = self.rows[at].comment.clone()?;
+        let inner = text[header.clone()].trim_start_matches(['#', ' ']);
+        let names = names_in(text, self.dialect, header.end - inner.len()..header.end);
+        let titles = self.rows[..at].iter().map(|row| row.span.clone()).collect();
+        let dialect = self.dialect;
+        (names.len() == self.width).then_some(Layout {
+            dialect,
+            header,
+            names,
+            row_width: self.width,
+            has_row_names: false,
+            titles,
+        })
     }
 
     fn no_header(&self) -> Refusal {
-        let Some(first) = self.body().next().or(self.rows.first()) else {
+        let Some(first) = self.body().first().copied().or(self.rows.first()) else {
             return (0, "there are no rows".into());
         };
-        let problem = match self.rows.iter().rfind(|row| row.offset < first.offset && row.words > 0)
-        {
-            Some(header) => wrong_width(first.width, header.width, self.delimiter),
-            None => "expected a header with the names of the columns above this row".into(),
+        let is_above = |row: &&Row| row.span.start < first.span.start && row.words > 0;
+        let words = self.rows.iter().rfind(|row| is_above(row) && row.numbers == 0);
+        let problem = match words.or_else(|| self.rows.iter().rfind(is_above)) {
+            Some(header) if header.names != first.width => {
+                wrong_width(first.width, header.names, self.dialect)
+            }
+            _ => match self.rows.iter().find(|row| row.width != self.width && row.numbers > 0) {
+                Some(odd) if odd.span.start > first.span.start && first.span.start > 0 => {
+                    return (odd.span.start, wrong_width(odd.width, self.width, self.dialect));
+                }
+                _ => format!(
+                    "expected a header with the names of the columns above this row, \
+                     and within the first {SAMPLE_ROWS}"
+                ),
+            },
         };
-        (first.offset, problem)
+        (first.span.start, problem)
     }
 }
 
-pub(super) fn wrong_width(found: usize, expected: usize, delimiter: u8) -> String {
-    let hint = match delimiter {
+pub(super) fn names_in(text: &str, dialect: Dialect, row: Range<usize>) -> Vec<String> {
+    let mut reader = Rows::within(text, dialect, row, 1);
+    reader.advance();
+    sample::names(&reader, dialect)
+}
+
+fn wrong_width(found: usize, expected: usize, dialect: Dialect) -> String {
+    let hint = match dialect.delimiter {
         b',' if found > expected => {
             "; if commas are decimal, put semicolons between the cells, \
-            and if rows have names, give that column a cell in the header"
+            and put quotes around text that has commas"
         }
+        b' ' => "; between spaces, text with spaces and empty cells need quotes",
+        _ if found > expected => "; put quotes around text that has the separator in it",
         _ => "",
     };
     let cells = if found == 1 { "cell" } else { "cells" };

@@ -1,112 +1,171 @@
-//! CSV and its kin, as spreadsheets, R and pandas save them. Each named column is a variable.
+//! The one reader of CSV and its kin, as spreadsheets, R, pandas and other samplers save them.
 
-mod cell;
-mod column;
+mod body;
+pub(crate) mod cell;
+pub(crate) mod comment;
 mod layout;
-mod rows;
+pub(crate) mod marks;
+mod row_names;
+pub(crate) mod rows;
+mod sample;
 
 use std::sync::Arc;
 
-use super::{Data, DataError, Variable};
-use cell::{Cell, Mark};
-use column::Column;
-use layout::{Layout, Refusal};
-use rows::Rows;
+use self::body::Body;
+use self::layout::Layout;
+use crate::column::{Column, Spot};
+use crate::content::{Content, Flaw, Labels};
+use crate::hints::quoted;
+use crate::{Data, DataError, Remark, text};
 
-pub(super) fn read(text: &str, origin: &str) -> Result<Data, DataError> {
-    // Excel for the Mac ends lines with CR alone.
-    if text.contains('\r') && !text.contains('\n') {
-        return read(&text.replace('\r', "\n"), origin);
-    }
-    let refuse =
-        |(offset, problem): Refusal| DataError::syntax(origin, text, offset, None, &problem);
-    let layout = layout::find(text).map_err(refuse)?;
-    let (columns, rows) = columns(text, &layout).map_err(refuse)?;
+/// Why a table cannot be read, and the offset of the row that shows it.
+type Refusal = (usize, String);
 
-    let mut evidence = [0, 1].map(|mark| columns.iter().any(|column| column.evidence[mark]));
-    // Only files with semicolons commonly have points between thousands.
-    evidence[Mark::Point as usize] |= layout.delimiter != b';' && !evidence[Mark::Comma as usize];
-    let (mut data, origin) = (Data::new(), Arc::<str>::from(origin));
-    for (name, column) in layout.names.into_iter().zip(columns).filter(|(name, _)| !name.is_empty())
-    {
-        let (origin, content) = (Arc::clone(&origin), Arc::new(column.finish(evidence)));
-        data.insert(name, Variable { origin, content, rows: Some(rows) });
-    }
-    Ok(data)
+/// How a table of draws differs from one of data.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The file is Stan CSV: `#` always starts a comment, and every whole row has a line end.
+    pub is_stan: bool,
+    /// The writer may have stopped in mid-row. That row is then dropped.
+    pub may_be_unfinished: bool,
+    /// Sections are read at once, on the current rayon pool.
+    pub is_parallel: bool,
 }
 
-/// The columns under the header, and the number of rows.
-fn columns(text: &str, layout: &Layout) -> Result<(Vec<Column>, usize), Refusal> {
-    let mut columns: Vec<Column> = layout.names.iter().map(|_| Column::default()).collect();
-    let skipped = usize::from(layout.row_names);
-    let named = layout.names.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1);
-    let mut rows = Rows::new(text, layout.delimiter);
-    while rows.advance() && rows.offset < layout.header {}
-    let (mut count, mut next_line) = (0, None);
-    // Where the last row starts if it is labelled as a summary, and how many rows are.
-    let (mut summary, mut summaries) = (None, 0);
-    while rows.advance() {
-        let cells: Vec<&str> = rows.cells().collect();
-        if cells[0].starts_with('#') && Cell::read(cells[0]) == Cell::Text && is_comment(&cells) {
-            next_line = None;
-            continue;
-        }
-        let beyond = cells.get(skipped + columns.len()..).unwrap_or_default();
-        if cells.len() < skipped + named || beyond.iter().any(|cell| !cell.is_empty()) {
+/// Named columns of equal length.
+pub struct Table {
+    origin: Arc<str>,
+    /// With an empty name for row names.
+    columns: Vec<(String, Result<Column, Spot>)>,
+    /// The cells above the header.
+    titles: Labels,
+    /// The line on which each row starts, counted from 1.
+    pub lines: Vec<usize>,
+    /// What was left out or assumed.
+    pub remarks: Vec<Remark>,
+    /// Whether an unfinished last row was dropped.
+    pub is_cut_off: bool,
+}
+
+/// A column's name, and its numbers unless it holds only words. A missing value is NaN.
+pub type Series = (String, Option<Vec<f64>>);
+
+impl Table {
+    /// Reads the text of a file whose name is `origin`.
+    pub fn parse(text: &str, origin: &str, options: Options) -> Result<Self, DataError> {
+        let text = &*text::with_line_feeds(text::checked(text, origin)?);
+        let refuse =
+            |(offset, problem): Refusal| DataError::syntax(origin, text, offset, None, &problem);
+        let layout = layout::find(text, options.is_stan).map_err(refuse)?;
+        let body = Body::read(text, &layout, options).map_err(refuse)?;
+        if ends_with_summary(text, &layout, &body) {
             let problem =
-                layout::wrong_width(cells.len(), skipped + columns.len(), layout.delimiter);
-            return Err((rows.offset, problem));
+                "this last row looks like a total and not an observation; remove or rename it";
+            return Err(refuse((body.last.start, problem.into())));
         }
-        if rows.spans_lines() && cells.iter().any(|cell| hides_rows(cell, layout)) {
-            let problem = "a quoted cell runs on into the next rows; a closing `\"` may be missing";
-            return Err((rows.offset, problem.into()));
-        }
-        if let ([only], Some(line)) = (&mut columns[..], next_line)
-            && skipped == 0
-            && rows.line > line
-        {
-            only.spoil(format!(
-                "that line {line} is empty, which in a single column may be a missing value"
-            ));
-        }
-        for (column, cell) in columns.iter_mut().zip(&cells[skipped..]) {
-            column.push(cell, rows.line);
-        }
-        summary = cells.iter().any(|cell| names_a_summary(cell)).then_some(rows.offset);
-        summaries += usize::from(summary.is_some());
-        (count, next_line) = (count + 1, Some(rows.line + 1));
+        let remarks = remarks(origin, &layout, &body);
+        let evidence = marks::evidence(&body.columns, layout.dialect.delimiter);
+        let columns = body.columns.into_iter().map(|column| column.settle(evidence));
+        let cells = |title| layout::names_in(text, layout.dialect, title);
+        Ok(Self {
+            origin: origin.into(),
+            titles: layout.titles.iter().cloned().flat_map(cells).collect(),
+            columns: layout.names.into_iter().zip(columns).collect(),
+            lines: body.lines,
+            remarks,
+            is_cut_off: body.is_cut_off,
+        })
     }
-    if count == 0 {
-        return Err((layout.header, "there are no rows under this header".into()));
+
+    /// The columns that have names. Text among numbers is an error.
+    pub fn into_series(self) -> Result<Vec<Series>, DataError> {
+        let series = |(name, column): (String, Result<Column, Spot>)| match column {
+            Ok(Column { text: None, values, .. }) => Ok((name, Some(values))),
+            Ok(Column { has_numbers: false, .. }) => Ok((name, None)),
+            Ok(Column { text: Some(Spot { found, .. }), .. }) | Err(Spot { found, .. }) => {
+                let (origin, expected) = (self.origin.to_string(), "a number".into());
+                Err(DataError::Mismatch { origin, element: name, expected, found })
+            }
+        };
+        self.columns.into_iter().filter(|(name, _)| !is_row_name(name)).map(series).collect()
     }
-    // A label in many rows is a category.
-    if let Some(offset) = summary.filter(|_| summaries <= 2) {
-        return Err((
-            offset,
-            "this last row looks like a total and not an observation; remove or rename it".into(),
-        ));
+
+    /// The number of rows, unless it is zero.
+    pub(crate) fn rows(&self) -> Result<usize, DataError> {
+        match self.lines.len() {
+            0 => Err(DataError::unusable(&self.origin, "there are no rows under the header")),
+            rows => Ok(rows),
+        }
     }
-    Ok((columns, count))
+
+    /// Each named column as a variable.
+    pub(crate) fn into_data(self) -> Result<Data, DataError> {
+        let rows = self.rows()?;
+        let mut data = Data { remarks: self.remarks, ..Data::new() };
+        data.add_margin(&self.origin, "stands above the row taken for the header", self.titles);
+        for (name, column) in self.columns {
+            let doubt =
+                |Spot { row, found }| Content::Flawed(Flaw::new(&[row + 1], "a number", found));
+            data.add_column(name, &self.origin, column.map_or_else(doubt, Column::finish), rows);
+        }
+        Ok(data)
+    }
 }
 
-/// A row that starts with `#` is data if it has numbers, as after the label `#1`.
-fn is_comment(cells: &[&str]) -> bool {
-    cells[0] == "#"
-        || cells[0].starts_with("# ")
-        || !cells.iter().any(|cell| Cell::read(cell).is_number())
+/// The names that R, jsonlite and pandas give to a column of row names.
+pub(crate) fn is_row_name(name: &str) -> bool {
+    name.is_empty() || name == "_row" || name.starts_with("Unnamed: 0")
 }
 
-/// Whether a later line of this cell could be a row of the table.
-fn hides_rows(cell: &str, layout: &Layout) -> bool {
-    cell.lines().skip(1).any(|line| {
-        let mut cells = line.split(char::from(layout.delimiter));
-        cells.clone().count() >= layout.names.len()
-            && cells.any(|cell| Cell::read(cell.trim()).is_number())
+fn remarks(origin: &str, layout: &Layout, body: &Body) -> Vec<Remark> {
+    let counted = |count: usize, noun: &str| match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    };
+    let mut remarks = Vec::new();
+    if !layout.titles.is_empty() {
+        let first = layout.names.iter().find(|name| !name.is_empty());
+        remarks.push(Remark::note(format!(
+            "{origin}: skipped {} above the header, whose first name is {}",
+            counted(layout.titles.len(), "line"),
+            quoted(first.map_or("", |name| name))
+        )));
+    }
+    if layout.has_row_names {
+        let message = "has one cell more than the header, and its first is taken for a row name";
+        remarks.push(Remark::note(format!("{origin}: each row {message}")));
+    }
+    if !body.tagged.is_empty() {
+        let rows = counted(body.tagged.len(), "row");
+        remarks.push(Remark::note(format!("{origin}: read {rows} with a leading `#` as data")));
+    }
+    if let Some(line) = body.skipped.first() {
+        let rows = counted(body.skipped.len(), "row");
+        let message = format!(
+            "{origin}: skipped {rows} with no values or with a comment, the first on line {line}"
+        );
+        remarks.push(Remark::warning("skipped_rows", message));
+    }
+    let mut others = layout.names.iter().zip(&body.columns).zip(1..).skip(1);
+    if let Some((_, number)) =
+        others.find(|((name, one), _)| name.is_empty() && one.column.filled > 0)
+    {
+        let message = format!("{origin}: column {number} has values but no name, and is left out");
+        remarks.push(Remark::warning("unnamed_column", message));
+    }
+    remarks
+}
+
+/// Whether the last row is labelled as a summary. A label in many rows is a category.
+fn ends_with_summary(text: &str, layout: &Layout, body: &Body) -> bool {
+    const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+    let mut last = rows::Rows::within(text, layout.dialect, body.last.clone(), 1);
+    last.advance();
+    last.cells().zip(&body.columns).any(|(cell, unsettled)| {
+        let labels = &unsettled.column.labels;
+        let rows = |code| labels.codes.iter().filter(|&&other| other == code).count();
+        LABELS.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
+            && labels.find(cell).is_some_and(|code| rows(code) <= 2)
     })
-}
-
-fn names_a_summary(cell: &str) -> bool {
-    let labels = ["total", "totals", "grand total", "sum", "mean", "average"];
-    cell.starts_with(char::is_alphabetic)
-        && labels.iter().any(|label| cell.trim_end_matches(':').eq_ignore_ascii_case(label))
 }

@@ -31,7 +31,7 @@ fn vectors_are_read_in_each_form_that_r_writes() {
         ("c()", &[]),
         ("double(2)", &[0.0, 0.0]),
         ("7L", &[7.0]),
-        ("structure(c(2L, 1L), levels = c(\"f\", \"m\"), class = \"factor\")", &[2.0, 1.0]),
+        ("structure(c(2, 1), class = \"Date\")", &[2.0, 1.0]),
     ] {
         assert_eq!(read(&format!("y <- {value} # end"), &[expected.len()]).unwrap(), expected);
     }
@@ -43,6 +43,10 @@ fn vectors_are_read_in_each_form_that_r_writes() {
 fn members_of_lists_and_data_frames_are_variables() {
     for text in [
         "list(N = 2L, y = c(3, 4))",
+        "structure(list(2L, c(3, 4)), .Names = c(\"N\", \"y\"))",
+        "y <- structure(list(y = 3:4, z = c(1+2i, 0-1i), r = as.raw(c(0x01, 0xff))), row.names = 1:2)",
+        "dt <- structure(list(y = 3:4), row.names = c(NA, -2L), class = c(\"data.table\", \n\"data.frame\"), .internal.selfref = <pointer: 0x55bd15430c00>)",
+        "t <- structure(list(y = 3:4), spec = structure(list(cols = list(y = structure(list(), class = \"collector\"))), class = \"col_spec\"), problems = <pointer: (nil)>, terms = y ~ log(x))",
         "stan_data <- list(N = 2L, y = c(3, 4))",
         "d <- structure(list(y = 3:4, s = c(\"a\", NA)), class = \"data.frame\", row.names = c(NA, -2L))",
     ] {
@@ -63,6 +67,9 @@ fn refusals_name_the_cause() {
         ("y <- structure(1:5, dim = c(2, 2))", "5 values do not fill the dimensions"),
         ("list(y = structure(.Data = 1:4, .Dim = c(2, 2)))", "style of BUGS"),
         ("y <- c(1,\n 1/2)", "line 2, column 3: in `y`, expected `,` or `)`, found `/`"),
+        ("y <- structure(c(1.4821969375237396e-314, 0), class = \"integer64\")", "an integer64"),
+        ("structure(1:4, dim = c(2L, 2L))", "has no name"),
+        ("y <- c(0x1.8p+0, 2)", "hexadecimal"),
         ("y <- 5 - 1", "expected an assignment"),
         ("y <- c(1, 2", "found the end of the text"),
         ("y <- 1:2000000000", "ranges may stand for"),

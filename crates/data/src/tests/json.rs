@@ -101,7 +101,7 @@ fn syntax_errors_give_the_place() {
     assert!(refusal("{'N': 2}").contains("a name in double quotes"));
     assert!(refusal("{\"y\": [1, 2").contains("found the end of the text"));
     assert!(refusal("{\"y\": 1.2.3}").contains("found `1.2.3`"));
-    assert!(refusal("{} {}").contains("expected the end"));
+    assert!(refusal("{} 1").contains("expected the end"));
     assert!(refusal(&format!("{{\"y\": {}", "[".repeat(1 << 20))).contains("nested over 64 deep"));
 }
 
@@ -127,7 +127,7 @@ fn a_missing_variable_brings_near_names() {
 
 #[test]
 fn initial_values_are_one_object_or_several() {
-    let count = |text| Data::list_from_json(text, "i.json").map(|list| list.len()).ok();
+    let count = |text| Data::parse_starts(text, "i.json").map(|list| list.len()).ok();
     assert_eq!([count("{}"), count("[{}, {\"a\": 1}]"), count("[]")], [Some(1), Some(2), None]);
 }
 

@@ -1,5 +1,9 @@
+mod dialects;
 mod dump;
+mod frames;
 mod json;
+mod matrix;
+mod starts;
 mod table;
 
 use proptest::test_runner::{Config, RngSeed};
@@ -14,6 +18,12 @@ pub(crate) fn seeded(cases: u32) -> Config {
 fn read(file: &str, text: &str, name: &str, shape: &[usize]) -> Result<Vec<f64>, String> {
     let read = || Ok(Data::parse(text, file)?.entry(name)?.reals(shape)?.to_vec());
     read().map_err(|error: DataError| error.to_string())
+}
+
+fn remarks(data: &Data) -> String {
+    let line =
+        |remark: &crate::Remark| format!("{}: {}\n", remark.code.unwrap_or("note"), remark.message);
+    data.remarks().iter().map(line).collect()
 }
 
 fn assert_shapes_are_filled(data: &Data) {
@@ -31,6 +41,14 @@ fn the_text_gives_the_format_when_the_extension_does_not() {
     assert!(
         read("book.xlsx", "PK\u{3}\u{4}\0\0", "y", &[]).unwrap_err().contains("not a text file")
     );
+}
+
+#[test]
+fn a_file_that_cannot_be_opened_gives_the_reason() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("none.csv");
+    let reason = std::fs::File::open(&path).unwrap_err().to_string();
+    assert!(Data::read(&path).unwrap_err().to_string().ends_with(&reason));
 }
 
 #[test]

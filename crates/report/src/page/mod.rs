@@ -5,7 +5,7 @@ mod gallery;
 use std::cell::OnceCell;
 
 use mcmc_diag::Source;
-use mcmc_diag::words::{count, label};
+use mcmc_diag::words::count;
 use minijinja::{Environment, Value, context};
 
 pub use self::gallery::Figure;
@@ -90,7 +90,7 @@ impl<'a> Page<'a> {
             notes => values(run.notes(), remark),
             headings => values(table::headings(&rows), Value::from),
             rows => values(&rows, |row| context! {
-                name => label(&row.summary.name),
+                name => table::name(row),
                 column => row.column,
                 plotted => gallery.variables.iter().any(|(drawn, _)| drawn.column == row.column),
                 cells => values(table::cells(row), Value::from),
@@ -99,7 +99,7 @@ impl<'a> Page<'a> {
             }),
             rows_left_out => left_out(run.shown_count() - rows.len(), "variable"),
             variables => values(&gallery.variables, |(row, figures)| context! {
-                name => label(&row.summary.name),
+                name => table::name(row),
                 column => row.column,
                 remark => table::remark(row),
                 figures => values(figures, figure),

@@ -4,7 +4,7 @@ fn complete(declarations: &str, files: &[(&str, &str)]) -> Result<Data, String> 
     let program = Program::parse(&format!("data {{ {declarations} }}"), "m.stan").unwrap();
     let mut data = Data::new();
     files.iter().for_each(|(name, text)| data.merge(Data::parse(text, name).unwrap()));
-    data.completed(&super::declared(&program.data)).map_err(|error| error.to_string())
+    data.completed(&super::declared(&program, &program.data)).map_err(|error| error.to_string())
 }
 
 fn values<'a>(data: &'a Data, name: &str) -> &'a [f64] {
@@ -73,8 +73,111 @@ fn numbered_columns_make_a_matrix() {
         assert_eq!(data.get("X").unwrap(), (&[3, 2][..], &[2.0, 1.0, 4.0, 3.0, 6.0, 5.0][..]));
         assert_eq!([values(&data, "N"), values(&data, "K")], [[3.0], [2.0]]);
     }
-    assert!(complete(model, &[("a.csv", "X1,X3\n1,2\n")]).unwrap_err().contains("needs `X`"));
+    assert!(complete(model, &[("a.csv", "X1,X3\n1,2\n")]).unwrap_err().contains("without gaps"));
     assert!(complete(model, &[("a.csv", "X1,X2\n1,NA\n")]).unwrap_err().contains("`X[1, 2]`"));
     let both = complete(model, &[("a.csv", "X,X1,X2\n1,5,6\n")]).unwrap_err();
     assert!(both.contains("both it and the columns `X1` to `X2`"), "{both}");
+}
+
+fn remarks(data: &Data) -> String {
+    data.remarks()
+        .iter()
+        .map(|one| format!("{}: {}\n", one.code.unwrap_or("note"), one.message))
+        .collect()
+}
+
+#[test]
+fn a_matrix_of_inferred_width_leaves_out_no_numbers() {
+    let model = "int N; int K; matrix[N, K] X;";
+    let design = "\"(Intercept)\",\"x1\",\"x2\",\"age\",\"x1:x2\",\"town\"\n1,0.5,3,NA,1.5,\"a\"\n";
+    let error = complete(model, &[("a.csv", design)]).unwrap_err();
+    assert!(error.contains("leave out `(Intercept)`, `age`, `x1:x2`;"), "{error}");
+    assert!(complete(model, &[("a.csv", "x,z\n1,2\n")]).unwrap_err().contains("leave out `z`"));
+    let stated = complete(model, &[("a.csv", design), ("k.json", r#"{"K": 2}"#)]).unwrap();
+    assert!(
+        remarks(&stated).contains("does not use `(Intercept)`, `age`, `town`, `x1:x2` in a.csv")
+    );
+}
+
+#[test]
+fn a_file_that_is_not_used_brings_a_warning() {
+    let data = complete("real a;", &[("a.R", "a <- 1"), ("b.R", "d <- list(b = 1)")]).unwrap();
+    assert_eq!(remarks(&data), "unused_data: the model uses nothing of b.R, which has `b`\n");
+}
+
+const GROUPED: &str = "int N; int J; array[N] int<lower=1, upper=J> g;";
+
+#[test]
+fn labels_are_coded_alike_from_every_format() {
+    for file in [
+        ("a.csv", "g,y\nsouth,1\nNorth,2\neast,3\nsouth,4\n"),
+        ("a.csv", "g\nsouth\nNorth\neast\nsouth\n"),
+        ("a.json", r#"{"g": ["south", "North", "east", "south"]}"#),
+        ("a.json", r#"[{"g": "south"}, {"g": "North"}, {"g": "east"}, {"g": "south"}]"#),
+        ("a.R", r#"g <- c("south", "North", "east", "south")"#),
+    ] {
+        let data = complete(GROUPED, &[file]).unwrap();
+        assert_eq!(
+            (values(&data, "g"), values(&data, "J")),
+            (&[3.0, 2.0, 1.0, 3.0][..], &[3.0][..])
+        );
+        assert!(
+            remarks(&data).contains("alphabetical order: 1 = `east`, 2 = `North`, 3 = `south`")
+        );
+    }
+    let mut data = Data::new();
+    data.set_labels("g", ["10", "9", "10"].map(Some));
+    let program = Program::parse(&format!("data {{ {GROUPED} }}"), "m.stan").unwrap();
+    let data = data.completed(&super::declared(&program, &program.data)).unwrap();
+    assert_eq!(values(&data, "g"), [2.0, 1.0, 2.0]);
+}
+
+#[test]
+fn indices_of_one_bound_share_their_codes() {
+    let model = "int N; int T; array[N] int<lower=1, upper=T> home, away;";
+    let factor = |levels| format!("structure(1:2, levels = c({levels}), class = \"factor\")");
+    let dump = format!("home <- {}\naway <- {}", factor("'b', 'c'"), factor("'a', 'b'"));
+    for file in [("a.csv", "home,away\nb,a\nc,b\n"), ("a.R", &dump)] {
+        let data = complete(model, &[file]).unwrap();
+        assert_eq!([values(&data, "home"), values(&data, "away")], [[2.0, 3.0], [1.0, 2.0]]);
+    }
+}
+
+#[test]
+fn data_by_group_gives_the_order_or_brings_a_warning() {
+    let (model, rows) = (format!("{GROUPED} vector[J] u;"), ("a.csv", "g\nb\na\nb\n"));
+    let keyed = complete(&model, &[rows, ("u.csv", "name,u\nc,7\nb,8\na,9\n")]).unwrap();
+    assert_eq!(values(&keyed, "g"), [2.0, 3.0, 2.0]);
+    let bare = complete(&model, &[rows, ("u.R", "u <- c(8, 9)")]).unwrap();
+    assert!(remarks(&bare).contains("labels: `u` must follow the codes of `g`"));
+    let error = complete(&model, &[rows, ("u.R", "u <- c(7, 8, 9)")]).unwrap_err();
+    assert!(error.contains("expected 3 different labels, as `J` says, found 2"), "{error}");
+}
+
+#[test]
+fn a_factor_keeps_the_order_of_its_levels() {
+    let factor = |levels| format!("g <- structure(2:1, levels = c({levels}), class = \"factor\")");
+    let data = complete(GROUPED, &[("a.R", &factor("'low', 'high', 'top'"))]).unwrap();
+    assert_eq!((values(&data, "g"), values(&data, "J")), (&[2.0, 1.0][..], &[3.0][..]));
+    let as_reals = |levels| complete("int N; vector[N] g;", &[("a.R", &factor(levels))]);
+    assert_eq!(values(&as_reals("'f', 'm'").unwrap(), "g"), [2.0, 1.0]);
+    assert!(as_reals("'0.5', '2'").unwrap_err().contains("levels are numbers"));
+}
+
+#[test]
+fn text_that_may_be_no_label_is_not_coded() {
+    for (model, text, cause) in [
+        ("int N; array[N] int<lower=0, upper=1> g;", "g\nyes\nno\n", "only for an index"),
+        ("int N; array[N] int<lower=1> g;", "g,y\n12 kg,1\n5 kg,2\n", "the text \"12 kg\""),
+        (GROUPED, "g,y\n1,1\nl,2\n", "`g[2]`: expected a number, found the text \"l\""),
+        (GROUPED, "g,y\nYork,1\nyork.,2\n", "\"York\" and \"york.\""),
+        (GROUPED, "g,y\nZ\u{fc}rich,1\nZu\u{308}rich,2\n", "labels that differ plainly"),
+        (GROUPED, "g,y\n,1\n,2\n", "`g[1]`: expected a number, found an empty cell"),
+        (GROUPED, "g,y\na,1\nNA,2\n", "`g[2]`: expected a label, found a missing value"),
+        (GROUPED, "g,y\na,1\n,2\n", "`g[2]`: expected a label, found an empty cell"),
+        (GROUPED, "g,y\nZ\u{fffd}rich,1\n", "save the file as UTF-8"),
+    ] {
+        let error = complete(model, &[("a.csv", text)]).unwrap_err();
+        assert!(error.contains(cause), "{text}{error}");
+    }
 }

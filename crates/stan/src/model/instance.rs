@@ -1,11 +1,14 @@
 //! A program with its data and transformed data in place, and the ways to run the rest of it.
 
+use std::sync::Mutex;
+
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Cause, Fault, Ground};
 use mcmc_core::work;
+use mcmc_data::{Coding, Remark};
 use mcmc_graph::{Expr, Graph};
 
-use super::ModelError;
+use super::{ModelError, variables};
 use crate::context::Halt;
 use crate::formulas::Formulas;
 use crate::interpret::{Binder, Interpreter, Parameter, Run, Stop};
@@ -21,6 +24,9 @@ pub struct Instance {
     pub program: Program,
     globals: Vec<Value>,
     binder: Binder,
+    pub labels: Vec<Coding>,
+    /// What has been said of starting values, whose sets are mostly alike.
+    remarked: Mutex<Vec<Remark>>,
 }
 
 /// The record, in the current graph, of a run through the `model` block.
@@ -44,7 +50,10 @@ impl Instance {
         seed: u64,
         binder: Binder,
     ) -> Result<Self, ModelError> {
-        let data = &data.completed(&data::declared(&program.data))?;
+        let data = &data.completed(&data::declared(program, &program.data))?;
+        data.remarks().iter().for_each(Remark::emit);
+        let stored = data::declared(program, variables::declarations(program).map(|pair| pair.1));
+        let labels = data.codings().iter().map(|one| one.clone().applied_to(&stored)).collect();
         let mut interpreter = Interpreter::new(program, &[]);
         interpreter.context.stream = Some(Stream::new(seed, 0, Purpose::Shared));
         interpreter.prints = true;
@@ -56,7 +65,13 @@ impl Instance {
                 .set(declaration.slot, data::bind(data, &declaration.name, &shape, &transform)?);
         }
         interpreter.run_block(&program.transformed_data).map_err(located)?;
-        Ok(Instance { program: program.clone(), globals: interpreter.into_globals(), binder })
+        Ok(Instance {
+            program: program.clone(),
+            globals: interpreter.into_globals(),
+            binder,
+            labels,
+            remarked: Mutex::default(),
+        })
     }
 
     pub fn interpreter(&self) -> Interpreter<'_> {
@@ -165,6 +180,16 @@ impl Instance {
         unbind: fn(&crate::constraint::Transform, &Value) -> Result<Vec<f64>, Halt>,
     ) -> Result<Vec<Option<f64>>, ModelError> {
         let located = |stop: Box<Stop>| self.error(&stop);
+        let names: Vec<&str> = self.program.parameters.iter().map(|one| &*one.name).collect();
+        let values = &values.for_parameters(&names);
+        let mut remarked = self.remarked.lock().expect("no holder panics");
+        for remark in values.remarks() {
+            if !remarked.contains(remark) {
+                remark.emit();
+                remarked.push(remark.clone());
+            }
+        }
+        drop(remarked);
         Graph::new().record(|| {
             let (mut interpreter, mut point) = (self.interpreter(), Vec::new());
             // A parameter that is not given stays a node, which shows if a bound depends on it.

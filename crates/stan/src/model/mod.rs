@@ -65,10 +65,16 @@ impl Model {
     }
 
     /// The unconstrained coordinates of the parameters that `values` has, and `None` for the rest.
+    /// Elements may be named one by one, as `b[1]`. Any other name brings a `tracing` warning.
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
         on_large_stack(|| {
             self.instance.coordinates(values, crate::constraint::Transform::unconstrain)
         })
+    }
+
+    /// The labels in the data that were coded as indices, and the variables that they name.
+    pub fn labels(&self) -> &[mcmc_data::Coding] {
+        &self.instance.labels
     }
 
     /// Why the model has to be interpreted anew at each point, which is far slower, if it has.

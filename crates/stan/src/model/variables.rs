@@ -16,7 +16,7 @@ use crate::value::{Shape, Value};
 
 const MAX_STORED: usize = 50_000_000;
 
-fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declaration)> {
+pub fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declaration)> {
     let within = |block| move |declaration| (block, declaration);
     (program.parameters.iter().map(within(Block::Parameters)))
         .chain(

@@ -11,8 +11,6 @@ use crate::parts::PartTable;
 use crate::text::Table;
 use crate::{Error, InputKind, Result, Run, Status, holds_run};
 
-const BLOCK_ROWS: usize = 64;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
     Warmup,
@@ -117,14 +115,7 @@ impl Member {
             |code, state: &str| Notice::new(code, format!("{} {state}.", self.path.display()));
         let unfinished = |state| vec![notice("unfinished_run", state)];
         match &self.content {
-            Content::Text(Table { cut_off, labels, .. }) => {
-                let cut_off =
-                    cut_off.then(|| notice("cut_off", "ends in mid-row; that row is left out"));
-                let words =
-                    format!("has only words under `{}`, which is left out", labels.join("`, `"));
-                let labels = (!labels.is_empty()).then(|| notice("text_columns", &words));
-                cut_off.into_iter().chain(labels).collect()
-            }
+            Content::Text(table) => table.notices.clone(),
             Content::Run(run) => match run.manifest.status {
                 Status::Running => unfinished("is still running, or was killed"),
                 Status::Stopped => unfinished("was stopped; `resume` continues it"),
@@ -137,7 +128,7 @@ impl Member {
     pub fn length(&self, stage: Stage, chain: u32) -> usize {
         match &self.content {
             Content::Run(run) => parts(run, stage).length(chain),
-            Content::Text(table) => rows(table, stage, chain).len() / table.columns.len(),
+            Content::Text(table) => rows(table, stage, chain).len(),
         }
     }
 
@@ -161,16 +152,11 @@ impl Member {
             Content::Text(table) => table,
         };
         for (position, &chain) in self.chains.iter().enumerate() {
-            let width = table.columns.len();
-            let rows = &rows(table, stage, chain)[skipped * width..];
-            // A few rows at a time stay in the cache while their columns are picked out.
+            let rows = &rows(table, stage, chain)[skipped..];
             let mut out = out.index_axis_mut(Axis(1), position);
-            let blocks = out.axis_chunks_iter_mut(Axis(1), BLOCK_ROWS);
-            for (mut block, rows) in blocks.zip(rows.chunks(BLOCK_ROWS * width)) {
-                for (mut series, &column) in block.outer_iter_mut().zip(columns) {
-                    let values = rows[column..].iter().step_by(width);
-                    series.iter_mut().zip(values).for_each(|(to, &value)| *to = value);
-                }
+            for (mut series, &column) in out.outer_iter_mut().zip(columns) {
+                let values = &table.values[column];
+                series.iter_mut().zip(rows).for_each(|(to, &row)| *to = values[row]);
             }
         }
         Ok(())
@@ -181,9 +167,8 @@ fn parts(run: &Run, stage: Stage) -> &PartTable {
     if stage == Stage::Warmup { &run.warmup } else { &run.draws }
 }
 
-fn rows(table: &Table, stage: Stage, chain: u32) -> &[f64] {
-    let values = &table.chains[&chain];
-    let (warmup, draws) =
-        values.split_at(values.len().min(table.warmup.saturating_mul(table.columns.len())));
+fn rows(table: &Table, stage: Stage, chain: u32) -> &[usize] {
+    let rows = &table.chains[&chain];
+    let (warmup, draws) = rows.split_at(rows.len().min(table.warmup));
     if stage == Stage::Warmup { warmup } else { draws }
 }

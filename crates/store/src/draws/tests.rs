@@ -52,12 +52,15 @@ fn a_table_reads_the_same_however_it_was_saved() {
 #[test]
 fn an_ambiguous_or_broken_table_is_refused_with_the_cause() {
     let cases = [
-        ("chain,draw,x\n1,1,0,5\n", "line 2: the header has 3 cells, but this row has 4"),
-        ("chain;draw;x\n1;1;1.234\n1;2;1,5\n", "both points and commas"),
+        ("chain,draw,x\n1,1,0,5\n", "line 2, column 1: the rows have one cell more"),
+        ("chain;x;y\n1;1.234;1,5\n", "may mean 1.234 or 1234"),
         ("chain,draw,x\n1,1,2\n1,1,3\n", "chain 1 has draw 1 twice"),
-        ("chain,draw,x\n1,1,two\n1,2,3\n", "line 2: `x` is `two`"),
-        ("x,chain\n1,1\n#DIV/0!,1\n", "line 3: `#DIV/0!` is not a number"),
-        ("a,b\n1,2\n", "no header names a `chain` column"),
+        (
+            "chain,draw,x\n1,1,two\n1,2,3\n",
+            "`x`: expected a number, found the text \"two\" on line 2",
+        ),
+        ("x,chain\n1,1\n#DIV/0!,1\n", "the text \"#DIV/0!\" on line 3"),
+        ("draw,b\n1,2\n1,3\n", "for several chains, a column `chain`"),
     ];
     for (text, cause) in cases {
         assert!(complaint(&[text]).contains(cause), "{}", complaint(&[text]));
@@ -83,6 +86,41 @@ fn chains_of_one_number_are_distinct_only_if_their_seeds_are() {
     let of_one_process = |last_row| format!("# num_chains = 2\n{}", stan_csv(1, 5, last_row));
     let files = [of_one_process("-3,0,7\n"), of_one_process("-3,0,8\n")];
     assert_eq!(open(&[&files[0], &files[1]]).unwrap().chain_ids(), [1, 2]);
+}
+
+#[test]
+fn a_file_without_a_chain_column_is_one_chain() {
+    let draws = open(&["a\n1\n2\n", "a\n3\n4\n"]).unwrap();
+    assert_eq!((draws.chain_ids(), column(&draws, "a")), (&[1, 2][..], vec![1.0, 2.0, 3.0, 4.0]));
+}
+
+#[test]
+fn names_keep_their_commas_and_brackets() {
+    for header in ["chain,\"age[20,30)\",\"S[1,2]\",b", "chain,age[20,30),S[1,2],b"] {
+        let draws = open(&[&format!("{header}\n1,0.5,1,2\n1,0.6,2,3\n")]).unwrap();
+        assert_eq!(draws.columns(), ["age[20,30)", "S[1,2]", "b"].map(Column::named));
+    }
+}
+
+#[test]
+fn other_samplers_statistics_are_no_parameters() {
+    let parameters = |header: &str| {
+        let draws = open(&[&format!("chain,{header}\n1,1,2,3,0\n")]).unwrap();
+        let all = draws.columns().iter().filter(|column| column.role == Role::Parameter);
+        let has_divergences = draws.columns().contains(&Column::named("divergent__"));
+        (all.map(|column| column.name.clone()).collect::<Vec<_>>().join(" "), has_divergences)
+    };
+    assert_eq!(parameters("a,nom_step_size,step_size,numerical_error"), ("a".into(), true));
+    assert_eq!(parameters("a,energy,perf_counter_diff,diverging"), ("a".into(), true));
+    assert_eq!(parameters("a,b,c,step_size"), ("a b c step_size".into(), false));
+    assert_eq!(parameters("lp__,a,energy,step_size"), ("a energy step_size".into(), false));
+}
+
+#[test]
+fn a_skipped_or_unfinished_row_is_told() {
+    let draws = open(&["chain,a,b\n1,1,2\n,,\n1,2,3\n1,3"]).unwrap();
+    let codes: Vec<_> = draws.notices().iter().map(|notice| notice.code.as_str()).collect();
+    assert_eq!((codes, column(&draws, "a")), (vec!["skipped_rows", "cut_off"], vec![1.0, 2.0]));
 }
 
 #[test]

@@ -75,6 +75,9 @@ pub struct Manifest {
     pub statistics: Vec<Statistic>,
     /// The variables that follow those.
     pub variables: Vec<Variable>,
+    /// The labels that were coded as indices, and the variables that they name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<mcmc_data::Coding>,
     /// The iterations that every chain has made, under `warmup` and `sampling`.
     pub iterations: BTreeMap<String, u64>,
     /// The wall time of each phase.

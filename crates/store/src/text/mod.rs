@@ -1,11 +1,7 @@
-//! Text files that other programs wrote: Stan CSV, tables of draws and transition matrices.
+//! Draws that other programs wrote as text: Stan CSV and other tables.
 
 mod header;
-mod matrix;
-mod rows;
-mod sheet;
 mod stan_comments;
 mod table;
 
-pub use matrix::Matrix;
 pub(crate) use table::Table;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 /// The `name = value` comments above a Stan CSV file's header. Any other file has none.
 pub(super) struct StanComments<'a> {
     settings: HashMap<&'a str, &'a str>,
-    /// The byte at which warm-up is declared over.
+    /// The line on which warm-up is declared over.
     pub end_of_warmup: Option<usize>,
 }
 
@@ -23,7 +23,8 @@ impl<'a> StanComments<'a> {
         }
         // Searching a large table takes time, and only Stan writes this.
         let end_of_warmup = (!settings.is_empty()).then(|| text.find("# Adaptation terminated"));
-        Self { settings, end_of_warmup: end_of_warmup.flatten() }
+        let line = |offset| text[..offset].matches('\n').count() + 1;
+        Self { settings, end_of_warmup: end_of_warmup.flatten().map(line) }
     }
 
     pub fn are_present(&self) -> bool {

@@ -105,6 +105,11 @@ impl GibbsModel {
         &*self.model
     }
 
+    /// See [`Model::labels`].
+    pub fn labels(&self) -> &[mcmc_data::Coding] {
+        self.model.labels()
+    }
+
     /// See [`Model::slow_path_notes`].
     pub fn slow_path_notes(&self) -> impl Iterator<Item = SourceError> {
         self.model.slow_path_notes()

@@ -3,14 +3,20 @@
 //! A general JSON parser will not do: Python writes bare `NaN` and `Infinity`, and a tree of
 //! values would cost more than sampling a small model. Numbers go straight into one flat vector.
 
+mod array;
+mod frame;
+
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Content, Data, DataError, Flaw, MAX_DEPTH, decimal};
+use self::array::Array;
+use crate::content::Content;
 use crate::hints::abridged;
+use crate::{Data, DataError, MAX_DEPTH, decimal};
 
-/// A file that holds one object.
-pub(super) fn object(text: &str, origin: &str) -> Result<Data, DataError> {
-    Reader::whole(text, origin, Reader::variables)
+/// A file of data.
+pub(super) fn file(text: &str, origin: &str) -> Result<Data, DataError> {
+    Reader::whole(text, origin, Reader::file)
 }
 
 /// A file that holds one object or an array of them.
@@ -29,7 +35,7 @@ pub(super) fn objects(text: &str, origin: &str) -> Result<Vec<Data>, DataError> 
 
 /// The value of one variable.
 pub(super) fn value(text: &str, origin: &str) -> Result<Content, DataError> {
-    Reader::whole(text, origin, Reader::content)
+    Reader::whole(text, origin, Reader::values)
 }
 
 struct Reader<'a> {
@@ -41,70 +47,12 @@ struct Reader<'a> {
     variable: Option<String>,
 }
 
-/// A rectangular array under construction.
-#[derive(Default)]
-struct Array {
-    /// The size at each depth, known once the first array at that depth has closed.
-    sizes: Vec<Option<usize>>,
-    /// Where the reader is, counted from 1.
-    position: Vec<usize>,
-    values: Vec<f64>,
-    tuples: Vec<Vec<Content>>,
-    flaw: Option<Flaw>,
-}
-
-impl Array {
-    #[cold]
-    fn spoil(&mut self, expected: &str, found: &str) {
-        if self.flaw.is_none() {
-            let position = self.position.clone();
-            self.flaw = Some(Flaw { position, expected: expected.into(), found: found.into() });
-        }
-    }
-
-    #[inline]
-    fn push_number(&mut self, number: f64) {
-        if self.position.len() < self.sizes.len() {
-            self.spoil("an array like those before it", "a number");
-        } else if !self.tuples.is_empty() {
-            self.spoil("a tuple like those before it", "a number");
-        }
-        self.values.push(number);
-    }
-
-    fn push_tuple(&mut self, slots: Vec<Content>) {
-        if self.position.len() < self.sizes.len() || !self.values.is_empty() {
-            self.spoil("a value like those before it", "an object");
-        }
-        self.tuples.push(slots);
-    }
-
-    fn open(&mut self) {
-        if self.position.len() == self.sizes.len() {
-            if !self.values.is_empty() || !self.tuples.is_empty() {
-                self.spoil("a single value like those before it", "an array");
-            }
-            self.sizes.push(None);
-        }
-        self.position.push(0);
-    }
-
-    fn close(&mut self) {
-        let length = self.position.pop().expect("an array is open");
-        let first = *self.sizes[self.position.len()].get_or_insert(length);
-        if first != length && self.flaw.is_none() {
-            self.spoil(&format!("{first} values like the rows before it"), &length.to_string());
-        }
-    }
-
-    fn finish(self) -> Content {
-        let shape = self.sizes.into_iter().flatten().collect();
-        match self.flaw {
-            Some(flaw) => Content::Flawed(flaw),
-            None if self.tuples.is_empty() => Content::Numbers { shape, values: self.values },
-            None => Content::Tuples { shape, items: self.tuples },
-        }
-    }
+/// A value that is no array and no object.
+enum Scalar<'a> {
+    Number(f64),
+    /// With its spelling.
+    Missing(&'a str),
+    Text(Cow<'a, str>),
 }
 
 impl<'a> Reader<'a> {
@@ -123,20 +71,49 @@ impl<'a> Reader<'a> {
     }
 
     fn variables(&mut self) -> Result<Data, DataError> {
+        let mut data = Data::new();
+        self.members(|reader, name| {
+            reader.variable = Some(name.to_string());
+            let content = reader.content()?;
+            data.add(name.into_owned(), &reader.origin, content);
+            Ok(())
+        })?;
+        self.variable = None;
+        Ok(data)
+    }
+
+    /// Calls `read` at each value of an object, with its key.
+    fn members(
+        &mut self,
+        mut read: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), DataError>,
+    ) -> Result<(), DataError> {
         if !self.eat(b'{') {
             return Err(self.unexpected("a JSON object such as {\"N\": 3}"));
         }
-        let mut data = Data::new();
         let mut more = !self.eat(b'}');
         while more {
-            let name = self.key()?;
-            self.variable = Some(name.clone());
-            let content = self.content()?;
-            data.add(name, &self.origin, content);
+            let key = self.key()?;
+            read(self, key)?;
             more = self.continues(b'}')?;
-            self.variable = None;
         }
-        Ok(data)
+        Ok(())
+    }
+
+    /// Calls `read` at each value of an array.
+    #[inline]
+    fn items(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<(), DataError>,
+    ) -> Result<(), DataError> {
+        if !self.eat(b'[') {
+            return Err(self.unexpected("an array"));
+        }
+        let mut more = !self.eat(b']');
+        while more {
+            read(self)?;
+            more = self.continues(b']')?;
+        }
+        Ok(())
     }
 
     fn content(&mut self) -> Result<Content, DataError> {
@@ -166,44 +143,53 @@ impl<'a> Reader<'a> {
                 if self.depth == MAX_DEPTH {
                     return Err(self.error(format!("values are nested over {MAX_DEPTH} deep")));
                 }
-                self.at += 1;
                 self.depth += 1;
                 if opening == b'[' { self.rows(array) } else { self.tuple(array) }?;
                 self.depth -= 1;
             }
-            Some(b'"') => match self.string()? {
-                text if text == "NA" => array.spoil("a number", "a missing value (\"NA\")"),
-                text => match text.parse::<f64>() {
-                    Ok(number) if !number.is_finite() => array.push_number(number),
-                    _ => array.spoil("a number", &format!("the text {:?}", abridged(&text))),
-                },
-            },
-            _ => {
-                let word = self.word();
-                match (word.parse(), word) {
-                    (Ok(number), _) => array.push_number(number),
-                    (_, "true") => array.push_number(1.0),
-                    (_, "false") => array.push_number(0.0),
-                    (_, "null" | "NA") => {
-                        array.spoil("a number", &format!("a missing value ({word})"));
-                    }
-                    _ => return Err(self.unexpected("a number or an array")),
+            _ => match self.scalar()? {
+                Scalar::Number(number) => array.push_number(number),
+                Scalar::Missing(mark) => {
+                    array.spoil("a number", &format!("a missing value ({mark})"))
                 }
-                self.at += word.len();
-            }
+                Scalar::Text(text) => {
+                    array.spoil("a number", &format!("the text {:?}", abridged(&text)))
+                }
+            },
         }
         Ok(())
+    }
+
+    fn scalar(&mut self) -> Result<Scalar<'a>, DataError> {
+        if self.peek() == Some(b'"') {
+            let text = self.string()?;
+            return Ok(match text.parse::<f64>() {
+                _ if text == "NA" => Scalar::Missing("\"NA\""),
+                Ok(number) if !number.is_finite() && !text.contains(char::is_numeric) => {
+                    Scalar::Number(number)
+                }
+                _ => Scalar::Text(text),
+            });
+        }
+        let word = self.word();
+        let scalar = match (word.parse(), word) {
+            (Ok(number), _) => Scalar::Number(number),
+            (_, "true") => Scalar::Number(1.0),
+            (_, "false") => Scalar::Number(0.0),
+            (_, "null" | "NA") => Scalar::Missing(word),
+            _ => return Err(self.unexpected("a number or an array")),
+        };
+        self.at += word.len();
+        Ok(scalar)
     }
 
     fn rows(&mut self, array: &mut Array) -> Result<(), DataError> {
         let depth = array.position.len();
         array.open();
-        let mut more = !self.eat(b']');
-        while more {
+        self.items(|reader| {
             array.position[depth] += 1;
-            self.element(array)?;
-            more = self.continues(b']')?;
-        }
+            reader.element(array)
+        })?;
         array.close();
         Ok(())
     }
@@ -211,11 +197,9 @@ impl<'a> Reader<'a> {
     /// An object whose keys are the slot numbers, in any order.
     fn tuple(&mut self, array: &mut Array) -> Result<(), DataError> {
         let mut slots = Vec::new();
-        let mut more = !self.eat(b'}');
-        while more {
-            slots.push((self.key()?.parse::<usize>().ok(), self.content()?));
-            more = self.continues(b'}')?;
-        }
+        self.members(|reader, key| {
+            reader.content().map(|content| slots.push((key.parse::<usize>().ok(), content)))
+        })?;
         slots.sort_by_key(|&(slot, _)| slot);
         if !slots.iter().zip(1..).all(|((slot, _), wanted)| *slot == Some(wanted)) {
             let expected = "numbers, or a tuple with the keys \"1\", \"2\" and so on";
@@ -225,7 +209,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn key(&mut self) -> Result<String, DataError> {
+    fn key(&mut self) -> Result<Cow<'a, str>, DataError> {
         if self.peek() != Some(b'"') {
             return Err(self.unexpected("a name in double quotes"));
         }
@@ -233,13 +217,21 @@ impl<'a> Reader<'a> {
         if self.eat(b':') { Ok(key) } else { Err(self.unexpected("`:`")) }
     }
 
-    fn string(&mut self) -> Result<String, DataError> {
+    fn string(&mut self) -> Result<Cow<'a, str>, DataError> {
+        // Keys repeat in every row of a data frame, and hardly any has an escape.
+        let rest = &self.text[self.at + 1..];
+        let length =
+            rest.bytes().take_while(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count();
+        if rest[length..].starts_with('"') {
+            self.at += length + 2;
+            return Ok(rest[..length].into());
+        }
         let mut strings = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter();
         let Some(Ok(string)) = strings.next() else {
             return Err(self.error("this string is not closed, or has a bad escape".into()));
         };
         self.at += strings.byte_offset();
-        Ok(string)
+        Ok(Cow::Owned(string))
     }
 
     /// The number or keyword that starts here.
