@@ -167,6 +167,11 @@ impl Setup {
         scaled(start) + scaled(chain - start)
     }
 
+    /// The positions of `chains` among those of the run.
+    pub fn indices(&self, chains: &Range<u64>) -> Range<usize> {
+        (chains.start - self.chains.start) as usize..(chains.end - self.chains.start) as usize
+    }
+
     /// The chains of each group, when groups hold up to `size`.
     pub fn groups(&self, size: usize) -> impl Iterator<Item = Range<u64>> + use<> {
         let end = self.chains.end;

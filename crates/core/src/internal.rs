@@ -4,5 +4,8 @@ pub use crate::kernel::block::NutsBlock;
 pub use crate::kernel::dynamics::Transition;
 pub use crate::kernel::limits::Limits;
 pub use crate::kernel::start::{Finding, Judge, Search, Starts, Trial};
+pub use crate::kernel::warmup::modes::{LeftModes, Parameters};
 pub use crate::kernel::warmup::notices;
+pub use crate::kernel::warmup::region::Region;
+pub use crate::kernel::warmup::restart::Restarts;
 pub use crate::moves::tuning::{Phase, ScaleTuner};

@@ -57,6 +57,12 @@ pub trait LaneTarget: Send + Sync {
         None
     }
 
+    /// Overwrites the coordinates of `point` whose prior the target knows with a draw from it, and
+    /// returns whether there were any. Warm-up looks for other modes from such points.
+    fn draw_from_prior(&self, _stream: &mut Stream, _point: &mut [f64]) -> bool {
+        false
+    }
+
     /// How many chains should share a thread: 1 when lanes are evaluated one after another.
     fn lanes_per_group(&self) -> usize {
         LANES

@@ -1,7 +1,7 @@
 //! Eight chains that make each sweep together.
 
 use mcmc_core::algorithm::{AlgorithmError, Dwell, Evaluations, Group, Stretch, encode};
-use mcmc_core::internal::Phase;
+use mcmc_core::internal::{Phase, Region};
 use mcmc_core::lanes::{LANES, Lanes, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Evaluator, Fault};
@@ -9,9 +9,9 @@ use mcmc_graph::Machine;
 use serde::{Deserialize, Serialize};
 
 use crate::Sweep;
+use crate::spreads::{Spreads, Watched};
 use crate::steps::{Chains, Report, Runner};
 use crate::sticky::{Bench, Probe};
-use crate::stragglers::{Region, Spreads, Watched};
 use crate::warmup::Warmup;
 
 /// All that a checkpoint holds, beside what each step has tuned.
@@ -35,7 +35,8 @@ pub struct GibbsGroup<'a> {
     pub(crate) output_streams: [Stream; LANES],
     pub(crate) iteration: u64,
     pub(crate) warmup: u64,
-    pub(crate) first_chain: u64,
+    /// The positions of the group's chains among those of the run.
+    pub(crate) indices: std::ops::Range<usize>,
     pub(crate) measured: std::ops::Range<u64>,
     pub(crate) watched: &'a [Watched],
     pub(crate) spreads: Spreads,
@@ -91,7 +92,7 @@ impl GibbsGroup<'_> {
 
 impl Group for GibbsGroup<'_> {
     type Shared = Warmup;
-    type Report = Region;
+    type Report = Option<Region>;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
         std::mem::swap(&mut self.chains.rejections, &mut stretch.rejections);
@@ -110,19 +111,14 @@ impl Group for GibbsGroup<'_> {
         Ok(())
     }
 
-    fn reports(&self) -> Vec<Region> {
+    fn reports(&self) -> Vec<Option<Region>> {
         let region = |lane| self.spreads.region(lane, &self.chains.state, self.watched);
         self.chains.active.iter().map(region).collect()
     }
 
     fn apply(&mut self, warmup: &Warmup) -> Result<(), Fault> {
         self.spreads = Spreads::default();
-        for (chain, state) in &warmup.moves {
-            let is_own = |&lane: &usize| self.first_chain + lane as u64 == *chain;
-            if let Some(lane) = self.chains.active.iter().find(is_own) {
-                self.chains.state.iter_mut().zip(state).for_each(|(own, &value)| own[lane] = value);
-            }
-        }
+        warmup.restarts.apply(&self.indices, &mut self.chains.state);
         Ok(())
     }
 

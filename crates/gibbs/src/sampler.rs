@@ -6,15 +6,15 @@ use mcmc_core::algorithm::{
     Algorithm, AlgorithmError, Choice, Evaluations, Layout, Rejections, Setup, Statistic, Tuning,
     decode,
 };
-use mcmc_core::internal::{Limits, Phase, Starts, Trial};
+use mcmc_core::internal::{Limits, Phase, Region, Starts, Trial};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Evaluator, LaneTarget, Variable};
 
 use crate::group::{GibbsGroup, Position};
+use crate::spreads::Spreads;
 use crate::steps::{Chains, Options, Report};
 use crate::sticky::Probe;
-use crate::stragglers::{Region, Spreads};
 use crate::warmup::Warmup;
 use crate::{Method, Sweep, Update};
 
@@ -93,8 +93,7 @@ impl<'t> Gibbs<'t> {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        let own = || self.sweep.parameters.iter().map(|(variable, _)| variable.clone()).collect();
-        self.target.map_or_else(own, LaneTarget::variables)
+        self.target.map_or_else(|| self.sweep.variables(), LaneTarget::variables)
     }
 
     /// The target, and the places in the state that only NUTS moves, if there are any.
@@ -135,7 +134,7 @@ impl<'t> Gibbs<'t> {
             output_streams,
             iteration,
             warmup: warmup.length,
-            first_chain: chains.start,
+            indices: setup.indices(chains),
             measured: warmup.measured(),
             watched: &self.sweep.watched,
             spreads,
@@ -152,7 +151,7 @@ impl<'t> Gibbs<'t> {
 
 impl Algorithm for Gibbs<'_> {
     type Shared = Warmup;
-    type Report = Region;
+    type Report = Option<Region>;
     type Group<'a>
         = GibbsGroup<'a>
     where
@@ -240,8 +239,9 @@ impl Algorithm for Gibbs<'_> {
         warmup.next_window()
     }
 
-    fn meet(&self, setup: &Setup, warmup: &mut Warmup, regions: Vec<Region>) {
-        warmup.meet(setup.chains.start, &regions);
+    fn meet(&self, setup: &Setup, warmup: &mut Warmup, regions: Vec<Option<Region>>) {
+        let regions: Vec<Region> = regions.into_iter().flatten().collect();
+        warmup.meet(setup, &regions, self.sweep.variables());
     }
 
     fn tuning(&self, warmup: &Warmup) -> Tuning {

@@ -5,9 +5,9 @@ use std::fmt;
 use mcmc_core::target::Variable;
 use mcmc_graph::Tape;
 
+use crate::spreads::Watched;
 use crate::start::Start;
 use crate::steps::Step;
-use crate::stragglers::Watched;
 
 /// Which updates a [`Sweep`] is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +113,10 @@ impl Sweep {
             place -= variable.len();
         }
         unreachable!("the parameters fill the state")
+    }
+
+    pub(crate) fn variables(&self) -> Vec<Variable> {
+        self.parameters.iter().map(|(variable, _)| variable.clone()).collect()
     }
 
     pub(crate) fn uses(&self, update: Update) -> bool {

@@ -1,10 +1,9 @@
 //! The windows of warm-up, at whose ends stuck chains are restarted.
 
 use mcmc_core::algorithm::{Adapt, Notice, Setup};
-use mcmc_core::internal::notices;
+use mcmc_core::internal::{LeftModes, Parameters, Region, Restarts, notices};
+use mcmc_core::target::Variable;
 use serde::{Deserialize, Serialize};
-
-use crate::stragglers::{Region, stragglers};
 
 /// Steps that are tuned need at least this many iterations.
 const SHORT: u64 = 100;
@@ -12,7 +11,7 @@ const SHORT: u64 = 100;
 const LEAST_FOR_RESTARTS: u64 = 200;
 /// The first window is for settling in, and the others end in a comparison. Together they take
 /// half of warm-up, which leaves a restarted chain time to part from its twin.
-const WINDOWS: u64 = 3;
+const WINDOWS: u64 = 5;
 
 /// How far warm-up has come, and what it has decided.
 #[derive(Serialize, Deserialize)]
@@ -21,20 +20,23 @@ pub struct Warmup {
     /// The length of each of the first windows, or 0 if chains are not compared.
     window: u64,
     meetings: u64,
-    /// The chains that the last meeting moved, and where to.
-    pub(crate) moves: Vec<(u64, Vec<f64>)>,
-    restarted: Vec<u64>,
+    first_chain: u64,
+    pub(crate) restarts: Restarts,
+    left: LeftModes,
 }
 
 impl Warmup {
     pub(crate) fn new(setup: &Setup, usual_length: u64) -> Self {
         let length = setup.warmup.unwrap_or(usual_length);
-        // Superchains must stay independent of each other.
-        let compares = setup.adapt == Adapt::Pooled
-            && setup.superchains.is_none()
-            && length >= LEAST_FOR_RESTARTS;
-        let window = if compares { length / (2 * WINDOWS) } else { 0 };
-        Self { length, window, meetings: 0, moves: Vec::new(), restarted: Vec::new() }
+        let compares = setup.adapt == Adapt::Pooled && length >= LEAST_FOR_RESTARTS;
+        Self {
+            length,
+            window: if compares { length / (2 * WINDOWS) } else { 0 },
+            meetings: 0,
+            first_chain: setup.chains.start,
+            restarts: Restarts::default(),
+            left: LeftModes::default(),
+        }
     }
 
     /// The iterations in which chains measure their regions.
@@ -50,19 +52,22 @@ impl Warmup {
         }
     }
 
-    pub(crate) fn meet(&mut self, first_chain: u64, regions: &[Region]) {
+    /// `regions` has one for each chain, or none if the window was not measured. The `variables`
+    /// name the numbers of a state.
+    pub(crate) fn meet(&mut self, setup: &Setup, regions: &[Region], variables: Vec<Variable>) {
         self.meetings += 1;
-        let moves = stragglers(regions).into_iter();
-        self.moves = moves
-            .map(|(stuck, typical)| (first_chain + stuck as u64, regions[typical].state.clone()))
-            .collect();
-        self.restarted.extend(self.moves.iter().map(|&(chain, _)| chain));
-        self.restarted.sort_unstable();
-        self.restarted.dedup();
+        let negligible = self.restarts.judge(setup, regions);
+        self.left.record(&self.restarts, regions, &negligible, |states| Parameters {
+            variables,
+            values: states.iter().map(|state| state.to_vec()).collect(),
+        });
     }
 
     pub(crate) fn notices(&self) -> Vec<Notice> {
-        let restarted = notices::restarted_chains(self.restarted.iter().copied());
-        notices::short_warmup(self.length, SHORT).into_iter().chain(restarted).collect()
+        let short = notices::short_warmup(self.length, SHORT);
+        [short, self.restarts.notice(self.first_chain), self.left.notice()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod compatibility;
 mod damage;
+mod exact;
 mod export;
 mod inputs;
 mod integers;

@@ -51,8 +51,7 @@ pub(super) struct Chains<'a> {
 
 impl<'a> Chains<'a> {
     pub fn new(target: &'a dyn LaneTarget, setup: &Setup, chains: &Range<u64>) -> Self {
-        let index = |chain: u64| (chain - setup.chains.start) as usize;
-        let indices = index(chains.start)..index(chains.end);
+        let indices = setup.indices(chains);
         let outputs = target.variables().iter().map(|variable| variable.len()).sum();
         Self {
             simd: setup.simd,

@@ -94,7 +94,18 @@ impl Metric {
     /// `A⁻¹ step`.
     pub fn standardise(&self, step: &mut [f64]) {
         step.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
-        self.unmix(step);
+        self.stretch(step, f64::recip);
+    }
+
+    /// `A step`.
+    pub fn unstandardise(&self, step: &mut [f64]) {
+        self.stretch(step, |stretch| stretch);
+        step.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
+    }
+
+    /// `log det A`.
+    pub fn log_determinant(&self) -> f64 {
+        self.scales.iter().chain(&self.stretches).map(|&factor| libm::log(factor)).sum()
     }
 
     /// `|A⁻¹ step|² + |Aᵀ gradient|²`.
@@ -123,13 +134,13 @@ impl Metric {
 
     /// The gradient whose force is given: `A⁻ᵀ force`.
     pub fn gradient_of(&self, force: &mut [f64]) {
-        self.unmix(force);
+        self.stretch(force, f64::recip);
         force.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
     }
 
-    fn unmix(&self, vector: &mut [f64]) {
+    fn stretch(&self, vector: &mut [f64], factor: fn(f64) -> f64) {
         for (direction, &stretch) in self.directions.rows().zip(&self.stretches) {
-            add_scaled(vector, (1.0 / stretch - 1.0) * dot(vector, direction), direction);
+            add_scaled(vector, (factor(stretch) - 1.0) * dot(vector, direction), direction);
         }
     }
 }

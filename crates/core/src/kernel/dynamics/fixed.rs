@@ -52,6 +52,7 @@ impl Flight {
         let outer = transition.step_size.map(outer_share);
         let inner = outer.map(|share| 1.0 - share);
         let mut stride = 0;
+        transition.least_weight = Lanes::splat(1.0);
         while flying.any() {
             stride += 1;
             let halfway = tip.step(system, flying, &transition.step_size, &outer)?;
@@ -60,6 +61,9 @@ impl Flight {
             let mut energy = tip.step(system, inside, &transition.step_size, &inner)?;
             (flying & !inside).iter().for_each(|lane| energy[lane] = f64::INFINITY);
             let (weight, divergent) = weigh(system.simd, &initial, &energy);
+            for lane in flying.iter() {
+                transition.least_weight[lane] = transition.least_weight[lane].min(weight[lane]);
+            }
             watch(stride, flying & !divergent, tip.point.position(), &weight);
 
             let landed = flying & (divergent | Mask::from_fn(|lane| strides[lane] == stride));

@@ -38,6 +38,8 @@ pub struct Transition {
     pub divergent: Lanes,
     /// The lanes where it did so at a [`Wall`], which the user is not told of as a divergence.
     pub walled: Mask,
+    /// The least weight of any point on the trajectory: zero if it broke off.
+    pub least_weight: Lanes,
     /// The Hamiltonian at the new position.
     pub energy: Lanes,
 }

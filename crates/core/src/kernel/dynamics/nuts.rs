@@ -94,6 +94,7 @@ impl Trees {
             self.signed_size[lane] = step_size[lane];
             self.transition.step_size[lane] = step_size[lane];
             self.transition.steps[lane] = 0.0;
+            self.transition.least_weight[lane] = 1.0;
             self.transition.energy[lane] = self.initial_energy[lane];
         }
         self.busy |= lanes;
@@ -114,6 +115,8 @@ impl Trees {
         for lane in self.busy.iter() {
             let tree = &mut self.trees[lane];
             self.transition.steps[lane] += 1.0;
+            self.transition.least_weight[lane] =
+                self.transition.least_weight[lane].min(weight[lane]);
             tree.accept_sum += weight[lane].min(1.0);
             tree.subtree_weight += weight[lane];
             let choose = streams[lane].uniform() * tree.subtree_weight < weight[lane];

@@ -6,16 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::backlog::Backlog;
-use super::opening::foothold;
-use super::pool::Pool;
-use super::report::{Report, Totals};
+use super::notes::Notes;
+use super::opening::{foothold, start_afresh};
+use super::pool::{Pool, own_step};
+use super::report::Report;
 use super::schedule::{Orders, Warmup};
+use super::scouts::{Remote, Scouts};
 use super::trajectory::Motion;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
-use crate::kernel::chains::{Chains, Streams, lane_of};
+use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::warmup::{Foothold, History, climb_again};
+use crate::kernel::warmup::Foothold;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
 
@@ -30,17 +32,9 @@ struct State {
     notes: Notes,
 }
 
-/// What the chains have gathered for the next meeting.
-#[derive(Default, Serialize, Deserialize)]
-struct Notes {
-    history: History,
-    totals: [Totals; LANES],
-    scales: Vec<Lanes>,
-    paths: [Vec<f64>; LANES],
-}
-
 /// Up to eight chains of a gradient-based sampler.
 pub struct HamiltonianGroup<'a> {
+    settings: &'a Settings<'a>,
     chains: Chains<'a>,
     state: State,
     orders: Orders,
@@ -53,7 +47,7 @@ pub struct HamiltonianGroup<'a> {
 
 impl<'a> HamiltonianGroup<'a> {
     pub(super) fn start(
-        settings: &Settings<'a>,
+        settings: &'a Settings<'a>,
         setup: &Setup,
         shared: &Warmup,
         numbers: Range<u64>,
@@ -67,14 +61,14 @@ impl<'a> HamiltonianGroup<'a> {
         let streams = Streams::new(setup.seed, first);
         let state =
             State { point, streams, step_size: Lanes::ZERO, flights: 0, notes: Notes::default() };
-        let mut group = Self::assemble(chains, state, shared);
+        let mut group = Self::assemble(settings, chains, state, shared);
         group.apply(shared).map_err(|fault| AlgorithmError::from_fault(first, fault))?;
         group.state.notes.scales = scales;
         Ok(group)
     }
 
     pub(super) fn restore(
-        settings: &Settings<'a>,
+        settings: &'a Settings<'a>,
         setup: &Setup,
         shared: &Warmup,
         numbers: &Range<u64>,
@@ -82,14 +76,29 @@ impl<'a> HamiltonianGroup<'a> {
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
         let chains = Chains::restored(settings.target, setup, numbers, state.point.position())?;
-        Ok(Self::assemble(chains, state, shared))
+        Ok(Self::assemble(settings, chains, state, shared))
     }
 
-    fn assemble(chains: Chains<'a>, state: State, shared: &Warmup) -> Self {
+    fn assemble(
+        settings: &'a Settings<'a>,
+        chains: Chains<'a>,
+        state: State,
+        shared: &Warmup,
+    ) -> Self {
         let dim = state.point.position().len();
         let (metric, motions) = equipment(chains.own(&shared.pools));
         let (trees, flight, backlog) = (Trees::new(dim), Flight::new(dim), Backlog::new(dim));
-        Self { chains, state, orders: shared.orders, motions, metric, trees, flight, backlog }
+        Self {
+            settings,
+            chains,
+            state,
+            orders: shared.orders,
+            motions,
+            metric,
+            trees,
+            flight,
+            backlog,
+        }
     }
 
     fn grow_trees(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
@@ -188,16 +197,9 @@ impl State {
         if orders.window == 0 {
             return;
         }
-        self.notes.totals[lane].add(transition, lane, orders.max_depth);
-        self.notes.history.push(lane, &self.point.values);
+        self.notes.add(transition, &self.point, lane, orders.max_depth);
         if orders.own_steps {
-            let factor = match transition.accept[lane] {
-                ..0.01 => 0.3,
-                0.01..0.4 => 0.6,
-                0.98.. => 1.3,
-                _ => 1.0,
-            };
-            self.step_size[lane] = (self.step_size[lane] * factor).clamp(1e-100, 1e100);
+            self.step_size[lane] = own_step(self.step_size[lane], transition.accept[lane]);
         }
     }
 }
@@ -214,35 +216,33 @@ impl Group for HamiltonianGroup<'_> {
     }
 
     fn reports(&self) -> Vec<Report> {
-        let (notes, dim) = (&self.state.notes, self.state.point.position().len());
-        let report = |lane| Report {
-            draws: notes.history.chain(lane, 0..dim),
-            forces: notes.history.chain(lane, dim..2 * dim),
-            totals: notes.totals[lane],
-            height: self.state.point.log_density[lane],
-            scales: lane_of(&notes.scales, lane).collect(),
-            paths: notes.paths[lane].clone(),
-        };
-        self.chains.active.iter().map(report).collect()
+        let State { notes, point, .. } = &self.state;
+        self.chains.active.iter().map(|lane| notes.report(lane, point)).collect()
     }
 
     fn apply(&mut self, shared: &Warmup) -> Result<(), Fault> {
-        let Self { chains, state, .. } = self;
+        let Self { settings, chains, state, .. } = self;
         let pools = chains.own(&shared.pools);
         (self.metric, self.motions) = equipment(pools);
         self.orders = shared.orders;
         state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
-        let history =
-            History::new(state.point.values.len(), self.orders.window, self.orders.kept, 1);
-        state.notes = Notes { history, ..Notes::default() };
-        shared.restarts.apply(&chains.indices, state.point.parts().0);
-        let (active, suspects) = (chains.active, shared.restarts.suspects(&chains.indices));
-        let mut system = System { simd: chains.simd, evaluator: chains, metric: &self.metric };
-        if suspects.any() {
-            // Only a chain that cannot find its own way up needs a restart, and the user a warning.
-            climb_again(&mut system, state.point.parts().0, suspects, shared.ceiling())?;
+        let (simd, active, metric) = (chains.simd, chains.active, &self.metric);
+        let (position, streams) = (state.point.parts().0, &mut state.streams.kernel);
+        state.notes = Notes::new(position.len(), self.orders.window, self.orders.kept);
+        let before = position.to_vec();
+        let (moved, stranded) = shared.restarts.apply(&chains.indices, position);
+        start_afresh(chains, position, stranded, streams)?;
+        let exploration = &shared.exploration;
+        let (searching, budget) = (exploration.is_searching, exploration.budget);
+        if let Some(home) = exploration.home.as_ref().filter(|_| searching || moved.any()) {
+            let (target, pool) = (Remote::new(chains, position, active)?, &pools[0]);
+            let mut scouts = Scouts { settings, simd, target, streams, home, pool, metric, budget };
+            state.notes.modes = scouts.revisit(&before, moved)?;
+            if searching {
+                state.notes.modes.extend(scouts.search(position, active)?);
+            }
         }
-        system.evaluate(&mut state.point, active)
+        System { simd, evaluator: chains, metric }.evaluate(&mut state.point, active)
     }
 
     fn save(&self) -> Result<Vec<u8>, AlgorithmError> {

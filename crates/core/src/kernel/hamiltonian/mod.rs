@@ -1,14 +1,19 @@
 //! The gradient-based samplers, which share their settings and their warm-up.
 
 mod backlog;
+mod exploration;
 mod group;
+mod home;
 mod mixing;
+mod notes;
 mod opening;
 mod pool;
 mod report;
 mod schedule;
+mod scouts;
 mod survey;
 mod trajectory;
+mod weighing;
 
 use std::marker::PhantomData;
 use std::ops::Range;

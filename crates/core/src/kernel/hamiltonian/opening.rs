@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use super::Settings;
+use super::scouts::Remote;
 use crate::algorithm::{AlgorithmError, Setup};
-use crate::kernel::chains::Chains;
+use crate::kernel::chains::{Chains, lane_of, set_lane};
+use crate::kernel::start::RADIUS;
 use crate::kernel::warmup::{Foothold, climb, pool_size};
-use crate::lanes::Mask;
-use crate::target::Evaluator;
+use crate::lanes::{LANES, Lanes, Mask};
+use crate::random::Stream;
+use crate::target::{Evaluator, Fault};
 
 /// A climb that ends below this log density has stalled on a cliff, such as an unstable recurrence.
 /// If a posterior really lies so low, the further starts only cost time.
@@ -47,4 +50,28 @@ pub(super) fn foothold(
         }
     }
     Ok(best)
+}
+
+/// Gives chains that are stuck along with their whole superchain another random start each, since
+/// a position from outside would tie the superchains together. Each keeps the higher of the two.
+pub(super) fn start_afresh(
+    evaluator: &mut dyn Evaluator,
+    position: &mut [Lanes],
+    lanes: Mask,
+    streams: &mut [Stream; LANES],
+) -> Result<(), Fault> {
+    if lanes.is_empty() {
+        return Ok(());
+    }
+    let mut start = position.to_vec();
+    for lane in lanes.iter() {
+        start.iter_mut().for_each(|x| x[lane] = RADIUS * (2.0 * streams[lane].uniform() - 1.0));
+    }
+    let mut target = Remote::new(evaluator, position, lanes)?;
+    let (height, climbed) =
+        (target.log_density(position, lanes)?, climb(&mut target, start, lanes)?);
+    for lane in lanes.iter().filter(|&lane| climbed.height[lane] > height[lane]) {
+        set_lane(position, lane, &lane_of(&climbed.position, lane).collect::<Vec<_>>());
+    }
+    Ok(())
 }

@@ -14,6 +14,10 @@ use crate::lanes::SimdLevel;
 
 const USUAL_ACCEPT: f64 = 0.8;
 const CAUTIOUS_ACCEPT: f64 = 0.95;
+/// A window with near misses shrinks the step size by this factor.
+const CAUTION: f64 = 0.7;
+/// In a funnel no step size is safe, so that stops at this fraction of the one that NUTS had tuned.
+const MOST_CAUTION: f64 = 0.35;
 /// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
 const AGREEMENT: f64 = 0.8;
 
@@ -23,6 +27,8 @@ pub(super) struct Pool {
     pub step_size: f64,
     pub motion: Motion,
     pub target_accept: f64,
+    /// The step size that near misses have left room for, once there have been any.
+    pub safe_step: Option<f64>,
     /// What the last window of NUTS showed.
     pub trees: TreeRecord,
 }
@@ -52,6 +58,17 @@ pub(super) fn step_factor(accept: f64, target: f64) -> f64 {
     (libm::log(target) / libm::log(accept.clamp(1e-9, 1.0 - 1e-9))).sqrt().clamp(0.25, 1.6)
 }
 
+/// A chain's correction of a step size that does not suit where it is.
+pub(super) fn own_step(step_size: f64, accept: f64) -> f64 {
+    let factor = match accept {
+        ..0.01 => 0.3,
+        0.01..0.4 => 0.6,
+        0.98.. => 1.3,
+        _ => 1.0,
+    };
+    (step_size * factor).clamp(1e-100, 1e100)
+}
+
 impl Pool {
     pub fn new(settings: &Settings<'_>) -> Self {
         let dim = settings.target.dim();
@@ -61,12 +78,13 @@ impl Pool {
             step_size,
             motion: Motion::Trees,
             target_accept: settings.limits.target_accept.unwrap_or(USUAL_ACCEPT),
+            safe_step: None,
             trees: TreeRecord { step_size, duration: 3.0, ..TreeRecord::default() },
         }
     }
 
     /// The vector operations of one leapfrog step under a diagonal metric.
-    fn step_cost(&self, settings: &Settings<'_>) -> f64 {
+    pub fn step_cost(&self, settings: &Settings<'_>) -> f64 {
         let dim = self.metric.scales.len();
         (settings.target.gradient_cost().unwrap_or(1000 + 100 * dim) + 100 + 10 * dim) as f64
     }
@@ -172,7 +190,8 @@ impl Pool {
     pub fn thoroughness(&self, settings: &Settings<'_>) -> f64 {
         let overhead =
             self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, self.trees.steps);
-        1.0 + 2.0 * overhead + 3.0 * self.trees.misfit.min(1.0)
+        let wariness = if self.safe_step.is_some() { 2.0 } else { 1.0 };
+        wariness * (1.0 + 2.0 * overhead + 3.0 * self.trees.misfit.min(1.0))
     }
 
     /// Makes one update of the step size, from the mean acceptance of all chains. Returns whether
@@ -183,10 +202,15 @@ impl Pool {
             self.target_accept =
                 self.target_accept.max((0.5 + self.target_accept / 2.0).min(CAUTIOUS_ACCEPT));
         }
+        let may_shrink = settings.limits.target_accept.is_none() && settings.step_size.is_none();
+        if may_shrink && rate(reports, |sum| sum.near_misses) > 0.0 {
+            self.safe_step = Some((CAUTION * before).max(MOST_CAUTION * self.trees.step_size));
+        }
         // The error in energy grows faster than its square law near the limit of stability.
         let factor = step_factor(accept, self.target_accept);
         let widest =
             before * if factor > 1.0 { factor.sqrt() } else { factor.sqrt().min(factor / 0.85) };
+        let widest = widest.min(self.safe_step.unwrap_or(f64::INFINITY));
         match self.motion {
             Motion::Fixed { duration, varied, .. } => {
                 // The margin keeps a whole number of strides from growing for a trifle.

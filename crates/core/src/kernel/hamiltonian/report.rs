@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::dynamics::Transition;
 use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::{Region, balanced_scale};
+use crate::kernel::warmup::{Mode, Region};
+
+/// A trajectory with a point of less weight, which is an error in energy of about 6, has come near
+/// to diverging. Where divergences are too rare to show in warm-up, such misses still do.
+const NEAR_MISS: f64 = 2.5e-3;
 
 /// Sums over one chain's transitions in a window.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +20,7 @@ pub(super) struct Totals {
     pub step_size: f64,
     pub steps: f64,
     pub divergent: f64,
+    pub near_misses: f64,
     pub cut_short: f64,
 }
 
@@ -27,6 +32,8 @@ impl Totals {
         self.step_size += transition.step_size[lane];
         self.steps += transition.steps[lane];
         self.divergent += transition.divergent[lane];
+        let strayed = transition.least_weight[lane] < NEAR_MISS;
+        self.near_misses += f64::from(strayed && !transition.walled.contains(lane));
         self.cut_short += f64::from(transition.depth[lane] >= max_depth.into());
     }
 }
@@ -36,6 +43,7 @@ impl Totals {
 pub struct Report {
     pub(super) draws: Matrix,
     pub(super) forces: Matrix,
+    pub(super) log_densities: Vec<f64>,
     pub(super) totals: Totals,
     /// The log density where the chain is now.
     pub(super) height: f64,
@@ -43,21 +51,14 @@ pub struct Report {
     pub(super) scales: Vec<f64>,
     /// The notes of a survey.
     pub(super) paths: Vec<f64>,
+    /// What its scouts found.
+    pub(super) modes: Vec<Mode>,
 }
 
 impl Report {
-    pub(super) fn region(&self) -> Region<'_> {
-        let log_density = self.totals.log_density / self.totals.transitions;
-        Region { log_density, position: self.draws.rows().next_back().unwrap_or_default() }
-    }
-
-    /// The sum of the logarithms of the scales around the chain, in standard coordinates.
-    pub(super) fn log_volume(&self, metric: &Metric) -> f64 {
-        let mut standard = self.draws.centred();
-        standard.rows_mut().for_each(|row| metric.standardise(row));
-        let squares =
-            standard.column_squares().into_iter().zip(self.forces.centred().column_squares());
-        squares.map(|(x, force)| libm::log(balanced_scale(x, force, 1.0))).sum()
+    /// Of a window that was spent under `metric`.
+    pub(super) fn region(&self, metric: &Metric) -> Region {
+        Region::weigh(&self.draws, &self.forces, &self.log_densities, metric)
     }
 }
 

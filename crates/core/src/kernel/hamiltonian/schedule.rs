@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
+use super::exploration::Exploration;
+use super::home::Home;
 use super::pool::Pool;
 use super::report::Report;
 use super::rules::Ending;
 use super::trajectory::{JITTER, Motion};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
-use crate::kernel::warmup::{Progress, Restarts, pool_count, pool_size};
+use crate::kernel::warmup::{Progress, Restarts, pool_count, pool_size, window_error};
 
 /// The length of warm-up for chains that cannot share evidence about when to end it.
 const INDEPENDENT_WARMUP: u64 = 500;
@@ -51,6 +53,7 @@ pub struct Warmup {
     pub(super) orders: Orders,
     pub(super) pools: Vec<Pool>,
     pub(super) restarts: Restarts,
+    pub(super) exploration: Exploration,
     stage: Stage,
     /// The length of warm-up, unless it follows the evidence.
     budget: Option<u64>,
@@ -59,6 +62,11 @@ pub struct Warmup {
     /// The length of a window that measures the final kernel.
     evidence_window: u64,
     first_chain: u64,
+}
+
+/// The draws of a window, over all chains, that a metric is learnt from: about 2 MB of them.
+pub(super) fn kept_draws(dim: usize) -> usize {
+    ((1 << 18) / dim.max(1)).clamp(2 * WINDOW_DRAWS as usize, 2048)
 }
 
 impl Warmup {
@@ -71,6 +79,7 @@ impl Warmup {
             orders: Orders::default(),
             pools: vec![Pool::new(settings); pool_count(setup)],
             restarts: Restarts::default(),
+            exploration: Exploration::default(),
             stage: Stage::Climb,
             budget,
             unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
@@ -85,37 +94,45 @@ impl Warmup {
         self.stage == Stage::Climb
     }
 
-    /// The log density at which a chain that has fallen behind stops climbing. Unless the posterior
-    /// looks normal, what lies above the best chain may be the neck of a funnel.
-    pub(super) fn ceiling(&self) -> f64 {
-        if self.pools[0].trees.misfit > 0.5 { self.restarts.best_density } else { f64::INFINITY }
-    }
-
     pub(super) fn meet(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) {
         self.progress.elapsed += self.progress.window.unwrap_or(0);
-        let (stage, elapsed) = (self.stage, self.progress.elapsed);
-        let has_coordinates = settings.target.dim() > 0;
+        let may_move = setup.superchains.is_none() && self.left_for_metric() != Some(0);
+        let next = match self.exploration.receive(reports, may_move, self.progress.elapsed) {
+            Some(heavier_mode) => {
+                self.restarts.move_all(reports.len(), &heavier_mode);
+                self.pools[0].return_to_trees();
+                Stage::Metric(0)
+            }
+            None => self.learn(settings, setup, reports),
+        };
+        if next == Stage::Done {
+            self.exploration.conclude(settings, setup.simd);
+        }
+        self.enter(next, settings, setup);
+    }
+
+    /// Learns from a window, and returns the next stage.
+    fn learn(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) -> Stage {
+        let (stage, elapsed) = (self.stage, self.progress.elapsed - self.exploration.arrival);
+        let dim = settings.target.dim();
+        let compares = matches!(stage, Stage::Metric(_)) && setup.adapt == Adapt::Pooled && dim > 0;
+        let used_metric = compares.then(|| self.pools[0].metric.clone());
         let mut negligible = vec![false; reports.len()];
-        if matches!(stage, Stage::Metric(_)) && self.pools.len() == 1 && has_coordinates {
-            let regions: Vec<_> = reports.iter().map(Report::region).collect();
-            negligible = self
-                .restarts
-                .judge(&regions, |chain| reports[chain].log_volume(&self.pools[0].metric));
+        if let Some(metric) = &used_metric {
+            let region = |report: &Report| report.region(metric).widened(window_error(dim));
+            negligible =
+                self.restarts.judge(setup, &reports.iter().map(region).collect::<Vec<_>>());
         } else {
-            self.restarts.acquit();
+            self.restarts.forget();
         }
         let laggards = negligible.iter().filter(|&&negligible| negligible).count();
         let mut settled = laggards == 0;
-        if 2 * laggards > reports.len() {
-            // Most chains are probably still on their way, and a few could not teach the metric.
-            negligible.fill(false);
-        }
-        let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
-        for (pool, (reports, negligible)) in
-            self.pools.iter_mut().zip(members).filter(|_| has_coordinates)
-        {
-            let healthy = reports.iter().zip(negligible).filter(|(_, negligible)| !**negligible);
-            let reports: Vec<&Report> = healthy.map(|(report, _)| report).collect();
+        // If most chains lag they are probably on their way, and a few could not teach the metric.
+        let teaches = |chain: &usize| !negligible[*chain] || 2 * laggards > reports.len();
+        let size = pool_size(setup);
+        for (number, pool) in self.pools.iter_mut().enumerate().filter(|_| dim > 0) {
+            let members = (number * size..(number + 1) * size).filter(teaches);
+            let reports: Vec<&Report> = members.map(|chain| &reports[chain]).collect();
             match stage {
                 Stage::Climb => pool.take_guesses(settings, &reports),
                 Stage::Metric(_) => {
@@ -130,7 +147,24 @@ impl Warmup {
         }
         self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness(settings)) as u64;
         let next = self.next_stage(settings, setup, settled);
-        self.enter(next, settings, setup);
+        let search = self.should_search(next);
+        if let Some(metric) =
+            used_metric.filter(|_| search || self.restarts.leaving().next().is_some())
+        {
+            let healthy = reports.iter().zip(&negligible).filter(|(_, negligible)| !**negligible);
+            let home = Home::new(&healthy.map(|(report, _)| report).collect::<Vec<_>>(), &metric);
+            self.exploration.prepare(settings, &self.pools[0], home, search, elapsed);
+        }
+        next
+    }
+
+    /// Scouts go once the metric is learnt, or while a budget has time left to act on their finds.
+    fn should_search(&self, next: Stage) -> bool {
+        let is_time = match self.budget {
+            Some(budget) => budget >= SHORT_WARMUP && 2 * self.progress.elapsed >= budget,
+            None => !matches!(next, Stage::Metric(_)),
+        };
+        is_time && !self.exploration.has_searched
     }
 
     /// Under a budget, the length of each window after those for the metric.
@@ -188,9 +222,7 @@ impl Warmup {
                 // A remainder too short to learn from joins the last window.
                 let last = self.left_for_metric().filter(|left| left / 2 < planned);
                 orders.window = last.unwrap_or(planned);
-                let draws = ((1 << 18) / settings.target.dim().max(1))
-                    .clamp(2 * WINDOW_DRAWS as usize, 2048);
-                orders.kept = (draws / pool_size(setup)).max(4) as u64;
+                orders.kept = (kept_draws(settings.target.dim()) / pool_size(setup)).max(4) as u64;
                 // Deep trees under a poor metric teach little more than shallow ones.
                 orders.max_depth = orders.max_depth.min(done.saturating_add(3));
                 orders.own_steps = tuned;
@@ -248,6 +280,7 @@ impl Warmup {
                 tuning.with("inverse_metric_diagonal", Choice::Numbers(pool.metric.variances()));
         }
         tuning.notices.extend(self.restarts.notice(self.first_chain));
+        tuning.notices.extend(self.exploration.notice.clone());
         if self.budget.is_some() && settings.target.dim() > 0 {
             tuning.notices.extend(self.progress.shortfall(SHORT_WARMUP));
         }

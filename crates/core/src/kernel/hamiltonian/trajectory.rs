@@ -52,6 +52,11 @@ impl Pool {
         self.trees.divergent > 0.05 || self.trees.misfit > 2.0
     }
 
+    pub fn return_to_trees(&mut self) {
+        (self.motion, self.step_size) = (Motion::Trees, self.trees.step_size);
+        self.safe_step = None;
+    }
+
     pub fn begin_survey(&mut self, settings: &Settings<'_>) {
         const FEWEST_STRIDES: f64 = 4.0;
         /// Nearly half a period of a standard normal.
@@ -79,8 +84,7 @@ impl Pool {
         if may_decline
             && !best.as_ref().is_some_and(|best| self.beats_trees(settings, best, &chart))
         {
-            (self.motion, self.step_size) = (Motion::Trees, self.trees.step_size);
-            return;
+            return self.return_to_trees();
         }
         let (duration, varied) =
             best.map_or((chart.horizon(), true), |best| (best.duration, best.varied));

@@ -24,7 +24,7 @@ use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
 
 /// As in Stan.
-const RADIUS: f64 = 2.0;
+pub(super) const RADIUS: f64 = 2.0;
 /// How many other searches a chain without a start repeats: those of a default run's chains.
 const LENDERS: usize = 16;
 /// How much more work than at its start a chain may take on its way to the bulk.

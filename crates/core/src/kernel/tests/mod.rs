@@ -1,4 +1,5 @@
 mod invariance;
+mod modes;
 mod parts;
 mod reproducibility;
 mod starts;
@@ -18,6 +19,10 @@ fn with_warmup(mut setup: Setup, warmup: u64) -> Setup {
 
 fn column_mean(run: &SerialRun, name: &str) -> f64 {
     mean(run.column(name).unwrap().iter().flatten().copied())
+}
+
+fn chain_means(run: &SerialRun, name: &str, function: fn(f64) -> f64) -> Vec<f64> {
+    run.column(name).unwrap().iter().map(|chain| mean(chain.iter().map(|&x| function(x)))).collect()
 }
 
 fn has_notice(run: &SerialRun, code: &str) -> bool {

@@ -1,17 +1,11 @@
 //! Warm-up on awkward targets, starts and settings.
 
-use super::{column_mean, has_notice, run, with_warmup, z_score};
-use crate::algorithm::{
-    Adapt, Algorithm, AlgorithmError, Choice, SerialRun, Setup, sample_serially,
-};
-use crate::kernel::linear::{add_scaled, dot, mean};
+use super::{chain_means, column_mean, has_notice, run, with_warmup, z_score};
+use crate::algorithm::{Adapt, Algorithm, AlgorithmError, Choice, Setup, sample_serially};
+use crate::kernel::linear::{add_scaled, dot};
 use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
-use crate::target::builtin::{Component, CorrelatedNormal, Funnel, Mixture};
+use crate::target::builtin::{CorrelatedNormal, Funnel};
 use crate::target::{Density, Differentiable, Failure};
-
-fn chain_means(run: &SerialRun, name: &str, function: fn(f64) -> f64) -> Vec<f64> {
-    run.column(name).unwrap().iter().map(|chain| mean(chain.iter().map(|&x| function(x)))).collect()
-}
 
 #[test]
 fn a_short_warmup_keeps_a_given_step_size_and_warns() {
@@ -65,37 +59,8 @@ fn the_step_size_meets_its_target_whatever_the_number_of_chains() {
     }
 }
 
-fn two_modes(second: Component) -> (Mixture, Vec<Vec<Option<f64>>>) {
-    let first = Component { weight: 1.0, mean: -30.0, scale: 1.0 };
-    (
-        Mixture::new(10, [first, second]),
-        [first, second].map(|part| vec![Some(part.mean); 10]).into(),
-    )
-}
-
-fn chains_in_second_mode(algorithm: &impl Algorithm) -> (usize, bool) {
-    let run = run(algorithm, &Setup::new(4, 16), 20);
-    let count = chain_means(&run, "x[1]", |x| x).iter().filter(|&&mean| mean > 0.0).count();
-    (count, has_notice(&run, "restarted_chains"))
-}
-
 #[test]
-fn a_wide_mode_of_equal_mass_keeps_its_chains() {
-    let (target, starts) = two_modes(Component { weight: 1.0, mean: 60.0, scale: 10.0 });
-    assert_eq!(chains_in_second_mode(&Auto::new(&target).starts(starts.clone())), (8, false));
-    assert_eq!(chains_in_second_mode(&Metropolis::new(&target).starts(starts.clone())), (8, false));
-    assert_eq!(chains_in_second_mode(&Slice::new(&target).starts(starts)), (8, false));
-}
-
-#[test]
-fn chains_in_a_negligible_mode_are_restarted_and_reported() {
-    let (target, starts) = two_modes(Component { weight: 1e-20, mean: 60.0, scale: 1.0 });
-    assert_eq!(chains_in_second_mode(&Auto::new(&target).starts(starts.clone())), (0, true));
-    assert_eq!(chains_in_second_mode(&Metropolis::new(&target).starts(starts)), (0, true));
-}
-
-#[test]
-fn chains_that_lag_in_a_tail_catch_up_without_a_restart() {
+fn chains_that_lag_in_a_tail_catch_up_without_a_warning() {
     // A Poisson regression on powers of one predictor: log-concave, with very steep tails.
     let regression = Differentiable::new(4, |slopes: &[f64], gradient: &mut [f64]| {
         let mut log_density = 0.0;
@@ -112,7 +77,7 @@ fn chains_that_lag_in_a_tail_catch_up_without_a_restart() {
     starts[3] = vec![Some(30.0), Some(10.0), Some(10.0), Some(10.0)];
     for seed in 0..8 {
         let run = run(&Auto::new(&regression).starts(starts.clone()), &Setup::new(seed, 16), 20);
-        assert!(!has_notice(&run, "restarted_chains"), "seed {seed}");
+        assert!(run.tuning.notices.iter().all(|notice| notice.is_note), "seed {seed}");
         let intercepts = chain_means(&run, "x[1]", |x| x);
         assert!(intercepts.iter().all(|mean| (mean - libm::log(200.0)).abs() < 0.1), "seed {seed}");
     }

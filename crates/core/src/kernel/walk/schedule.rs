@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::group::Report;
-use crate::algorithm::{Choice, Setup, Tuning};
+use crate::algorithm::{Adapt, Choice, Setup, Tuning};
 use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::{Progress, Region, Restarts, covariance_metric, pool_count, pool_size};
+use crate::kernel::warmup::{
+    LeftModes, Parameters, Progress, Region, Restarts, covariance_metric, pool_count, pool_size,
+    window_error,
+};
 
 /// Beyond this dimension the proposal is diagonal.
 const LARGEST_DENSE: usize = 200;
@@ -57,6 +60,7 @@ pub struct Warmup {
     pub(super) restarts: Restarts,
     /// The current window and those to come, last first.
     windows: Vec<(Stage, u64)>,
+    left: LeftModes,
     first_chain: u64,
 }
 
@@ -109,6 +113,7 @@ impl Warmup {
             ],
             restarts: Restarts::default(),
             windows,
+            left: LeftModes::default(),
             first_chain: setup.chains.start,
         };
         warmup.give_orders(settings, setup);
@@ -138,11 +143,18 @@ impl Warmup {
         let dim = settings.target.dim();
         let mut negligible = vec![false; reports.len()];
         if !RESTART_WINDOWS.contains(&self.windows.len()) {
-            self.restarts.acquit();
+            self.restarts.forget();
         }
-        if self.pools.len() == 1 && self.windows.len() >= *RESTART_WINDOWS.start() && dim > 0 {
-            let regions: Vec<_> = reports.iter().map(|report| region(report, window)).collect();
-            negligible = self.restarts.judge(&regions, |chain| log_volume(&reports[chain]));
+        if setup.adapt == Adapt::Pooled && self.windows.len() >= *RESTART_WINDOWS.start() && dim > 0
+        {
+            let regions: Vec<_> = reports
+                .iter()
+                .map(|report| region(report, window, &self.pools[0].metric))
+                .collect();
+            negligible = self.restarts.judge(setup, &regions);
+            let parameters =
+                |points: &[&[f64]]| Parameters::of(settings.target, points, setup.simd);
+            self.left.record(&self.restarts, &regions, &negligible, parameters);
         }
         let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
         for (pool, (reports, negligible)) in self.pools.iter_mut().zip(members) {
@@ -183,6 +195,7 @@ impl Warmup {
             tuning = tuning.with("step_size", step_size).with("metric", metric);
         }
         tuning.notices.extend(self.restarts.notice(self.first_chain));
+        tuning.notices.extend(self.left.notice());
         if settings.target.dim() > 0 {
             tuning.notices.extend(self.progress.shortfall(usual_length(settings) / 6));
         }
@@ -190,12 +203,15 @@ impl Warmup {
     }
 }
 
-fn region(report: &Report, window: u64) -> Region<'_> {
+/// Without gradients, the spread of the draws is all that shows of a region's volume.
+fn region(report: &Report, window: u64, metric: &Metric) -> Region {
     let log_density = report.totals.log_density / window as f64;
-    Region { log_density, position: report.draws.rows().next_back().unwrap_or_default() }
-}
-
-fn log_volume(report: &Report) -> f64 {
-    let squares = report.draws.centred().column_squares();
-    squares.iter().map(|&sum| libm::log(sum.max(1e-200)) / 2.0).sum()
+    let (squares, count) = (report.draws.centred().column_squares(), report.draws.height() as f64);
+    let state = report.draws.rows().next_back().unwrap_or_default().to_vec();
+    let error = window_error(squares.len());
+    if squares.contains(&0.0) {
+        return Region::frozen(log_density, log_density + metric.log_determinant() + error, state);
+    }
+    let log_volume: f64 = squares.iter().map(|&sum| libm::log(sum / count) / 2.0).sum();
+    Region::new(log_density, log_density + log_volume, error, state)
 }

@@ -1,22 +1,32 @@
-//! Brings chains from their starting points towards the bulk by L-BFGS (Nocedal 1980), which takes
-//! far fewer gradients than sampling would.
+//! Brings chains from their starting points towards the bulk by L-BFGS, which takes far fewer
+//! gradients than sampling would.
 //!
-//! The aim is not the mode, which in a hierarchical model may lie deep in a funnel. A climb stops
-//! once its gains are no larger than the sampler's own fluctuations, and then goes back down its
-//! path to about where the typical set lies.
+//! Height is not mass: the highest points may lie in a spike, or deep in a funnel's neck. So a climb
+//! also measures how the volume around it shrinks, and a gain in height counts only as far as it
+//! outweighs that. The chain then starts from the earliest point that is about as good as the best,
+//! which for a start in the typical set is the start itself.
 
 use std::collections::VecDeque;
 
+use super::lbfgs::{Lbfgs, Site};
 use crate::kernel::chains::{lane_of, set_lane};
-use crate::kernel::dynamics::{Point, System};
-use crate::kernel::linear::{add_scaled, dot};
-use crate::lanes::{Lanes, Mask};
+use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::{Evaluator, Fault};
 
-const MOST_EVALUATIONS: usize = 100;
-const MEMORY: usize = 6;
-/// The evaluations over which progress is judged.
+const MOST_TRIALS: usize = 100;
+/// The trials over which progress is judged.
 const PATIENCE: usize = 6;
+/// Sampling soon lifts a chain that starts too low, but can take very long to leave a neck. So
+/// volume counts for more than its due.
+const VOLUME_WEIGHT: f64 = 1.5;
+/// How far below the best a point is good enough, for each coordinate. The typical set is at 0.5.
+const ALLOWANCE: f64 = 1.5;
+/// The gain in height, for each coordinate, after which the volume is measured again.
+const PROBE_SPACING: f64 = 0.25;
+/// The length of the step that measures curvature: above a solver's noise, below most scales.
+const PROBE: f64 = 1e-4;
+/// A plateau counts as this curved, or its volume would outweigh any peak.
+const LEAST_CURVATURE: f64 = 1e-4;
 
 /// Where a climb has ended.
 #[derive(Default)]
@@ -42,211 +52,208 @@ impl Foothold {
     }
 }
 
-/// Goes uphill from `start` in the active lanes.
+/// Goes from `position` to the edge of the bulk in the active lanes.
 pub(in crate::kernel) fn climb(
     evaluator: &mut dyn Evaluator,
-    start: Vec<Lanes>,
-    active: Mask,
-) -> Result<Foothold, Fault> {
-    let mut evaluate =
-        |at: &[Lanes], lanes, gradient: &mut [Lanes]| evaluator.gradient(at, lanes, gradient);
-    ascend(&mut evaluate, start, active, f64::INFINITY)
-}
-
-/// Moves `position` uphill in the standard coordinates of a metric that has been learnt since,
-/// until the log density reaches `ceiling`. A few steps then end a climb that had stalled.
-pub(in crate::kernel) fn climb_again(
-    system: &mut System<'_>,
-    position: &mut [Lanes],
-    active: Mask,
-    ceiling: f64,
-) -> Result<(), Fault> {
-    let (origin, simd, metric) = (position.to_vec(), system.simd, system.metric);
-    let place = |offset: &[Lanes], position: &mut [Lanes]| {
-        let mut step = offset.to_vec();
-        metric.mix(simd, &mut step);
-        for (i, x) in position.iter_mut().enumerate() {
-            for lane in active.iter() {
-                x[lane] = origin[i][lane] + metric.scales[i][lane] * step[i][lane];
-            }
-        }
-    };
-    let mut point = Point::zeros(origin.len());
-    let mut evaluate = |offset: &[Lanes], lanes, force: &mut [Lanes]| {
-        place(offset, point.parts().0);
-        system.evaluate(&mut point, lanes)?;
-        force.copy_from_slice(point.force());
-        Ok(point.log_density)
-    };
-    let end = ascend(&mut evaluate, vec![Lanes::ZERO; origin.len()], active, ceiling)?;
-    place(&end.position, position);
-    Ok(())
-}
-
-/// The log density in some lanes, with its gradient written to the last argument.
-type Landscape<'a> = dyn FnMut(&[Lanes], Mask, &mut [Lanes]) -> Result<Lanes, Fault> + 'a;
-
-fn ascend(
-    evaluate: &mut Landscape<'_>,
     mut position: Vec<Lanes>,
     active: Mask,
-    ceiling: f64,
 ) -> Result<Foothold, Fault> {
-    let mut gradient = vec![Lanes::ZERO; position.len()];
-    let density = evaluate(&position, active, &mut gradient)?;
-    let site = |position: &[Lanes], gradient: &[Lanes], density: Lanes, lane| Site {
-        position: lane_of(position, lane).collect(),
-        gradient: lane_of(gradient, lane).collect(),
-        density: density[lane],
-    };
-    let start = |lane| (lane, Climber::new(site(&position, &gradient, density, lane)));
-    let mut climbers: Vec<_> = active.iter().map(start).collect();
-    for _ in 0..MOST_EVALUATIONS {
-        let mut climbing = Mask::NONE;
-        for (lane, climber) in climbers.iter().filter(|(_, climber)| !climber.has_arrived(ceiling))
-        {
-            climbing.set(*lane, true);
-            let trial = climber.best.position.iter().zip(&climber.step);
-            position.iter_mut().zip(trial).for_each(|(x, (from, step))| x[*lane] = from + step);
-        }
-        if climbing.is_empty() {
-            break;
-        }
-        let density = evaluate(&position, climbing, &mut gradient)?;
-        for (lane, climber) in climbers.iter_mut().filter(|(lane, _)| climbing.contains(*lane)) {
-            climber.observe(site(&position, &gradient, density, *lane));
-        }
+    let mut party = Party::new(position.len());
+    for lane in active.iter() {
+        let start = lane_of(&position, lane).collect();
+        party.climbers[lane] = Some(Climber::new(start, 1.0, f64::NEG_INFINITY));
     }
     let (mut scales, mut height) = (vec![Lanes::splat(1.0); position.len()], Lanes::ZERO);
-    for &(lane, ref climber) in &climbers {
-        set_lane(&mut position, lane, &climber.path.front().unwrap_or(&climber.best).position);
-        for ((scale, variance), x) in scales.iter_mut().zip(&climber.variances).zip(&position) {
-            // A step that is lost in rounding could never show that the guess was too small.
-            scale[lane] = variance.sqrt().max(1e-12 * x[lane].abs());
+    while party.lanes().any() {
+        party.advance(|at, lanes, gradient| evaluator.gradient(at, lanes, gradient))?;
+        for (lane, slot) in party.climbers.iter_mut().enumerate() {
+            let Some(climber) = slot.take_if(|climber| climber.has_stalled()) else { continue };
+            let edge = climber.trail.front().map_or(climber.position(), |at| &at.position);
+            set_lane(&mut position, lane, edge);
+            for ((scale, variance), x) in scales.iter_mut().zip(climber.variances()).zip(edge) {
+                // A step that is lost in rounding could never show that the guess was too small.
+                scale[lane] = variance.sqrt().max(1e-12 * x.abs());
+            }
+            height[lane] = climber.height();
         }
-        height[lane] = climber.best.density;
     }
     Ok(Foothold { position, scales, height })
 }
 
-struct Site {
-    position: Vec<f64>,
-    gradient: Vec<f64>,
-    density: f64,
+/// Climbers that share their evaluations, one in each lane.
+pub(in crate::kernel) struct Party {
+    pub climbers: [Option<Climber>; LANES],
+    position: Vec<Lanes>,
+    gradient: Vec<Lanes>,
 }
 
-/// A step, the fall of the gradient along it, and their inner product.
-struct Secant {
-    step: Vec<f64>,
-    fall: Vec<f64>,
-    curvature: f64,
+impl Party {
+    pub fn new(dim: usize) -> Self {
+        let position = vec![Lanes::ZERO; dim];
+        Self { climbers: Default::default(), gradient: position.clone(), position }
+    }
+
+    pub fn lanes(&self) -> Mask {
+        Mask::from_fn(|lane| self.climbers[lane].is_some())
+    }
+
+    /// Gives each climber the log density and gradient at the point that it asks for.
+    pub fn advance(
+        &mut self,
+        evaluate: impl FnOnce(&[Lanes], Mask, &mut [Lanes]) -> Result<Lanes, Fault>,
+    ) -> Result<(), Fault> {
+        let lanes = self.lanes();
+        let asked = self.climbers.each_ref().map(|climber| climber.as_ref().map(Climber::request));
+        for (lane, point) in asked.iter().enumerate() {
+            set_lane(&mut self.position, lane, point.as_deref().unwrap_or_default());
+        }
+        let density = evaluate(&self.position, lanes, &mut self.gradient)?;
+        for (lane, pair) in self.climbers.iter_mut().zip(asked).enumerate() {
+            let (Some(climber), Some(position)) = pair else { continue };
+            let gradient = lane_of(&self.gradient, lane).collect();
+            climber.observe(Site { position, gradient, density: density[lane] });
+        }
+        Ok(())
+    }
 }
 
-struct Climber {
-    best: Site,
-    /// The next trial, relative to the best site.
-    step: Vec<f64>,
-    /// The furthest that a step may move a coordinate.
+/// A point of a climb at which the volume was measured.
+pub(in crate::kernel) struct Waypoint {
+    pub position: Vec<f64>,
+    pub density: f64,
+    /// The sum of the logarithms of the scales there.
+    pub log_volume: f64,
+}
+
+fn merit(density: f64, log_volume: f64) -> f64 {
+    density + VOLUME_WEIGHT * log_volume
+}
+
+/// One lane's climb.
+pub(in crate::kernel) struct Climber {
+    start: Vec<f64>,
     reach: f64,
-    secants: VecDeque<Secant>,
-    /// The diagonal that the inverse Hessian is built on.
-    variances: Vec<f64>,
-    /// The best log density after each evaluation.
+    /// There is none until the start has been evaluated.
+    search: Option<Lbfgs>,
+    /// The height from which the next evaluation measures the volume.
+    probe_height: f64,
+    log_volume: f64,
+    /// The waypoints that are not far below the best, oldest first.
+    trail: VecDeque<Waypoint>,
+    /// The best merit so far, after each trial.
     record: Vec<f64>,
-    /// The earlier sites that are not far below the best, oldest first.
-    path: VecDeque<Site>,
 }
 
 impl Climber {
-    fn new(start: Site) -> Self {
-        let mut climber = Self {
-            step: Vec::new(),
-            reach: 1.0,
-            secants: VecDeque::new(),
-            variances: vec![1.0; start.position.len()],
-            record: vec![start.density],
-            path: VecDeque::new(),
-            best: start,
-        };
-        climber.aim();
-        climber
+    /// The first step moves no coordinate by more than `reach`. Volumes below the height `floor`
+    /// are of no interest.
+    pub fn new(start: Vec<f64>, reach: f64, floor: f64) -> Self {
+        let (trail, record) = Default::default();
+        Self { start, reach, search: None, probe_height: floor, log_volume: 0.0, trail, record }
     }
 
-    fn has_arrived(&self, ceiling: f64) -> bool {
-        let fluctuation = 1.0 + self.step.len() as f64 / 2.0;
-        let expected = dot(&self.step, &self.best.gradient);
-        let earlier = self.record.iter().rev().nth(PATIENCE);
-        self.best.density >= ceiling
-            || !expected.is_normal()
-            || earlier.is_some_and(|then| self.best.density - then < fluctuation)
+    pub fn position(&self) -> &[f64] {
+        self.search.as_ref().map_or(&self.start, |search| &search.best.position)
     }
 
-    fn observe(&mut self, trial: Site) {
-        let (expected, gain) =
-            (dot(&self.step, &self.best.gradient), trial.density - self.best.density);
-        let is_finite = gain.is_finite() && dot(&trial.gradient, &trial.gradient).is_finite();
-        if is_finite && gain > 1e-4 * expected {
-            let mut left = std::mem::replace(&mut self.best, trial);
-            let mut fall = std::mem::take(&mut left.gradient);
-            self.path.push_back(left);
-            // A chain that starts too low falls into the typical set sooner than one too high.
-            let lowest = self.best.density - 1.5 * fall.len() as f64;
-            self.path.retain(|site| site.density > lowest);
-            add_scaled(&mut fall, -1.0, &self.best.gradient);
-            let (curvature, step) = (dot(&self.step, &fall), std::mem::take(&mut self.step));
-            self.reach = self.reach.max(2.0 * longest(&step));
-            if curvature > 1e-8 * expected {
-                self.remember(Secant { step, fall, curvature });
-            } else {
-                // No curvature shows along this step, so a longer one is in order.
-                self.secants.clear();
-                self.variances.iter_mut().for_each(|variance| *variance *= 2.0);
+    pub fn height(&self) -> f64 {
+        self.search.as_ref().map_or(f64::NEG_INFINITY, |search| search.best.density)
+    }
+
+    pub fn trials(&self) -> usize {
+        self.record.len()
+    }
+
+    fn variances(&self) -> &[f64] {
+        self.search.as_ref().map_or(&[], |search| &search.variances)
+    }
+
+    fn is_probing(&self) -> bool {
+        self.search.is_some() && self.height() >= self.probe_height
+    }
+
+    /// Whether the start was rejected, or there is no slope to follow.
+    pub fn is_lost(&self) -> bool {
+        !self.is_probing()
+            && !self.search.as_ref().is_some_and(|search| search.expected_gain().is_normal())
+    }
+
+    /// Whether it is at the top of a peak.
+    pub fn has_converged(&self) -> bool {
+        const CLOSE: f64 = 0.01;
+        let is_level = |search: &Lbfgs| search.is_curved() && search.expected_gain() < CLOSE;
+        !self.is_probing() && self.search.as_ref().is_some_and(is_level)
+    }
+
+    /// Whether its gains are no larger than a sampler's own fluctuations.
+    pub fn has_stalled(&self) -> bool {
+        let fluctuation = 1.0 + self.start.len() as f64 / 2.0;
+        let gain = self.record.iter().rev().nth(PATIENCE).zip(self.record.last());
+        let is_slow = gain.is_some_and(|(then, now)| now - then < fluctuation);
+        self.is_lost() || (!self.is_probing() && (is_slow || self.trials() >= MOST_TRIALS))
+    }
+
+    /// The top of its peak, or else the best point on its way.
+    pub fn into_best(self) -> Waypoint {
+        let (position, density) = (self.position().to_vec(), self.height());
+        let end = Waypoint { position, density, log_volume: self.log_volume };
+        if self.has_converged() {
+            return end;
+        }
+        let merit = |at: &Waypoint| merit(at.density, at.log_volume);
+        self.trail.into_iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(end)
+    }
+
+    fn request(&self) -> Vec<f64> {
+        let from = self.position().iter();
+        match &self.search {
+            None => self.start.clone(),
+            Some(_) if self.is_probing() => from.enumerate().map(|(i, x)| x + probe(i)).collect(),
+            Some(search) => from.zip(&search.step).map(|(x, step)| x + step).collect(),
+        }
+    }
+
+    fn observe(&mut self, site: Site) {
+        let is_probe = self.is_probing();
+        match &mut self.search {
+            None if site.is_finite() => self.search = Some(Lbfgs::new(site, self.reach)),
+            None => return,
+            Some(search) if is_probe => {
+                if site.is_finite() {
+                    self.log_volume = log_volume(&search.best.gradient, &site.gradient);
+                }
+                self.mark_trail();
             }
-            self.aim();
-        } else {
-            // The top of the parabola through what is known, within safe limits.
-            let top = if is_finite { expected / (2.0 * (expected - gain)) } else { 0.0 };
-            self.step.iter_mut().for_each(|step| *step *= top.clamp(0.1, 0.5));
-            self.reach = (self.reach / 2.0).max(1.0);
+            Some(search) => search.observe(site),
         }
-        self.record.push(self.best.density);
+        if !self.is_probing() {
+            let earlier = self.record.last().copied().unwrap_or(f64::NEG_INFINITY);
+            self.record.push(earlier.max(merit(self.height(), self.log_volume)));
+        }
     }
 
-    /// Updates the diagonal as Gilbert and Lemaréchal (1989) do.
-    fn remember(&mut self, secant: Secant) {
-        let Secant { step, fall, curvature } = &secant;
-        let stiffness: f64 = fall.iter().zip(&self.variances).map(|(y, v)| y * y * v).sum();
-        let length: f64 = step.iter().zip(&self.variances).map(|(s, v)| s * s / v).sum();
-        for ((variance, s), y) in self.variances.iter_mut().zip(step).zip(fall) {
-            let unexplored = 1.0 - s * s / (*variance * length);
-            let updated = curvature / (stiffness * unexplored / *variance + y * y);
-            if updated.is_normal() && updated > 0.0 {
-                *variance = updated;
-            }
-        }
-        self.secants.truncate(MEMORY - 1);
-        self.secants.push_front(secant);
-    }
-
-    /// The quasi-Newton step, by the two-loop recursion.
-    fn aim(&mut self) {
-        let mut step = self.best.gradient.clone();
-        let mut weights = [0.0; MEMORY];
-        for (secant, weight) in self.secants.iter().zip(&mut weights) {
-            *weight = dot(&secant.step, &step) / secant.curvature;
-            add_scaled(&mut step, -*weight, &secant.fall);
-        }
-        step.iter_mut().zip(&self.variances).for_each(|(step, variance)| *step *= variance);
-        for (secant, weight) in self.secants.iter().zip(weights).rev() {
-            let correction = weight - dot(&secant.fall, &step) / secant.curvature;
-            add_scaled(&mut step, correction, &secant.step);
-        }
-        let shortening = (self.reach / longest(&step)).min(1.0);
-        step.iter_mut().for_each(|step| *step *= shortening);
-        self.step = step;
+    fn mark_trail(&mut self) {
+        let (density, dim) = (self.height(), self.start.len() as f64);
+        self.probe_height = (density + PROBE_SPACING * dim).next_up();
+        let position = self.position().to_vec();
+        self.trail.push_back(Waypoint { position, density, log_volume: self.log_volume });
+        let merit = |at: &Waypoint| merit(at.density, at.log_volume);
+        let best = self.trail.iter().map(merit).fold(f64::NEG_INFINITY, f64::max);
+        self.trail.retain(|at| merit(at) >= best - ALLOWANCE * dim);
     }
 }
 
-fn longest(step: &[f64]) -> f64 {
-    step.iter().fold(0.0, |longest, step| longest.max(step.abs()))
+/// One coordinate of the probing step. It is the same all along a climb, so that correlations
+/// spoil each measurement alike, and irregular, so that differences of coordinates do not cancel.
+fn probe(coordinate: usize) -> f64 {
+    let bits = (coordinate as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let fraction = (bits >> 32) as f64 / 4_294_967_296.0;
+    PROBE * if fraction < 0.5 { 2.0 * fraction - 1.5 } else { 2.0 * fraction - 0.5 }
+}
+
+/// From the change of the gradient over the probing step.
+fn log_volume(before: &[f64], after: &[f64]) -> f64 {
+    let curvature = |(i, (before, after)): (usize, (&f64, &f64))| (before - after) / probe(i);
+    let curvatures = before.iter().zip(after).enumerate().map(curvature);
+    -0.5 * curvatures.map(|curvature| libm::log(curvature.abs().max(LEAST_CURVATURE))).sum::<f64>()
 }

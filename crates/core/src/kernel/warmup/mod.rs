@@ -3,15 +3,21 @@
 mod climb;
 mod estimate;
 mod history;
+mod lbfgs;
+pub(crate) mod modes;
 pub mod notices;
-mod restart;
+pub(crate) mod region;
+pub(crate) mod restart;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use climb::{Foothold, climb, climb_again};
+pub(super) use climb::{Climber, Foothold, Party, Waypoint, climb};
 pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
 pub(super) use history::History;
-pub(super) use restart::{Region, Restarts};
+pub(super) use lbfgs::longest;
+pub(super) use modes::{LeftModes, Mode, OtherModes, Parameters, harmless_deficit};
+pub(super) use region::{Region, window_error};
+pub(super) use restart::Restarts;
 
 use crate::algorithm::{Adapt, Notice, Setup};
 

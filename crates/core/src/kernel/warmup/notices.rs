@@ -1,4 +1,4 @@
-//! The warnings that every kernel's warm-up words alike.
+//! The notices that every kernel's warm-up words alike.
 
 use crate::algorithm::Notice;
 
@@ -11,7 +11,7 @@ pub fn short_warmup(length: u64, needed: u64) -> Option<Notice> {
     (length < needed).then(|| Notice::new("short_warmup", message))
 }
 
-/// A warning that names the restarted chains, given by their global numbers, if there are any.
+/// A note that names the restarted chains, given by their global numbers, if there are any.
 pub fn restarted_chains(chains: impl ExactSizeIterator<Item = u64>) -> Option<Notice> {
     const LISTED: usize = 20;
     let count = chains.len();
@@ -23,7 +23,7 @@ pub fn restarted_chains(chains: impl ExactSizeIterator<Item = u64>) -> Option<No
     let subject = if count == 1 { "chain" } else { "chains" };
     let message = format!(
         "warm-up moved {subject} {list} from regions of negligible mass to where other chains \
-         were; those regions were minor modes, or tails that are slow to leave"
+         were"
     );
-    (count > 0).then(|| Notice::new("restarted_chains", message))
+    (count > 0).then(|| Notice::note("restarted_chains", message))
 }

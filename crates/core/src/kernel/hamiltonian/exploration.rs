@@ -1,0 +1,93 @@
+//! When scouts go out, and what comes of their finds.
+
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use super::home::Home;
+use super::pool::Pool;
+use super::report::Report;
+use super::scouts::{Budget, affordable_evaluations};
+use crate::algorithm::Notice;
+use crate::kernel::linear::mean;
+use crate::kernel::warmup::{Mode, OtherModes, Parameters};
+use crate::lanes::SimdLevel;
+
+/// The chains move to a mode whose log mass surely exceeds that of theirs by this much.
+const HEAVIER: f64 = 3.0;
+/// Each move starts warm-up afresh, and a posterior may have ever heavier modes.
+const MOST_MOVES: u32 = 3;
+/// A find gets so many times the iterations of warm-up so far to come home, within these limits.
+/// That is several autocorrelation times, and only a real mode uses them up.
+const PATIENCE: u64 = 8;
+const WEIGHING: [u64; 2] = [300, 1500];
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Exploration {
+    /// Where the chains were when scouts last had to know.
+    pub home: Option<Home>,
+    pub budget: Budget,
+    /// Whether scouts go out before the next window.
+    pub is_searching: bool,
+    /// Whether they have, since the chains came to where they are.
+    pub has_searched: bool,
+    /// The iteration at which the chains came there.
+    pub arrival: u64,
+    pub notice: Option<Notice>,
+    others: OtherModes,
+    moves: u32,
+    /// Each chain's leapfrog steps so far.
+    steps: f64,
+}
+
+impl Exploration {
+    /// Takes in the finds of a window. If the chains `may_move` and should, returns where to.
+    pub fn receive(
+        &mut self,
+        reports: &[Report],
+        may_move: bool,
+        elapsed: u64,
+    ) -> Option<Vec<f64>> {
+        self.is_searching = false;
+        self.steps += mean(reports.iter().map(|report| report.totals.steps));
+        let finds = || reports.iter().flat_map(|report| &report.modes);
+        finds().for_each(|mode| self.others.add(mode.clone()));
+        let home = self.home.as_ref()?;
+        let heaviest =
+            finds().map(|mode| &mode.region).max_by(|a, b| a.least.total_cmp(&b.least))?;
+        if !(may_move && self.moves < MOST_MOVES && heaviest.least > home.region.most + HEAVIER) {
+            return None;
+        }
+        let Home { region, centre, .. } = self.home.take()?;
+        self.others.add(Mode { region, centre, was_left: true });
+        (self.moves, self.has_searched, self.arrival) = (self.moves + 1, false, elapsed);
+        Some(heaviest.state.clone())
+    }
+
+    /// Readies scouts to revisit what restarted chains leave and, if asked, to `search`.
+    pub fn prepare(
+        &mut self,
+        settings: &Settings<'_>,
+        pool: &Pool,
+        home: Home,
+        search: bool,
+        elapsed: u64,
+    ) {
+        // Frozen chains mark out no region, and are reported for that.
+        self.home = home.region.least.is_finite().then_some(home);
+        (self.is_searching, self.has_searched) = (search, self.has_searched || search);
+        self.budget = Budget {
+            evaluations: affordable_evaluations(settings, pool, self.steps),
+            iterations: (PATIENCE * elapsed).clamp(WEIGHING[0], WEIGHING[1]),
+        };
+    }
+
+    /// Ends warm-up with a notice of the modes that have no chain.
+    pub fn conclude(&mut self, settings: &Settings<'_>, simd: SimdLevel) {
+        let Some(home) = self.home.take() else { return };
+        let mut others = std::mem::take(&mut self.others);
+        others.forget_reached(|mode| home.holds(&mode.centre, mode.region.log_density));
+        let examples: Vec<&[f64]> = home.examples.rows().collect();
+        let parameters = |points: &[&[f64]]| Parameters::of(settings.target, points, simd);
+        self.notice = others.notice(&home.region, &examples, parameters);
+    }
+}

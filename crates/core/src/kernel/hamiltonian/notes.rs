@@ -1,0 +1,50 @@
+//! What the chains of a group gather during a window.
+
+use serde::{Deserialize, Serialize};
+
+use super::report::{Report, Totals};
+use crate::kernel::chains::lane_of;
+use crate::kernel::dynamics::{Point, Transition};
+use crate::kernel::warmup::{History, Mode};
+use crate::lanes::{LANES, Lanes};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Notes {
+    points: History,
+    log_densities: History,
+    totals: [Totals; LANES],
+    pub scales: Vec<Lanes>,
+    pub paths: [Vec<f64>; LANES],
+    /// What each lane's scouts found before the window.
+    pub modes: Vec<(usize, Mode)>,
+}
+
+impl Notes {
+    /// Room for the last `kept` draws of a window.
+    pub fn new(dim: usize, window: u64, kept: u64) -> Self {
+        let history = |width| History::new(width, window, kept, 1);
+        Self { points: history(2 * dim), log_densities: history(1), ..Self::default() }
+    }
+
+    pub fn add(&mut self, transition: &Transition, point: &Point, lane: usize, max_depth: u32) {
+        self.totals[lane].add(transition, lane, max_depth);
+        self.points.push(lane, &point.values);
+        self.log_densities.push(lane, &[point.log_density]);
+    }
+
+    /// For a chain that is now at `point`.
+    pub fn report(&self, lane: usize, point: &Point) -> Report {
+        let dim = point.position().len();
+        let own = self.modes.iter().filter(|(finder, _)| *finder == lane);
+        Report {
+            draws: self.points.chain(lane, 0..dim),
+            forces: self.points.chain(lane, dim..2 * dim),
+            log_densities: self.log_densities.chain(lane, 0..1).rows().flatten().copied().collect(),
+            totals: self.totals[lane],
+            height: point.log_density[lane],
+            scales: lane_of(&self.scales, lane).collect(),
+            paths: self.paths[lane].clone(),
+            modes: own.map(|(_, mode)| mode.clone()).collect(),
+        }
+    }
+}

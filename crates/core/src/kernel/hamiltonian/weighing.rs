@@ -1,0 +1,87 @@
+//! Weighs what scouts have found, by running a chain there that tunes itself.
+//!
+//! A climb cannot tell a mode from a ridge, a tail or a funnel's neck, but a chain can: from those
+//! it comes home.
+
+use super::notes::Notes;
+use super::pool::own_step;
+use super::schedule::kept_draws;
+use super::scouts::Scouts;
+use crate::kernel::chains::{lane_of, set_lane};
+use crate::kernel::dynamics::{Point, System, Trees};
+use crate::kernel::lane_metric::LaneMetric;
+use crate::kernel::warmup::{Mode, harmless_deficit, window_error};
+use crate::lanes::{LANES, Lanes, Mask};
+use crate::target::Fault;
+
+/// The first window. Each later one is half as long again.
+const FIRST_WINDOW: u64 = 8;
+/// The depth of the first window's trees, which then may grow by one in each.
+const FIRST_DEPTH: u32 = 4;
+/// The iterations after which a chain's estimate of its region's mass is taken seriously.
+const TUNING: u64 = 60;
+/// A region whose log mass is known within this range has a normal shape, and so is a peak.
+const NORMAL_SHAPE: f64 = 0.2;
+
+/// The mode around each lane's start, unless it is the chains' own.
+pub(super) fn weigh(
+    scouts: &mut Scouts<'_>,
+    starts: &[Option<Vec<f64>>; LANES],
+    was_left: bool,
+) -> Result<Vec<(usize, Mode)>, Fault> {
+    let Scouts { settings, simd, target, streams, home, pool, budget, .. } = scouts;
+    let (mut away, mut modes) = (Mask::from_fn(|lane| starts[lane].is_some()), Vec::new());
+    if away.is_empty() {
+        return Ok(modes);
+    }
+    let dim = home.centre.len();
+    let (mut point, mut trees) = (Point::zeros(dim), Trees::new(dim));
+    for (lane, start) in starts.iter().enumerate() {
+        set_lane(point.parts().0, lane, start.as_ref().unwrap_or(&home.centre));
+    }
+    let mut pools = vec![(*pool).clone(); LANES];
+    let mut step_size = Lanes::splat(pool.trees.step_size);
+    let (mut window, mut depth, mut elapsed) = (FIRST_WINDOW, FIRST_DEPTH, 0);
+    while away.any() {
+        let metric = LaneMetric::new(&pools.iter().map(|pool| &pool.metric).collect::<Vec<_>>());
+        let mut system = System { simd: *simd, evaluator: target, metric: &metric };
+        system.evaluate(&mut point, away)?;
+        let max_depth = depth.min(settings.limits.max_depth);
+        let mut notes = Notes::new(dim, window, (kept_draws(dim) as u64 / 8).max(8));
+        for _ in 0..window {
+            trees.begin(*simd, away, &point, &step_size, streams);
+            while trees.busy().any() {
+                trees.step(&mut system, &[max_depth; LANES], &mut point, streams)?;
+            }
+            for lane in away.iter() {
+                notes.add(&trees.transition, &point, lane, max_depth);
+                step_size[lane] = own_step(step_size[lane], trees.transition.accept[lane]);
+                let position: Vec<f64> = lane_of(point.position(), lane).collect();
+                away.set(lane, !home.holds(&position, point.log_density[lane]));
+            }
+        }
+        elapsed += window;
+        for lane in away.iter() {
+            let (report, pool) = (notes.report(lane, &point), &mut pools[lane]);
+            let region = report.region(&pool.metric);
+            let is_tuned = elapsed >= TUNING;
+            let deficit = home.region.least - region.most;
+            let is_plain = region.most - region.least < NORMAL_SHAPE
+                || region.least - home.region.most > window_error(dim);
+            if deficit > harmless_deficit() + if is_tuned { 0.0 } else { window_error(dim) } {
+                away.set(lane, false);
+            } else if elapsed >= budget.iterations || (is_tuned && is_plain) {
+                away.set(lane, false);
+                modes.push((lane, Mode { region, centre: report.draws.column_means(), was_left }));
+            } else if region.least.is_finite()
+                && (dim <= 2 * report.draws.height() || step_size[lane] < pool.step_size / 3.0)
+            {
+                // One chain's few draws replace the pooled metric only where it does not serve.
+                pool.learn_metric(settings, &[&report], elapsed, *simd);
+                step_size[lane] = pool.step_size;
+            }
+        }
+        (window, depth) = (window + window / 2, depth + 1);
+    }
+    Ok(modes)
+}

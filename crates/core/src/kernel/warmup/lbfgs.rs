@@ -1,0 +1,120 @@
+//! L-BFGS (Nocedal 1980) for one chain, a trial at a time, so that lanes share their evaluations.
+
+use std::collections::VecDeque;
+
+use crate::kernel::linear::{add_scaled, dot};
+
+/// The secants that are remembered.
+const MEMORY: usize = 6;
+
+pub(super) struct Site {
+    pub position: Vec<f64>,
+    pub gradient: Vec<f64>,
+    pub density: f64,
+}
+
+impl Site {
+    pub fn is_finite(&self) -> bool {
+        self.density.is_finite() && dot(&self.gradient, &self.gradient).is_finite()
+    }
+}
+
+/// A step, the fall of the gradient along it, and their inner product.
+struct Secant {
+    step: Vec<f64>,
+    fall: Vec<f64>,
+    curvature: f64,
+}
+
+pub(super) struct Lbfgs {
+    pub best: Site,
+    /// The next trial, relative to the best site.
+    pub step: Vec<f64>,
+    /// The diagonal that the inverse Hessian is built on.
+    pub variances: Vec<f64>,
+    /// The furthest that a step may move a coordinate.
+    reach: f64,
+    secants: VecDeque<Secant>,
+}
+
+impl Lbfgs {
+    pub fn new(start: Site, reach: f64) -> Self {
+        let variances = vec![1.0; start.position.len()];
+        let mut search =
+            Self { best: start, step: Vec::new(), variances, reach, secants: VecDeque::new() };
+        search.aim();
+        search
+    }
+
+    /// The gain that the slope promises for the next step.
+    pub fn expected_gain(&self) -> f64 {
+        dot(&self.step, &self.best.gradient)
+    }
+
+    /// Whether the last step met any curvature.
+    pub fn is_curved(&self) -> bool {
+        !self.secants.is_empty()
+    }
+
+    pub fn observe(&mut self, trial: Site) {
+        let (expected, gain) = (self.expected_gain(), trial.density - self.best.density);
+        let is_finite = trial.is_finite();
+        if is_finite && gain > 1e-4 * expected {
+            let mut fall = std::mem::replace(&mut self.best, trial).gradient;
+            add_scaled(&mut fall, -1.0, &self.best.gradient);
+            let (curvature, step) = (dot(&self.step, &fall), std::mem::take(&mut self.step));
+            self.reach = self.reach.max(2.0 * longest(&step));
+            if curvature > 1e-8 * expected {
+                self.remember(Secant { step, fall, curvature });
+            } else {
+                // No curvature shows along this step, so a longer one is in order.
+                self.secants.clear();
+                self.variances.iter_mut().for_each(|variance| *variance *= 2.0);
+            }
+            self.aim();
+        } else {
+            // The top of the parabola through what is known, within safe limits.
+            let top = if is_finite { expected / (2.0 * (expected - gain)) } else { 0.0 };
+            self.step.iter_mut().for_each(|step| *step *= top.clamp(0.1, 0.5));
+            self.reach = (self.reach / 2.0).max(1.0);
+        }
+    }
+
+    /// Updates the diagonal as Gilbert and Lemaréchal (1989) do.
+    fn remember(&mut self, secant: Secant) {
+        let Secant { step, fall, curvature } = &secant;
+        let stiffness: f64 = fall.iter().zip(&self.variances).map(|(y, v)| y * y * v).sum();
+        let length: f64 = step.iter().zip(&self.variances).map(|(s, v)| s * s / v).sum();
+        for ((variance, s), y) in self.variances.iter_mut().zip(step).zip(fall) {
+            let unexplored = 1.0 - s * s / (*variance * length);
+            let updated = curvature / (stiffness * unexplored / *variance + y * y);
+            if updated.is_normal() && updated > 0.0 {
+                *variance = updated;
+            }
+        }
+        self.secants.truncate(MEMORY - 1);
+        self.secants.push_front(secant);
+    }
+
+    /// The quasi-Newton step, by the two-loop recursion.
+    fn aim(&mut self) {
+        let mut step = self.best.gradient.clone();
+        let mut weights = [0.0; MEMORY];
+        for (secant, weight) in self.secants.iter().zip(&mut weights) {
+            *weight = dot(&secant.step, &step) / secant.curvature;
+            add_scaled(&mut step, -*weight, &secant.fall);
+        }
+        step.iter_mut().zip(&self.variances).for_each(|(step, variance)| *step *= variance);
+        for (secant, weight) in self.secants.iter().zip(weights).rev() {
+            let correction = weight - dot(&secant.fall, &step) / secant.curvature;
+            add_scaled(&mut step, correction, &secant.step);
+        }
+        let shortening = (self.reach / longest(&step)).min(1.0);
+        step.iter_mut().for_each(|step| *step *= shortening);
+        self.step = step;
+    }
+}
+
+pub(in crate::kernel) fn longest(step: &[f64]) -> f64 {
+    step.iter().fold(0.0, |longest, step| longest.max(step.abs()))
+}

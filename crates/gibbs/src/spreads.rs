@@ -1,0 +1,51 @@
+//! Weighs the region that each chain is in, since mixtures often leave some in a minor mode.
+//!
+//! A region's log mass is its mean log density plus its entropy. Enumerated integers are summed
+//! out of the density; the entropy of the rest is estimated from each number's spread.
+
+use mcmc_core::internal::Region;
+use mcmc_core::lanes::Lanes;
+use serde::{Deserialize, Serialize};
+
+/// The error of a log mass: so much, and so many standard deviations of the log density. The
+/// estimate is rough, so the allowance is generous.
+const LEAST_ERROR: f64 = 7.5;
+const DEVIATIONS: f64 = 4.0;
+
+/// Running means and sums of squared deviations: of the log density, then of the watched numbers.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Spreads {
+    count: f64,
+    moments: Vec<[Lanes; 2]>,
+}
+
+/// A place in the state that is not summed out, and whether it holds an integer.
+pub type Watched = (usize, bool);
+
+impl Spreads {
+    pub fn observe(&mut self, log_density: Lanes, state: &[Lanes], watched: &[Watched]) {
+        self.count += 1.0;
+        self.moments.resize(1 + watched.len(), [Lanes::ZERO; 2]);
+        let values =
+            [log_density].into_iter().chain(watched.iter().map(|&(place, _)| state[place]));
+        for ([means, squares], values) in self.moments.iter_mut().zip(values) {
+            for ((mean, squares), value) in means.0.iter_mut().zip(&mut squares.0).zip(values.0) {
+                let deviation = value - *mean;
+                *mean += deviation / self.count;
+                *squares += deviation * (value - *mean);
+            }
+        }
+    }
+
+    /// `None` if nothing has been observed.
+    pub fn region(&self, lane: usize, state: &[Lanes], watched: &[Watched]) -> Option<Region> {
+        let ([mean, squares], numbers) = self.moments.split_first()?;
+        let log_spreads = numbers.iter().zip(watched).map(|([_, squares], &(_, is_integer))| {
+            // An integer that never moves still fills a cell of width 1.
+            0.5 * libm::log(squares[lane] / self.count + if is_integer { 1.0 / 12.0 } else { 0.0 })
+        });
+        let error = LEAST_ERROR + DEVIATIONS * (squares[lane] / self.count).sqrt();
+        let state = state.iter().map(|value| value[lane]).collect();
+        Some(Region::new(mean[lane], mean[lane] + log_spreads.sum::<f64>(), error, state))
+    }
+}
