@@ -65,7 +65,10 @@ impl Data {
             let group = group.into_iter().filter(|name| self.contains(name));
             let (group, numeric): (Vec<&str>, Vec<&str>) =
                 group.partition(|name| self.words(name).is_some());
-            group.iter().try_for_each(|name| self.check_labels(name, declared.upper.is_some()))?;
+            for name in &group {
+                self.check_labels(name, declared.upper.is_some())?;
+                self.tidy_labels(name);
+            }
             let (order, reason) = self.order(&group, declared.upper, &numeric, declarations)?;
             self.code(&group, declared.upper, &order, &reason);
         }
@@ -117,6 +120,16 @@ impl Data {
             Some(flaw) => Err(self.entry(name)?.flaw(flaw)),
             None => Ok(()),
         }
+    }
+
+    /// Joins labels that are the same text, but for outer spaces or how an accent is encoded.
+    fn tidy_labels(&mut self, name: &str) {
+        let Some(words) = self.words(name).filter(|words| !words.is_factor) else { return };
+        let tidy = |level: &str| level.trim().nfc().collect::<String>();
+        let mut labels: Labels = words.labels.levels().into_iter().map(tidy).collect();
+        labels.codes = words.labels.codes.iter().map(|&level| labels.codes[level]).collect();
+        let words = Words { labels, is_factor: false, flaw: words.flaw.clone(), gap: None };
+        self.replace(name, Content::Words(Box::new(words)));
     }
 
     /// The labels in the order of their codes, and the reason for that order.
@@ -245,7 +258,7 @@ impl Data {
     }
 }
 
-/// Two labels that differ only in letter case, spaces, a full stop or their form in Unicode.
+/// Two labels that differ only in letter case, spaces, a full stop or the width of letters.
 fn lookalikes<'a>(labels: &[&'a str]) -> Option<[&'a str; 2]> {
     let mut seen = FxHashMap::default();
     labels.iter().find_map(|&label| {

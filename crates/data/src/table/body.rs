@@ -8,7 +8,7 @@ use super::cell::Cell;
 use super::comment::{self, Kind};
 use super::layout::Layout;
 use super::marks::Unsettled;
-use super::rows::{Rows, line_ends};
+use super::rows::{Rows, has_open_quote, line_ends};
 use super::{Options, Refusal};
 
 /// The least text that is worth a thread. Tests cut at nearly every line.
@@ -172,10 +172,6 @@ impl Body {
         self.has_labels |= later.has_labels;
         self.is_cut_off |= later.is_cut_off;
     }
-}
-
-fn has_open_quote(line: &str) -> bool {
-    line.matches('"').count() % 2 == 1
 }
 
 /// Parts of whole rows, each with the number of its first line.

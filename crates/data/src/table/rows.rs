@@ -148,6 +148,10 @@ impl<'a> Rows<'a> {
     }
 }
 
+pub(super) fn has_open_quote(line: &str) -> bool {
+    line.matches('"').count() % 2 == 1
+}
+
 pub(crate) fn line_ends(text: &str) -> usize {
     text.bytes().filter(|&byte| byte == b'\n').count()
 }

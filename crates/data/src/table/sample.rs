@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cell::Cell;
 use super::comment::{self, Kind};
-use super::rows::{Dialect, Rows, are_date_and_time};
+use super::rows::{Dialect, Rows, are_date_and_time, has_open_quote};
 
 pub(super) const SAMPLE_ROWS: usize = 200;
 /// A few rows of a very wide table show as much.
@@ -52,7 +52,12 @@ impl Sample {
             && (bytes < SAMPLE_BYTES || rows.len() < FEWEST_ROWS)
             && reader.advance()
         {
-            let is_row = matches!(comment::kind(&reader), Kind::Row | Kind::Tagged);
+            let kind = comment::kind(&reader);
+            // Such a row will be refused, and the rest of its cell would pass for other rows.
+            if kind == Kind::Tagged && has_open_quote(reader.raw()) && !rows.is_empty() {
+                break;
+            }
+            let is_row = matches!(kind, Kind::Row | Kind::Tagged);
             if !is_row || is_stan && comment::is_stans(&reader) {
                 comment = Some(reader.span.clone());
             } else if !reader.is_decoration() && reader.cells().any(|cell| !cell.is_empty()) {

@@ -2,6 +2,7 @@ mod dialects;
 mod dump;
 mod frames;
 mod json;
+mod labels;
 mod matrix;
 mod starts;
 mod table;

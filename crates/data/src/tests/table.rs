@@ -101,6 +101,7 @@ fn what_is_ambiguous_or_wrong_is_refused_with_the_cause() {
         ("      y notes\n0  10.5\n1  20.5\n", "no name stands above the first cell"),
         ("y x name\n1 2.5 Ann Lee\n2 3.5 Bo Yu\n", "hold text with a space"),
         ("s,x,y,note\na,1,2,\nb,c,3,4,\nd,5,6,\n", "line 3, column 1: this row has 5 cells"),
+        ("x,s,y\n# 1,\"two\nlines\",0\na,a,0\na,a,0\n", "put quotes around the label"),
         ("x,y\n1,2\n#2,9\n3,4\n", "line 3, column 1: this row starts with `#`"),
         ("x,y\na,2\n# checked,2024\nb,4\n", "may be a comment"),
         ("y,x\n1,2\n#N/A,4\n", "a missing value (#N/A) on line 3"),

@@ -171,7 +171,7 @@ fn text_that_may_be_no_label_is_not_coded() {
         ("int N; array[N] int<lower=1> g;", "g,y\n12 kg,1\n5 kg,2\n", "the text \"12 kg\""),
         (GROUPED, "g,y\n1,1\nl,2\n", "`g[2]`: expected a number, found the text \"l\""),
         (GROUPED, "g,y\nYork,1\nyork.,2\n", "\"York\" and \"york.\""),
-        (GROUPED, "g,y\nZ\u{fc}rich,1\nZu\u{308}rich,2\n", "labels that differ plainly"),
+        (GROUPED, "g,y\nYork,1\n\u{ff39}ork,2\n", "labels that differ plainly"),
         (GROUPED, "g,y\n,1\n,2\n", "`g[1]`: expected a number, found an empty cell"),
         (GROUPED, "g,y\na,1\nNA,2\n", "`g[2]`: expected a label, found a missing value"),
         (GROUPED, "g,y\na,1\n,2\n", "`g[2]`: expected a label, found an empty cell"),
