@@ -23,8 +23,8 @@ use crate::target::{Evaluator, Fault};
 
 /// The share of warm-up's work so far that scouts may add.
 const SHARE_OF_WORK: f64 = 0.15;
-/// Vector operations that nobody notices, about half a millisecond. Small models get hundreds of
-/// scouts from them.
+/// Vector operations that nobody notices, under a millisecond. Small models get hundreds of scouts
+/// from them.
 const FREE_WORK: f64 = 1.5e6;
 /// Enough evaluations for a chain's own peak and for one scout from elsewhere.
 const FEWEST_EVALUATIONS: f64 = 30.0;
@@ -37,6 +37,11 @@ const TRIFLING_WORK: f64 = 200.0;
 /// Each scout's scale is drawn, evenly in its logarithm, between these numbers: of units from the
 /// origin, or of the chains' standard deviations from their centre.
 const SCALES: [f64; 2] = [2.0, 300.0];
+/// No draw of the chains lies this many of the metric's standard deviations from their centre.
+const OUT_OF_SIGHT: f64 = 30.0;
+/// The points between the chains' centre and a find at which a valley is looked for, and its depth.
+const STATIONS: u32 = 8;
+const VALLEY: f64 = 0.5;
 
 /// What each chain's scouts may spend.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -50,7 +55,7 @@ pub(super) struct Budget {
 /// The evaluations that a chain's scouts may make after it has taken so many leapfrog `steps`.
 pub(super) fn affordable_evaluations(settings: &Settings<'_>, pool: &Pool, steps: f64) -> f64 {
     let step_cost = pool.step_cost(settings);
-    let lbfgs_cost = 2500.0 + 80.0 * settings.target.dim() as f64;
+    let lbfgs_cost = 4000.0 + 500.0 * settings.target.dim() as f64;
     // A target that does not tell its cost may be a simulator.
     let free = settings.target.gradient_cost().map_or(0.0, |_| FREE_WORK);
     ((SHARE_OF_WORK * steps * step_cost + free) / (step_cost + lbfgs_cost)).max(FEWEST_EVALUATIONS)
@@ -165,7 +170,7 @@ impl Scouts<'_> {
         // A chain's own climb goes on to the top, since a spike may stand in the middle of home.
         let mut from_home = if was_left { Mask::NONE } else { lanes };
         let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(position.len()));
-        let mut best: [Option<Waypoint>; LANES] = Default::default();
+        let mut best: [Option<Find>; LANES] = Default::default();
         while party.lanes().any() {
             let climbing = party.lanes();
             party
@@ -173,20 +178,17 @@ impl Scouts<'_> {
             for lane in climbing.iter() {
                 spent[lane] += self.target.cost(lane);
                 let Some(climber) = party.climbers[lane].take() else { continue };
-                let is_home = self.home.surrounds(&self.place(climber.position()));
+                let is_home = self.is_home(climber.position());
                 let has_ended =
                     climber.is_lost() || climber.has_converged() || climber.trials() >= MOST_TRIALS;
                 if !has_ended && (from_home.contains(lane) || !is_home) {
                     party.climbers[lane] = Some(climber);
                     continue;
                 }
-                let is_spike = climber.has_converged() && climber.height() > self.home.ceiling();
-                let found = climber.into_best();
-                let to_beat = best[lane].as_ref().map_or(self.least_mass(), log_mass);
-                if log_mass(&found) > to_beat
-                    && (is_spike || !self.home.surrounds(&self.place(&found.position)))
+                if let Some(find) = self.judge(climber)
+                    && best[lane].as_ref().is_none_or(|best| find.log_mass > best.log_mass)
                 {
-                    best[lane] = Some(found);
+                    best[lane] = Some(find);
                 }
                 from_home.set(lane, false);
                 if spent[lane] < evaluations {
@@ -195,14 +197,63 @@ impl Scouts<'_> {
                 }
             }
         }
-        let starts = best.map(|found| found.map(|found| self.place(&found.position)));
+        let apart = self.beyond_valleys(&best, &mut point)?;
+        let start = |lane: usize| best[lane].as_ref().filter(|_| apart.contains(lane));
+        let starts = std::array::from_fn(|lane| start(lane).map(|find| self.place(&find.offset)));
         weigh(self, &starts, was_left)
+    }
+
+    fn is_home(&self, offset: &[f64]) -> bool {
+        longest(offset) < OUT_OF_SIGHT && self.home.surrounds(&self.place(offset))
+    }
+
+    /// What a climb has found, if it is not the chains' region and may have some mass.
+    fn judge(&self, climber: Climber) -> Option<Find> {
+        let is_spike = climber.has_converged() && climber.height() > self.home.ceiling();
+        let Waypoint { position: offset, density, log_volume } = climber.into_best();
+        let (log_mass, dim) = (density + log_volume, offset.len());
+        // A spike is close to normal, or else it is only the top of a hierarchy's own ridge.
+        let error = if is_spike { (dim as f64).sqrt() } else { 2.0 * window_error(dim) };
+        (log_mass + error > self.least_mass() && (is_spike || !self.is_home(&offset)))
+            .then_some(Find { offset, density, log_mass, is_spike })
+    }
+
+    /// The lanes whose find is a spike, or is cut off from the chains' centre by a dip in the
+    /// density. The rest are only on their way home.
+    fn beyond_valleys(
+        &mut self,
+        finds: &[Option<Find>; LANES],
+        point: &mut Point,
+    ) -> Result<Mask, Fault> {
+        let is = |spike| {
+            Mask::from_fn(|lane| finds[lane].as_ref().is_some_and(|find| find.is_spike == spike))
+        };
+        let (mut apart, mut offset) = (is(true), vec![Lanes::ZERO; self.home.centre.len()]);
+        let (mut force, mut lowest) = (offset.clone(), Lanes::ZERO);
+        for station in 0..STATIONS {
+            let open = is(false) & !apart;
+            if open.is_empty() {
+                break;
+            }
+            let found = || open.iter().filter_map(|lane| Some((lane, finds[lane].as_ref()?)));
+            let share = f64::from(station) / f64::from(STATIONS);
+            for (lane, find) in found() {
+                offset.iter_mut().zip(&find.offset).for_each(|(x, end)| x[lane] = share * end);
+            }
+            let density = self.evaluate(point, &offset, open, &mut force)?;
+            for (lane, find) in found() {
+                if station == 0 {
+                    lowest[lane] = density[lane].min(find.density) - VALLEY;
+                }
+                apart.set(lane, !density[lane].is_finite() || density[lane] < lowest[lane]);
+            }
+        }
+        Ok(apart)
     }
 
     /// The rough log mass, in standard coordinates, below which a find is not worth weighing.
     fn least_mass(&self) -> f64 {
-        let home = self.home.region.least - self.pool.metric.log_determinant();
-        home - harmless_deficit() - 2.0 * window_error(self.home.centre.len())
+        self.home.region.least - self.pool.metric.log_determinant() - harmless_deficit()
     }
 
     fn climber(&self, mut start: Vec<f64>) -> Climber {
@@ -210,7 +261,7 @@ impl Scouts<'_> {
         self.pool.metric.standardise(&mut start);
         // A first step all the way home would jump over what lies between.
         let reach = (longest(&start) / 8.0).max(1.0);
-        let floor = self.least_mass() - 3.0 * start.len() as f64;
+        let floor = self.least_mass() - 4.0 * start.len() as f64;
         Climber::new(start, reach, floor)
     }
 
@@ -262,6 +313,12 @@ impl Scouts<'_> {
     }
 }
 
-fn log_mass(peak: &Waypoint) -> f64 {
-    peak.density + peak.log_volume
+/// Where a scout ended, in standard coordinates.
+struct Find {
+    offset: Vec<f64>,
+    density: f64,
+    /// From the curvature at that one point.
+    log_mass: f64,
+    /// Whether it is a peak above any that the chains' draws lead one to expect.
+    is_spike: bool,
 }
