@@ -117,7 +117,8 @@ impl Selection {
             }
         }
         let mut seen = BTreeSet::new();
-        for notice in runs.iter().flat_map(|run| &run.notices).chain(draws.notices()) {
+        let of_runs = runs.iter().flat_map(|run| run.input_notices.iter().chain(&run.notices));
+        for notice in of_runs.chain(draws.notices()) {
             if seen.insert(&notice.message) {
                 let add = if notice.is_note { Settings::note } else { Settings::notice };
                 settings = add(settings, &notice.code, &notice.message);

@@ -1,6 +1,6 @@
 //! The choice of a kernel for a model.
 
-use mcmc_core::algorithm::Algorithm;
+use mcmc_core::algorithm::{Algorithm, Notice};
 use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule};
 use mcmc_core::target::LaneTarget;
 use mcmc_engine::{Discard, Outcome, Plan, Ranks, Sampler};
@@ -82,6 +82,22 @@ impl Compiled {
             Self::Whole(model) => model.labels(),
             Self::InParts(model) => model.labels(),
         }
+    }
+
+    pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
+        match self {
+            Self::Whole(model) => model.point_of(draw),
+            Self::InParts(model) => model.point_of(draw),
+        }
+    }
+
+    /// The warnings on the inputs. A run keeps them as notes, since its verdict is on the sampling.
+    pub fn input_notices(&self) -> Vec<Notice> {
+        let remarks = match self {
+            Self::Whole(model) => model.remarks(),
+            Self::InParts(model) => model.remarks(),
+        };
+        remarks.into_iter().filter_map(|one| Some(Notice::note(one.code?, one.message))).collect()
     }
 
     /// The kernel that `settings` ask for, with chains that cycle through the `starts`.

@@ -1,5 +1,6 @@
 //! A run from its inputs to its summary, as `sample` and `resume` both carry it out.
 
+mod continuity;
 mod job;
 mod messages;
 mod progress;
@@ -105,13 +106,21 @@ impl Execution {
             manifest.settings.checkpoint_every = interval.as_secs_f64();
         }
         let (seed, settings) = (manifest.seed, manifest.settings.clone());
-        let compile = || kernel::Compiled::new(&sources, &settings.set, seed, &settings.kernel);
+        let must_compare = is_first && manifest.has_draws_of_another_version();
+        let compile = || {
+            let model = kernel::Compiled::new(&sources, &settings.set, seed, &settings.kernel)?;
+            if must_compare {
+                continuity::check(&folder, &model, self.simd)?;
+            }
+            Ok(model)
+        };
         let leave = || self.leave("while compiling", &folder, directory.postpone()?, started);
         let model = ranks::agree(world, watch.during(Stage::Compiling, compile, leave))?;
         let kernel = sources.starting_values().and_then(|starts| model.kernel(&settings, &starts));
         let kernel = ranks::agree(world, kernel)?;
         let manifest = directory.manifest_mut();
         manifest.labels = model.labels().to_vec();
+        manifest.input_notices = model.input_notices();
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
         let sampler = self.sampler(manifest, watch);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;

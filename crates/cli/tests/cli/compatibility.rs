@@ -94,3 +94,23 @@ fn a_run_of_format_1_that_was_stopped_in_warmup_finishes() {
     assert_eq!(draws.concat().len(), 1500);
     assert!(warmup[0].len() >= 600, "the warm-up that led to the draws is saved");
 }
+
+#[test]
+fn a_run_whose_posterior_has_been_corrected_is_not_extended() {
+    for name in
+        ["release-0.1-misread-table", "release-0.1-misread-gibbs", "release-0.1-wrong-density"]
+    {
+        let folder = stored(name);
+        folder.json("summary run --json");
+        folder.refuses("resume run --draws 100", "two posteriors");
+    }
+}
+
+#[test]
+fn constraints_and_a_loose_solver_do_not_pass_for_another_posterior() {
+    let folder = stored("release-0.1-constraints");
+    for draws in [15, 20] {
+        let stderr = folder.exits(0, &format!("resume run --draws {draws} --no-summary")).stderr;
+        assert!(!stderr.contains("same posterior"), "{stderr}");
+    }
+}

@@ -63,3 +63,20 @@ fn labels_are_kept_with_the_run_and_shown() {
     let shown: Vec<Value> = summary["variables"].as_array().unwrap().iter().map(shown).collect();
     assert_eq!(json!(shown), json!([["Bath", 10.0], ["Leeds", 20.0], ["York", 30.0]]));
 }
+
+#[test]
+fn warnings_on_the_inputs_stay_with_the_run() {
+    let folder = Folder::new();
+    folder.write("d.csv", "y,x\n1.5,1.0\n,\n2.5,2.0\n");
+    folder.write("start.json", r#"{"nu": 1}"#);
+    for kernel in ["auto", "gibbs"] {
+        let options = format!("--init start.json --seed 1 --draws 50 --kernel {kernel}");
+        folder.exits(0, &format!("sample m.stan --data d.csv {options} -o {kernel}"));
+        let resumed = folder.json(&format!("resume {kernel} --draws 60 --json"));
+        for summary in [resumed, folder.json(&format!("summary {kernel} --json"))] {
+            let notes = summary["notes"].as_array().unwrap();
+            let count = |code| notes.iter().filter(|note| note["code"] == code).count();
+            assert_eq!(["skipped_rows", "unknown_start"].map(count), [1, 1], "{summary}");
+        }
+    }
+}

@@ -281,7 +281,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         let repeated = (self.position.repeated_warmups > 0).then(|| {
             let message = "another version saved these chains, so they warmed up again: \
                            the draws are valid, but not those of an unbroken run";
-            Notice::new("warmed_up_again", message)
+            Notice::note("warmed_up_again", message)
         });
         let (early, rejections) = (self.rejected(Phase::Warmup)?, self.rejected(Phase::Sampling)?);
         let transitions = least[1] * self.plan.settings.chains;

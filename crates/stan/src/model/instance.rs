@@ -25,7 +25,7 @@ pub struct Instance {
     globals: Vec<Value>,
     binder: Binder,
     pub labels: Vec<Coding>,
-    /// What has been said of starting values, whose sets are mostly alike.
+    /// What has been said of the data, and of starting values, whose sets are mostly alike.
     remarked: Mutex<Vec<Remark>>,
 }
 
@@ -70,8 +70,12 @@ impl Instance {
             globals: interpreter.into_globals(),
             binder,
             labels,
-            remarked: Mutex::default(),
+            remarked: data.remarks().to_vec().into(),
         })
+    }
+
+    pub fn remarks(&self) -> Vec<Remark> {
+        self.remarked.lock().expect("no holder panics").clone()
     }
 
     pub fn interpreter(&self) -> Interpreter<'_> {

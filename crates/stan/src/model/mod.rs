@@ -6,6 +6,7 @@ mod error;
 mod gibbs;
 mod instance;
 mod outputs;
+mod recovery;
 mod variables;
 
 pub use error::ModelError;
@@ -70,6 +71,16 @@ impl Model {
         on_large_stack(|| {
             self.instance.coordinates(values, crate::constraint::Transform::unconstrain)
         })
+    }
+
+    /// The point that gave a draw, if the draw's parameters determine it to many digits.
+    pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
+        recovery::point(&self.instance, draw, recovery::coordinates)
+    }
+
+    /// What was said of the data, and of the starting values so far.
+    pub fn remarks(&self) -> Vec<mcmc_data::Remark> {
+        self.instance.remarks()
     }
 
     /// The labels in the data that were coded as indices, and the variables that they name.

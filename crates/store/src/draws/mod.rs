@@ -76,6 +76,12 @@ impl Draws {
         Self { burn_in: draws.min(self.length), ..self }
     }
 
+    /// Reads no more than the first `draws` of each chain after the burn-in.
+    #[must_use]
+    pub fn first(self, draws: usize) -> Self {
+        Self { length: self.length.min(self.burn_in.saturating_add(draws)), ..self }
+    }
+
     /// What was left out, and why.
     pub fn notices(&self) -> &[Notice] {
         &self.notices

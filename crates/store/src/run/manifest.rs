@@ -78,6 +78,9 @@ pub struct Manifest {
     /// The labels that were coded as indices, and the variables that they name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<mcmc_data::Coding>,
+    /// What was left out of the data or the starting values, or is in doubt there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub input_notices: Vec<Notice>,
     /// The iterations that every chain has made, under `warmup` and `sampling`.
     pub iterations: BTreeMap<String, u64>,
     /// The wall time of each phase.
@@ -244,6 +247,12 @@ impl Manifest {
     /// Whether the run made its draws, or gave up.
     pub fn is_finished(&self) -> bool {
         matches!(self.status, Status::Done | Status::NotConverged)
+    }
+
+    /// Whether another version made any of the draws. Format 1 does not tell, so it counts as one.
+    pub fn has_draws_of_another_version(&self) -> bool {
+        let is_ours = self.id.is_some() && self.engine_version == env!("CARGO_PKG_VERSION");
+        !is_ours && self.sampled() > 0
     }
 
     /// The iterations after warm-up that every chain has made.

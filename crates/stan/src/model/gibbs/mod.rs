@@ -12,7 +12,9 @@ use mcmc_graph::{Expr, Graph, Routine, Runner};
 use super::density::Density;
 use super::instance::Instance;
 use super::outputs::Outputs;
+use super::recovery;
 use super::{Model, ModelError};
+use crate::constraint::Transform;
 use crate::formulas::Formulas;
 use crate::stack::on_large_stack;
 use crate::{Data, Program, SourceError};
@@ -103,6 +105,21 @@ impl GibbsModel {
     /// The model as a function of the sampler's state, whose integers are coordinates too.
     pub fn target(&self) -> &dyn LaneTarget {
         &*self.model
+    }
+
+    /// See [`Model::point_of`].
+    pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
+        recovery::point(&self.model.instance, draw, |transform, value| {
+            if matches!(transform, Transform::Structure(_) | Transform::Tuple(_)) {
+                recovery::coordinates(transform, value)?;
+            }
+            state::numbers(transform, value)
+        })
+    }
+
+    /// See [`Model::remarks`].
+    pub fn remarks(&self) -> Vec<mcmc_data::Remark> {
+        self.model.remarks()
     }
 
     /// See [`Model::labels`].
