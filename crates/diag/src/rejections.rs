@@ -50,9 +50,10 @@ impl RejectionReport {
              keep the parameters away; a point that is meant to have no mass should be rejected, \
              or given a log density of minus infinity."
         } else if has_wall {
-            "Trajectories keep ending at this wall, which no gradient shows and no step size \
-             avoids, so the region beside it is explored poorly. Declare it as a constraint of the \
-             parameters, or transform them so that it cannot be reached."
+            "The posterior is cut off at this wall, which no gradient shows and no step size \
+             avoids, so the chains may explore the region beside it poorly. If the wall is not \
+             meant, mend the statement. If it is, declare it as a constraint of the parameters, or \
+             transform them so that it cannot be reached."
         } else {
             "The draws are those of the posterior without such points."
         };

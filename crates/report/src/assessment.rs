@@ -117,7 +117,9 @@ impl Assessment {
             warnings: Vec::new(),
             notes: settings.notes.clone(),
         };
-        assessment.warnings = warnings::collect(&assessment, source)?;
+        let [warnings, notes] = warnings::collect(&assessment, source)?;
+        assessment.notes.extend(notes);
+        assessment.warnings = warnings;
         assessment.warnings.extend_from_slice(&settings.notices);
         Ok(assessment)
     }

@@ -37,7 +37,14 @@ impl fmt::Display for Warning {
     }
 }
 
-pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<Vec<Warning>, Error> {
+/// The warnings, and the notes.
+pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<[Vec<Warning>; 2], Error> {
+    let (mut spoilt, mut unassigned) = (Vec::new(), Vec::new());
+    for row in run.rows.iter().filter(|row| row.summary.degeneracy == Some(Degeneracy::NotFinite)) {
+        let is_derived = !row.is_parameter && row.summary.name != "lp__";
+        let is_empty = is_derived && read_column(source, row.column)?.iter().all(|x| x.is_nan());
+        if is_empty { &mut unassigned } else { &mut spoilt }.push(row);
+    }
     let found = [
         frozen(run),
         too_short(run),
@@ -48,10 +55,10 @@ pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<Vec<Warni
         tree_depth(run),
         low_ebfmi(run, source)?,
         low_acceptance(run),
-        not_finite(run),
+        not_finite(&spoilt),
         unreliable_derived(run),
     ];
-    Ok(found.into_iter().flatten().collect())
+    Ok([found.into_iter().flatten().collect(), no_value(&unassigned).into_iter().collect()])
 }
 
 const SUM_OUT: &str = "An integer that cannot move alone is best summed out of the model.";
@@ -234,16 +241,24 @@ fn low_acceptance(run: &Assessment) -> Option<Warning> {
     })
 }
 
-fn not_finite(run: &Assessment) -> Option<Warning> {
-    let spoilt = |row: &&Judged| row.summary.degeneracy == Some(Degeneracy::NotFinite);
-    let rows: Vec<&Judged> = run.rows.iter().filter(spoilt).collect();
+fn not_finite(rows: &[&Judged]) -> Option<Warning> {
     (!rows.is_empty()).then(|| {
         let message = format!(
             "Some draws of {} are NaN or infinite, so there are no diagnostics for them. Look for \
-             an overflow or an element that is never assigned.",
-            list(&rows, 3, |row| label(&row.summary.name))
+             an overflow, an argument outside its domain or a branch that assigns nothing.",
+            list(rows, 3, |row| label(&row.summary.name))
         );
         Warning::new("not_finite", message)
+    })
+}
+
+/// A quantity that the model switches off says nothing against the draws of the others.
+fn no_value(rows: &[&Judged]) -> Option<Warning> {
+    (!rows.is_empty()).then(|| {
+        let names = list(rows, 3, |row| label(&row.summary.name));
+        let message =
+            format!("Every draw of {names} is NaN, as when a variable is never assigned.");
+        Warning::new("no_value", message)
     })
 }
 

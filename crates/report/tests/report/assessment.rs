@@ -63,7 +63,7 @@ fn each_sampler_statistic_has_its_warning() {
         ("energy__", walk.clone(), noise(4, 1000), "low_ebfmi", "every chain"),
         ("accept_stat__", constant(0.01), constant(0.23), "low_acceptance", "0.010"),
         ("lp__", walk, noise(4, 1000), "unreliable_derived", "lp__ (R-hat"),
-        ("y", constant(f64::NAN), noise(4, 1000), "not_finite", "draws of y"),
+        ("y", noise(4, 1000).mapv(f64::sqrt), noise(4, 1000), "not_finite", "draws of y"),
     ];
     for (name, bad, good, code, words) in cases {
         let run = assess(&source(&[("x", noise(4, 1000)), (name, bad)]));
@@ -199,4 +199,12 @@ fn the_zeros_that_pad_stan_csv_raise_no_alarm() {
         let columns = [&[("x", noise(4, 1000))], &padded[..]].concat();
         assert_eq!(assess(&source(&columns)).verdict(), Verdict::Converged);
     }
+}
+
+#[test]
+fn a_derived_quantity_that_never_has_a_value_is_only_noted() {
+    let columns = vec![Column::named("x"), Column::new("y", Role::Derived)];
+    let draws = ndarray::stack![Axis(0), noise(4, 1000), constant(f64::NAN)];
+    let run = assess(&InMemory::new(columns, draws));
+    assert_eq!((run.verdict(), &*run.notes()[0].code), (Verdict::Converged, "no_value"));
 }
