@@ -49,6 +49,8 @@ pub struct Context {
     pub(crate) is_term: bool,
     /// Whether an index out of range rejects, since it may follow from the parameters.
     pub(crate) indices_vary: bool,
+    /// The lanes that reach a mistake in an ODE system, on their way to the solver's caller.
+    pub(crate) fatal: Expr,
     pub(crate) watched: Vec<Watched>,
     pub(crate) formulas: Formulas,
     /// What must hold for the quick formulas to be right.
@@ -78,6 +80,7 @@ impl Default for Context {
             unnormalised: false,
             is_term: false,
             indices_vary: false,
+            fatal: Expr::ZERO,
             watched: Vec::new(),
             formulas: Formulas::Careful,
             limits: Vec::new(),

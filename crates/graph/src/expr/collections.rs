@@ -7,21 +7,44 @@ use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use crate::graph::{self, Attachment};
 use crate::{Expr, Op, Routine, Sampler, Special};
 
+/// A constant this much smaller than those before it would lose half its digits among them.
+const SWAMPED: f64 = 1e-8;
+
+/// The constants of a sum. One that the others would swamp is kept apart and added last, since the
+/// nodes before it may cancel those others, as in `1 - p + 1e-20`.
+#[derive(Default)]
+struct Constants {
+    total: f64,
+    guard: f64,
+}
+
+impl Constants {
+    #[inline]
+    fn add(&mut self, value: f64, follows_node: bool) {
+        let is_guard = follows_node && value.abs() < SWAMPED * self.total.abs();
+        *if is_guard { &mut self.guard } else { &mut self.total } += value;
+    }
+
+    fn guarded(&self, sum: Expr) -> Expr {
+        if self.guard == 0.0 { sum } else { sum + self.guard }
+    }
+}
+
 impl Expr {
     /// The sum. The optimiser takes each term of a log density's sums for one row of data.
     pub fn sum(terms: impl IntoIterator<Item = Expr>) -> Expr {
-        let (mut constant, mut nodes) = (0.0, Vec::new());
+        let (mut constants, mut nodes) = (Constants::default(), Vec::new());
         for term in terms {
             match term.as_constant() {
-                Some(value) => constant += value,
+                Some(value) => constants.add(value, !nodes.is_empty()),
                 None => nodes.push(term),
             }
         }
-        match nodes[..] {
-            [] => Expr::constant(constant),
-            [only] => only + constant,
-            _ => Expr::intern(Op::Sum, &nodes) + constant,
-        }
+        constants.guarded(match nodes[..] {
+            [] => Expr::constant(constants.total),
+            [only] => only + constants.total,
+            _ => Expr::intern(Op::Sum, &nodes) + constants.total,
+        })
     }
 
     /// The sum of products. A constant zero cancels any node, so structural zeros cost nothing.
@@ -31,7 +54,7 @@ impl Expr {
 
     /// `offset` plus [`Expr::dot`].
     pub fn offset_dot(offset: Expr, pairs: impl IntoIterator<Item = (Expr, Expr)>) -> Expr {
-        let mut constant = 0.0;
+        let mut constants = Constants::default();
         // Each list starts with a place for its offset, but only once it is needed.
         let (mut linear, mut products) = (Vec::new(), Vec::new());
         let pairs = pairs.into_iter();
@@ -45,13 +68,14 @@ impl Expr {
         };
         for (a, b) in [(Expr::ONE, offset)].into_iter().chain(pairs) {
             match (a.as_constant(), b.as_constant()) {
-                (Some(a), Some(b)) => constant += a * b,
+                (Some(a), Some(b)) => constants.add(a * b, linear.len() + products.len() > 0),
                 (Some(0.0), None) | (None, Some(0.0)) => {}
                 (Some(_), None) => append(&mut linear, a, b),
                 (None, Some(_)) => append(&mut linear, b, a),
                 (None, None) => append(&mut products, a, b),
             }
         }
+        let constant = constants.total;
         let offset = match linear[..] {
             [] => Expr::constant(constant),
             [_, factor, x] if constant == 0.0 => factor * x,
@@ -60,14 +84,14 @@ impl Expr {
                 Expr::intern(Op::Linear, &linear)
             }
         };
-        match products[..] {
+        constants.guarded(match products[..] {
             [] => offset,
             [_, a, b] if offset.is(0.0) => a * b,
             _ => {
                 products[0] = offset;
                 Expr::intern(Op::Dot, &products)
             }
-        }
+        })
     }
 
     /// The logarithm of the sum of the exponentials, without overflow.

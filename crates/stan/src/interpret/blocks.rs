@@ -55,7 +55,7 @@ impl<'a> Interpreter<'a> {
         self.count_work(room / ELEMENTS_IN_A_STEP, declaration.span)?;
         self.frame.held -= std::mem::take(&mut self.locals[place].room);
         self.hold(room, declaration.span)?;
-        self.locals[place] = Local { value: shape.undefined(), scope: self.context.running, room };
+        self.locals[place] = Local { room, ..Local::new(shape.undefined(), self.context.running) };
         Ok(())
     }
 

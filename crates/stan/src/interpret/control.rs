@@ -26,6 +26,8 @@ const MAX_TURNS_AFTER_BREAK: f64 = 50_000.0;
 
 /// Far below the limit on all steps, so that the usual endless loop is refused in seconds.
 const MAX_WHILE_TURNS: usize = 20_000_000;
+/// A turn that is recorded takes memory, and many times as long as one on plain numbers.
+const TURNS_BEFORE_REHEARSAL: usize = 100_000;
 
 /// The state of the function that is running.
 pub(super) struct Frame {
@@ -136,6 +138,8 @@ impl Interpreter<'_> {
             let message = format!("this loop has more turns than the limit of {MAX_WORK} steps");
             return Err(Halt::Limit(message).at(bounds[1].span));
         }
+        let is_slow_path = self.context.point.is_some() || self.context.indices_vary;
+        let is_fixed = is_slow_path && bounds.iter().all(|bound| self.is_fixed(bound));
         let mut pace = Pace::default();
         self.repeat(|this| {
             if next > last {
@@ -153,6 +157,7 @@ impl Interpreter<'_> {
             next += 1.0;
             this.count_work(1, bounds[1].span)?;
             this.set(slot, Value::Int(index));
+            this.locals[this.frame.base + slot].is_fixed = is_fixed;
             let within = if exact { Expr::ONE } else { lower.le(index).and(upper.ge(index)) };
             this.branch(within, body, &[]).map(|()| true)
         })
@@ -167,6 +172,9 @@ impl Interpreter<'_> {
                 let message = format!("this loop has not ended in {MAX_WHILE_TURNS} turns");
                 return Err(Halt::Limit(message).at(condition.span));
             }
+            if turns == TURNS_BEFORE_REHEARSAL {
+                this.rehearse(condition, body)?;
+            }
             let test = this.truth(condition)?;
             masked_iterations += usize::from(this.context.running != entered);
             if !test.is_constant() || masked_iterations > MAX_MASKED_ITERATIONS {
@@ -174,6 +182,21 @@ impl Interpreter<'_> {
             }
             if test.is(0.0) { Ok(false) } else { this.run(body).map(|()| true) }
         })
+    }
+
+    /// On the slow path, runs the rest of a loop on plain numbers, to see whether it passes a limit.
+    #[cold]
+    fn rehearse(&mut self, condition: &Expression, body: &[Statement]) -> Run<()> {
+        let Some(point) = &mut self.context.point else { return Ok(()) };
+        let mut number = |x: Expr| point.apply(&[x])[0];
+        let plain =
+            |local: &Local| Local::new(local.value.map_keeping_type(&mut number), Expr::ONE);
+        let mut run = Interpreter::new(self.program, &[]);
+        run.locals = self.locals[self.frame.base..].iter().map(plain).collect();
+        match run.while_loop(condition, body) {
+            Err(stop) if matches!(stop.halt, Halt::Limit(_)) => Err(stop),
+            _ => Ok(()),
+        }
     }
 
     /// Calls `iteration` until it returns false or no lane is left in the loop.

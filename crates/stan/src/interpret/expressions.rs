@@ -237,7 +237,8 @@ impl Interpreter<'_> {
         let part = indexing::read(&mut self.context, value, &self.selectors[start..]);
         let is_copy = !self.selectors[start..].iter().all(Selector::is_single);
         self.selectors.truncate(start);
-        let part = part.map_err(|halt| halt.at(span))?;
+        let path = std::slice::from_ref(access);
+        let part = part.map_err(|halt| self.judge_indices(halt, path).at(span))?;
         if is_copy {
             self.count_elements(&part, span)?;
         }

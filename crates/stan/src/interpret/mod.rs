@@ -6,6 +6,7 @@
 mod blocks;
 mod control;
 mod expressions;
+mod fixed;
 mod indexing;
 mod ode;
 mod pace;
@@ -63,11 +64,13 @@ struct Local {
     scope: Expr,
     /// What its declaration added to the frame's `held`.
     room: usize,
+    /// Whether it counts the turns of a loop whose bounds no parameter can change.
+    is_fixed: bool,
 }
 
 impl Local {
     fn new(value: Value, scope: Expr) -> Local {
-        Local { value, scope, room: 0 }
+        Local { value, scope, room: 0, is_fixed: false }
     }
 }
 

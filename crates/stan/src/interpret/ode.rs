@@ -18,7 +18,7 @@ impl Interpreter<'_> {
             let mut run = Interpreter::new(&program, &[]);
             std::mem::swap(&mut run.context, context);
             let rates = run.call(function, arguments, span);
-            run.context.conditions.extend(Some(run.fatal.is_zero()).filter(|x| !x.is(1.0)));
+            run.context.fatal = run.fatal;
             std::mem::swap(&mut run.context, context);
             rates?.ok_or_else(|| rejected(span))
         };
@@ -32,6 +32,8 @@ impl Interpreter<'_> {
             arguments: self.evaluate_all(&ode.arguments)?,
             span,
         };
-        ode::solve(&mut self.context, &call)
+        let states = ode::solve(&mut self.context, &call)?;
+        self.fatal = self.fatal.or(std::mem::take(&mut self.context.fatal));
+        Ok(states)
     }
 }

@@ -99,7 +99,7 @@ impl Interpreter<'_> {
         let selectors = &self.selectors[start..];
         let outcome = indexing::write(&mut self.context, &mut local.value, selectors, value, lanes);
         self.selectors.truncate(start);
-        outcome.map_err(|halt| halt.at(span))
+        outcome.map_err(|halt| self.judge_indices(halt, path).at(span))
     }
 
     fn increment(&mut self, value: &Expression, span: Span) -> Run<()> {

@@ -6,6 +6,7 @@
 mod compiled;
 mod dormand_prince;
 mod equations;
+mod inquest;
 mod lu;
 mod marks;
 mod paths;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use mcmc_graph::{Expr, Graph};
 
 use self::compiled::Compiled;
+use self::inquest::Inquest;
 use self::paths::Branching;
 use self::problem::{CompiledProblem, Controls, Problem};
 use crate::context::{Context, Halt, Outcome, check_size};
@@ -53,7 +55,10 @@ pub fn solve(context: &mut Context, call: &Call) -> Run {
     check_start(context, call).map_err(here)?;
 
     let (mut graph, mut parameters) = (Graph::new(), trace::parameters(call));
-    let traced = match graph.record(|| trace::trace(&mut Context::default(), call, &parameters)) {
+    let mut inner = Context::default();
+    let traced = match graph.record(|| trace::trace(&mut inner, call, &parameters)) {
+        // A message may show a parameter that the rates do not use.
+        Ok(traced) if !inner.fatal.is(0.0) => Some(traced),
         Ok(traced) => Some(graph.record(|| trace::without_unused(&traced, &mut parameters))),
         Err(stop) if stop.halt == Halt::NeedsValues => None,
         Err(stop) => return Err(stop),
@@ -81,7 +86,17 @@ pub fn solve(context: &mut Context, call: &Call) -> Run {
         })
     });
 
-    let outputs = Expr::call(Arc::new(routine), &inputs);
+    let compiled = Arc::new(routine);
+    let mut outputs = Expr::call(compiled.clone(), &inputs);
+    if traced.is_none() || !inner.fatal.is(0.0) {
+        let inquest = Inquest { compiled, call: call.clone(), parameters };
+        let fatal = fatal_lanes(context, inquest, inputs, outputs[0])?;
+        context.fatal = context.fatal.or(fatal);
+        // These lanes keep a density, as at any other mistake.
+        for (output, &start) in outputs.iter_mut().zip(initial_state.iter().cycle()) {
+            *output = fatal.select(start, *output);
+        }
+    }
     let failure = || {
         format!(
             "the ODE solver gave up: the system rejected or was not finite, the solution blew up, \
@@ -93,6 +108,27 @@ pub fn solve(context: &mut Context, call: &Call) -> Run {
     let mut outputs = outputs.into_iter();
     let state = |_| call.initial_state.map(&mut |_| outputs.next().unwrap_or(Expr::NAN));
     Ok(Value::array(call.times.iter().map(state)))
+}
+
+/// The lanes in which `solution` is NaN because of a mistake in the system. At a single point, the
+/// mistake itself.
+fn fatal_lanes(
+    context: &mut Context,
+    inquest: Inquest,
+    mut inputs: Vec<Expr>,
+    solution: Expr,
+) -> Run<Expr> {
+    inputs[Problem::WANTED] = context.running.and(solution.is_nan());
+    if let Some(point) = &mut context.point {
+        inputs = point.apply(&inputs);
+    }
+    if inputs[Problem::WANTED].is(0.0) {
+        return Ok(Expr::ZERO);
+    }
+    match inputs.iter().map(|x| x.as_constant()).collect::<Option<Vec<f64>>>() {
+        Some(values) => inquest.mistake(&values).map_or(Ok(Expr::ZERO), Err),
+        None => Ok(Expr::call(Arc::new(inquest), &inputs)[0]),
+    }
 }
 
 fn controls(context: &mut Context, call: &Call) -> Outcome<Controls> {

@@ -62,8 +62,8 @@ impl Problem {
 
 /// A problem with its equations, for the states alone and with sensitivities.
 pub struct CompiledProblem {
-    problem: Problem,
-    plain: Box<dyn Recipe>,
+    pub problem: Problem,
+    pub plain: Box<dyn Recipe>,
     sensitive: Box<dyn Recipe>,
 }
 

@@ -83,6 +83,13 @@ fn a_fatal_error_ends_the_run_and_removes_no_state() {
         let message = failure(&format!("parameters {{ int<lower=0, upper=3> k; }} {model}"));
         assert!(message.contains("a bug"), "{message}");
     }
+    let message = failure(
+        "functions { vector f(real t, vector y, int k) {
+            if (y[1] > 10) fatal_error(\"a bug\"); return k * y; } }
+        parameters { int<lower=0, upper=3> k; }
+        model { 1 ~ normal(ode_rk45(f, [1]', 0, {1.0}, k)[1, 1], 10); }",
+    );
+    assert!(message.contains("a bug"), "{message}");
 }
 
 #[test]

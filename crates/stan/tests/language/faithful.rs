@@ -126,6 +126,61 @@ fn an_index_that_parameters_put_out_of_range_rejects_on_either_path() {
     }
 }
 
+#[test]
+fn an_index_that_is_always_out_of_range_ends_the_run_on_the_slow_path() {
+    let start = "transformed data { int N = 4; } parameters { real x; }";
+    let steered = "vector[3] v = [0, 1, 2]'; int i = 1; while (i < x) i += 1;";
+    for mistake in ["if (x > 3) v[1] = v[4];", "for (n in 1:N) v[n] = 0;", "v = v[2:N];"] {
+        let model = compile(&format!("{start} model {{ {steered} {mistake} }}"));
+        assert!(density(&model, POINTS).unwrap_err().message.contains("index is 4"), "{mistake}");
+        let block = format!("generated quantities {{ real y = 0; {{ {steered} {mistake} }} }}");
+        let fault = outputs(&compile(&format!("{start} {block}"))).unwrap_err();
+        assert!(fault.message.contains("index is 4"), "{mistake}");
+    }
+    let text = format!("{start} model {{ {steered} for (n in 1:i) v[n] = 0; }}");
+    assert_density(&text, |x| (if x > 3.0 { f64::NEG_INFINITY } else { 0.0 }, 0.0));
+}
+
+#[test]
+fn a_fatal_error_in_an_ode_system_ends_the_run_and_a_rejection_does_not() {
+    // The solution is exp(x t), so only the last point passes 20.
+    let model = |statement: &str, before: &str, solver: &str| {
+        let system = format!("vector f(real t, vector y, real k) {{ {statement} return k * y; }}");
+        let body = format!("{before} target += {solver}(f, [1]', 0, {{1.0}}, x)[1, 1];");
+        compile(&model_of_x(&system, &body))
+    };
+    for test in ["if (k > 3)", "if (y[1] > 20)", "while (y[1] > 20)"] {
+        for before in ["", "int i = 0; while (i < x) i += 1;"] {
+            for solver in ["ode_rk45", "ode_bdf"] {
+                let fatal = model(&format!("{test} fatal_error(\"k is \", k);"), before, solver);
+                let fault = density(&fatal, POINTS).unwrap_err();
+                assert!(fault.lane == 7 && fault.message.ends_with("k is 3.5"), "{fault:?}");
+                let (values, slopes) = density(&fatal, [1.0; LANES]).unwrap();
+                let is_e = |x: f64| (x - std::f64::consts::E).abs() < 1e-4;
+                assert!(is_e(values[0]) && is_e(slopes[0]), "{test} {before} {solver}");
+
+                let both = format!("{test} reject(\"no\"); if (t > 2) fatal_error(\"late\");");
+                let values = density(&model(&both, before, solver), POINTS).unwrap().0;
+                assert_eq!(values.0.map(f64::is_finite), POINTS.map(|x| x < 3.0));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_guard_at_the_end_of_a_sum_or_a_product_of_vectors_is_kept() {
+    for sum in [
+        "sum([1, -p, 1e-20])",
+        "sum([1, -p / 2, -square(p) / 2, 1e-20])",
+        "dot_product([1, -1, 1], [1, p, 1e-20])",
+        "[1, -p, 1e-20] * [1, p, 1]'",
+    ] {
+        let body =
+            format!("for (n in 1:32) {{ real p = inv_logit(x + n); target += log({sum}); }}");
+        assert!(is_close(at(&body, 200.0).0, -640.0 * std::f64::consts::LN_10), "{sum}");
+    }
+}
+
 /// The log density and its slope at `x`, in a lane beside others that are at 1.
 fn at(body: &str, x: f64) -> (f64, f64) {
     let (model, mut points) = (compile(&model_of_x("", body)), [1.0; LANES]);

@@ -52,3 +52,13 @@ fn an_interrupt_abandons_an_evaluation() {
         assert_eq!(interrupt.guard(|| density(&model, POINTS)), Err(Interrupted));
     }
 }
+
+#[test]
+fn a_loop_that_a_parameter_makes_endless_is_an_error_and_a_long_one_is_not() {
+    let model = |body| compile(&format!("parameters {{ real x; }} model {{ real s = x; {body} }}"));
+    let fault = density(&model("while (s < 1) s *= 2;"), POINTS).unwrap_err();
+    assert!(fault.message.contains("has not ended"), "{fault:?}");
+    let long = model("while (s < 0) s += 0.5 ^ 16; target += s;");
+    let (values, slopes) = density(&long, POINTS).unwrap();
+    assert_eq!((values.0, slopes.0), (POINTS.map(|x| x.max(0.0)), [1.0; LANES]));
+}
