@@ -7,9 +7,10 @@ use super::home::Home;
 use super::pool::Pool;
 use super::report::Report;
 use super::scouts::{Budget, affordable_evaluations};
+use super::weighing::Finding;
 use crate::algorithm::Notice;
 use crate::kernel::linear::mean;
-use crate::kernel::warmup::{Mode, OtherModes, Parameters};
+use crate::kernel::warmup::{Mode, OtherModes, Parameters, Region};
 use crate::lanes::SimdLevel;
 
 /// The chains move to a mode whose log mass surely exceeds that of theirs by this much.
@@ -20,6 +21,8 @@ const MOST_MOVES: u32 = 3;
 /// That is several autocorrelation times, and only a real mode uses them up.
 const PATIENCE: u64 = 8;
 const WEIGHING: [u64; 2] = [300, 1500];
+/// A connected region with this share of the mass should be visited by a default run.
+const WORTH_A_VISIT: f64 = 0.003;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Exploration {
@@ -34,6 +37,8 @@ pub(super) struct Exploration {
     pub arrival: u64,
     pub notice: Option<Notice>,
     others: OtherModes,
+    /// The heaviest region that a scout was slow to come home from.
+    connected: Option<Region>,
     moves: u32,
     /// Each chain's leapfrog steps so far.
     steps: f64,
@@ -49,18 +54,27 @@ impl Exploration {
     ) -> Option<Vec<f64>> {
         self.is_searching = false;
         self.steps += mean(reports.iter().map(|report| report.totals.steps));
-        let finds = || reports.iter().flat_map(|report| &report.modes);
-        finds().for_each(|mode| self.others.add(mode.clone()));
-        let home = self.home.as_ref()?;
-        let heaviest =
-            finds().map(|mode| &mode.region).max_by(|a, b| a.least.total_cmp(&b.least))?;
+        let mut heaviest: Option<Region> = None;
+        for finding in reports.iter().flat_map(|report| &report.findings) {
+            let (record, region) = match finding {
+                Finding::Separate(mode) => {
+                    self.others.add(mode.clone());
+                    (&mut heaviest, &mode.region)
+                }
+                Finding::Connected(region) => (&mut self.connected, region),
+            };
+            if record.as_ref().is_none_or(|record| region.least > record.least) {
+                *record = Some(region.clone());
+            }
+        }
+        let (home, heaviest) = (self.home.as_ref()?, heaviest?);
         if !(may_move && self.moves < MOST_MOVES && heaviest.least > home.region.most + HEAVIER) {
             return None;
         }
         let Home { region, centre, .. } = self.home.take()?;
         self.others.add(Mode { region, centre, was_left: true });
         (self.moves, self.has_searched, self.arrival) = (self.moves + 1, false, elapsed);
-        Some(heaviest.state.clone())
+        Some(heaviest.state)
     }
 
     /// Readies scouts to revisit what restarted chains leave and, if asked, to `search`.
@@ -82,12 +96,17 @@ impl Exploration {
     }
 
     /// Ends warm-up with a notice of the modes that have no chain.
-    pub fn conclude(&mut self, settings: &Settings<'_>, simd: SimdLevel) {
-        let Some(home) = self.home.take() else { return };
+    ///
+    /// Returns a start for one chain, if there is a region that chains can reach but seldom do. A
+    /// short run may miss it unawares, whereas a chain that lingers there makes the run longer.
+    pub fn conclude(&mut self, settings: &Settings<'_>, simd: SimdLevel) -> Option<Vec<f64>> {
+        let home = self.home.take()?;
         let mut others = std::mem::take(&mut self.others);
         others.forget_reached(|mode| home.holds(&mode.centre, mode.region.log_density));
         let examples: Vec<&[f64]> = home.examples.rows().collect();
         let parameters = |points: &[&[f64]]| Parameters::of(settings.target, points, simd);
         self.notice = others.notice(&home.region, &examples, parameters);
+        let least = home.region.most + libm::log(WORTH_A_VISIT);
+        self.connected.take().filter(|region| region.least > least).map(|region| region.state)
     }
 }

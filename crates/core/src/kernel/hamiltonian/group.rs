@@ -237,9 +237,9 @@ impl Group for HamiltonianGroup<'_> {
         if let Some(home) = exploration.home.as_ref().filter(|_| searching || moved.any()) {
             let (target, pool) = (Remote::new(chains, position, active)?, &pools[0]);
             let mut scouts = Scouts { settings, simd, target, streams, home, pool, metric, budget };
-            state.notes.modes = scouts.revisit(&before, moved)?;
+            state.notes.findings = scouts.revisit(&before, moved)?;
             if searching {
-                state.notes.modes.extend(scouts.search(position, active)?);
+                state.notes.findings.extend(scouts.search(position, active)?);
             }
         }
         System { simd, evaluator: chains, metric }.evaluate(&mut state.point, active)

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::report::{Report, Totals};
+use super::weighing::Finding;
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, Transition};
-use crate::kernel::warmup::{History, Mode};
+use crate::kernel::warmup::History;
 use crate::lanes::{LANES, Lanes};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -16,7 +17,7 @@ pub(super) struct Notes {
     pub scales: Vec<Lanes>,
     pub paths: [Vec<f64>; LANES],
     /// What each lane's scouts found before the window.
-    pub modes: Vec<(usize, Mode)>,
+    pub findings: Vec<(usize, Finding)>,
 }
 
 impl Notes {
@@ -35,7 +36,7 @@ impl Notes {
     /// For a chain that is now at `point`.
     pub fn report(&self, lane: usize, point: &Point) -> Report {
         let dim = point.position().len();
-        let own = self.modes.iter().filter(|(finder, _)| *finder == lane);
+        let own = self.findings.iter().filter(|(finder, _)| *finder == lane);
         Report {
             draws: self.points.chain(lane, 0..dim),
             forces: self.points.chain(lane, dim..2 * dim),
@@ -44,7 +45,7 @@ impl Notes {
             height: point.log_density[lane],
             scales: lane_of(&self.scales, lane).collect(),
             paths: self.paths[lane].clone(),
-            modes: own.map(|(_, mode)| mode.clone()).collect(),
+            findings: own.map(|(_, finding)| finding.clone()).collect(),
         }
     }
 }

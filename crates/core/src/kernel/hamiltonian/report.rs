@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::weighing::Finding;
 use crate::kernel::dynamics::Transition;
 use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::{Mode, Region};
+use crate::kernel::warmup::Region;
 
 /// A trajectory with a point of less weight, which is an error in energy of about 6, has come near
 /// to diverging. Where divergences are too rare to show in warm-up, such misses still do.
@@ -52,7 +53,7 @@ pub struct Report {
     /// The notes of a survey.
     pub(super) paths: Vec<f64>,
     /// What its scouts found.
-    pub(super) modes: Vec<Mode>,
+    pub(super) findings: Vec<Finding>,
 }
 
 impl Report {

@@ -105,8 +105,12 @@ impl Warmup {
             }
             None => self.learn(settings, setup, reports),
         };
-        if next == Stage::Done {
-            self.exploration.conclude(settings, setup.simd);
+        if next == Stage::Done
+            && let Some(start) = self.exploration.conclude(settings, setup.simd)
+            && setup.superchains.is_none()
+            && reports.len() > 1
+        {
+            self.restarts.place(reports.len() - 1, start);
         }
         self.enter(next, settings, setup);
     }

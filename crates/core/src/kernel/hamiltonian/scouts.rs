@@ -9,14 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use super::home::Home;
 use super::pool::Pool;
-use super::weighing::weigh;
+use super::weighing::{Finding, weigh};
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, System};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::linear::add_scaled;
-use crate::kernel::warmup::{
-    Climber, Mode, Party, Waypoint, harmless_deficit, longest, window_error,
-};
+use crate::kernel::warmup::{Climber, Party, Waypoint, harmless_deficit, longest, window_error};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
@@ -147,12 +145,16 @@ impl Scouts<'_> {
         &mut self,
         position: &[Lanes],
         lanes: Mask,
-    ) -> Result<Vec<(usize, Mode)>, Fault> {
+    ) -> Result<Vec<(usize, Finding)>, Fault> {
         self.explore(position, lanes, true)
     }
 
-    /// At most one other mode for each of the chains that are at `position`.
-    pub fn search(&mut self, position: &[Lanes], lanes: Mask) -> Result<Vec<(usize, Mode)>, Fault> {
+    /// At most one finding for each of the chains that are at `position`.
+    pub fn search(
+        &mut self,
+        position: &[Lanes],
+        lanes: Mask,
+    ) -> Result<Vec<(usize, Finding)>, Fault> {
         self.explore(position, lanes, false)
     }
 
@@ -161,7 +163,7 @@ impl Scouts<'_> {
         position: &[Lanes],
         lanes: Mask,
         was_left: bool,
-    ) -> Result<Vec<(usize, Mode)>, Fault> {
+    ) -> Result<Vec<(usize, Finding)>, Fault> {
         let evaluations = if was_left { 0.0 } else { self.budget.evaluations };
         let mut party = Party::new(position.len());
         for lane in lanes.iter() {

@@ -3,6 +3,8 @@
 //! A climb cannot tell a mode from a ridge, a tail or a funnel's neck, but a chain can: from those
 //! it comes home.
 
+use serde::{Deserialize, Serialize};
+
 use super::notes::Notes;
 use super::pool::own_step;
 use super::schedule::kept_draws;
@@ -10,7 +12,7 @@ use super::scouts::Scouts;
 use crate::kernel::chains::{lane_of, set_lane};
 use crate::kernel::dynamics::{Point, System, Trees};
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::warmup::{Mode, harmless_deficit, window_error};
+use crate::kernel::warmup::{Mode, Region, harmless_deficit, window_error};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
 
@@ -22,17 +24,28 @@ const FIRST_DEPTH: u32 = 4;
 const TUNING: u64 = 60;
 /// A region whose log mass is known within this range has a normal shape, and so is a peak.
 const NORMAL_SHAPE: f64 = 0.2;
+/// A chain that stays away for so many iterations was held there.
+const LINGERING: u64 = 20;
 
-/// The mode around each lane's start, unless it is the chains' own.
+/// What a scout's chain has shown.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Finding {
+    /// It never came home.
+    Separate(Mode),
+    /// It came home, but only after lingering in this region.
+    Connected(Region),
+}
+
+/// What lies around each lane's start, unless that is the chains' own region or has no mass.
 pub(super) fn weigh(
     scouts: &mut Scouts<'_>,
     starts: &[Option<Vec<f64>>; LANES],
     was_left: bool,
-) -> Result<Vec<(usize, Mode)>, Fault> {
+) -> Result<Vec<(usize, Finding)>, Fault> {
     let Scouts { settings, simd, target, streams, home, pool, budget, .. } = scouts;
-    let (mut away, mut modes) = (Mask::from_fn(|lane| starts[lane].is_some()), Vec::new());
+    let mut away = Mask::from_fn(|lane| starts[lane].is_some());
     if away.is_empty() {
-        return Ok(modes);
+        return Ok(Vec::new());
     }
     let dim = home.centre.len();
     let (mut point, mut trees) = (Point::zeros(dim), Trees::new(dim));
@@ -42,6 +55,7 @@ pub(super) fn weigh(
     let mut pools = vec![(*pool).clone(); LANES];
     let mut step_size = Lanes::splat(pool.trees.step_size);
     let (mut window, mut depth, mut elapsed) = (FIRST_WINDOW, FIRST_DEPTH, 0);
+    let mut findings: [Option<Finding>; LANES] = Default::default();
     while away.any() {
         let metric = LaneMetric::new(&pools.iter().map(|pool| &pool.metric).collect::<Vec<_>>());
         let mut system = System { simd: *simd, evaluator: target, metric: &metric };
@@ -64,6 +78,7 @@ pub(super) fn weigh(
         for lane in away.iter() {
             let (report, pool) = (notes.report(lane, &point), &mut pools[lane]);
             let region = report.region(&pool.metric);
+            findings[lane] = (elapsed >= LINGERING).then(|| Finding::Connected(region.clone()));
             let is_tuned = elapsed >= TUNING;
             let deficit = home.region.least - region.most;
             let is_plain = region.most - region.least < NORMAL_SHAPE
@@ -72,7 +87,8 @@ pub(super) fn weigh(
                 away.set(lane, false);
             } else if elapsed >= budget.iterations || (is_tuned && is_plain) {
                 away.set(lane, false);
-                modes.push((lane, Mode { region, centre: report.draws.column_means(), was_left }));
+                let centre = report.draws.column_means();
+                findings[lane] = Some(Finding::Separate(Mode { region, centre, was_left }));
             } else if region.least.is_finite()
                 && (dim <= 2 * report.draws.height() || step_size[lane] < pool.step_size / 3.0)
             {
@@ -83,5 +99,5 @@ pub(super) fn weigh(
         }
         (window, depth) = (window + window / 2, depth + 1);
     }
-    Ok(modes)
+    Ok((0..).zip(findings).filter_map(|(lane, finding)| Some((lane, finding?))).collect())
 }

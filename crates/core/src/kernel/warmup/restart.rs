@@ -69,6 +69,11 @@ impl Restarts {
         self.moved.extend(0..chains);
     }
 
+    /// Moves one chain for another reason than being stuck.
+    pub(in crate::kernel) fn place(&mut self, chain: usize, state: Vec<f64>) {
+        self.moves.push((chain, Some(state)));
+    }
+
     /// The chains that the last meeting moved.
     pub fn leaving(&self) -> impl Iterator<Item = usize> {
         self.moves.iter().filter(|(_, start)| start.is_some()).map(|&(chain, _)| chain)
