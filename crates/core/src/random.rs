@@ -29,6 +29,8 @@ pub enum Purpose {
     Shared,
     /// Trials on a copy of a chain, which measure and never move it.
     Probe,
+    /// Extra chains that look for other modes.
+    Scout,
 }
 
 /// A xoshiro256++ generator (Blackman and Vigna 2021) that belongs to one chain.

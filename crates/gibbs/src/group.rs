@@ -1,18 +1,19 @@
 //! Eight chains that make each sweep together.
 
-use mcmc_core::algorithm::{AlgorithmError, Dwell, Evaluations, Group, Stretch, encode};
-use mcmc_core::internal::{Phase, Region};
-use mcmc_core::lanes::{LANES, Lanes, SimdLevel};
-use mcmc_core::random::Stream;
+use mcmc_core::algorithm::{AlgorithmError, Dwell, Evaluations, Group, Setup, Stretch, encode};
+use mcmc_core::internal::{Expedition, Find, Mission, Phase, Starts, Watched};
+use mcmc_core::lanes::{LANES, Lanes, Mask};
+use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Evaluator, Fault};
 use mcmc_graph::Machine;
 use serde::{Deserialize, Serialize};
 
 use crate::Sweep;
-use crate::spreads::{Spreads, Watched};
-use crate::steps::{Chains, Report, Runner};
+use crate::scouts::Sweeper;
+use crate::spreads::{Ranges, Spreads};
+use crate::steps::{Chains, Options, Report, Runner};
 use crate::sticky::{Bench, Probe};
-use crate::warmup::Warmup;
+use crate::warmup::{self, Warmup};
 
 /// All that a checkpoint holds, beside what each step has tuned.
 #[derive(Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct Position {
     pub iteration: u64,
     pub probe: Probe,
     pub spreads: Spreads,
+    pub ranges: Ranges,
+    pub finds: [Option<Find>; LANES],
 }
 
 /// The chains of a [`Gibbs`](crate::Gibbs) sampler that share a thread.
@@ -30,16 +33,19 @@ pub struct GibbsGroup<'a> {
     pub(crate) runners: Vec<Box<dyn Runner + 'a>>,
     pub(crate) chains: Chains<'a>,
     pub(crate) sweep: &'a Sweep,
-    pub(crate) simd: SimdLevel,
+    pub(crate) setup: Setup,
+    pub(crate) options: Options,
     pub(crate) probe: Probe,
     pub(crate) output_streams: [Stream; LANES],
     pub(crate) iteration: u64,
-    pub(crate) warmup: u64,
     /// The positions of the group's chains among those of the run.
     pub(crate) indices: std::ops::Range<usize>,
     pub(crate) measured: std::ops::Range<u64>,
     pub(crate) watched: &'a [Watched],
     pub(crate) spreads: Spreads,
+    pub(crate) charted: std::ops::Range<u64>,
+    pub(crate) ranges: Ranges,
+    pub(crate) finds: [Option<Find>; LANES],
     pub(crate) other_terms: Machine<'a>,
     pub(crate) checks_target: bool,
     pub(crate) evaluator: Option<Box<dyn Evaluator + 'a>>,
@@ -52,7 +58,8 @@ pub struct GibbsGroup<'a> {
 impl GibbsGroup<'_> {
     fn sweep(&mut self) -> Result<(), Fault> {
         let chains = &mut self.chains;
-        (chains.phase, chains.report) = (Phase::of(self.iteration, self.warmup), Report::default());
+        (chains.phase, chains.report) =
+            (Phase::of(self.iteration, self.options.warmup), Report::default());
         self.runners.iter_mut().try_for_each(|runner| runner.update(chains))?;
 
         if let Some(evaluator) = self.evaluator.as_mut().filter(|_| self.checks_target) {
@@ -64,6 +71,9 @@ impl GibbsGroup<'_> {
         if self.measured.contains(&self.iteration) {
             let marginal = Lanes::from_fn(|lane| other_terms[lane] + summed_terms[lane]);
             self.spreads.observe(marginal, &chains.state, self.watched);
+        }
+        if self.charted.contains(&self.iteration) {
+            self.ranges.observe(&chains.state);
         }
         self.iteration += 1;
         self.evaluations.log_density += chains.active.count() as u64;
@@ -83,16 +93,48 @@ impl GibbsGroup<'_> {
                 chains.active.iter().map(|lane| nuts.steps[lane] as u64 + 1).sum::<u64>();
         }
         if chains.phase == Phase::Sampling {
-            let (sweep, simd) = (self.sweep, self.simd);
+            let (sweep, simd) = (self.sweep, self.options.simd);
             self.probe.observe(&mut Bench { sweep, runners: &mut self.runners, chains, simd });
         }
         Ok(())
+    }
+
+    fn first_chain(&self) -> u64 {
+        self.setup.chains.start + self.indices.start as u64
+    }
+
+    /// Moves a chain to a random state, if one can be found.
+    fn start_afresh(&mut self, lane: usize) {
+        let numbers = self.first_chain()..self.first_chain() + self.indices.len() as u64;
+        let mut search =
+            Starts::default().search_states(self.sweep.dim, None, &self.setup, &numbers);
+        search.trial.streams = self.chains.streams.clone();
+        let mut judge = self.sweep.start.judge(self.options.simd, None);
+        if let Ok(state) = search.find_by(&mut judge, Mask::lane(lane)) {
+            self.chains.state.iter_mut().zip(state).for_each(|(x, new)| x[lane] = new[lane]);
+        }
+        self.chains.streams[lane] = search.trial.streams[lane].clone();
+    }
+
+    fn scout(&self, mission: &Mission) -> [Option<Find>; LANES] {
+        let Chains { state, active, target, .. } = &self.chains;
+        let check =
+            target.filter(|_| self.checks_target).map(|one| one.evaluator(self.options.simd));
+        let expedition = Expedition {
+            explorer: &mut Sweeper::new(self.sweep, self.options, check),
+            mission,
+            target: *target,
+            watched: self.watched,
+            movable: &self.sweep.start.reals,
+            streams: Stream::group(self.setup.seed, self.first_chain(), Purpose::Scout),
+        };
+        expedition.search(state, *active)
     }
 }
 
 impl Group for GibbsGroup<'_> {
     type Shared = Warmup;
-    type Report = Option<Region>;
+    type Report = warmup::Report;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
         std::mem::swap(&mut self.chains.rejections, &mut stretch.rejections);
@@ -111,14 +153,20 @@ impl Group for GibbsGroup<'_> {
         Ok(())
     }
 
-    fn reports(&self) -> Vec<Option<Region>> {
-        let region = |lane| self.spreads.region(lane, &self.chains.state, self.watched);
-        self.chains.active.iter().map(region).collect()
+    fn reports(&self) -> Vec<warmup::Report> {
+        let report = |lane: usize| warmup::Report {
+            region: self.spreads.region(lane, &self.chains.state, self.watched),
+            extent: self.ranges.extent(lane),
+            find: self.finds[lane].clone(),
+        };
+        self.chains.active.iter().map(report).collect()
     }
 
     fn apply(&mut self, warmup: &Warmup) -> Result<(), Fault> {
-        self.spreads = Spreads::default();
-        warmup.restarts.apply(&self.indices, &mut self.chains.state);
+        (self.spreads, self.ranges) = Default::default();
+        let (_, stranded) = warmup.restarts.apply(&self.indices, &mut self.chains.state);
+        stranded.iter().for_each(|lane| self.start_afresh(lane));
+        self.finds = warmup.mission.as_ref().map(|one| self.scout(one)).unwrap_or_default();
         Ok(())
     }
 
@@ -130,6 +178,8 @@ impl Group for GibbsGroup<'_> {
             iteration: self.iteration,
             probe: self.probe.clone(),
             spreads: self.spreads.clone(),
+            ranges: self.ranges.clone(),
+            finds: self.finds.clone(),
         };
         let tunings: Result<Vec<_>, _> = self.runners.iter().map(|runner| runner.save()).collect();
         encode(&(position, tunings?))

@@ -28,6 +28,7 @@ mod group;
 mod joint;
 mod plan;
 mod sampler;
+mod scouts;
 mod spreads;
 mod start;
 mod steps;

@@ -6,20 +6,20 @@ use mcmc_core::algorithm::{
     Algorithm, AlgorithmError, Choice, Evaluations, Layout, Rejections, Setup, Statistic, Tuning,
     decode,
 };
-use mcmc_core::internal::{Limits, Phase, Region, Starts, Trial};
+use mcmc_core::internal::{Limits, Phase, Starts, Trial};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Evaluator, LaneTarget, Variable};
 
 use crate::group::{GibbsGroup, Position};
-use crate::spreads::Spreads;
+use crate::spreads::{Ranges, Spreads};
 use crate::steps::{Chains, Options, Report};
 use crate::sticky::Probe;
-use crate::warmup::Warmup;
+use crate::warmup::{self, Warmup};
 use crate::{Method, Sweep, Update};
 
 /// Runs a [`Sweep`] on eight chains at a time. Each chain tunes its own steps, and pooled
-/// warm-up restarts those that are stuck in a region of negligible mass.
+/// warm-up restarts those that are stuck in a region of negligible mass and looks for other modes.
 ///
 /// The statistic `lp__` is the log density of the state itself, with no Jacobian.
 pub struct Gibbs<'t> {
@@ -114,7 +114,8 @@ impl<'t> Gibbs<'t> {
         chains: &Range<u64>,
         saved: Position,
     ) -> GibbsGroup<'_> {
-        let Position { state, streams, output_streams, iteration, probe, spreads } = saved;
+        let Position { state, streams, output_streams, iteration, probe, spreads, ranges, finds } =
+            saved;
         let active = Mask::first((chains.end - chains.start) as usize);
         let options = Options { simd: setup.simd, warmup: warmup.length, limits: self.limits };
         GibbsGroup {
@@ -129,15 +130,18 @@ impl<'t> Gibbs<'t> {
                 rejections: Rejections::default(),
             },
             sweep: self.sweep,
-            simd: setup.simd,
+            setup: setup.clone(),
+            options,
             probe,
             output_streams,
             iteration,
-            warmup: warmup.length,
             indices: setup.indices(chains),
             measured: warmup.measured(),
             watched: &self.sweep.watched,
             spreads,
+            charted: warmup.charted(),
+            ranges,
+            finds,
             other_terms: self.sweep.other_terms.machine(setup.simd),
             checks_target: self.checks_target,
             evaluator: self.target.map(|target| target.evaluator(setup.simd)),
@@ -151,7 +155,7 @@ impl<'t> Gibbs<'t> {
 
 impl Algorithm for Gibbs<'_> {
     type Shared = Warmup;
-    type Report = Option<Region>;
+    type Report = warmup::Report;
     type Group<'a>
         = GibbsGroup<'a>
     where
@@ -199,6 +203,8 @@ impl Algorithm for Gibbs<'_> {
                 iteration: 0,
                 probe: Probe::new(setup.seed, chains.start),
                 spreads: Spreads::default(),
+                ranges: Ranges::default(),
+                finds: Default::default(),
             },
         );
 
@@ -239,9 +245,9 @@ impl Algorithm for Gibbs<'_> {
         warmup.next_window()
     }
 
-    fn meet(&self, setup: &Setup, warmup: &mut Warmup, regions: Vec<Option<Region>>) {
-        let regions: Vec<Region> = regions.into_iter().flatten().collect();
-        warmup.meet(setup, &regions, self.sweep.variables());
+    fn meet(&self, setup: &Setup, warmup: &mut Warmup, reports: Vec<warmup::Report>) {
+        let knows_cost = self.target.is_none_or(|target| target.gradient_cost().is_some());
+        warmup.meet(setup, &reports, self.sweep, knows_cost);
     }
 
     fn tuning(&self, warmup: &Warmup) -> Tuning {

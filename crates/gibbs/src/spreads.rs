@@ -3,7 +3,7 @@
 //! A region's log mass is its mean log density plus its entropy. Enumerated integers are summed
 //! out of the density; the entropy of the rest is estimated from each number's spread.
 
-use mcmc_core::internal::Region;
+use mcmc_core::internal::{Extent, Region, Watched};
 use mcmc_core::lanes::Lanes;
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +19,23 @@ pub struct Spreads {
     moments: Vec<[Lanes; 2]>,
 }
 
-/// A place in the state that is not summed out, and whether it holds an integer.
-pub type Watched = (usize, bool);
+/// The lowest and the highest value at each place in the state.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Ranges(Vec<[Lanes; 2]>);
+
+impl Ranges {
+    pub fn observe(&mut self, state: &[Lanes]) {
+        self.0.resize(state.len(), [f64::INFINITY, f64::NEG_INFINITY].map(Lanes::splat));
+        for ([low, high], value) in self.0.iter_mut().zip(state) {
+            *low = Lanes::from_fn(|lane| low[lane].min(value[lane]));
+            *high = Lanes::from_fn(|lane| high[lane].max(value[lane]));
+        }
+    }
+
+    pub fn extent(&self, lane: usize) -> Extent {
+        Extent(self.0.iter().map(|ends| ends.map(|end| end[lane])).collect())
+    }
+}
 
 impl Spreads {
     pub fn observe(&mut self, log_density: Lanes, state: &[Lanes], watched: &[Watched]) {

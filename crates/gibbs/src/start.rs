@@ -24,6 +24,8 @@ pub struct Start {
     /// The log density, then the sum of each integer's own terms.
     terms: Tape,
     integers: Vec<Integer>,
+    /// The places of the real numbers that are in no simplex.
+    pub reals: Vec<usize>,
 }
 
 pub struct Integer {
@@ -91,6 +93,10 @@ impl Start {
             fill: Tape::compile(&state),
             terms: Tape::compile(&[vec![Expr::sum(barriers)], own_terms].concat()),
             integers,
+            reals: (joint.unknowns.iter())
+                .filter(|one| matches!(one.domain, Domain::Real(..)))
+                .map(|one| one.places.start)
+                .collect(),
         }
     }
 
@@ -101,6 +107,15 @@ impl Start {
     /// The log density of a state, then the sum of each integer's own terms.
     pub fn densities(&self) -> &Tape {
         &self.terms
+    }
+
+    /// Replaces the NaNs among a state's real numbers by the values at random coordinates.
+    pub fn fill(&self, simd: SimdLevel, state: &mut [f64], coordinate: impl FnMut() -> f64) {
+        let coordinates = std::iter::repeat_with(coordinate).take(self.coordinates);
+        let inputs: Vec<_> = state.iter().copied().chain(coordinates).map(Lanes::splat).collect();
+        let mut filled = vec![Lanes::ZERO; state.len()];
+        self.fill.machine(simd).run(&inputs, &mut filled, Mask::lane(0));
+        state.iter_mut().zip(filled).for_each(|(x, value)| *x = value[0]);
     }
 
     /// Whether real numbers are given, but no integers to go with them.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use mcmc_core::internal::Watched;
 use mcmc_core::target::Variable;
 use mcmc_graph::Tape;
 
-use crate::spreads::Watched;
 use crate::start::Start;
 use crate::steps::Step;
 

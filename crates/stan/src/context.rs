@@ -8,6 +8,7 @@ use mcmc_graph::{Expr, Sampler, Substitution, spoilers};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::formulas::Formulas;
+use crate::priors::Recorder;
 use crate::ranges::Interval;
 use crate::types::Type;
 use crate::value::Value;
@@ -71,6 +72,7 @@ pub struct Context {
     pub(crate) decisions: Vec<(Expr, f64)>,
     /// What is known of the integers that depend on parameters.
     pub(crate) intervals: FxHashMap<Expr, Interval>,
+    pub(crate) priors: Recorder,
 }
 
 impl Default for Context {
@@ -92,6 +94,7 @@ impl Default for Context {
             point: None,
             decisions: Vec::new(),
             intervals: FxHashMap::default(),
+            priors: Recorder::default(),
         }
     }
 }

@@ -14,6 +14,7 @@ mod library;
 mod linear;
 mod model;
 mod ode;
+mod priors;
 mod program;
 mod ranges;
 mod signature;

@@ -16,7 +16,7 @@ mod reference;
 mod scalar;
 mod sizes;
 mod transforms;
-mod univariate;
+pub mod univariate;
 
 pub use scalar::formulas::branch;
 pub use scalar::special::{cos, fmod, round, sin};

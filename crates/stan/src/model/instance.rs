@@ -12,6 +12,7 @@ use super::{ModelError, variables};
 use crate::context::Halt;
 use crate::formulas::Formulas;
 use crate::interpret::{Binder, Interpreter, Parameter, Run, Stop};
+use crate::priors::{Priors, Unbinder};
 use crate::source::Span;
 use crate::stack::on_large_stack;
 use crate::value::Value;
@@ -41,6 +42,13 @@ pub struct Trace<'a> {
     pub density_needs_values: Option<Span>,
     /// Whether a transformed parameter has a quick formula, and so is not fit to be stored.
     pub transformed_has_limits: bool,
+}
+
+impl Trace<'_> {
+    /// Hands over the priors, as draws of the coordinates that `unbind` gives.
+    pub fn take_priors(&mut self, unbind: Unbinder) -> Priors {
+        std::mem::take(&mut self.interpreter.context.priors).finish(unbind)
+    }
 }
 
 impl Instance {
@@ -96,6 +104,12 @@ impl Instance {
         (interpreter.drops_constants, interpreter.context.formulas) = (true, formulas);
         let parameters = interpreter.bind_parameters(self.binder, Expr::input);
         let parameters = parameters.map_err(|stop| self.error(&stop))?;
+        for Parameter { declaration, transform, coordinates, .. } in &parameters {
+            if !declaration.sized.unsized_type().is_integral() {
+                let value = interpreter.get(declaration.slot).clone();
+                interpreter.context.priors.watch(&value, transform, coordinates.clone());
+            }
+        }
         let needs_values = |run: Run<()>| match run {
             Ok(()) => Ok(None),
             Err(stop) if stop.halt == Halt::NeedsValues => Ok(Some(stop.span)),
@@ -181,7 +195,7 @@ impl Instance {
     pub fn coordinates(
         &self,
         values: &Data,
-        unbind: fn(&crate::constraint::Transform, &Value) -> Result<Vec<f64>, Halt>,
+        unbind: Unbinder,
     ) -> Result<Vec<Option<f64>>, ModelError> {
         let located = |stop: Box<Stop>| self.error(&stop);
         let names: Vec<&str> = self.program.parameters.iter().map(|one| &*one.name).collect();

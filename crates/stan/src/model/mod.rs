@@ -19,8 +19,10 @@ use mcmc_graph::{Graph, Tape};
 use self::density::{Density, DensityEvaluator};
 use self::instance::Instance;
 use self::outputs::{Outputs, OutputsEvaluator};
+use crate::constraint::Transform;
 use crate::formulas::Formulas;
 use crate::interpret::unconstrained;
+use crate::priors::Priors;
 use crate::stack::on_large_stack;
 use crate::{Data, Program};
 
@@ -41,6 +43,7 @@ pub struct Model {
     dim: usize,
     density: Density,
     outputs: Outputs,
+    priors: Priors,
 }
 
 impl Model {
@@ -53,24 +56,28 @@ impl Model {
         }
         on_large_stack(|| {
             let instance = Instance::new(program, data, seed, unconstrained)?;
-            let (dim, density, outputs) = Graph::new().record(|| {
+            let (dim, density, outputs, priors) = Graph::new().record(|| {
                 let mut trace = instance.trace(Formulas::Quick)?;
+                let priors = trace.take_priors(Transform::unconstrain);
                 let density = Density::compile(&trace);
                 if trace.transformed_has_limits {
                     trace = instance.trace(Formulas::Careful)?;
                 }
-                Ok::<_, ModelError>((trace.dim, density, Outputs::compile(&instance, &mut trace)?))
+                Ok::<_, ModelError>((
+                    trace.dim,
+                    density,
+                    Outputs::compile(&instance, &mut trace)?,
+                    priors,
+                ))
             })?;
-            Ok(Model { instance, dim, density, outputs })
+            Ok(Model { instance, dim, density, outputs, priors })
         })
     }
 
     /// The unconstrained coordinates of the parameters that `values` has, and `None` for the rest.
     /// Elements may be named one by one, as `b[1]`. Any other name brings a `tracing` warning.
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
-        on_large_stack(|| {
-            self.instance.coordinates(values, crate::constraint::Transform::unconstrain)
-        })
+        on_large_stack(|| self.instance.coordinates(values, Transform::unconstrain))
     }
 
     /// The point that gave a draw, if the draw's parameters determine it to many digits.
@@ -124,6 +131,10 @@ impl LaneTarget for Model {
 
     fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {
         self.instance.explain_gradient(point, coordinate)
+    }
+
+    fn draw_from_prior(&self, stream: &mut Stream, point: &mut [f64]) -> bool {
+        self.priors.draw(stream, point)
     }
 
     fn lanes_per_group(&self) -> usize {

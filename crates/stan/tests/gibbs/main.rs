@@ -3,6 +3,7 @@
 mod conjugate;
 mod fallbacks;
 mod integers;
+mod modes;
 mod running;
 
 use mcmc_core::algorithm::{SerialRun, Setup, sample_serially};

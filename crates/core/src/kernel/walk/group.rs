@@ -5,17 +5,19 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::{Orders, Warmup, best_acceptance};
-use super::{Settings, metropolis, slice};
+use super::scouts::SliceExplorer;
+use super::slice::{self, Slicer};
+use super::{Settings, metropolis};
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::linear::Matrix;
 use crate::kernel::warmup::History;
-use crate::lanes::{LANES, Lanes};
-use crate::target::{Evaluator, Fault};
-
-/// A slice's first interval, in standard deviations.
-const SLICE_WIDTH: f64 = 3.0;
+use crate::kernel::warmup::modes::Find;
+use crate::kernel::warmup::scouting::{Expedition, Mission};
+use crate::lanes::{LANES, Lanes, Mask};
+use crate::random::{Purpose, Stream};
+use crate::target::{Evaluator, Fault, LaneTarget};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Walker {
@@ -31,6 +33,7 @@ struct State {
     step_size: Lanes,
     history: History,
     totals: [Totals; LANES],
+    finds: [Option<Find>; LANES],
 }
 
 /// Sums over one chain's transitions in a window.
@@ -45,6 +48,7 @@ pub(super) struct Totals {
 pub struct Report {
     pub(super) draws: Matrix,
     pub(super) totals: Totals,
+    pub(super) find: Option<Find>,
 }
 
 /// Up to eight chains of a gradient-free sampler.
@@ -54,6 +58,8 @@ pub struct WalkGroup<'a> {
     orders: Orders,
     metric: LaneMetric,
     proposal: Vec<Lanes>,
+    target: &'a dyn LaneTarget,
+    scout_streams: [Stream; LANES],
 }
 
 impl<'a> WalkGroup<'a> {
@@ -75,8 +81,9 @@ impl<'a> WalkGroup<'a> {
             step_size: Lanes::ZERO,
             history: History::default(),
             totals: Default::default(),
+            finds: Default::default(),
         };
-        let mut group = Self::assemble(chains, state, shared);
+        let mut group = Self::assemble(settings, setup, chains, state, shared);
         group.apply(shared).map_err(|fault| AlgorithmError::from_fault(first, fault))?;
         Ok(group)
     }
@@ -90,12 +97,35 @@ impl<'a> WalkGroup<'a> {
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
         let chains = Chains::restored(settings.target, setup, numbers, &state.walker.position)?;
-        Ok(Self::assemble(chains, state, shared))
+        Ok(Self::assemble(settings, setup, chains, state, shared))
     }
 
-    fn assemble(chains: Chains<'a>, state: State, shared: &Warmup) -> Self {
+    fn assemble(
+        settings: &Settings<'a>,
+        setup: &Setup,
+        chains: Chains<'a>,
+        state: State,
+        shared: &Warmup,
+    ) -> Self {
         let (metric, proposal) = (metric_of(&chains, shared), state.walker.position.clone());
-        Self { chains, state, orders: shared.orders, metric, proposal }
+        let first = setup.chains.start + chains.indices.start as u64;
+        let (target, scout_streams) =
+            (settings.target, Stream::group(setup.seed, first, Purpose::Scout));
+        Self { chains, state, orders: shared.orders, metric, proposal, target, scout_streams }
+    }
+
+    fn scout(&mut self, mission: &Mission) -> [Option<Find>; LANES] {
+        let Self { chains, metric, state, .. } = self;
+        let (active, movable) = (chains.active, Vec::from_iter(0..self.proposal.len()));
+        let expedition = Expedition {
+            explorer: &mut SliceExplorer { chains, metric, widths: Vec::new() },
+            mission,
+            target: Some(self.target),
+            watched: &Vec::from_iter(movable.iter().map(|&place| (place, false))),
+            movable: &movable,
+            streams: self.scout_streams.clone(),
+        };
+        expedition.search(&state.walker.position, active)
     }
 }
 
@@ -108,20 +138,23 @@ impl Group for WalkGroup<'_> {
     type Report = Report;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        let Self { chains, state, orders, metric, proposal } = self;
-        let State { walker, step_size, history, totals } = state;
+        let Self { chains, state, orders, metric, proposal, .. } = self;
+        let State { walker, step_size, history, totals, .. } = state;
         let target_accept = best_acceptance(proposal.len());
         while stretch.begin_all() {
             let mut accept = Lanes::splat(1.0);
             if orders.slice {
+                let (Walker { position, log_density, streams }, active) =
+                    (&mut *walker, chains.active);
+                let evaluate = |position: &[Lanes], lanes: Mask| {
+                    let density = chains.log_density(position, lanes)?;
+                    chains.count_rejections(stretch, position, lanes, &density);
+                    Ok(density)
+                };
+                let mut slicer = Slicer { evaluate, active, streams: &mut streams.kernel };
                 for (coordinate, scale) in metric.scales.iter().enumerate() {
-                    slice::update(
-                        chains,
-                        stretch,
-                        walker,
-                        coordinate,
-                        scale.map(|scale| SLICE_WIDTH * scale),
-                    )?;
+                    let width = scale.map(|scale| slice::WIDTH * scale);
+                    slicer.update(position, log_density, coordinate, width)?;
                 }
             } else {
                 accept = metropolis::step(chains, stretch, walker, metric, step_size, proposal)?;
@@ -144,10 +177,11 @@ impl Group for WalkGroup<'_> {
     }
 
     fn reports(&self) -> Vec<Report> {
-        let State { history, totals, .. } = &self.state;
-        let report = |lane| Report {
+        let State { history, totals, finds, .. } = &self.state;
+        let report = |lane: usize| Report {
             draws: history.chain(lane, 0..self.proposal.len()),
             totals: totals[lane],
+            find: finds[lane].clone(),
         };
         self.chains.active.iter().map(report).collect()
     }
@@ -162,6 +196,7 @@ impl Group for WalkGroup<'_> {
         state.totals = Default::default();
         shared.restarts.apply(&chains.indices, &mut state.walker.position);
         state.walker.log_density = chains.log_density(&state.walker.position, chains.active)?;
+        self.state.finds = shared.mission.as_ref().map(|one| self.scout(one)).unwrap_or_default();
         Ok(())
     }
 

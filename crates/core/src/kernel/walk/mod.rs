@@ -3,6 +3,7 @@
 mod group;
 mod metropolis;
 mod schedule;
+mod scouts;
 mod slice;
 
 use std::ops::Range;

@@ -9,6 +9,7 @@ use super::group::Report;
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
 use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
+use crate::kernel::warmup::scouting::{Extent, Mission};
 use crate::kernel::warmup::{
     LeftModes, Parameters, Progress, Region, Restarts, covariance_metric, pool_count, pool_size,
     window_error,
@@ -19,6 +20,11 @@ const LARGEST_DENSE: usize = 200;
 /// How many windows may be left at a restart. Earlier, a chain that lags is probably still on its
 /// way; later, it would have no time to part from its donor.
 const RESTART_WINDOWS: RangeInclusive<usize> = 2..=8;
+/// The most slice sweeps with which Metropolis finds the scales.
+const SCALE_SWEEPS: u64 = 60;
+/// About what a slice step takes, and the vector operations around each.
+const SLICE_EVALUATIONS: f64 = 6.0;
+const OVERHEAD: f64 = 200.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
@@ -58,6 +64,8 @@ pub struct Warmup {
     pub(super) orders: Orders,
     pub(super) pools: Vec<Pool>,
     pub(super) restarts: Restarts,
+    /// What scouts do before the last window.
+    pub(super) mission: Option<Mission>,
     /// The current window and those to come, last first.
     windows: Vec<(Stage, u64)>,
     left: LeftModes,
@@ -78,6 +86,10 @@ fn usual_length(settings: &Settings<'_>) -> u64 {
     if settings.slice { 300 } else { 1000 + 200 * settings.target.dim().min(100) as u64 }
 }
 
+fn needed_length(settings: &Settings<'_>) -> u64 {
+    usual_length(settings) / 6
+}
+
 /// Splits `total` iterations into windows in the given proportions.
 fn split(stage: Stage, total: u64, shares: &[u64]) -> impl Iterator<Item = (Stage, u64)> {
     let whole: u64 = shares.iter().sum();
@@ -93,7 +105,7 @@ fn split(stage: Stage, total: u64, shares: &[u64]) -> impl Iterator<Item = (Stag
 impl Warmup {
     pub(super) fn new(settings: &Settings<'_>, setup: &Setup) -> Self {
         let (dim, total) = (settings.target.dim(), setup.warmup.unwrap_or(usual_length(settings)));
-        let sweeps = if settings.slice { total } else { (total / 10).min(60) };
+        let sweeps = if settings.slice { total } else { (total / 10).min(SCALE_SWEEPS) };
         let closing = (total - sweeps) / 8;
         let mut windows: Vec<_> = split(Stage::Scales, sweeps, &[1, 1, 1, 2, 2, 3])
             .chain(split(
@@ -112,6 +124,7 @@ impl Warmup {
                 pool_count(setup)
             ],
             restarts: Restarts::default(),
+            mission: None,
             windows,
             left: LeftModes::default(),
             first_chain: setup.chains.start,
@@ -141,6 +154,9 @@ impl Warmup {
         let Some((stage, window)) = self.windows.pop() else { return };
         self.progress.elapsed += window;
         let dim = settings.target.dim();
+        let parameters = |points: &[&[f64]]| Parameters::of(settings.target, points, setup.simd);
+        self.left.receive(reports.iter().filter_map(|report| report.find.as_ref()), parameters);
+        self.mission = self.mission(settings, setup, reports);
         let mut negligible = vec![false; reports.len()];
         if !RESTART_WINDOWS.contains(&self.windows.len()) {
             self.restarts.forget();
@@ -152,8 +168,6 @@ impl Warmup {
                 .map(|report| region(report, window, &self.pools[0].metric))
                 .collect();
             negligible = self.restarts.judge(setup, &regions);
-            let parameters =
-                |points: &[&[f64]]| Parameters::of(settings.target, points, setup.simd);
             self.left.record(&self.restarts, &regions, &negligible, parameters);
         }
         let members = reports.chunks(pool_size(setup)).zip(negligible.chunks(pool_size(setup)));
@@ -181,6 +195,26 @@ impl Warmup {
         self.give_orders(settings, setup);
     }
 
+    /// Scouts go out late, when the chains have been wherever they are going to be.
+    fn mission(
+        &self,
+        settings: &Settings<'_>,
+        setup: &Setup,
+        reports: &[Report],
+    ) -> Option<Mission> {
+        let elapsed = self.progress.elapsed;
+        let is_due = self.windows.len() == 1 && elapsed >= needed_length(settings);
+        (is_due && setup.adapt == Adapt::Pooled && settings.target.dim() > 0).then(|| {
+            let extents: Vec<_> = reports.iter().map(|report| Extent::of(&report.draws)).collect();
+            let evaluations = SLICE_EVALUATIONS * settings.target.dim() as f64;
+            let as_walk = SCALE_SWEEPS as f64 + elapsed as f64 / evaluations;
+            let sweeps = if settings.slice { elapsed as f64 } else { as_walk };
+            // A density takes about half the work of its gradient.
+            let cost = |gradient: usize| evaluations * (gradient as f64 / 2.0 + OVERHEAD);
+            Mission::new(Extent::union(&extents), sweeps, settings.target.gradient_cost().map(cost))
+        })
+    }
+
     pub(super) fn tuning(&self, settings: &Settings<'_>) -> Tuning {
         let mut tuning = Tuning::new(if settings.slice { "gibbs" } else { "mh" });
         if let [pool] = &self.pools[..] {
@@ -197,7 +231,7 @@ impl Warmup {
         tuning.notices.extend(self.restarts.notice(self.first_chain));
         tuning.notices.extend(self.left.notice());
         if settings.target.dim() > 0 {
-            tuning.notices.extend(self.progress.shortfall(usual_length(settings) / 6));
+            tuning.notices.extend(self.progress.shortfall(needed_length(settings)));
         }
         tuning
     }

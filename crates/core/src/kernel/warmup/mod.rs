@@ -8,6 +8,7 @@ pub(crate) mod modes;
 pub mod notices;
 pub(crate) mod region;
 pub(crate) mod restart;
+pub(crate) mod scouting;
 
 use serde::{Deserialize, Serialize};
 

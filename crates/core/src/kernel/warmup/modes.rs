@@ -124,7 +124,17 @@ impl OtherModes {
     }
 }
 
-/// What restarts leave behind, for a kernel that has no scouts to go back and weigh it.
+/// A mode that a chain's [scout](super::scouting) has found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Find {
+    pub(super) mode: Mode,
+    /// The chain's own region, weighed in the same way, and some of its states.
+    pub(super) home: Region,
+    pub(super) examples: Vec<Vec<f64>>,
+}
+
+/// The modes that a kernel which cannot climb leaves out: those that restarts leave behind, and
+/// those that its scouts find.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LeftModes(Option<Notice>);
 
@@ -149,6 +159,21 @@ impl LeftModes {
         {
             self.0 = left.notice(best, &states, parameters);
         }
+    }
+
+    /// Takes in what scouts have found.
+    pub fn receive<'a>(
+        &mut self,
+        finds: impl Iterator<Item = &'a Find> + Clone,
+        parameters: impl FnOnce(&[&[f64]]) -> Parameters,
+    ) {
+        let mut found = OtherModes::default();
+        finds.clone().for_each(|find| found.add(find.mode.clone()));
+        let Some(best) = finds.max_by(|a, b| a.home.least.total_cmp(&b.home.least)) else { return };
+        let states: Vec<&[f64]> = best.examples.iter().map(Vec::as_slice).collect();
+        let notices =
+            self.0.take().into_iter().chain(found.notice(&best.home, &states, parameters));
+        self.0 = notices.min_by_key(|notice| notice.is_note);
     }
 
     /// The warning, if one of them may matter.

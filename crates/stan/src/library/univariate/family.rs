@@ -163,11 +163,7 @@ macro_rules! families {
         $crate::library::builtin(
             concat!(stringify!($name), "_rng"),
             concat!("(", $(stringify!($($types)*),)? ") -> draws ", families!(@scalar $variate)),
-            |context, parameters| {
-                $family.random(context, parameters, |stream, parameters| {
-                    ($family.draw)(stream, std::array::from_fn(|place| parameters[place]))
-                })
-            },
+            |context, parameters| $family.random(context, parameters, families!(@sampler $family)),
         )
     };
     (@entry $name:ident ($variate:ident $(| $($types:tt)*)?) $family:ident $form:ident) => {
@@ -177,7 +173,16 @@ macro_rules! families {
             families!(@body $family $form),
         )
     };
-    (@body $family:ident lpdf) => { |context, x| $family.log_density(context, x) };
+    (@sampler $family:ident) => {
+        |stream, parameters| ($family.draw)(stream, std::array::from_fn(|place| parameters[place]))
+    };
+    (@body $family:ident lpdf) => {
+        |context, x| {
+            let log_density = $family.log_density(context, x)?;
+            context.priors.note(families!(@sampler $family), x);
+            Ok(log_density)
+        }
+    };
     (@body $family:ident lpmf) => { |context, x| $family.log_density(context, x) };
     (@body $family:ident lcdf) => { |context, x| $family.log_tail(context, x, Side::Lower) };
     (@body $family:ident lccdf) => { |context, x| $family.log_tail(context, x, Side::Upper) };

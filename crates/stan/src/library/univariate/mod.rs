@@ -7,7 +7,7 @@ pub mod domain;
 mod family;
 pub mod glm;
 pub mod positive;
-mod rows;
+pub mod rows;
 pub mod sampling;
 mod side;
 mod terms;

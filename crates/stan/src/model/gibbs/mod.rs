@@ -57,6 +57,7 @@ impl GibbsModel {
                     let name = &parameter.declaration.name;
                     state::declare(&mut joint, name, &parameter.shape, &parameter.transform);
                 }
+                let priors = trace.take_priors(state::numbers);
                 let context = &trace.interpreter.context;
                 let required =
                     context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
@@ -65,7 +66,7 @@ impl GibbsModel {
                 let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
                 let (dim, density) = (trace.dim, Density::compile(&trace));
                 let outputs = Outputs::compile(&instance, &mut trace)?;
-                let model = Arc::new(Model { instance, dim, density, outputs });
+                let model = Arc::new(Model { instance, dim, density, outputs, priors });
 
                 let log_density = if model.density.interpreted_because().is_some() {
                     let state: Vec<Expr> = (0..dim).map(Expr::input).collect();
