@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
-use mcmc_engine::{Adapt, Sampler, Settings};
+use mcmc_engine::{Adapt, Sampler, SamplerSettings};
 
 use crate::Handle;
 use crate::boundary::{Refusal, Versioned, bad_input, enter, text, write_struct};
@@ -87,7 +87,7 @@ impl Versioned for Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let defaults = Settings::new(0);
+        let defaults = SamplerSettings::new(0);
         Self {
             size: size_of::<Self>(),
             seed: 0,
@@ -135,7 +135,7 @@ impl Options {
     /// # Safety
     /// The pointers are as their fields are documented.
     pub(crate) unsafe fn sampler(&self) -> Result<Sampler, Refusal> {
-        let mut settings = Settings::new(self.seed);
+        let mut settings = SamplerSettings::new(self.seed);
         settings.chains = count(self.chains, "chains")?.unwrap_or(settings.chains);
         settings.first_chain = count(self.first_chain, "first_chain")?.unwrap_or(0);
         settings.adapt = if self.independent == 0 { Adapt::Pooled } else { Adapt::Independent };

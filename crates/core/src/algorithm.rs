@@ -26,7 +26,7 @@ use std::ops::Range;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use description::{Choice, Evaluations, Layout, Notice, Statistic, Tuning};
+pub use description::{Choice, DrawLayout, Evaluations, Notice, Statistic, Tuning};
 pub use dwell::Dwell;
 pub use rejections::{Approach, Rejected, Rejections};
 pub use serial::{SerialRun, sample_serially};
@@ -53,12 +53,12 @@ pub trait Algorithm: Sync {
         Self: 'a;
 
     /// What a draw consists of, and how chains are grouped.
-    fn layout(&self) -> Layout;
+    fn layout(&self) -> DrawLayout;
 
     /// Checks the settings, and returns the shared state that warm-up begins with.
     fn plan(&self, setup: &Setup) -> Result<Self::Shared, AlgorithmError>;
 
-    /// Starts the chains with these global numbers, at most [`Layout::group_size`] of them.
+    /// Starts the chains with these global numbers, at most [`DrawLayout::group_size`] of them.
     fn start<'a>(
         &'a self,
         setup: &Setup,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::{create_anew, sync_folder};
 use crate::ranks::pack;
 use crate::stopping::{History, Monitor};
-use crate::{Error, Phase, PhaseEvaluations, Plan, Seconds, Settings};
+use crate::{Error, Phase, PhaseEvaluations, Plan, SamplerSettings, Seconds};
 
 /// The version of [`State`] and everything in it. Later versions must go on reading this one.
 const FORMAT: u32 = 1;
@@ -43,7 +43,7 @@ pub struct Checkpoint(pub(crate) State);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct State {
-    pub settings: Settings,
+    pub settings: SamplerSettings,
     pub statistics: Vec<String>,
     pub variables: Vec<Variable>,
     /// The [`STATE_FORMAT`](mcmc_core::algorithm::STATE_FORMAT) of `shared` and the groups' bytes.
@@ -85,7 +85,7 @@ impl Checkpoint {
     pub const MAGIC: &[u8; 8] = b"MCMCCKPT";
 
     /// The settings of the run.
-    pub fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &SamplerSettings {
         &self.0.settings
     }
 

@@ -55,5 +55,5 @@ pub use ranks::{Alone, Ranks};
 pub use rayon;
 pub use run::Run;
 pub use sampler::Sampler;
-pub use settings::Settings;
+pub use settings::SamplerSettings;
 pub use sink::{Batch, Callback, Discard, Phase, Sink};

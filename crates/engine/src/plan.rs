@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use mcmc_core::algorithm::{Layout, Notice, Recording, Setup, Statistic};
+use mcmc_core::algorithm::{DrawLayout, Notice, Recording, Setup, Statistic};
 use mcmc_core::lanes::SimdLevel;
 use mcmc_core::target::{Block, Variable};
 use mcmc_diag::{Column, Role};
 
-use crate::{Bytes, Error, Ranks, Settings};
+use crate::{Bytes, Error, Ranks, SamplerSettings};
 
 /// The numbers that a chain holds for each parameter: points, sums for warm-up, and a checkpoint's
 /// copy of them. Metropolis has somewhat more, and NUTS several times as many.
@@ -19,7 +19,7 @@ const LEAST_COPIES: u64 = 16;
 #[non_exhaustive]
 pub struct Plan {
     /// The settings as given.
-    pub settings: Settings,
+    pub settings: SamplerSettings,
     /// The sampler's statistics that are stored. They are the first columns.
     pub statistics: Vec<Statistic>,
     /// The variables that are stored. Their scalars are the other columns.
@@ -46,15 +46,15 @@ pub struct Plan {
     pub resumes: bool,
     /// What the user should hear before the run, such as that threads sit idle.
     pub notices: Vec<Notice>,
-    pub(crate) layout: Layout,
+    pub(crate) layout: DrawLayout,
     pub(crate) recording: Recording,
     pub(crate) setup: Setup,
 }
 
 impl Plan {
     pub(crate) fn new(
-        settings: &Settings,
-        layout: Layout,
+        settings: &SamplerSettings,
+        layout: DrawLayout,
         simd: SimdLevel,
         threads: usize,
         ranks: &dyn Ranks,
@@ -156,13 +156,14 @@ fn select(all: &[Variable], keep: Option<&[String]>) -> Result<(Vec<Variable>, V
 
 /// The algorithm's cap suits the default settings. A higher target raises it, and more chains
 /// lower it, to a tenth at most, so that a hopeless run does not fill the disk.
-fn default_cap(settings: &Settings, layout: &Layout) -> u64 {
-    let for_target = (settings.target_ess / Settings::DEFAULT_TARGET_ESS).max(1.0);
-    let for_chains = (Settings::DEFAULT_CHAINS as f64 / settings.chains as f64).clamp(0.1, 1.0);
+fn default_cap(settings: &SamplerSettings, layout: &DrawLayout) -> u64 {
+    let for_target = (settings.target_ess / SamplerSettings::DEFAULT_TARGET_ESS).max(1.0);
+    let for_chains =
+        (SamplerSettings::DEFAULT_CHAINS as f64 / settings.chains as f64).clamp(0.1, 1.0);
     (layout.max_draws as f64 * for_target * for_chains).round() as u64
 }
 
-fn idle_threads(groups: u64, layout: &Layout, threads: u64) -> Option<Notice> {
+fn idle_threads(groups: u64, layout: &DrawLayout, threads: u64) -> Option<Notice> {
     let each = layout.threads_per_group.max(1) as u64;
     (groups * each < threads).then(|| {
         let idle = threads - groups * each;

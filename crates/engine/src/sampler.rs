@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcmc_core::algorithm::{Adapt, Algorithm, Layout};
+use mcmc_core::algorithm::{Adapt, Algorithm, DrawLayout};
 use mcmc_core::lanes::SimdLevel;
 
 use crate::error::on_behalf_of;
 use crate::schedule::{self, Controls, Scheduled};
-use crate::{Alone, Checkpoint, Error, Handle, Memory, Outcome, Plan, Ranks, Run, Settings, Sink};
+use crate::{
+    Alone, Checkpoint, Error, Handle, Memory, Outcome, Plan, Ranks, Run, SamplerSettings, Sink,
+};
 
 const MAX_THREADS: usize = 4096;
 
@@ -20,14 +22,14 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Sampler {
-    settings: Settings,
+    settings: SamplerSettings,
     simd: SimdLevel,
     threads: Option<usize>,
     controls: Controls,
 }
 
-impl From<Settings> for Sampler {
-    fn from(settings: Settings) -> Self {
+impl From<SamplerSettings> for Sampler {
+    fn from(settings: SamplerSettings) -> Self {
         Self { settings, simd: SimdLevel::detect(), threads: None, controls: Controls::default() }
     }
 }
@@ -35,11 +37,11 @@ impl From<Settings> for Sampler {
 impl Sampler {
     /// Sixteen chains that warm up together, and sample until every bulk ESS is 1,000.
     pub fn new(seed: u64) -> Self {
-        Settings::new(seed).into()
+        SamplerSettings::new(seed).into()
     }
 
     /// The choices that decide the draws.
-    pub fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &SamplerSettings {
         &self.settings
     }
 
@@ -224,7 +226,7 @@ impl Sampler {
         Ok((plan, outcome))
     }
 
-    fn prepare(&self, layout: Layout, ranks: &dyn Ranks) -> Result<(Plan, Controls), Error> {
+    fn prepare(&self, layout: DrawLayout, ranks: &dyn Ranks) -> Result<(Plan, Controls), Error> {
         let mut controls = self.controls.clone();
         let inside_pool = self.threads.is_none() && rayon::current_thread_index().is_some();
         let threads = match self.threads {

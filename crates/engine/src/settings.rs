@@ -17,7 +17,7 @@ const DEFAULT_SUPERCHAINS: u64 = 16;
 // Checkpoints hold these fields in this order, so a change needs a new checkpoint format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Settings {
+pub struct SamplerSettings {
     /// The seed of every random stream.
     pub seed: u64,
     /// The number of chains.
@@ -44,7 +44,7 @@ pub struct Settings {
     pub max_draws: Option<u64>,
 }
 
-impl Settings {
+impl SamplerSettings {
     pub(crate) const DEFAULT_CHAINS: u64 = 16;
     pub(crate) const DEFAULT_TARGET_ESS: f64 = 1000.0;
 

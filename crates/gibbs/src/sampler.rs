@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use mcmc_core::algorithm::{
-    Algorithm, AlgorithmError, Choice, Evaluations, Layout, Rejections, Setup, Statistic, Tuning,
-    decode,
+    Algorithm, AlgorithmError, Choice, DrawLayout, Evaluations, Rejections, Setup, Statistic,
+    Tuning, decode,
 };
 use mcmc_core::internal::{Limits, Phase, Starts, Trial};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
@@ -161,7 +161,7 @@ impl Algorithm for Gibbs<'_> {
     where
         Self: 'a;
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> DrawLayout {
         let mut statistics = vec![Statistic::real("lp__")];
         if self.sweep.method == Method::Metropolis {
             statistics.push(Statistic::real("accept_stat__"));
@@ -170,7 +170,7 @@ impl Algorithm for Gibbs<'_> {
             statistics
                 .extend(["treedepth__", "n_leapfrog__", "divergent__"].map(Statistic::integer));
         }
-        Layout::new(LANES, statistics, self.variables())
+        DrawLayout::new(LANES, statistics, self.variables())
     }
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {

@@ -14,7 +14,7 @@ pub struct Special {
 }
 
 /// Draws one number, given the parameters of a distribution. Apply it with [`Expr::random`].
-pub type Sampler = fn(&mut Stream, &[f64]) -> f64;
+pub type DrawFunction = fn(&mut Stream, &[f64]) -> f64;
 
 /// Runs a [`Routine`] on its inputs, writing its outputs in the given lanes at least.
 /// The outputs end with the last one that is needed.

@@ -9,7 +9,7 @@ use rustc_hash::FxHasher;
 
 use crate::node_map::NodeMap;
 use crate::validity::Range;
-use crate::{Expr, Op, Routine, Sampler, Special};
+use crate::{DrawFunction, Expr, Op, Routine, Special};
 
 /// A node's place in its graph. Operands come before the nodes that use them.
 pub(crate) type NodeId = u32;
@@ -49,7 +49,7 @@ struct Node {
 #[derive(Clone)]
 pub(crate) enum Attachment {
     Special(&'static Special),
-    Sampler(Sampler),
+    DrawFunction(DrawFunction),
     Routine(Arc<dyn Routine>),
 }
 
@@ -137,7 +137,9 @@ impl Graph {
     pub(crate) fn attach(&mut self, attachment: Attachment) -> u32 {
         let same = |known: &Attachment| match (known, &attachment) {
             (Attachment::Special(a), Attachment::Special(b)) => std::ptr::eq(*a, *b),
-            (Attachment::Sampler(a), Attachment::Sampler(b)) => std::ptr::fn_addr_eq(*a, *b),
+            (Attachment::DrawFunction(a), Attachment::DrawFunction(b)) => {
+                std::ptr::fn_addr_eq(*a, *b)
+            }
             (Attachment::Routine(a), Attachment::Routine(b)) => Arc::ptr_eq(a, b),
             _ => false,
         };

@@ -17,7 +17,7 @@ mod validity;
 
 pub use derivative::gradient;
 pub use expr::Expr;
-pub use extension::{Routine, Runner, Sampler, Special};
+pub use extension::{DrawFunction, Routine, Runner, Special};
 pub use graph::Graph;
 pub use linear::{MAX_SPREAD_WEIGHT, terms};
 pub use op::Op;

@@ -91,7 +91,7 @@ pub enum Op {
     Pick,
     /// A [`Special`](crate::Special) function.
     Special,
-    /// A draw from a [`Sampler`](crate::Sampler) if the first operand is true, given the others.
+    /// Calls a [`crate::DrawFunction`] on the other operands, if the first is true.
     Random,
     /// A run of a [`Routine`](crate::Routine). Only [`Op::Output`] nodes use it.
     Call,

@@ -4,7 +4,7 @@
 //! graph. Under a branch that depends on parameters, these effects apply to some lanes only.
 
 use mcmc_core::random::Stream;
-use mcmc_graph::{Expr, Sampler, Substitution, spoilers};
+use mcmc_graph::{DrawFunction, Expr, Substitution, spoilers};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::formulas::Formulas;
@@ -164,7 +164,7 @@ impl Context {
 
     /// A random draw. The sampler is not run with a NaN, nor where one of the last few conditions
     /// that this call required has failed.
-    pub fn random(&mut self, sampler: Sampler, parameters: &[Expr]) -> Expr {
+    pub fn random(&mut self, sampler: DrawFunction, parameters: &[Expr]) -> Expr {
         let Some(stream) = &mut self.stream else {
             let recent = self.conditions[self.conditions_before_call..].iter().rev().take(4);
             let wanted = recent.fold(self.running, |all, &condition| all.and(condition));

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use mcmc_core::random::Stream;
-use mcmc_graph::{Expr, Sampler};
+use mcmc_graph::{DrawFunction, Expr};
 use rustc_hash::FxHashMap;
 
 use crate::constraint::Transform;
@@ -33,7 +33,7 @@ enum Argument {
 /// One family with the same arguments, on each of some consecutive numbers.
 struct Factor {
     places: Range<usize>,
-    family: Sampler,
+    family: DrawFunction,
     arguments: Vec<Argument>,
 }
 
@@ -94,7 +94,7 @@ impl Recorder {
     }
 
     /// Takes in a call of a family's `_lpdf`, whose arguments' sizes are known to match.
-    pub fn note(&mut self, family: Sampler, arguments: &[Value]) {
+    pub fn note(&mut self, family: DrawFunction, arguments: &[Value]) {
         if self.nodes.is_empty() {
             return;
         }

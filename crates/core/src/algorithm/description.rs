@@ -10,7 +10,7 @@ use crate::target::{LaneTarget, Variable};
 /// What a draw consists of, and how chains are grouped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Layout {
+pub struct DrawLayout {
     /// The most chains in a group: [`LANES`](crate::lanes::LANES), or 1 for one-chain targets.
     pub group_size: usize,
     /// How many threads one group can keep busy.
@@ -24,7 +24,7 @@ pub struct Layout {
     pub max_draws: u64,
 }
 
-impl Layout {
+impl DrawLayout {
     /// A layout that gives up after 100,000 iterations.
     pub fn new(group_size: usize, statistics: Vec<Statistic>, variables: Vec<Variable>) -> Self {
         Self { group_size, threads_per_group: 1, statistics, variables, max_draws: 100_000 }

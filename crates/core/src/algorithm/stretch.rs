@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Rejections};
+use super::{DrawLayout, Rejections};
 use crate::lanes::{LANES, Lanes};
 
 /// The total of one statistic over one chain's transitions, leaving out NaN.
@@ -36,7 +36,7 @@ pub struct Recording {
 
 impl Recording {
     /// Every iteration and every column.
-    pub fn everything(layout: &Layout) -> Self {
+    pub fn everything(layout: &DrawLayout) -> Self {
         let statistics = &layout.statistics;
         Self {
             thin: Some(1),
@@ -224,7 +224,7 @@ impl<'a> Stretch<'a> {
         more
     }
 
-    /// Ends the transition in `lane` with one value for each of [`Layout::statistics`].
+    /// Ends the transition in `lane` with one value for each of [`DrawLayout::statistics`].
     ///
     /// If the draw is kept, returns its row, whose outputs must be set before the stretch ends.
     #[inline]
@@ -274,7 +274,7 @@ impl<'a> Stretch<'a> {
         Some(row)
     }
 
-    /// Sets a row of every chain from all the scalars of [`Layout::variables`].
+    /// Sets a row of every chain from all the scalars of [`DrawLayout::variables`].
     pub fn set_outputs(&mut self, row: usize, outputs: &[Lanes]) {
         let rows = &mut *self.rows;
         if rows.staged.len() == STAGED_ROWS || rows.staged.end != row {
@@ -285,7 +285,7 @@ impl<'a> Stretch<'a> {
         rows.staged.end += 1;
     }
 
-    /// Sets a row of one chain from all the scalars of [`Layout::variables`].
+    /// Sets a row of one chain from all the scalars of [`DrawLayout::variables`].
     pub fn set_chain_outputs(&mut self, lane: usize, row: usize, outputs: &[f64]) {
         let columns = self.recording.statistics.len()..;
         for (column, &index) in columns.zip(&self.recording.outputs) {

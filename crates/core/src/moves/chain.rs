@@ -9,7 +9,7 @@ use super::Move;
 use super::tuning::Scales;
 use super::update::{Context, Progress};
 use crate::algorithm::{
-    Algorithm, AlgorithmError, Choice, Evaluations, Group, Layout, Setup, Statistic, Stretch,
+    Algorithm, AlgorithmError, Choice, DrawLayout, Evaluations, Group, Setup, Statistic, Stretch,
     Tally, Tuning, decode, encode,
 };
 use crate::random::{Purpose, Stream};
@@ -119,10 +119,10 @@ impl<'a, S: Send + Serialize + DeserializeOwned> Algorithm for MarkovChain<'a, S
     where
         Self: 'c;
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> DrawLayout {
         let rates = self.blocks.iter().map(|name| Statistic::tallied(format!("accept_{name}__")));
         let divergent = self.can_diverge().then(|| Statistic::integer("divergent__"));
-        Layout::new(1, rates.chain(divergent).collect(), self.variables.clone())
+        DrawLayout::new(1, rates.chain(divergent).collect(), self.variables.clone())
     }
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {

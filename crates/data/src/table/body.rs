@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::cell::Cell;
 use super::comment::{self, Kind};
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::marks::Unsettled;
 use super::rows::{Rows, has_open_quote, line_ends};
 use super::{Options, Refusal};
@@ -41,7 +41,7 @@ pub(super) struct Body {
 }
 
 impl Body {
-    pub fn read(text: &str, layout: &Layout, options: Options) -> Result<Self, Refusal> {
+    pub fn read(text: &str, layout: &TableLayout, options: Options) -> Result<Self, Refusal> {
         let named = layout.names.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1);
         let read = |(part, line)| {
             Self::of_section(
@@ -80,7 +80,7 @@ impl Body {
     fn of_section(
         text: &str,
         mut rows: Rows,
-        layout: &Layout,
+        layout: &TableLayout,
         named: usize,
         options: Options,
     ) -> Result<Self, Refusal> {
@@ -175,7 +175,7 @@ impl Body {
 }
 
 /// Parts of whole rows, each with the number of its first line.
-fn sections(text: &str, layout: &Layout, options: Options) -> Vec<(Range<usize>, usize)> {
+fn sections(text: &str, layout: &TableLayout, options: Options) -> Vec<(Range<usize>, usize)> {
     let (mut start, width) = (layout.header.end, layout.names.len());
     let runs_on = |line: &str| has_open_quote(line) && !line.starts_with('#');
     let may_cut = options.is_parallel

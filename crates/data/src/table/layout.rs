@@ -8,7 +8,7 @@ use super::row_names::{self, Extra};
 use super::rows::{Dialect, Rows};
 use super::sample::{self, Row, SAMPLE_ROWS, Sample};
 
-pub(super) struct Layout {
+pub(super) struct TableLayout {
     pub dialect: Dialect,
     /// Where the header is, in bytes.
     pub header: Range<usize>,
@@ -22,7 +22,7 @@ pub(super) struct Layout {
     pub titles: Vec<Range<usize>>,
 }
 
-impl Layout {
+impl TableLayout {
     /// What is wrong with a row of `found` cells.
     pub fn wrong_width(&self, found: usize) -> String {
         let row_name = usize::from(self.has_row_names);
@@ -39,7 +39,7 @@ enum Misfit {
     Ambiguous(Refusal),
 }
 
-pub(super) fn find(text: &str, is_stan: bool) -> Result<Layout, Refusal> {
+pub(super) fn find(text: &str, is_stan: bool) -> Result<TableLayout, Refusal> {
     let sample = |dialect| Sample::new(text, dialect, is_stan);
     let samples: Vec<Sample> = Dialect::candidates(text).into_iter().map(sample).collect();
     let ranks: Vec<_> = samples.iter().map(Sample::rank).collect();
@@ -80,12 +80,12 @@ impl Sample {
     }
 
     /// Whether this reading gives way to one without numbers, as of the labels `plot 1`, `plot 2`.
-    fn yields_to_words(&self, other: &Layout) -> bool {
+    fn yields_to_words(&self, other: &TableLayout) -> bool {
         let has_plain_header = other.titles.is_empty() && !other.names.concat().contains(' ');
         self.numbers() == 0 || self.dialect.delimiter == b' ' && has_plain_header
     }
 
-    fn layout(&self, text: &str) -> Result<Layout, Misfit> {
+    fn layout(&self, text: &str) -> Result<TableLayout, Misfit> {
         let dialect = self.dialect;
         let Some(at) = self.header() else {
             return self.commented_header(text).ok_or_else(|| Misfit::Wrong(self.no_header()));
@@ -124,7 +124,7 @@ impl Sample {
         }
         let titles = titles.iter().map(|row| row.span.clone()).collect();
         let (header, row_width) = (header.span.clone(), self.width);
-        Ok(Layout { dialect, header, row_width, names, has_row_names, titles })
+        Ok(TableLayout { dialect, header, row_width, names, has_row_names, titles })
     }
 
     /// Which row is the header.
@@ -184,14 +184,14 @@ impl Sample {
     }
 
     /// The names in a comment above the first row, as NumPy's `savetxt` writes them.
-    fn commented_header(&self, text: &str) -> Option<Layout> {
+    fn commented_header(&self, text: &str) -> Option<TableLayout> {
         let at = self.rows.iter().position(|row| row.width == self.width && row.numbers > 0)?;
         let header = self.rows[at].comment.clone()?;
         let inner = text[header.clone()].trim_start_matches(['#', ' ']);
         let names = names_in(text, self.dialect, header.end - inner.len()..header.end);
         let titles = self.rows[..at].iter().map(|row| row.span.clone()).collect();
         let dialect = self.dialect;
-        (names.len() == self.width).then_some(Layout {
+        (names.len() == self.width).then_some(TableLayout {
             dialect,
             header,
             names,

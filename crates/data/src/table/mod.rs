@@ -12,7 +12,7 @@ mod sample;
 use std::sync::Arc;
 
 use self::body::Body;
-use self::layout::Layout;
+use self::layout::TableLayout;
 use crate::column::{Column, Spot};
 use crate::content::{Content, Flaw, Labels};
 use crate::hints::quoted;
@@ -118,7 +118,7 @@ pub(crate) fn is_row_name(name: &str) -> bool {
     name.is_empty() || name == "_row" || name.starts_with("Unnamed: 0")
 }
 
-fn remarks(origin: &str, layout: &Layout, body: &Body) -> Vec<Remark> {
+fn remarks(origin: &str, layout: &TableLayout, body: &Body) -> Vec<Remark> {
     let counted = |count: usize, noun: &str| match count {
         1 => format!("1 {noun}"),
         _ => format!("{count} {noun}s"),
@@ -158,7 +158,7 @@ fn remarks(origin: &str, layout: &Layout, body: &Body) -> Vec<Remark> {
 }
 
 /// Whether the last row is labelled as a summary. A label in many rows is a category.
-fn ends_with_summary(text: &str, layout: &Layout, body: &Body) -> bool {
+fn ends_with_summary(text: &str, layout: &TableLayout, body: &Body) -> bool {
     const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
     let mut last = rows::Rows::within(text, layout.dialect, body.last.clone(), 1);
     last.advance();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::algorithm::{
-    Algorithm, AlgorithmError, Evaluations, Group, Layout, Setup, Statistic, Stretch, Tuning,
+    Algorithm, AlgorithmError, DrawLayout, Evaluations, Group, Setup, Statistic, Stretch, Tuning,
     decode, encode,
 };
 use crate::random::{Purpose, Stream};
@@ -61,13 +61,13 @@ impl Algorithm for Toy<'_> {
     where
         Self: 'a;
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> DrawLayout {
         let statistics = vec![Statistic::real("lp__"), Statistic::tallied("divergent__")];
         let y = Variable { integer: self.integer_y, ..Variable::scalar("y") };
         let z = Variable { block: Block::GeneratedQuantities, ..Variable::scalar("z") };
         let noise = (1..=self.noise).map(|index| Variable::scalar(format!("w{index}")));
         let variables = noise.chain([Variable::scalar("x"), y, z]).collect();
-        Layout::new(self.group_size, statistics, variables)
+        DrawLayout::new(self.group_size, statistics, variables)
     }
 
     fn plan(&self, _setup: &Setup) -> Result<Self::Shared, AlgorithmError> {

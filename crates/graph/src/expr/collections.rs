@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 
 use crate::graph::{self, Attachment};
-use crate::{Expr, Op, Routine, Sampler, Special};
+use crate::{DrawFunction, Expr, Op, Routine, Special};
 
 /// A constant this much smaller than those before it would lose half its digits among them.
 const SWAMPED: f64 = 1e-8;
@@ -115,9 +115,9 @@ impl Expr {
     }
 
     /// A fresh draw at each run, or NaN where `wanted` is 0 or a parameter is NaN.
-    pub fn random(sampler: Sampler, wanted: Expr, parameters: &[Expr]) -> Expr {
+    pub fn random(sampler: DrawFunction, wanted: Expr, parameters: &[Expr]) -> Expr {
         graph::write(|graph| {
-            let detail = graph.attach(Attachment::Sampler(sampler));
+            let detail = graph.attach(Attachment::DrawFunction(sampler));
             graph.push(Op::Random, detail, &[&[wanted], parameters].concat())
         })
     }

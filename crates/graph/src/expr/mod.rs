@@ -170,7 +170,9 @@ impl Expr {
             (Op::Pick, [index, options @ ..]) => index.pick(options),
             (Op::Special | Op::Random, _) => match attachment() {
                 Attachment::Special(special) => Expr::special(special, operands),
-                Attachment::Sampler(sampler) => Expr::random(sampler, operands[0], &operands[1..]),
+                Attachment::DrawFunction(sampler) => {
+                    Expr::random(sampler, operands[0], &operands[1..])
+                }
                 Attachment::Routine(_) => unreachable!("only a call has a routine"),
             },
             (Op::Pow, &[base, exponent]) => base.pow(exponent),

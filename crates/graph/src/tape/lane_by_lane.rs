@@ -47,7 +47,7 @@ impl Memory<'_> {
                 arguments.extend(operands.iter().map(|&slot| self.get(slot, row, lane)));
                 result[lane] = match (function, &mut streams) {
                     (Attachment::Special(special), _) => (special.value)(arguments),
-                    (Attachment::Sampler(sampler), Some(streams))
+                    (Attachment::DrawFunction(sampler), Some(streams))
                         if arguments[0] != 0.0 && !arguments.iter().any(|x| x.is_nan()) =>
                     {
                         sampler(&mut streams[lane], &arguments[1..])

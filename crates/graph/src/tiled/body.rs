@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::TILE;
-use super::layout::{Layout, Role};
+use super::layout::{Role, TiledLeaves};
 use super::reduction::Reduction;
 use super::variation::Variation;
 use crate::graph::{self, Attachment, Graph};
@@ -28,13 +28,13 @@ pub(super) struct Pass {
 
 impl Pass {
     /// Roughly how many vector operations a run takes. In a tile, most of a tape's cost is saved.
-    pub fn cost(&self, layout: &Layout) -> usize {
+    pub fn cost(&self, layout: &TiledLeaves) -> usize {
         layout.tiles * TILE * (self.body.cost() / 2 + self.reductions.len()) + 2 * layout.numbers()
     }
 }
 
 /// The passes without and with derivatives.
-pub(super) fn compile(shape: &Shape, roles: &[Role], layout: &Layout) -> [Pass; 2] {
+pub(super) fn compile(shape: &Shape, roles: &[Role], layout: &TiledLeaves) -> [Pass; 2] {
     let specials: FxHashMap<u32, Attachment> = graph::read(|graph| {
         let special = |step: &Operand| match *step {
             Operand::Apply { op: Op::Special, detail, .. } => {

@@ -39,7 +39,7 @@ pub(super) struct Leaf {
     pub is_active: bool,
 }
 
-pub(super) struct Layout {
+pub(super) struct TiledLeaves {
     pub tiles: usize,
     /// The number of inputs. The uniform leaves come first.
     pub inputs: usize,
@@ -52,9 +52,9 @@ pub(super) struct Layout {
     sparse_starts: Vec<u32>,
 }
 
-impl Layout {
+impl TiledLeaves {
     /// Also returns the role of each leaf of a row, and the loop's inputs.
-    pub fn new(all: &Affines, per_row: usize, rows: usize) -> (Layout, Vec<Role>, Vec<Expr>) {
+    pub fn new(all: &Affines, per_row: usize, rows: usize) -> (TiledLeaves, Vec<Role>, Vec<Expr>) {
         let of_leaf = |leaf: usize| (0..rows).map(move |row| all.get(row * per_row + leaf));
         let (mut inputs, mut varying) = (Vec::new(), Vec::new());
         let role = |leaf: usize| {
@@ -76,7 +76,7 @@ impl Layout {
         };
         let roles = (0..per_row).map(role).collect();
 
-        let mut layout = Layout {
+        let mut layout = TiledLeaves {
             tiles: rows / TILE,
             inputs: 0,
             uniform: inputs.len(),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use mcmc_core::lanes::SimdLevel;
 
 use self::body::Pass;
-use self::layout::Layout;
+use self::layout::TiledLeaves;
 use crate::optimise::{Affines, Shape};
 use crate::{Expr, Routine, Runner};
 
@@ -23,14 +23,14 @@ pub(crate) const TILE: usize = 16;
 
 /// The sum of the first `rows` rows, a whole number of tiles.
 pub(crate) fn sum_over_rows(shape: &Shape, leaves: &Affines, per_row: usize, rows: usize) -> Expr {
-    let (layout, roles, inputs) = Layout::new(leaves, per_row, rows);
+    let (layout, roles, inputs) = TiledLeaves::new(leaves, per_row, rows);
     let [value, with_gradient] = body::compile(shape, &roles, &layout);
     Expr::call(Arc::new(Loop { layout, value, with_gradient }), &inputs)[0]
 }
 
 /// Its outputs are the sum, and then the sum's derivative by each input.
 struct Loop {
-    layout: Layout,
+    layout: TiledLeaves,
     value: Pass,
     with_gradient: Pass,
 }

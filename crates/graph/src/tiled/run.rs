@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::TILE;
 use super::body::Pass;
-use super::layout::Layout;
+use super::layout::TiledLeaves;
 use super::reduction::{Partial, Tile, total};
 use crate::Machine;
 use crate::tape::Registers;
@@ -20,12 +20,12 @@ const MIN_CHUNK_COST: usize = 500_000;
 const MAX_CHUNKS: usize = 64;
 
 /// The count must not depend on the threads, since it fixes the order of the sums.
-pub(super) fn chunk_count(layout: &Layout, pass: &Pass) -> usize {
+pub(super) fn chunk_count(layout: &TiledLeaves, pass: &Pass) -> usize {
     (pass.cost(layout) / MIN_CHUNK_COST.max(200 * layout.inputs)).clamp(1, MAX_CHUNKS)
 }
 
 pub(super) struct Workspace<'a> {
-    layout: &'a Layout,
+    layout: &'a TiledLeaves,
     simd: SimdLevel,
     prologue: Machine<'a>,
     epilogue: Machine<'a>,
@@ -35,7 +35,7 @@ pub(super) struct Workspace<'a> {
 }
 
 struct Chunk<'a> {
-    layout: &'a Layout,
+    layout: &'a TiledLeaves,
     pass: &'a Pass,
     tiles: Range<usize>,
     registers: Registers<'a, TILE>,
@@ -46,7 +46,7 @@ struct Chunk<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(layout: &'a Layout, pass: &'a Pass, simd: SimdLevel) -> Self {
+    pub fn new(layout: &'a TiledLeaves, pass: &'a Pass, simd: SimdLevel) -> Self {
         let count = chunk_count(layout, pass);
         let derivatives = if pass.adjoints.is_empty() { 0 } else { layout.inputs };
         let chunk = |number: usize| Chunk {
@@ -139,7 +139,7 @@ impl Chunk<'_> {
     }
 }
 
-impl Layout {
+impl TiledLeaves {
     /// Evaluates a leaf in the rows of one tile.
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, tile: usize, leaf: usize, inputs: &[Lanes], out: &mut Tile) {
@@ -184,7 +184,7 @@ impl Layout {
         }
     }
 
-    /// The transpose of [`Layout::gather`]: passes a leaf's adjoints on to the inputs.
+    /// The transpose of [`TiledLeaves::gather`]: passes a leaf's adjoints on to the inputs.
     #[inline(always)]
     fn scatter<S: Simd>(
         &self,

@@ -25,7 +25,7 @@ use schedule::Warmup;
 use super::MetricKind;
 use super::limits::Limits;
 use super::start::Starts;
-use crate::algorithm::{Algorithm, AlgorithmError, Layout, Setup, Statistic, Tuning};
+use crate::algorithm::{Algorithm, AlgorithmError, DrawLayout, Setup, Statistic, Tuning};
 use crate::target::LaneTarget;
 
 /// The No-U-Turn sampler, which finds the length of each trajectory as it goes.
@@ -166,7 +166,7 @@ impl Settings<'_> {
         Err(AlgorithmError::Settings(problem))
     }
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> DrawLayout {
         let statistics = vec![
             Statistic::real("lp__"),
             Statistic::real("accept_stat__"),
@@ -177,7 +177,7 @@ impl Settings<'_> {
             Statistic::real("energy__"),
             Statistic::tallied("max_depth_reached__"),
         ];
-        let mut layout = Layout::for_target(self.target, statistics);
+        let mut layout = DrawLayout::for_target(self.target, statistics);
         layout.max_draws = 10_000;
         layout
     }
@@ -191,7 +191,7 @@ impl<R: Rule> Algorithm for Hamiltonian<'_, R> {
     where
         Self: 'a;
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> DrawLayout {
         self.settings.layout()
     }
 

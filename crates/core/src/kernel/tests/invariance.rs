@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{run, z_score};
 use crate::algorithm::{
-    Adapt, Algorithm, AlgorithmError, Evaluations, Group, Layout, SerialRun, Setup, Stretch,
+    Adapt, Algorithm, AlgorithmError, DrawLayout, Evaluations, Group, SerialRun, Setup, Stretch,
     Tuning, decode, encode,
 };
 use crate::internal::{Limits, NutsBlock};
@@ -174,8 +174,8 @@ impl Algorithm for Sweep<'_> {
     where
         Self: 'a;
 
-    fn layout(&self) -> Layout {
-        Layout::new(LANES, Vec::new(), self.target.variables())
+    fn layout(&self) -> DrawLayout {
+        DrawLayout::new(LANES, Vec::new(), self.target.variables())
     }
 
     fn plan(&self, _: &Setup) -> Result<Option<u64>, AlgorithmError> {

@@ -12,7 +12,7 @@ use group::{Report, WalkGroup};
 use schedule::Warmup;
 
 use super::start::Starts;
-use crate::algorithm::{Algorithm, AlgorithmError, Layout, Setup, Statistic, Tuning};
+use crate::algorithm::{Algorithm, AlgorithmError, DrawLayout, Setup, Statistic, Tuning};
 use crate::target::LaneTarget;
 
 /// Random-walk Metropolis, with a normal proposal whose covariance warm-up learns.
@@ -63,10 +63,10 @@ impl<const SLICE: bool> Algorithm for GradientFree<'_, SLICE> {
     where
         Self: 'a;
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> DrawLayout {
         let mut statistics = vec![Statistic::real("lp__")];
         statistics.extend((!SLICE).then(|| Statistic::real("accept_stat__")));
-        Layout::for_target(self.0.target, statistics)
+        DrawLayout::for_target(self.0.target, statistics)
     }
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {

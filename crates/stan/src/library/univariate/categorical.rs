@@ -1,6 +1,6 @@
 //! Distributions over the categories 1 to K, unordered or ordered.
 
-use mcmc_graph::{Expr, Sampler};
+use mcmc_graph::{DrawFunction, Expr};
 
 use super::domain::Domain;
 use super::family::VARIATE;
@@ -55,7 +55,7 @@ pub static TABLE: &[Builtin] = &[
     builtin("ordered_probit_rng", "(real, vector) -> int", |context, x| PROBIT.random(context, x)),
 ];
 
-const WEIGHTED: Sampler = |stream, theta| sampling::categorical(stream, theta.iter().copied());
+const WEIGHTED: DrawFunction = |stream, theta| sampling::categorical(stream, theta.iter().copied());
 
 /// The sum over the rows of `log_probability(row, category)`, with categories counted from 0.
 fn log_mass(
@@ -107,7 +107,7 @@ struct Link {
     /// The log probability of ending between two cutpoints, given `eta` and them.
     between: fn(Expr, Expr, Expr) -> Expr,
     /// A category, given `eta` and the cutpoints.
-    draw: Sampler,
+    draw: DrawFunction,
 }
 
 const LOGIT: Link = Link {

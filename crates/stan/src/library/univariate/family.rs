@@ -1,7 +1,7 @@
 //! A family of distributions, stated for scalars, and the vectorised functions that follow from it.
 
 use mcmc_core::random::Stream;
-use mcmc_graph::{Expr, Sampler};
+use mcmc_graph::{DrawFunction, Expr};
 
 use super::domain::Domain;
 use super::rows::{self, at, length, shared_length};
@@ -104,7 +104,12 @@ impl<const P: usize> Family<P> {
     }
 
     /// `_rng`, where `sampler` calls [`Family::draw`].
-    pub fn random(&self, context: &mut Context, parameters: &[Value], sampler: Sampler) -> Outcome {
+    pub fn random(
+        &self,
+        context: &mut Context,
+        parameters: &[Value],
+        sampler: DrawFunction,
+    ) -> Outcome {
         let rows = self.rows(None, parameters)?;
         self.check(context, parameters, Domain::explicit)?;
         let draw = |row| {
