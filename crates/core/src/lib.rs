@@ -1,16 +1,14 @@
-//! SIMD lanes, random streams, targets, MCMC kernels and their adaptation.
+//! Targets, MCMC kernels and their adaptation.
 
 pub mod algorithm;
 pub mod finite;
 #[doc(hidden)]
 pub mod internal;
 pub mod kernel;
-pub mod lanes;
-pub mod math;
 pub mod moves;
-pub mod random;
-pub mod simd;
-#[doc(hidden)]
-pub mod special;
 pub mod target;
-pub mod work;
+
+// Targets and algorithms are written in terms of these.
+#[doc(hidden)]
+pub use mcmc_numerics::special;
+pub use mcmc_numerics::{lanes, math, random, simd, work};

@@ -2,7 +2,7 @@
 //!
 //! See Griewank and Walther (2008), *Evaluating Derivatives*, chapter 3.
 
-use mcmc_core::special::{tetragamma, trigamma};
+use mcmc_numerics::special::{tetragamma, trigamma};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{self, Attachment, NodeId};

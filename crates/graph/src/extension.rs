@@ -1,7 +1,7 @@
 //! The three ways to add an operation that the primitives cannot express.
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_core::random::Stream;
+use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_numerics::random::Stream;
 
 use crate::Expr;
 

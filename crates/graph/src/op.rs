@@ -1,6 +1,6 @@
 //! The primitive operations, with their meaning for one number.
 
-use mcmc_core::special::{digamma, log_phi, log_phi_derivative};
+use mcmc_numerics::special::{digamma, log_phi, log_phi_derivative};
 
 /// What a node computes from its operands. Truth values are 1 and 0; any other number is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,9 +5,8 @@
 
 use std::str::FromStr;
 
+use mcmc_numerics::linear::{Matrix, add_scaled, dot};
 use serde::{Deserialize, Serialize};
-
-use super::linear::{Matrix, add_scaled, dot};
 
 /// Which correlations warm-up may learn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

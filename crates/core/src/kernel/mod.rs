@@ -18,7 +18,6 @@ pub(crate) mod dynamics;
 mod hamiltonian;
 mod lane_metric;
 pub(crate) mod limits;
-mod linear;
 mod metric;
 pub(crate) mod start;
 #[cfg(test)]

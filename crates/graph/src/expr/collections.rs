@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
 
 use crate::graph::{self, Attachment};
 use crate::{DrawFunction, Expr, Op, Routine, Special};

@@ -1,9 +1,9 @@
 //! The interpreter loop. With one row it runs a model's tape; with many, one tile of a loop.
 
-use mcmc_core::lanes::{LANES, Lanes, Mask};
-use mcmc_core::math::{self, fma};
-use mcmc_core::random::Stream;
-use mcmc_core::simd::{Simd, f64x8};
+use mcmc_numerics::lanes::{LANES, Lanes, Mask};
+use mcmc_numerics::math::{self, fma};
+use mcmc_numerics::random::Stream;
+use mcmc_numerics::simd::{Simd, f64x8};
 
 use super::lane_by_lane::{self, Memory};
 use super::{Instruction, Registers, Slot, Step};

@@ -1,7 +1,7 @@
 //! The instructions that take one lane at a time.
 
-use mcmc_core::lanes::{LANES, Lanes, Mask};
-use mcmc_core::random::Stream;
+use mcmc_numerics::lanes::{LANES, Lanes, Mask};
+use mcmc_numerics::random::Stream;
 
 use super::Slot;
 use crate::graph::Attachment;

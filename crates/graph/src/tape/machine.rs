@@ -1,7 +1,7 @@
 //! The memory in which a tape runs.
 
-use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
-use mcmc_core::random::Stream;
+use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_numerics::random::Stream;
 
 use super::{Call, Tape};
 use crate::Runner;
@@ -25,7 +25,7 @@ impl Workspace<'_> {
     /// Inlined so that the copies use the caller's widest registers.
     #[inline(always)]
     pub fn call(&mut self, calls: &[Call], number: usize, slots: &mut [Lanes], active: Mask) {
-        mcmc_core::work::poll();
+        mcmc_numerics::work::poll();
         let call = &calls[number];
         let inputs = &mut self.call_inputs[..call.inputs.len()];
         for (input, &slot) in inputs.iter_mut().zip(&call.inputs) {
@@ -97,7 +97,7 @@ impl<'a> Machine<'a> {
         streams: Option<&mut [Stream; LANES]>,
     ) {
         let registers = &mut self.registers;
-        mcmc_core::simd::dispatch!(self.simd.level(), simd => {
+        mcmc_numerics::simd::dispatch!(self.simd.level(), simd => {
             for (number, slot) in registers.tape.inputs() {
                 registers.slots[slot] = [inputs[number]];
             }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub(crate) use lower::lower;
 pub use machine::Machine;
 pub(crate) use machine::Registers;
-use mcmc_core::lanes::SimdLevel;
+use mcmc_numerics::lanes::SimdLevel;
 
 use crate::graph::Attachment;
 use crate::{Expr, Op, Routine};

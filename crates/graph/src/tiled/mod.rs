@@ -11,7 +11,7 @@ mod variation;
 
 use std::sync::Arc;
 
-use mcmc_core::lanes::SimdLevel;
+use mcmc_numerics::lanes::SimdLevel;
 
 use self::body::Pass;
 use self::layout::TiledLeaves;

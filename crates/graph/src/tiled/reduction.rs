@@ -2,9 +2,9 @@
 
 use std::f64::consts::LN_2;
 
-use mcmc_core::lanes::Lanes;
-use mcmc_core::math::{fma, log, log1p, split_exponent};
-use mcmc_core::simd::{Simd, f64x8};
+use mcmc_numerics::lanes::Lanes;
+use mcmc_numerics::math::{fma, log, log1p, split_exponent};
+use mcmc_numerics::simd::{Simd, f64x8};
 
 use super::TILE;
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_core::math::fma;
-use mcmc_core::simd::{Simd, dispatch, f64x8};
-use mcmc_core::work;
+use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_numerics::math::fma;
+use mcmc_numerics::simd::{Simd, dispatch, f64x8};
+use mcmc_numerics::work;
 use rayon::prelude::*;
 
 use super::TILE;

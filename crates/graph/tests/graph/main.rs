@@ -6,8 +6,8 @@ mod optimiser;
 mod random_graphs;
 mod tapes;
 
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_graph::{Expr, Substitution, Tape, gradient};
+use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
 use proptest::test_runner::{Config, RngSeed};
 
 fn cases(cases: u32) -> Config {

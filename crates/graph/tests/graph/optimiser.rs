@@ -1,5 +1,5 @@
-use mcmc_core::lanes::{Lanes, SimdLevel};
 use mcmc_graph::{Expr, Graph, Op, Tape, ancestors, optimise};
+use mcmc_numerics::lanes::{Lanes, SimdLevel};
 use proptest::proptest;
 
 use crate::random_graphs::{density, point, stream};

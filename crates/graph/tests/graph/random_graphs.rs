@@ -1,8 +1,8 @@
 //! Random expressions and densities that are finite and of moderate size everywhere.
 
-use mcmc_core::lanes::Lanes;
-use mcmc_core::random::{Purpose, Stream};
 use mcmc_graph::{Expr, Special};
+use mcmc_numerics::lanes::Lanes;
+use mcmc_numerics::random::{Purpose, Stream};
 
 static SINE: Special =
     Special { value: |x| libm::sin(x[0]), partial: |x, _, _| Expr::special(&COSINE, x) };

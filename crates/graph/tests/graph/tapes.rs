@@ -1,6 +1,6 @@
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_core::random::{Purpose, Stream};
 use mcmc_graph::{Expr, Graph, Tape};
+use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_numerics::random::{Purpose, Stream};
 use proptest::proptest;
 
 use crate::random_graphs::{expressions, point, stream};

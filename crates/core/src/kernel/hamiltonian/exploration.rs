@@ -1,5 +1,6 @@
 //! When scouts go out, and what comes of their finds.
 
+use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -9,7 +10,6 @@ use super::report::Report;
 use super::scouts::{Budget, affordable_evaluations};
 use super::weighing::Finding;
 use crate::algorithm::Notice;
-use crate::kernel::linear::mean;
 use crate::kernel::warmup::{Mode, OtherModes, Parameters, Region};
 use crate::lanes::SimdLevel;
 

@@ -1,9 +1,9 @@
 //! The part of the posterior that the chains are in, against which scouts compare what they find.
 
+use mcmc_numerics::linear::{Matrix, add_scaled, dot, mean};
 use serde::{Deserialize, Serialize};
 
 use super::report::Report;
-use crate::kernel::linear::{Matrix, add_scaled, dot, mean};
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::Region;
 

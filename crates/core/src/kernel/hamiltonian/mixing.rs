@@ -1,8 +1,7 @@
 //! Measures how well chains mix, from the autocorrelation of some coordinates at lag one.
 
+use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
-
-use crate::kernel::linear::{Matrix, mean};
 
 /// How many coordinates are watched.
 const WATCHED: usize = 32;

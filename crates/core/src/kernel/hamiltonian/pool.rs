@@ -1,5 +1,6 @@
 //! What chains that learn together know, and how a window's reports change it.
 
+use mcmc_numerics::linear::{Matrix, median};
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -7,7 +8,6 @@ use super::mixing::{Mixing, watch_list};
 use super::report::{Report, rate};
 use super::trajectory::Motion;
 use crate::kernel::MetricKind;
-use crate::kernel::linear::{Matrix, median};
 use crate::kernel::metric::{MIXING_COST, Metric};
 use crate::kernel::warmup::{Costs, Sample};
 use crate::lanes::SimdLevel;

@@ -1,10 +1,10 @@
 //! What a chain tells a meeting about the window that has just ended.
 
+use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
 use super::weighing::Finding;
 use crate::kernel::dynamics::Transition;
-use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::Region;
 

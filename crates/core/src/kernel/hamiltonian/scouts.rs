@@ -4,6 +4,7 @@
 //! the prior, and from several scales. Nearly all of them come home. The best that does not is
 //! [weighed](super::weighing) by sampling there.
 
+use mcmc_numerics::linear::add_scaled;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -13,7 +14,6 @@ use super::weighing::{Finding, weigh};
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, System};
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::linear::add_scaled;
 use crate::kernel::warmup::{Climber, Party, Waypoint, harmless_deficit, longest, window_error};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;

@@ -5,10 +5,10 @@
 //! from the centre. ChEES (Hoffman, Radul and Sountsov 2021) climbs a related criterion by
 //! gradient steps, which takes many more iterations.
 
+use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
 use super::mixing::{Mixing, Move, correlations};
-use crate::kernel::linear::mean;
 use crate::lanes::Lanes;
 
 const MOST_STOPS: u32 = 12;

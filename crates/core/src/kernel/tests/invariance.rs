@@ -3,13 +3,14 @@
 
 use std::ops::Range;
 
+use mcmc_numerics::linear::mean;
+
 use super::{run, z_score};
 use crate::algorithm::{
     Adapt, Algorithm, AlgorithmError, DrawLayout, Evaluations, Group, SerialRun, Setup, Stretch,
     Tuning, decode, encode,
 };
 use crate::internal::{Limits, NutsBlock};
-use crate::kernel::linear::mean;
 use crate::kernel::start::Starts;
 use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};

@@ -5,7 +5,8 @@ mod reproducibility;
 mod starts;
 mod warmup;
 
-use super::linear::mean;
+use mcmc_numerics::linear::mean;
+
 use crate::algorithm::{Algorithm, SerialRun, Setup, sample_serially};
 
 fn run(algorithm: &impl Algorithm, setup: &Setup, draws: u64) -> SerialRun {

@@ -1,8 +1,9 @@
 //! The linear algebra, the metric and the built-in targets.
 
+use mcmc_numerics::linear::{Matrix, dot};
+
 use crate::kernel::chains::lane_of;
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::linear::{Matrix, dot};
 use crate::kernel::metric::{Metric, MetricKind};
 use crate::kernel::warmup::{Costs, Sample};
 use crate::lanes::{Lanes, Mask, SimdLevel};

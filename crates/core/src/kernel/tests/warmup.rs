@@ -1,8 +1,9 @@
 //! Warm-up on awkward targets, starts and settings.
 
+use mcmc_numerics::linear::{add_scaled, dot};
+
 use super::{chain_means, column_mean, has_notice, run, with_warmup, z_score};
 use crate::algorithm::{Adapt, Algorithm, AlgorithmError, Choice, Setup, sample_serially};
-use crate::kernel::linear::{add_scaled, dot};
 use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
 use crate::target::builtin::{CorrelatedNormal, Funnel};
 use crate::target::{Density, Differentiable, Failure};

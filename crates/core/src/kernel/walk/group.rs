@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use mcmc_numerics::linear::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::{Orders, Warmup, best_acceptance};
@@ -11,7 +12,6 @@ use super::{Settings, metropolis};
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::linear::Matrix;
 use crate::kernel::warmup::History;
 use crate::kernel::warmup::modes::Find;
 use crate::kernel::warmup::scouting::{Expedition, Mission};

@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::group::Report;
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
-use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::scouting::{Extent, Mission};
 use crate::kernel::warmup::{

@@ -4,7 +4,8 @@
 //! nutpie does. For a normal posterior that is exact from any few points, even
 //! before the chains have mixed.
 
-use crate::kernel::linear::{Matrix, add_scaled, dot, median};
+use mcmc_numerics::linear::{Matrix, add_scaled, dot, median};
+
 use crate::kernel::metric::{MIXING_COST, Metric, MetricKind};
 use crate::lanes::{LANES, Lanes, SimdLevel};
 use crate::simd::{dispatch, f64x8};

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use mcmc_numerics::linear::Matrix;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::chains::lane_of;
-use crate::kernel::linear::Matrix;
 use crate::lanes::{LANES, Lanes};
 
 /// Evenly spaced draws that end with the window's last, so that memory stays bounded.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::kernel::linear::{add_scaled, dot};
+use mcmc_numerics::linear::{add_scaled, dot};
 
 /// The secants that are remembered.
 const MEMORY: usize = 6;

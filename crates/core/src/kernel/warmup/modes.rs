@@ -1,11 +1,11 @@
 //! The modes that warm-up knows of but has no chain in, and whether they cast doubt on the run.
 
+use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
 use super::{Region, Restarts};
 use crate::algorithm::Notice;
 use crate::kernel::chains::{lane_of, set_lane};
-use crate::kernel::linear::mean;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::{Block, LaneTarget, Variable};

@@ -3,9 +3,9 @@
 //! Low density says little, since a wide mode can hold half the mass at a tiny density. A region's
 //! log mass is its mean log density plus its entropy, up to a constant that all regions share.
 
+use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::linear::{Matrix, mean};
 use crate::kernel::metric::Metric;
 
 /// Where a chain spent a window.

@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use mcmc_numerics::linear::median;
 use serde::{Deserialize, Serialize};
 
 use super::{Region, notices};
 use crate::algorithm::{Notice, Setup};
 use crate::kernel::chains::set_lane;
-use crate::kernel::linear::median;
 use crate::lanes::{Lanes, Mask};
 
 /// The deficit in log mass, beyond the errors of the estimates, that makes a region negligible.

@@ -3,10 +3,10 @@
 //! The numbers may be bounded or span hundreds of orders of magnitude, so all of it rests on their
 //! order and none on their variance.
 
+use mcmc_numerics::linear::{Matrix, mean, median};
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::chains::lane_of;
-use crate::kernel::linear::{Matrix, mean, median};
 use crate::kernel::warmup::Region;
 use crate::lanes::Lanes;
 

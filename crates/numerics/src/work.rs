@@ -43,12 +43,14 @@ pub fn metered<T>(limit: Lanes, job: impl FnOnce() -> T) -> (T, Lanes) {
 }
 
 /// The steps that each lane has left. Work must fail in a lane where this is negative.
+#[inline]
 pub fn allowance() -> Lanes {
     let Meter { limit, spent } = METER.get();
     Lanes::from_fn(|lane| limit[lane] - spent[lane])
 }
 
 /// Counts steps that were taken.
+#[inline]
 pub fn spend(steps: Lanes) {
     let Meter { limit, spent } = METER.get();
     METER.set(Meter { limit, spent: Lanes::from_fn(|lane| spent[lane] + steps[lane]) });

@@ -5,7 +5,8 @@ mod eigen;
 use serde::{Deserialize, Serialize};
 
 /// The inner product, summed in four interleaved parts so that it pipelines.
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+#[inline]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (a, b) in a.iter().zip(b) {
@@ -16,12 +17,13 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// `sum += factor * term`.
-pub(super) fn add_scaled(sum: &mut [f64], factor: f64, term: &[f64]) {
+#[inline]
+pub fn add_scaled(sum: &mut [f64], factor: f64, term: &[f64]) {
     sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += factor * term);
 }
 
 /// The upper median, or NaN of nothing.
-pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.into_iter().collect();
     let middle = values.len() / 2;
     if values.is_empty() {
@@ -31,23 +33,25 @@ pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// The arithmetic mean, or NaN of nothing.
-pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, n), x| (sum + x, n + 1.0));
     sum / count
 }
 
 /// A matrix stored row by row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Matrix {
+pub struct Matrix {
     width: usize,
     values: Vec<f64>,
 }
 
 impl Matrix {
+    /// A matrix of zeros.
     pub fn zeros(height: usize, width: usize) -> Self {
         Self { width, values: vec![0.0; height * width] }
     }
 
+    /// The matrix of `rows`, which all have `width` entries.
     pub fn from_rows<R: IntoIterator<Item = f64>>(
         width: usize,
         rows: impl IntoIterator<Item = R>,
@@ -67,34 +71,48 @@ impl Matrix {
         whole
     }
 
+    /// Appends a row.
     pub fn push(&mut self, row: impl IntoIterator<Item = f64>) {
         self.values.extend(row);
     }
 
+    /// The number of columns.
+    #[inline]
     pub fn width(&self) -> usize {
         self.width
     }
 
+    /// The number of rows.
+    #[inline]
     pub fn height(&self) -> usize {
         self.values.len() / self.width.max(1)
     }
 
+    /// One row.
+    #[inline]
     pub fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.width..][..self.width]
     }
 
+    /// One row, to change.
+    #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
         &mut self.values[row * self.width..][..self.width]
     }
 
+    /// The rows, from the top.
+    #[inline]
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
         self.values.chunks_exact(self.width.max(1))
     }
 
+    /// The rows, to change.
+    #[inline]
     pub fn rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, f64> {
         self.values.chunks_exact_mut(self.width.max(1))
     }
 
+    /// `selfᵀ`.
     pub fn transposed(&self) -> Self {
         let column = |column| self.rows().map(move |row| row[column]);
         Self::from_rows(self.height(), (0..self.width).map(column))
@@ -119,6 +137,7 @@ impl Matrix {
         gram
     }
 
+    /// Each column's mean.
     pub fn column_means(&self) -> Vec<f64> {
         let mut means = vec![0.0; self.width];
         self.rows().for_each(|row| add_scaled(&mut means, 1.0, row));

@@ -5,8 +5,8 @@
 //! operation gives the same bits at every level.
 //!
 //! ```
-//! use mcmc_core::lanes::{Lanes, SimdLevel};
-//! use mcmc_core::simd::dispatch;
+//! use mcmc_numerics::lanes::{Lanes, SimdLevel};
+//! use mcmc_numerics::simd::dispatch;
 //!
 //! let x = Lanes::splat(3.0);
 //! let y: Lanes = dispatch!(SimdLevel::detect().level(), simd => (x.load(simd) * 2.0 + 1.0).into());
