@@ -5,37 +5,17 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use mcmc_core::algorithm::Tally;
+use mcmc_core::algorithm::{STATE_FORMAT, Tally};
 use mcmc_core::target::Variable;
 use serde::{Deserialize, Serialize};
 
 use crate::files::{create_anew, sync_folder};
 use crate::ranks::pack;
 use crate::stopping::{History, Monitor};
-use crate::{Error, Phase, PhaseEvaluations, Plan, SamplerSettings, Seconds};
+use crate::{CheckpointError, Error, Phase, PhaseEvaluations, Plan, SamplerSettings, Seconds};
 
 /// The version of [`State`] and everything in it. Later versions must go on reading this one.
 const FORMAT: u32 = 1;
-
-/// Why a checkpoint cannot be read or written.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CheckpointError {
-    /// The bytes are cut short, altered, or not a checkpoint.
-    #[error("the checkpoint is damaged")]
-    Damaged,
-    /// A later version of the engine wrote it, in this format.
-    #[error("the checkpoint has format {0}, and this version reads only format {FORMAT}")]
-    Newer(u32),
-    /// The file system failed.
-    #[error("{}: {source}", path.display())]
-    Io {
-        /// The checkpoint's file.
-        path: PathBuf,
-        /// The system's error.
-        source: io::Error,
-    },
-}
 
 /// All that is needed to continue a run bit for bit, on any number of threads and ranks.
 #[derive(Clone, Debug)]
@@ -46,7 +26,7 @@ pub(crate) struct State {
     pub settings: SamplerSettings,
     pub statistics: Vec<String>,
     pub variables: Vec<Variable>,
-    /// The [`STATE_FORMAT`](mcmc_core::algorithm::STATE_FORMAT) of `shared` and the groups' bytes.
+    /// The [`STATE_FORMAT`] of `shared` and the groups' bytes.
     pub state_format: u32,
     pub shared: Vec<u8>,
     pub position: Position,
@@ -97,6 +77,16 @@ impl Checkpoint {
     /// Whether [`load`](Self::load) found the latest checkpoint missing or damaged, and gave this.
     pub fn fell_back(&self) -> bool {
         self.0.fell_back
+    }
+
+    /// Whether this version's algorithms can read the saved chains.
+    pub fn is_current(&self) -> bool {
+        self.0.state_format == STATE_FORMAT
+    }
+
+    /// How often the chains will have warmed up again, once they are resumed from here.
+    pub(crate) fn warmups_to_repeat(&self) -> u32 {
+        self.0.position.repeated_warmups + u32::from(!self.is_current())
     }
 
     /// How many draws of `phase` the chain with the global number `chain` has kept.

@@ -1,12 +1,12 @@
 //! Why a run failed.
 
 use std::any::Any;
+use std::io;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
 use mcmc_core::algorithm::AlgorithmError;
-
-use crate::CheckpointError;
 
 /// The failure of a [`Sink`](crate::Sink).
 pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
@@ -48,6 +48,26 @@ pub enum Error {
         rank: usize,
         /// Its error.
         message: String,
+    },
+}
+
+/// Why a checkpoint cannot be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CheckpointError {
+    /// The bytes are cut short, altered, or not a checkpoint.
+    #[error("the checkpoint is damaged")]
+    Damaged,
+    /// A later version of the engine wrote it, in this format.
+    #[error("the checkpoint has format {0}, which is newer than this version")]
+    Newer(u32),
+    /// The file system failed.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The checkpoint's file.
+        path: PathBuf,
+        /// The system's error.
+        source: io::Error,
     },
 }
 

@@ -21,11 +21,13 @@
 //! # Ok::<(), mcmc_engine::Error>(())
 //! ```
 
+mod bytes;
 mod checkpoint;
 mod error;
 pub mod files;
 mod handle;
 mod incidents;
+mod lock;
 mod memory;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -40,20 +42,22 @@ mod sink;
 mod stopping;
 #[cfg(test)]
 mod tests;
+mod workers;
 
-pub use checkpoint::{Checkpoint, CheckpointError};
-pub use error::{Error, SinkError};
+pub use bytes::Bytes;
+pub use checkpoint::Checkpoint;
+pub use error::{CheckpointError, Error, SinkError};
 pub use handle::{Activity, Handle, Progress};
 pub use mcmc_core::algorithm::Adapt;
 pub use mcmc_core::*;
 pub use mcmc_diag as diag;
-pub use memory::{Bytes, Memory};
+pub use memory::Memory;
 pub use ndarray;
-pub use outcome::{Outcome, PhaseEvaluations, Seconds, Status};
+pub use outcome::{Outcome, Phase, PhaseEvaluations, Seconds, Status};
 pub use plan::Plan;
 pub use ranks::{Alone, Ranks};
 pub use rayon;
 pub use run::Run;
 pub use sampler::Sampler;
 pub use settings::SamplerSettings;
-pub use sink::{Batch, Callback, Discard, Phase, Sink};
+pub use sink::{Batch, Callback, Discard, Sink};

@@ -1,25 +1,10 @@
 //! The sink that keeps every draw in memory.
 
-use std::fmt;
-
 use mcmc_core::algorithm::{decode, encode};
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Phase, Plan, Sink, SinkError};
-
-/// An amount of memory or disk. It displays as `2.5 GB`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Bytes(pub u64);
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let power = self.0.max(1).ilog(1000);
-        let unit = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"][power as usize];
-        let (number, decimals) = (self.0 as f64 / 1000_u64.pow(power) as f64, power.min(1));
-        write!(formatter, "{number:.*} {unit}", decimals as usize)
-    }
-}
+use crate::{Batch, Bytes, Phase, Plan, Sink, SinkError};
 
 /// Keeps this process's draws in memory, and puts them in each checkpoint.
 #[derive(Clone, Debug, Default)]

@@ -4,6 +4,16 @@ use mcmc_core::algorithm::{Evaluations, Notice, Rejected, Statistic, Tally, Tuni
 use mcmc_diag::{Shortfall, StickyValue, Summary};
 use serde::{Deserialize, Serialize};
 
+/// The part of a run that an iteration belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// The kernel is being tuned, and the draws are not from the target.
+    Warmup,
+    /// The kernel is fixed.
+    Sampling,
+}
+
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

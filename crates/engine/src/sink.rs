@@ -3,19 +3,8 @@
 use std::ops::Range;
 
 use ndarray::{Array3, ArrayView3, s};
-use serde::{Deserialize, Serialize};
 
-use crate::{Checkpoint, Outcome, Plan, Progress, SinkError};
-
-/// The part of a run that an iteration belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    /// The kernel is being tuned, and the draws are not from the target.
-    Warmup,
-    /// The kernel is fixed.
-    Sampling,
-}
+use crate::{Checkpoint, Outcome, Phase, Plan, Progress, SinkError};
 
 /// Consecutive draws of consecutive chains.
 ///

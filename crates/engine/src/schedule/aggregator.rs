@@ -13,9 +13,10 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use mcmc_core::algorithm::Rows;
 use ndarray::{ArrayView3, s};
 
+use super::controls::Controls;
 use super::signals::{Gauges, Requests, Signals};
-use super::{Controls, lock};
 use crate::error::panic_message;
+use crate::lock::lock;
 use crate::{Activity, Batch, Error, Phase, Plan, Progress, Sink, SinkError};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);

@@ -13,12 +13,14 @@ use mcmc_diag::StickyValue;
 use rayon::prelude::*;
 
 use super::aggregator::Outlet;
+use super::controls::Controls;
+use super::erased::Schedule;
 use super::member::Member;
 use super::round::Round;
 use super::signals::Signals;
-use super::{Controls, Schedule, Workers};
 use crate::checkpoint::{Position, State};
 use crate::stopping::{Ending, Evidence, History, Rule};
+use crate::workers::Workers;
 use crate::{
     Activity, Checkpoint, Error, Outcome, Phase, PhaseEvaluations, Plan, Ranks, Status, incidents,
 };

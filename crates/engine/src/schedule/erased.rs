@@ -5,13 +5,12 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use mcmc_core::algorithm::{
-    Algorithm, AlgorithmError, Dwell, Evaluations, Group, STATE_FORMAT, Setup, Stretch, Tuning,
-    decode, encode,
+    Algorithm, AlgorithmError, Dwell, Evaluations, Group, Setup, Stretch, Tuning, decode, encode,
 };
 use mcmc_core::target::Fault;
 
-use super::lock;
 use crate::error::on_behalf_of;
+use crate::lock::lock;
 use crate::{Checkpoint, Error, Plan, Ranks};
 
 /// An [`Algorithm`] with its shared state.
@@ -71,18 +70,6 @@ impl<'a, A: Algorithm> Scheduled<'a, A> {
 
     fn shared(&self) -> RwLockReadGuard<'_, A::Shared> {
         self.shared.read().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Checkpoint {
-    /// Whether this version's algorithms can read the saved chains.
-    pub fn is_current(&self) -> bool {
-        self.0.state_format == STATE_FORMAT
-    }
-
-    /// How often the chains will have warmed up again, once they are resumed from here.
-    pub(super) fn warmups_to_repeat(&self) -> u32 {
-        self.0.position.repeated_warmups + u32::from(!self.is_current())
     }
 }
 

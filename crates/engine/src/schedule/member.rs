@@ -9,9 +9,8 @@ use mcmc_core::algorithm::{
 };
 use mcmc_core::work::Interrupt;
 
-use super::Schedule;
 use super::aggregator::{Outlet, Parcel};
-use super::erased::Runner;
+use super::erased::{Runner, Schedule};
 use super::fallback::Fallback;
 use super::signals::Gauge;
 use crate::checkpoint::GroupRecord;

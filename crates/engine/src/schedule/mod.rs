@@ -7,6 +7,7 @@
 //! interrupted, and saved as it was before its block ([`fallback`]).
 
 mod aggregator;
+mod controls;
 mod driver;
 mod erased;
 mod fallback;
@@ -14,58 +15,18 @@ mod member;
 mod round;
 mod signals;
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
 
 use aggregator::Aggregator;
+pub(crate) use controls::Controls;
 use driver::Driver;
-pub(crate) use erased::{Schedule, Scheduled};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use erased::Schedule;
+pub(crate) use erased::Scheduled;
 
 use crate::ranks::pack;
 use crate::stopping::Rule;
-use crate::{Alone, Checkpoint, Error, Handle, Outcome, Plan, Ranks, Sink};
-
-/// The choices that do not change the draws.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Controls {
-    pub checkpoint_every: Option<Duration>,
-    pub checkpoint_file: Option<PathBuf>,
-    pub max_time: Option<Duration>,
-    pub resume: Option<Arc<Checkpoint>>,
-    pub handle: Handle,
-    pub use_current_pool: bool,
-}
-
-/// The run's own pool, or the caller's.
-pub(crate) struct Workers(Option<ThreadPool>);
-
-impl Workers {
-    fn new(plan: &Plan, controls: &Controls) -> Result<Self, Error> {
-        if controls.use_current_pool {
-            return Ok(Self(None));
-        }
-        // Only checks have work for more threads than the groups can keep busy.
-        let busy = plan.local_groups().len() * plan.layout.threads_per_group;
-        let useful = plan.settings.draws.map_or(usize::MAX, |_| busy.max(1));
-        let builder = ThreadPoolBuilder::new().num_threads(plan.threads.min(useful));
-        // Simulators written for a main thread expect its stack.
-        let builder = builder.thread_name(|index| format!("mcmc-{index}")).stack_size(8 << 20);
-        builder
-            .build()
-            .map(|pool| Self(Some(pool)))
-            .map_err(|error| Error::Threads(error.to_string()))
-    }
-
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match &self.0 {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
-    }
-}
+use crate::workers::Workers;
+use crate::{Alone, Error, Outcome, Plan, Ranks, Sink};
 
 pub(crate) fn run(
     schedule: &dyn Schedule,
@@ -76,7 +37,8 @@ pub(crate) fn run(
 ) -> Result<Outcome, Error> {
     let span = tracing::info_span!("run", seed = plan.settings.seed, rank = plan.rank);
     let workers =
-        ranks.agree(check_sink(plan, sink).and_then(|()| Workers::new(plan, controls)))?;
+        check_sink(plan, sink).and_then(|()| Workers::new(plan, controls.use_current_pool));
+    let workers = ranks.agree(workers)?;
     check_same_run(plan, controls, ranks)?;
 
     let rule = Rule::new(plan);
@@ -114,9 +76,4 @@ fn check_same_run(plan: &Plan, controls: &Controls, ranks: &dyn Ranks) -> Result
         ))),
         None => Ok(()),
     }
-}
-
-/// Locks a mutex, poisoned or not: a panic ends the run, which then only cleans up.
-pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

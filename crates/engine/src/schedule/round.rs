@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use mcmc_core::algorithm::Recording;
 
 use super::aggregator::Outlet;
-use super::lock;
 use super::member::Member;
 use super::signals::Signals;
 use crate::error::on_behalf_of;
+use crate::lock::lock;
 use crate::{Error, Phase};
 
 /// A block holds at least this many values, so that waking the aggregator costs little...

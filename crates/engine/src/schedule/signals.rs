@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use mcmc_core::work::Interrupt;
 use serde::{Deserialize, Serialize};
 
-use super::lock;
+use crate::lock::lock;
 use crate::stopping::Outlook;
 use crate::{Activity, Error, Handle, Phase, Plan, Progress};
 

@@ -1,15 +1,30 @@
 //! The iterations at which the chains pause to be judged.
 
-use super::{History, Rule};
+use serde::{Deserialize, Serialize};
 
-/// No run stops before each chain has kept this many draws.
-pub(super) const MIN_DRAWS: u64 = 64;
+use super::rule::Rule;
+use super::screen::MIN_DRAWS;
 
 /// The running statistics are shown from this many draws on.
 const MIN_DRAWS_TO_SHOW: u64 = 16;
 
 /// Chains wait for each other at a look, so looks are this many iterations apart, or doublings.
 const LOOK_SPACING: u64 = 256;
+
+/// What earlier checks have found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct History {
+    /// The next check is the first at or after this iteration.
+    pub resume_at: u64,
+    /// The columns that have failed an exact check, the latest first.
+    pub suspects: Vec<usize>,
+}
+
+impl History {
+    pub fn from_iteration(iteration: u64) -> Self {
+        Self { resume_at: iteration, suspects: Vec::new() }
+    }
+}
 
 impl Rule<'_> {
     /// The iteration of the next check: 64, 80, 96, 112, 128, 160, ... kept draws, or the cap.

@@ -3,8 +3,8 @@
 use mcmc_core::algorithm::Notice;
 use mcmc_diag::{Role, Shortfall, StickyValue, Summary};
 
-use super::Rule;
 use super::exact::Finding;
+use super::rule::Rule;
 use crate::Status;
 
 /// How sampling ended.

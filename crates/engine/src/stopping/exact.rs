@@ -4,7 +4,8 @@ use mcmc_diag::{Degeneracy, InMemory, Shortfall, Summary, summarize};
 use ndarray::{Array3, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Rule};
+use super::evidence::Evidence;
+use super::rule::Rule;
 use crate::ranks::{pack, unpack};
 use crate::{Error, Ranks};
 

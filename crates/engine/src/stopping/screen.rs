@@ -6,8 +6,10 @@
 use mcmc_core::algorithm::Rows;
 use serde::{Deserialize, Serialize};
 
-use super::Evidence;
-use crate::Error;
+use crate::{Error, Ranks};
+
+/// No run stops before each chain has kept this many draws.
+pub(super) const MIN_DRAWS: u64 = 64;
 
 pub(super) const BATCHES: usize = 16;
 
@@ -125,13 +127,14 @@ impl Series {
 /// The estimates of those watched `columns` whose moments can be trusted.
 pub(super) fn estimates(
     columns: &[usize],
-    evidence: &Evidence<'_>,
+    monitors: Option<&[&Monitor]>,
+    ranks: &dyn Ranks,
 ) -> Result<Vec<Estimate>, Error> {
-    let local = evidence.monitors.as_ref().map(|monitors| {
+    let local = monitors.map(|monitors| {
         let lengths = monitors.first().map(|monitor| (monitor.draws, monitor.batch_length));
         (lengths, Vec::from_iter(monitors.iter().flat_map(|monitor| monitor.moments())))
     });
-    let all: Option<Vec<_>> = evidence.ranks.share(Ok(local))?.into_iter().collect();
+    let all: Option<Vec<_>> = ranks.share(Ok(local))?.into_iter().collect();
     // Rank 0 always has chains.
     let Some(all @ [(Some((draws, batch_length)), _), ..]) = all.as_deref() else {
         return Ok(Vec::new());

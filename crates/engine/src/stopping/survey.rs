@@ -7,10 +7,9 @@ use mcmc_core::algorithm::Rows;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Evidence;
-use super::calendar::MIN_DRAWS;
-use super::screen::{BATCHES, Estimate};
-use crate::Error;
+use super::screen::{BATCHES, Estimate, MIN_DRAWS};
+use crate::workers::Workers;
+use crate::{Error, Ranks};
 
 /// One group's sums, by column and then chain.
 pub(crate) struct Survey<'a> {
@@ -133,13 +132,14 @@ impl<'a> Survey<'a> {
 /// The estimates of those surveyed `columns` that vary, over all ranks.
 pub(super) fn estimates(
     columns: &[usize],
-    evidence: &Evidence<'_>,
+    surveys: &[&Survey<'_>],
+    workers: &Workers,
+    ranks: &dyn Ranks,
 ) -> Result<Vec<Estimate>, Error> {
-    let surveys = &evidence.surveys;
     let of_groups =
         |index| surveys.iter().map(|survey| survey.impression(index)).reduce(Impression::merge);
     let own = || Vec::from_par_iter((0..columns.len()).into_par_iter().filter_map(of_groups));
-    let all = evidence.ranks.share(Ok(evidence.workers.install(own)))?;
+    let all = ranks.share(Ok(workers.install(own)))?;
     let of_ranks = |(index, &column): (usize, &usize)| {
         let impressions = all.iter().filter_map(|of_rank| of_rank.get(index).copied());
         impressions.reduce(Impression::merge)?.estimate(column)

@@ -1,0 +1,26 @@
+//! What a check has to go by.
+
+use mcmc_core::work::Interrupt;
+use mcmc_diag::StickyValue;
+use ndarray::Array3;
+
+use super::screen::Monitor;
+use super::survey::Survey;
+use crate::workers::Workers;
+use crate::{Error, Ranks};
+
+/// Reads columns of this rank's draws from the sink.
+type Reader<'a> = &'a dyn Fn(&[usize]) -> Result<Array3<f64>, Error>;
+
+/// The draws so far, with every chain at the same iteration.
+pub(crate) struct Evidence<'a> {
+    pub iterations: u64,
+    pub sticky_values: Vec<StickyValue>,
+    /// Each local group's running statistics, unless its checkpoint had none.
+    pub monitors: Option<Vec<&'a Monitor>>,
+    pub surveys: Vec<&'a Survey<'a>>,
+    pub read: Reader<'a>,
+    pub workers: &'a Workers,
+    pub interrupt: &'a Interrupt,
+    pub ranks: &'a dyn Ranks,
+}
