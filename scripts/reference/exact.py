@@ -1,4 +1,4 @@
-"""Writes calls of Stan functions with exact values and gradients to crates/stan/tests/fixtures.
+"""Writes calls of Stan functions with exact values and gradients to crates/model/tests/fixtures.
 
 A fixture names a function, then has one indented line for each call:
 `arguments | value | gradient`. The arguments are a JSON list, and the gradient is in all their
@@ -18,7 +18,7 @@ import mpmath as mp
 import numpy as np
 import stanli
 
-FIXTURES = Path(__file__).parents[2] / "crates/stan/tests/fixtures"
+FIXTURES = Path(__file__).parents[2] / "crates/model/tests/fixtures"
 DIGITS = 60
 
 Number = Any

@@ -14,7 +14,7 @@ import numpy as np
 import stanli
 from numpy.typing import NDArray
 
-FIXTURES = Path(__file__).resolve().parents[2] / "crates/stan/tests/fixtures"
+FIXTURES = Path(__file__).resolve().parents[2] / "crates/model/tests/fixtures"
 PROGRAM = (FIXTURES / "matrices.stan").read_text()
 
 # The definitions of what stanli lacks, worked out in other ways than the engine's.

@@ -4,9 +4,12 @@
 //! explicit and operators are library calls. Compound assignment, `~`, truncation, loops over
 //! containers, unpacking, `profile`, `reduce_sum` and `map_rect` are spelled out with what is here.
 
-use crate::library::Function;
-use crate::source::{SourceError, SourceMap, Span};
-use crate::types::Type;
+use mcmc_model::constraint::Structure;
+use mcmc_model::library::Function;
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
+use crate::source::{SourceError, SourceMap};
 
 /// A variable's place in its frame. The program has one frame, and each function call has its own.
 /// No two variables of a frame share a slot.
@@ -127,35 +130,6 @@ pub enum Constraint {
     },
     /// A constrained vector or matrix type.
     Structure(Structure),
-}
-
-/// The constrained vector and matrix types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Structure {
-    /// `ordered`
-    Ordered,
-    /// `positive_ordered`
-    PositiveOrdered,
-    /// `simplex`
-    Simplex,
-    /// `unit_vector`
-    UnitVector,
-    /// `sum_to_zero_vector`
-    SumToZeroVector,
-    /// `sum_to_zero_matrix`
-    SumToZeroMatrix,
-    /// `row_stochastic_matrix`
-    RowStochasticMatrix,
-    /// `column_stochastic_matrix`
-    ColumnStochasticMatrix,
-    /// `cholesky_factor_corr`
-    CholeskyFactorCorr,
-    /// `cholesky_factor_cov`
-    CholeskyFactorCov,
-    /// `corr_matrix`
-    CorrMatrix,
-    /// `cov_matrix`
-    CovMatrix,
 }
 
 /// A statement and its place in the source.

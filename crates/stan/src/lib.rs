@@ -4,25 +4,13 @@
 //! they compile to a [`Model`], or to a [`GibbsModel`] if parameters are to be updated one by one.
 
 mod check;
-mod constraint;
-mod context;
 mod data;
-mod formulas;
 mod interpret;
 mod ir;
-mod library;
-mod linear;
 mod model;
-mod ode;
-mod priors;
 mod program;
-mod ranges;
-mod signature;
 mod source;
-mod stack;
 mod syntax;
-mod types;
-mod value;
 
 pub use ir::Program;
 pub use mcmc_data::{Data, DataError};

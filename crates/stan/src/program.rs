@@ -4,11 +4,12 @@ use std::io;
 use std::path::Path;
 
 use mcmc_data::text;
+use mcmc_model::span::Span;
+use mcmc_model::stack::{NoThread, on_large_stack};
 
 use crate::check;
 use crate::ir::{Declaration, Program};
-use crate::source::{Problem, SourceError, SourceMap, Span};
-use crate::stack::{NoThread, on_large_stack};
+use crate::source::{Problem, SourceError, SourceMap};
 use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
 
 impl Program {

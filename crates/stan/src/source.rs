@@ -6,21 +6,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use mcmc_model::span::Span;
 use miette::{Diagnostic, LabeledSpan, NamedSource, Severity, SourceCode};
-
-/// A range of bytes. The model and its included files are numbered as if laid end to end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Span {
-    pub(crate) start: u32,
-    pub(crate) end: u32,
-}
-
-impl Span {
-    /// The span from the start of this one to the end of `last`.
-    pub fn to(self, last: Span) -> Span {
-        Span { start: self.start, end: last.end.max(self.end) }
-    }
-}
 
 /// A message about a place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]

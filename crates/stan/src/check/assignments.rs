@@ -1,13 +1,15 @@
 //! Checks assignments: plain, compound, unpacking, and `jacobian +=`.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::expressions::all_single;
 use super::names::Role;
 use super::scope::Origin;
 use super::{Checked, Checker};
 use crate::ir::{Access, Expression, ExpressionKind, Statement, StatementKind};
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{self, Name, Operator};
-use crate::types::Type;
 
 impl<'a> Checker<'a> {
     pub(super) fn assignment(

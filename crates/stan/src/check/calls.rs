@@ -1,12 +1,14 @@
 //! Checks calls as they are written: the name, the `|`, and whether the place allows the function.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::names::{self, Role};
 use super::overloads::Resolved;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, UserCall};
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{Block, Call, Name};
-use crate::types::Type;
 
 impl<'a> Checker<'a> {
     pub(super) fn call(&mut self, call: &Call<'a>, span: Span) -> Checked {

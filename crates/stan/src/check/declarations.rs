@@ -1,11 +1,13 @@
 //! Checks the declarations of variables.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::scope::Origin;
 use super::{Checked, Checker};
 use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, StatementKind};
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{self, Block};
-use crate::types::Type;
 
 impl<'a> Checker<'a> {
     pub(super) fn declaration(

@@ -1,10 +1,12 @@
 //! Checks expressions other than calls.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::{Checked, Checker};
 use crate::ir::{Access, Expression, ExpressionKind, Index, Slot};
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{self, Operator};
-use crate::types::Type;
 
 /// The most array dimensions and tuple members in one type. Loops over nested literals could
 /// otherwise double a type at each level.

@@ -1,9 +1,10 @@
 //! Loops whose upper bound can change as they run. Stan reads that bound before each turn.
 
+use mcmc_model::types::Type;
+
 use super::names::Role;
 use super::{Checked, Checker};
 use crate::ir::{Access, Expression, ExpressionKind, Index, Slot, Statement, StatementKind};
-use crate::types::Type;
 
 impl Checker<'_> {
     /// `for (slot in lower:upper) body`, which becomes a `while` if `upper` can change.

@@ -15,10 +15,11 @@ mod tilde;
 
 use std::rc::Rc;
 
+use mcmc_model::span::Span;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{self, StatementKind};
-use crate::source::{Problem, SourceMap, Span};
+use crate::source::{Problem, SourceMap};
 use crate::syntax::OldSyntax;
 use crate::syntax::ast::{self, Block};
 use functions::Prototype;

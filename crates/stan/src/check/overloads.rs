@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use mcmc_model::library::{self, Function};
+use mcmc_model::signature::{self, Fit, Signature};
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::functions::Prototype;
 use super::names::{self, Role};
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, UserCall};
-use crate::library::{self, Function};
-use crate::signature::{self, Fit, Signature};
-use crate::source::{Problem, Span};
-use crate::types::Type;
+use crate::source::Problem;
 
 const SIGNATURES_SHOWN: usize = 12;
 

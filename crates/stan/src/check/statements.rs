@@ -1,12 +1,14 @@
 //! Checks statements.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::names::Role;
 use super::scope::Origin;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Printable, Statement, StatementKind};
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{self, Block, Name};
-use crate::types::Type;
 
 impl StatementKind {
     pub(super) fn at(self, span: Span) -> Statement {

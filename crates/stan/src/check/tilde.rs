@@ -1,12 +1,14 @@
 //! Spells out `y ~ family(...) T[lower, upper]` as additions to the log density.
 
+use mcmc_model::library::USUALLY;
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::names;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Statement, StatementKind};
-use crate::library::USUALLY;
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{self, Call, Name};
-use crate::types::Type;
 
 /// Beyond a lower bound with less mass than this above it, the log CDF is about to underflow.
 const LEAST_UPPER_TAIL: f64 = 1e-200;

@@ -6,11 +6,11 @@ mod tests;
 
 pub(crate) use bind::bind;
 use mcmc_data::Declared;
+use mcmc_model::types::Type;
 use rustc_hash::FxHashMap;
 
 use crate::Program;
 use crate::ir::{Constraint, Declaration, Expression, ExpressionKind, SizedType, Slot};
-use crate::types::Type;
 
 /// Declarations without their syntax. Their sizes and bounds may name the program's data.
 pub(crate) fn declared<'a>(

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use mcmc_graph::Expr;
+use mcmc_model::constraint::Transform;
+use mcmc_model::context::{Context, Halt, Outcome, check_size};
+use mcmc_model::span::Located;
+use mcmc_model::types::Type;
+use mcmc_model::value::{Shape, Value};
 
-use super::{ELEMENTS_IN_A_STEP, Interpreter, Local, Run};
-use crate::constraint::Transform;
-use crate::context::{Context, Halt, Outcome, check_size};
+use super::{ELEMENTS_IN_A_STEP, Interpreter, Local};
 use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, block_variables};
-use crate::types::Type;
-use crate::value::{Shape, Value};
 
 /// Kernels keep dozens of vectors of this length for each chain.
 const MAX_PARAMETERS: usize = 10_000_000;
@@ -42,14 +43,14 @@ pub struct Parameter<'a> {
 
 impl<'a> Interpreter<'a> {
     /// The declared sizes.
-    pub fn shape(&mut self, declaration: &Declaration) -> Run<Shape> {
+    pub fn shape(&mut self, declaration: &Declaration) -> Located<Shape> {
         let shape = self.sized_shape(&declaration.sized)?;
         check_size(&[shape.room()]).map_err(|halt| halt.at(declaration.span))?;
         Ok(shape)
     }
 
     /// Fills a variable with an undefined value of its declared sizes.
-    pub(super) fn declare(&mut self, declaration: &Declaration) -> Run<()> {
+    pub(super) fn declare(&mut self, declaration: &Declaration) -> Located<()> {
         let shape = self.shape(declaration)?;
         let (room, place) = (shape.room(), self.frame.base + declaration.slot);
         self.count_work(room / ELEMENTS_IN_A_STEP, declaration.span)?;
@@ -59,7 +60,7 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn sized_shape(&mut self, sized: &SizedType) -> Run<Shape> {
+    fn sized_shape(&mut self, sized: &SizedType) -> Located<Shape> {
         Ok(match sized {
             SizedType::Element { ty, sizes, .. } => match ty {
                 Type::Int => Shape::Int,
@@ -72,18 +73,18 @@ impl<'a> Interpreter<'a> {
                 Shape::Array(self.size(size)?, Box::new(self.sized_shape(element)?))
             }
             SizedType::Tuple(members) => Shape::Tuple(
-                members.iter().map(|member| self.sized_shape(member)).collect::<Run<_>>()?,
+                members.iter().map(|member| self.sized_shape(member)).collect::<Located<_>>()?,
             ),
         })
     }
 
-    fn size(&mut self, size: &Expression) -> Run<usize> {
+    fn size(&mut self, size: &Expression) -> Located<usize> {
         let value = self.evaluate(size)?;
         self.context.size(&value).map_err(|halt| halt.at(size.span))
     }
 
     /// The declared constraint.
-    pub fn transform(&mut self, sized: &SizedType) -> Run<Transform> {
+    pub fn transform(&mut self, sized: &SizedType) -> Located<Transform> {
         let mut optional =
             |x: &Option<Expression>| x.as_ref().map(|x| self.evaluate(x)).transpose();
         Ok(match sized {
@@ -100,7 +101,7 @@ impl<'a> Interpreter<'a> {
             },
             SizedType::Array(_, element) => self.transform(element)?,
             SizedType::Tuple(members) => Transform::Tuple(
-                members.iter().map(|member| self.transform(member)).collect::<Run<_>>()?,
+                members.iter().map(|member| self.transform(member)).collect::<Located<_>>()?,
             ),
         })
     }
@@ -110,7 +111,7 @@ impl<'a> Interpreter<'a> {
         &mut self,
         binder: Binder,
         coordinate: impl Fn(usize) -> Expr,
-    ) -> Run<Vec<Parameter<'a>>> {
+    ) -> Located<Vec<Parameter<'a>>> {
         let (mut parameters, mut next) = (Vec::new(), 0);
         for declaration in &self.program.parameters {
             let (shape, transform) =
@@ -137,7 +138,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs a block, and then checks the constraints of the variables that it declares.
-    pub fn run_block(&mut self, block: &[Statement]) -> Run<()> {
+    pub fn run_block(&mut self, block: &[Statement]) -> Located<()> {
         self.run(block)?;
         block_variables(block).try_for_each(|declaration| {
             let transform = self.transform(&declaration.sized)?;
@@ -149,6 +150,6 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-fn concerning(halt: Halt, declaration: &Declaration) -> Box<super::Stop> {
+fn concerning(halt: Halt, declaration: &Declaration) -> Box<mcmc_model::span::Stop> {
     halt.concerning(&format!("`{}`", declaration.name)).at(declaration.span)
 }

@@ -4,20 +4,20 @@
 //! empty it, and note the lanes so that the loop or call can take them up again.
 
 use mcmc_graph::Expr;
+use mcmc_model::context::Halt;
+use mcmc_model::span::{Located, Span};
+use mcmc_model::value::Value;
 
 use super::indexing::blend;
 use super::pace::Pace;
-use super::{Interpreter, Local, MAX_WORK, Run};
-use crate::context::Halt;
+use super::{Interpreter, Local, MAX_WORK};
 use crate::ir::{Expression, Slot, Statement, StatementKind};
-use crate::source::Span;
-use crate::value::Value;
 
 /// A call takes about as long as this many statements.
 const STEPS_IN_A_CALL: usize = 4;
 const MAX_CALL_DEPTH: usize = 5_000;
 /// How much stack the calls in progress may take, leaving room for the deepest expression.
-const MAX_CALL_STACK_BYTES: usize = crate::stack::STACK_BYTES / 2;
+const MAX_CALL_STACK_BYTES: usize = mcmc_model::stack::STACK_BYTES / 2;
 /// Recursion or a `while` that only a parameter can end is not unrolled past these.
 const MAX_MASKED_CALL_DEPTH: usize = 100;
 const MAX_MASKED_ITERATIONS: usize = 1_000;
@@ -62,7 +62,7 @@ fn stack_position() -> usize {
 
 impl Interpreter<'_> {
     /// 1 or 0, and a constant whenever that can be known.
-    pub(super) fn truth(&mut self, condition: &Expression) -> Run<Expr> {
+    pub(super) fn truth(&mut self, condition: &Expression) -> Located<Expr> {
         let value = self.evaluate(condition)?.scalar();
         Ok(self.context.known(value).map_or_else(|_| as_truth(value), |x| (x != 0.0).into()))
     }
@@ -72,8 +72,8 @@ impl Interpreter<'_> {
     pub(super) fn masked<T>(
         &mut self,
         condition: Expr,
-        work: impl FnOnce(&mut Self) -> Run<T>,
-    ) -> Run<Option<T>> {
+        work: impl FnOnce(&mut Self) -> Located<T>,
+    ) -> Located<Option<T>> {
         let outer = self.context.running;
         self.context.running = outer.and(condition);
         let result = self.confine_failure(work);
@@ -84,8 +84,8 @@ impl Interpreter<'_> {
     #[inline]
     pub(super) fn confine_failure<T>(
         &mut self,
-        work: impl FnOnce(&mut Self) -> Run<T>,
-    ) -> Run<Option<T>> {
+        work: impl FnOnce(&mut Self) -> Located<T>,
+    ) -> Located<Option<T>> {
         let lanes = self.context.running;
         let scratch = (self.arguments.len(), self.selectors.len());
         let stop = match work(self) {
@@ -106,7 +106,12 @@ impl Interpreter<'_> {
         Ok(None)
     }
 
-    pub(super) fn branch(&mut self, test: Expr, yes: &[Statement], no: &[Statement]) -> Run<()> {
+    pub(super) fn branch(
+        &mut self,
+        test: Expr,
+        yes: &[Statement],
+        no: &[Statement],
+    ) -> Located<()> {
         if test.is_constant() {
             return self.run(if test.is(0.0) { no } else { yes });
         }
@@ -128,7 +133,7 @@ impl Interpreter<'_> {
         slot: Slot,
         bounds: [&Expression; 2],
         body: &[Statement],
-    ) -> Run<()> {
+    ) -> Located<()> {
         let (lower, upper) =
             (self.evaluate(bounds[0])?.scalar(), self.evaluate(bounds[1])?.scalar());
         let (mut next, _) = self.context.range(lower).map_err(|halt| halt.at(bounds[0].span))?;
@@ -163,7 +168,7 @@ impl Interpreter<'_> {
         })
     }
 
-    pub(super) fn while_loop(&mut self, condition: &Expression, body: &[Statement]) -> Run<()> {
+    pub(super) fn while_loop(&mut self, condition: &Expression, body: &[Statement]) -> Located<()> {
         let (entered, mut turns, mut masked_iterations) = (self.context.running, 0, 0);
         self.repeat(|this| {
             this.count_work(1, condition.span)?;
@@ -186,7 +191,7 @@ impl Interpreter<'_> {
 
     /// On the slow path, runs the rest of a loop on plain numbers, to see whether it passes a limit.
     #[cold]
-    fn rehearse(&mut self, condition: &Expression, body: &[Statement]) -> Run<()> {
+    fn rehearse(&mut self, condition: &Expression, body: &[Statement]) -> Located<()> {
         let Some(point) = &mut self.context.point else { return Ok(()) };
         let mut number = |x: Expr| point.apply(&[x])[0];
         let plain =
@@ -201,7 +206,7 @@ impl Interpreter<'_> {
 
     /// Calls `iteration` until it returns false or no lane is left in the loop.
     #[inline]
-    fn repeat(&mut self, mut iteration: impl FnMut(&mut Self) -> Run<bool>) -> Run<()> {
+    fn repeat(&mut self, mut iteration: impl FnMut(&mut Self) -> Located<bool>) -> Located<()> {
         let (entered, [returned, broken, continued]) = (self.context.running, self.frame.exits());
         (self.frame.broken, self.frame.continued) = (Expr::ZERO, Expr::ZERO);
         let outcome = loop {
@@ -234,7 +239,7 @@ impl Interpreter<'_> {
         self.frame.continued = self.frame.continued.or(std::mem::take(&mut self.context.running));
     }
 
-    pub(super) fn return_from_call(&mut self, value: Option<Value>, span: Span) -> Run<()> {
+    pub(super) fn return_from_call(&mut self, value: Option<Value>, span: Span) -> Located<()> {
         let lanes = std::mem::take(&mut self.context.running);
         self.frame.returned = self.frame.returned.or(lanes);
         self.frame.result = match (value, &self.frame.result) {
@@ -253,7 +258,7 @@ impl Interpreter<'_> {
         function: usize,
         arguments: impl IntoIterator<Item = Value>,
         span: Span,
-    ) -> Run<Option<Value>> {
+    ) -> Located<Option<Value>> {
         let (function, running) = (&self.program.functions[function], self.context.running);
         let Frame { held, depth, stack_start, .. } = self.frame;
         if depth >= MAX_MASKED_CALL_DEPTH && !running.is_constant() {

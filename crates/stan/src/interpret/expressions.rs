@@ -1,15 +1,15 @@
 //! Expressions.
 
 use mcmc_graph::Expr;
+use mcmc_model::context::{Halt, check_size};
+use mcmc_model::library::Function;
+use mcmc_model::span::{Located, Span};
+use mcmc_model::types::Type;
+use mcmc_model::value::{Matrix, Value};
 
 use super::indexing::{self, Selector, blend};
-use super::{ELEMENTS_IN_A_STEP, Interpreter, Run};
-use crate::context::{Halt, check_size};
+use super::{ELEMENTS_IN_A_STEP, Interpreter};
 use crate::ir::{Access, Expression, ExpressionKind, Index, UserCall};
-use crate::library::Function;
-use crate::source::Span;
-use crate::types::Type;
-use crate::value::{Matrix, Value};
 
 /// Operands with fewer scalars cannot fill memory, however deep they nest.
 const LARGE: usize = 1000;
@@ -48,7 +48,7 @@ const ADDITIVE: [&str; 4] = ["add", "subtract", "minus", "plus"];
 impl Interpreter<'_> {
     /// The commonest expressions should not pay for the large frame of the others.
     #[inline]
-    pub fn evaluate(&mut self, expression: &Expression) -> Run {
+    pub fn evaluate(&mut self, expression: &Expression) -> Located {
         match &expression.kind {
             ExpressionKind::Variable(slot) => Ok(self.get(*slot).clone()),
             ExpressionKind::Part(whole, access) => self.part(whole, access, expression.span),
@@ -61,7 +61,7 @@ impl Interpreter<'_> {
 
     /// As [`Self::evaluate`]. Only a term of the log density may lose its constants: in a mixture,
     /// say, they weigh one component against another.
-    pub(super) fn evaluate_as(&mut self, expression: &Expression, purpose: Use) -> Run {
+    pub(super) fn evaluate_as(&mut self, expression: &Expression, purpose: Use) -> Located {
         let span = expression.span;
         match &expression.kind {
             _ if purpose == Use::Value => self.evaluate(expression),
@@ -77,7 +77,7 @@ impl Interpreter<'_> {
     }
 
     #[inline(never)]
-    fn evaluate_any(&mut self, expression: &Expression) -> Run {
+    fn evaluate_any(&mut self, expression: &Expression) -> Located {
         let span = expression.span;
         Ok(match &expression.kind {
             ExpressionKind::Int(value) => Value::Int(f64::from(*value).into()),
@@ -110,7 +110,7 @@ impl Interpreter<'_> {
         })
     }
 
-    pub fn evaluate_all(&mut self, expressions: &[Expression]) -> Run<Vec<Value>> {
+    pub fn evaluate_all(&mut self, expressions: &[Expression]) -> Located<Vec<Value>> {
         let held = self.frame.held;
         let evaluate = |expression: &Expression| {
             let value = self.evaluate(expression)?;
@@ -121,7 +121,7 @@ impl Interpreter<'_> {
         values
     }
 
-    fn items_of_one_size(&mut self, items: &[Expression], span: Span) -> Run<Vec<Value>> {
+    fn items_of_one_size(&mut self, items: &[Expression], span: Span) -> Located<Vec<Value>> {
         let items = self.evaluate_all(items)?;
         let each = items.first().map_or(0, Value::count);
         check_size(&[items.len(), each]).map_err(|halt| halt.at(span))?;
@@ -137,7 +137,7 @@ impl Interpreter<'_> {
         arguments: &[Expression],
         purpose: Use,
         call: &Expression,
-    ) -> Run {
+    ) -> Located {
         let (start, held, mut work) = (self.arguments.len(), self.frame.held, 0);
         let passes_on = purpose != Use::Value && ADDITIVE.contains(&function.name());
         for argument in arguments {
@@ -172,7 +172,7 @@ impl Interpreter<'_> {
     }
 
     #[inline]
-    pub(super) fn count_elements(&mut self, value: &Value, span: Span) -> Run<()> {
+    pub(super) fn count_elements(&mut self, value: &Value, span: Span) -> Located<()> {
         self.count_work(value.count() / ELEMENTS_IN_A_STEP, span)
     }
 
@@ -181,7 +181,7 @@ impl Interpreter<'_> {
         call: &UserCall,
         purpose: Use,
         span: Span,
-    ) -> Run<Option<Value>> {
+    ) -> Located<Option<Value>> {
         let arguments = self.evaluate_all(&call.arguments)?;
         let (held, outer) = (self.frame.held, self.result_use);
         self.hold(arguments.iter().map(Value::unshared_count).sum(), span)?;
@@ -192,7 +192,7 @@ impl Interpreter<'_> {
     }
 
     /// `||` if a true left side settles it, otherwise `&&`.
-    fn short_circuit(&mut self, [left, right]: &[Expression; 2], settled_by: bool) -> Run {
+    fn short_circuit(&mut self, [left, right]: &[Expression; 2], settled_by: bool) -> Located {
         let left = self.truth(left)?;
         let open = if settled_by { left.is_zero() } else { left };
         if open.is(0.0) {
@@ -207,7 +207,7 @@ impl Interpreter<'_> {
         [condition, yes, no]: &[Expression; 3],
         purpose: Use,
         span: Span,
-    ) -> Run {
+    ) -> Located {
         let test = self.truth(condition)?;
         if test.is_constant() {
             return self.evaluate_as(if test.is(0.0) { no } else { yes }, purpose);
@@ -220,7 +220,7 @@ impl Interpreter<'_> {
         }
     }
 
-    fn part(&mut self, whole: &Expression, access: &Access, span: Span) -> Run {
+    fn part(&mut self, whole: &Expression, access: &Access, span: Span) -> Located {
         if let Some(element) = self.plain_element(whole, access) {
             return Ok(element);
         }
@@ -268,7 +268,7 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn push_selectors(&mut self, access: &Access) -> Run<()> {
+    pub(super) fn push_selectors(&mut self, access: &Access) -> Located<()> {
         let indices = match access {
             Access::Index(indices) => indices,
             Access::Member(member) => {
@@ -292,14 +292,14 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn range_end(&mut self, end: &Option<Expression>) -> Run<Option<f64>> {
+    fn range_end(&mut self, end: &Option<Expression>) -> Located<Option<f64>> {
         let Some(end) = end else { return Ok(None) };
         let value = self.evaluate(end)?.scalar();
         self.context.known(value).map(Some).map_err(|halt| halt.at(end.span))
     }
 }
 
-pub(super) fn rejected(span: Span) -> Box<super::Stop> {
+pub(super) fn rejected(span: Span) -> Box<mcmc_model::span::Stop> {
     Halt::Reject("every path through this expression rejects".into()).at(span)
 }
 

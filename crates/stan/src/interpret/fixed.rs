@@ -3,8 +3,9 @@
 //! On the slow path every integer is a plain number, so only its expression shows whether an index
 //! out of range is a point to reject or a mistake in the model.
 
+use mcmc_model::context::Halt;
+
 use super::Interpreter;
-use crate::context::Halt;
 use crate::ir::{Access, Expression, ExpressionKind, Index, Slot, StatementKind};
 
 impl Interpreter<'_> {

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use mcmc_graph::Expr;
-
-use crate::context::{Context, Halt, Outcome, check_size};
-use crate::value::{Matrix, Value};
+use mcmc_model::context::{Context, Halt, Outcome, check_size};
+use mcmc_model::value::{Matrix, Value};
 
 /// An evaluated index for one dimension or tuple, counted from 1.
 pub(super) enum Selector {

@@ -16,11 +16,11 @@ pub use blocks::{Binder, Parameter, unconstrained};
 use mcmc_core::lanes::Lanes;
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
+use mcmc_model::context::{Context, Halt};
+use mcmc_model::span::{Located, Span};
+use mcmc_model::value::Value;
 
-use crate::context::{Context, Halt};
 use crate::ir::{Program, Slot};
-use crate::source::Span;
-use crate::value::Value;
 
 /// The most steps in one run of a program. A statement is one, and so is a turn of a loop.
 const MAX_WORK: u64 = 400_000_000;
@@ -30,32 +30,6 @@ const ELEMENTS_IN_A_STEP: usize = 8;
 const STEPS_BETWEEN_CHECKS: u64 = 1024;
 /// The most scalars in the variables and operands that one run holds at once.
 const MAX_HELD: usize = 400_000_000;
-
-/// Why and where a run stopped.
-#[derive(Clone, Debug)]
-pub struct Stop {
-    pub halt: Halt,
-    pub span: Span,
-}
-
-pub type Run<T = Value> = Result<T, Box<Stop>>;
-
-impl Halt {
-    #[cold]
-    pub fn at(self, span: Span) -> Box<Stop> {
-        Box::new(Stop { halt: self, span })
-    }
-
-    /// The same halt, with `subject` before its message.
-    #[cold]
-    fn concerning(self, subject: &str) -> Halt {
-        match self {
-            Halt::Reject(message) => Halt::Reject(format!("{subject}: {message}")),
-            Halt::Invalid(message) => Halt::Invalid(format!("{subject}: {message}")),
-            other => other,
-        }
-    }
-}
 
 #[derive(Clone)]
 struct Local {
@@ -148,7 +122,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn count_work(&mut self, amount: usize, span: Span) -> Run<()> {
+    fn count_work(&mut self, amount: usize, span: Span) -> Located<()> {
         let before = self.work;
         self.work += amount as u64;
         match self.work / STEPS_BETWEEN_CHECKS - before / STEPS_BETWEEN_CHECKS {
@@ -159,7 +133,7 @@ impl<'a> Interpreter<'a> {
 
     /// A run is metered only when it serves one point, so all lanes of the meter are alike.
     #[cold]
-    fn account(&self, steps: u64, span: Span) -> Run<()> {
+    fn account(&self, steps: u64, span: Span) -> Located<()> {
         work::poll();
         work::spend(Lanes::splat(steps as f64));
         if work::allowance()[0] < 0.0 {
@@ -169,7 +143,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn hold(&mut self, scalars: usize, span: Span) -> Run<()> {
+    fn hold(&mut self, scalars: usize, span: Span) -> Located<()> {
         self.frame.held += scalars;
         if self.frame.held <= MAX_HELD {
             return Ok(());
@@ -178,7 +152,7 @@ impl<'a> Interpreter<'a> {
         Err(Halt::Limit(message).at(span))
     }
 
-    pub fn check_limits(&self, span: Span) -> Run<()> {
+    pub fn check_limits(&self, span: Span) -> Located<()> {
         let message = if self.work > MAX_WORK {
             format!("the model takes over {MAX_WORK} steps; does this loop end?")
         } else if Graph::is_full() {

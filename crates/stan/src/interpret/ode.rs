@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use mcmc_model::context::Context;
+use mcmc_model::ode::{self, Call};
+use mcmc_model::span::{Located, Span};
+use mcmc_model::value::Value;
+
+use super::Interpreter;
 use super::expressions::rejected;
-use super::{Interpreter, Run};
-use crate::context::Context;
 use crate::ir::Ode;
-use crate::ode::{self, Call};
-use crate::source::Span;
-use crate::value::Value;
 
 impl Interpreter<'_> {
-    pub(super) fn solve_ode(&mut self, ode: &Ode, span: Span) -> Run {
+    pub(super) fn solve_ode(&mut self, ode: &Ode, span: Span) -> Located {
         let controls = self.evaluate_all(&ode.controls)?;
         let (program, function) = (self.program.clone(), ode.function);
         let function = move |context: &mut Context, arguments: Vec<Value>| {

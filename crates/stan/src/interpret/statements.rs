@@ -1,20 +1,20 @@
 //! Statements.
 
 use mcmc_graph::Expr;
+use mcmc_model::context::Halt;
+use mcmc_model::span::{Located, Span};
+use mcmc_model::value::Value;
 
 use super::expressions::Use;
-use super::{Interpreter, Run, indexing};
-use crate::context::Halt;
+use super::{Interpreter, indexing};
 use crate::ir::{Access, Expression, Printable, Slot, Statement, StatementKind};
-use crate::source::Span;
-use crate::value::Value;
 
 /// A message gives only the size of a value with more scalars.
 const MAX_PRINTED: usize = 1_000_000;
 
 impl Interpreter<'_> {
     /// Runs statements for as long as some lane does.
-    pub fn run(&mut self, statements: &[Statement]) -> Run<()> {
+    pub fn run(&mut self, statements: &[Statement]) -> Located<()> {
         for statement in statements {
             if self.context.running.is(0.0) {
                 break;
@@ -25,7 +25,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn statement(&mut self, &Statement { ref kind, span }: &Statement) -> Run<()> {
+    fn statement(&mut self, &Statement { ref kind, span }: &Statement) -> Located<()> {
         match kind {
             StatementKind::Declare(declaration) => self.declare(declaration)?,
             StatementKind::Let(slot, value) => {
@@ -79,7 +79,7 @@ impl Interpreter<'_> {
 
     /// As in Stan, a variable with no elements takes on the sizes of what is assigned to it.
     #[cold]
-    fn resize(&mut self, slot: Slot, value: Value, span: Span) -> Run<()> {
+    fn resize(&mut self, slot: Slot, value: Value, span: Span) -> Located<()> {
         self.hold(value.count(), span)?;
         let local = &mut self.locals[self.frame.base + slot];
         if self.context.running != local.scope && !value.is_empty() {
@@ -90,7 +90,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn assign(&mut self, slot: Slot, path: &[Access], value: Value, span: Span) -> Run<()> {
+    fn assign(&mut self, slot: Slot, path: &[Access], value: Value, span: Span) -> Located<()> {
         let start = self.selectors.len();
         path.iter().try_for_each(|access| self.push_selectors(access))?;
         let local = &mut self.locals[self.frame.base + slot];
@@ -102,7 +102,7 @@ impl Interpreter<'_> {
         outcome.map_err(|halt| self.judge_indices(halt, path).at(span))
     }
 
-    fn increment(&mut self, value: &Expression, span: Span) -> Run<()> {
+    fn increment(&mut self, value: &Expression, span: Span) -> Located<()> {
         let purpose = if self.drops_constants { Use::LooseTerm } else { Use::Term };
         let value = self.evaluate_as(value, purpose)?;
         self.count_elements(&value, span)?;
@@ -110,7 +110,7 @@ impl Interpreter<'_> {
         self.add_term(term, span)
     }
 
-    pub(super) fn add_term(&mut self, term: Expr, span: Span) -> Run<()> {
+    pub(super) fn add_term(&mut self, term: Expr, span: Span) -> Located<()> {
         if self.demands_finite_terms && term.is_finite().is(0.0) {
             return Err(Halt::Reject(format!("this adds {term} to the log density")).at(span));
         }
@@ -121,7 +121,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn message(&mut self, pieces: &[Printable]) -> Run<String> {
+    fn message(&mut self, pieces: &[Printable]) -> Located<String> {
         let mut message = String::new();
         for piece in pieces {
             match piece {

@@ -6,14 +6,13 @@ use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::Fault;
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph, Machine, Substitution, Tape, gradient, optimise};
+use mcmc_model::context::Halt;
+use mcmc_model::formulas::Formulas;
+use mcmc_model::span::{Located, Span, Stop};
+use mcmc_model::stack::on_large_stack;
 
 use super::instance::{Instance, Trace};
 use super::{ModelError, point_of};
-use crate::context::Halt;
-use crate::formulas::Formulas;
-use crate::interpret::{Run, Stop};
-use crate::source::Span;
-use crate::stack::on_large_stack;
 
 const FATAL: f64 = 2.0;
 
@@ -234,7 +233,7 @@ impl<'a> DensityEvaluator<'a> {
 
 /// Records the path that `point` takes. Returns the first derivatives and then the log density,
 /// and whether the path prints.
-fn at_point(instance: &Instance, point: &[f64], derivatives: usize) -> Run<(Vec<f64>, bool)> {
+fn at_point(instance: &Instance, point: &[f64], derivatives: usize) -> Located<(Vec<f64>, bool)> {
     let inputs: Vec<Expr> = (0..point.len()).map(Expr::input).collect();
     let mut run = instance.interpreter();
     let values = point.iter().copied().map(Expr::constant);

@@ -1,8 +1,8 @@
 //! What can go wrong when a program meets its data.
 
+use mcmc_model::stack::NoThread;
 use miette::Diagnostic;
 
-use crate::stack::NoThread;
 use crate::{DataError, SourceError};
 
 /// Why a model cannot be compiled for its data, or cannot take some starting values.

@@ -7,15 +7,15 @@ use mcmc_core::target::{Cause, Fault, Ground};
 use mcmc_core::work;
 use mcmc_data::{Coding, Remark};
 use mcmc_graph::{Expr, Graph};
+use mcmc_model::context::Halt;
+use mcmc_model::formulas::Formulas;
+use mcmc_model::priors::{Priors, Unbinder};
+use mcmc_model::span::{Located, Span, Stop};
+use mcmc_model::stack::on_large_stack;
+use mcmc_model::value::Value;
 
 use super::{ModelError, variables};
-use crate::context::Halt;
-use crate::formulas::Formulas;
-use crate::interpret::{Binder, Interpreter, Parameter, Run, Stop};
-use crate::priors::{Priors, Unbinder};
-use crate::source::Span;
-use crate::stack::on_large_stack;
-use crate::value::Value;
+use crate::interpret::{Binder, Interpreter, Parameter};
 use crate::{Data, Program, data};
 
 /// A program no deeper than this fits well inside the stack that any thread has.
@@ -110,7 +110,7 @@ impl Instance {
                 interpreter.context.priors.watch(&value, transform, coordinates.clone());
             }
         }
-        let needs_values = |run: Run<()>| match run {
+        let needs_values = |run: Located<()>| match run {
             Ok(()) => Ok(None),
             Err(stop) if stop.halt == Halt::NeedsValues => Ok(Some(stop.span)),
             Err(stop) => Err(self.error(&stop)),
@@ -138,7 +138,7 @@ impl Instance {
         &self,
         interpreter: &mut Interpreter<'a>,
         coordinate: impl Fn(usize) -> Expr,
-    ) -> Run<Vec<Parameter<'a>>> {
+    ) -> Located<Vec<Parameter<'a>>> {
         let parameters = interpreter.bind_parameters(self.binder, coordinate)?;
         interpreter.run_block(&self.program.transformed_parameters).map(|()| parameters)
     }

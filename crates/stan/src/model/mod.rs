@@ -15,15 +15,15 @@ use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
+use mcmc_model::constraint::Transform;
+use mcmc_model::formulas::Formulas;
+use mcmc_model::priors::Priors;
+use mcmc_model::stack::on_large_stack;
 
 use self::density::{Density, DensityEvaluator};
 use self::instance::Instance;
 use self::outputs::{Outputs, OutputsEvaluator};
-use crate::constraint::Transform;
-use crate::formulas::Formulas;
 use crate::interpret::unconstrained;
-use crate::priors::Priors;
-use crate::stack::on_large_stack;
 use crate::{Data, Program};
 
 /// A Stan model with continuous parameters, ready to sample.

@@ -6,12 +6,12 @@ use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Block, Fault, Variable};
 use mcmc_graph::{Expr, Machine, Tape};
+use mcmc_model::context::Halt;
+use mcmc_model::span::{Span, Stop};
 
 use super::instance::{Instance, Trace};
 use super::{ModelError, point_of, variables};
-use crate::context::Halt;
-use crate::interpret::{Interpreter, Stop};
-use crate::source::Span;
+use crate::interpret::Interpreter;
 
 pub struct Outputs {
     pub variables: Vec<Variable>,

@@ -6,13 +6,14 @@ use std::collections::BTreeMap;
 
 use mcmc_core::target::{Block, Variable};
 use mcmc_graph::Expr;
+use mcmc_model::context::Halt;
+use mcmc_model::span::Located;
+use mcmc_model::value::{Shape, Value};
 
 use super::instance::Instance;
 use crate::Program;
-use crate::context::Halt;
-use crate::interpret::{Interpreter, Run};
+use crate::interpret::Interpreter;
 use crate::ir::{Declaration, SizedType, block_variables};
-use crate::value::{Shape, Value};
 
 const MAX_STORED: usize = 50_000_000;
 
@@ -29,7 +30,7 @@ pub fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declarat
 }
 
 /// The stored variables. Their sizes depend on the data alone.
-pub fn declared(instance: &Instance) -> Run<Vec<Variable>> {
+pub fn declared(instance: &Instance) -> Located<Vec<Variable>> {
     let (mut interpreter, mut variables, mut scalars) = (instance.interpreter(), Vec::new(), 0);
     for (block, declaration) in declarations(&instance.program) {
         let whole = Variable { block, ..Variable::scalar(&declaration.name) };

@@ -1,8 +1,8 @@
 //! The syntax tree, which borrows its names from the source.
 
-use crate::ir::Structure;
-use crate::source::Span;
-use crate::types::Type;
+use mcmc_model::constraint::Structure;
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
 
 /// The blocks that hold variables and statements, in the order in which they must come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,7 +14,9 @@ mod statements;
 pub(crate) use blocks::parse;
 pub(crate) use lexer::{MAX_SOURCE_BYTES, tokenize};
 
-use crate::source::{Problem, Span};
+use mcmc_model::span::Span;
+
+use crate::source::Problem;
 
 /// The uses of syntax that Stan has removed, which together make one note.
 #[derive(Default)]

@@ -7,6 +7,7 @@ mod functions;
 mod generated;
 mod harness;
 mod includes;
+mod library;
 mod limits;
 mod mistakes;
 mod old_syntax;

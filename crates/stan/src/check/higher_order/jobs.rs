@@ -1,14 +1,16 @@
 //! Spells out `reduce_sum` and `map_rect` as small functions. They run in sequence, because threads
 //! serve chains.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use crate::check::names::Role;
 use crate::check::{Checked, Checker};
 use crate::ir::{
     Expression, ExpressionKind, Printable, Statement, StatementKind, UserCall, UserFunction,
 };
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{Call, Name};
-use crate::types::Type;
 
 impl<'a> Checker<'a> {
     /// `size(x) ? f(x, 1, size(x), shared...) : 0`

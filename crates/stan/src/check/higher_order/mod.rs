@@ -3,14 +3,16 @@
 mod jobs;
 mod ode;
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::functions::Prototype;
 use super::names::{self, Role};
 use super::{Checked, Checker};
 use crate::ir::Expression;
-use crate::source::{Problem, Span};
+use crate::source::Problem;
 use crate::syntax::ast::{self, Call, Name};
-use crate::types::Type;
-use ode::Layout;
+use ode::Convention;
 
 /// The levels between a call and the function that it is given, as when `map_rect` halves its jobs.
 const CALLBACK_DEPTH: usize = 60;
@@ -49,7 +51,9 @@ impl<'a> Checker<'a> {
         match call.name.text {
             "reduce_sum" | "reduce_sum_static" => self.reduce_sum(call, span).map(Some),
             "map_rect" => self.map_rect(call, span).map(Some),
-            name => Layout::of(name).map(|layout| self.ode(call, layout, span)).transpose(),
+            name => {
+                Convention::of(name).map(|convention| self.ode(call, convention, span)).transpose()
+            }
         }
     }
 

@@ -1,15 +1,16 @@
 //! Checks calls of the ODE solvers.
 
+use mcmc_model::span::Span;
+use mcmc_model::types::Type;
+
 use super::Arguments;
 use crate::check::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Ode};
-use crate::source::Span;
 use crate::syntax::ast::Call;
-use crate::types::Type;
 
 /// How a solver's arguments are laid out after the times.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(super) enum Convention {
     Plain,
     Tolerances,
     Adjoint,
@@ -17,27 +18,29 @@ pub(super) enum Layout {
     Integrate,
 }
 
-impl Layout {
+impl Convention {
     /// `None` unless `name` is a solver's.
-    pub fn of(name: &str) -> Option<Layout> {
+    pub fn of(name: &str) -> Option<Convention> {
         Some(match name {
-            "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" => Layout::Plain,
-            "ode_rk45_tol" | "ode_ckrk_tol" | "ode_adams_tol" | "ode_bdf_tol" => Layout::Tolerances,
-            "ode_adjoint_tol_ctl" => Layout::Adjoint,
+            "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" => Convention::Plain,
+            "ode_rk45_tol" | "ode_ckrk_tol" | "ode_adams_tol" | "ode_bdf_tol" => {
+                Convention::Tolerances
+            }
+            "ode_adjoint_tol_ctl" => Convention::Adjoint,
             "integrate_ode"
             | "integrate_ode_rk45"
             | "integrate_ode_adams"
-            | "integrate_ode_bdf" => Layout::Integrate,
+            | "integrate_ode_bdf" => Convention::Integrate,
             _ => return None,
         })
     }
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn ode(&mut self, call: &Call<'a>, layout: Layout, span: Span) -> Checked {
+    pub(super) fn ode(&mut self, call: &Call<'a>, convention: Convention, span: Span) -> Checked {
         let (function, mut given) = self.split(call)?;
         let reals = Type::Real.array(1);
-        let array_states = layout == Layout::Integrate;
+        let array_states = convention == Convention::Integrate;
         let state = if array_states { reals.clone() } else { Type::Vector };
         let initial_state = given.take(&state, "the initial state")?;
         let initial_time = given.take(&Type::Real, "the initial time")?;
@@ -49,7 +52,7 @@ impl<'a> Checker<'a> {
             arguments.push(given.take(&Type::Int.array(1), "the integer data")?);
         }
         let controls = self
-            .controls(layout, &mut given)?
+            .controls(convention, &mut given)?
             .unwrap_or_else(|| default_controls(call.name.text, span));
         if array_states {
             given.finish()?;
@@ -57,7 +60,7 @@ impl<'a> Checker<'a> {
         arguments.extend(given.rest);
         let system = self.callback(function, &[&Type::Real, &state], &arguments, &state)?;
         let ode = Ode {
-            stiff: layout == Layout::Adjoint || call.name.text.contains("_bdf"),
+            stiff: convention == Convention::Adjoint || call.name.text.contains("_bdf"),
             function: system.index,
             initial_state,
             initial_time,
@@ -70,14 +73,16 @@ impl<'a> Checker<'a> {
 
     fn controls(
         &mut self,
-        layout: Layout,
+        convention: Convention,
         given: &mut Arguments,
     ) -> Checked<Option<[Expression; 3]>> {
-        if layout == Layout::Plain || layout == Layout::Integrate && given.rest.len() == 0 {
+        if convention == Convention::Plain
+            || convention == Convention::Integrate && given.rest.len() == 0
+        {
             return Ok(None);
         }
         let relative = given.take(&Type::Real, "the relative tolerance")?;
-        let absolute = if layout == Layout::Adjoint {
+        let absolute = if convention == Convention::Adjoint {
             let each = given.take(&Type::Vector, "the absolute tolerances")?;
             // No backward problem is solved, so its settings are only checked.
             for ty in [Type::Real, Type::Vector, Type::Real, Type::Real] {
@@ -88,7 +93,7 @@ impl<'a> Checker<'a> {
             given.take(&Type::Real, "the absolute tolerance")?
         };
         let steps = given.take(&Type::Real, "the limit on steps")?;
-        for _ in 0..if layout == Layout::Adjoint { 4 } else { 0 } {
+        for _ in 0..if convention == Convention::Adjoint { 4 } else { 0 } {
             given.take(&Type::Int, "a setting of the adjoint solver")?;
         }
         let controls = [relative, absolute, steps];

@@ -8,15 +8,15 @@ use mcmc_core::lanes::{Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 use mcmc_gibbs::{Gibbs, Joint, Method, Sweep, Update};
 use mcmc_graph::{Expr, Graph, Routine, Runner};
+use mcmc_model::constraint::Transform;
+use mcmc_model::formulas::Formulas;
+use mcmc_model::stack::on_large_stack;
 
 use super::density::Density;
 use super::instance::Instance;
 use super::outputs::Outputs;
 use super::recovery;
 use super::{Model, ModelError};
-use crate::constraint::Transform;
-use crate::formulas::Formulas;
-use crate::stack::on_large_stack;
 use crate::{Data, Program, SourceError};
 
 /// A Stan model with an update for each of its parameters, which may be integers.

@@ -6,13 +6,13 @@
 
 use mcmc_gibbs::Joint;
 use mcmc_graph::Expr;
+use mcmc_model::constraint::Structure;
+use mcmc_model::constraint::Transform;
+use mcmc_model::context::{Context, Outcome};
+use mcmc_model::linear::transpose;
+use mcmc_model::value::{Matrix, Shape, Value};
 
-use crate::constraint::Transform;
-use crate::context::{Context, Outcome};
 use crate::interpret::unconstrained;
-use crate::ir::Structure;
-use crate::linear::transpose;
-use crate::value::{Matrix, Shape, Value};
 
 fn is_held_as_is(transform: &Transform) -> bool {
     use Structure::{

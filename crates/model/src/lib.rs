@@ -1,0 +1,19 @@
+//! What a statistical model is made of, whatever language it was written in.
+//!
+//! A front end runs its program over [`value::Value`]s, whose scalars are constants or nodes of a
+//! graph. It takes parameters from [`constraint`], calls the distributions and functions of
+//! [`library`] and the solvers of [`ode`], and collects their effects in a [`context::Context`].
+
+pub mod constraint;
+pub mod context;
+pub mod formulas;
+pub mod library;
+pub mod linear;
+pub mod ode;
+pub mod priors;
+mod ranges;
+pub mod signature;
+pub mod span;
+pub mod stack;
+pub mod types;
+pub mod value;

@@ -1,0 +1,63 @@
+//! Matrix products.
+
+use mcmc_graph::Expr;
+use mcmc_numerics::lanes::SimdLevel;
+
+use super::dense::{Dense, STRIP, add_columns};
+use super::kernel::Kernel;
+use super::{symmetric, transpose, unrolls};
+use crate::value::Matrix;
+
+static PRODUCT: Kernel = Kernel {
+    value: |simd, inputs| vec![multiply(simd, &inputs[0], &inputs[1])],
+    adjoint: |call, place| match place {
+        0 => product(&call.seeds[0], &transpose(&call.inputs[1])),
+        _ => product(&transpose(&call.inputs[0]), &call.seeds[0]),
+    },
+};
+
+fn product_unrolls(a: &Matrix, b: &Matrix, cols: usize) -> bool {
+    let (work, width) = (a.elements.len().saturating_mul(cols), a.rows.min(a.cols).min(cols));
+    // Without constants there is nothing to fold, and the kernel wins at a third of the size.
+    let is_dense = !a.elements.iter().chain(&b.elements).any(|x| x.is_constant());
+    unrolls(if is_dense { work.saturating_mul(3) } else { work }, width, &[a, b])
+}
+
+/// The matrix product.
+pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
+    if product_unrolls(a, b, b.cols) {
+        let element = |i, j| Expr::dot(a.row(i).zip(b.column(j).iter().copied()));
+        return Matrix::from_fn(a.rows, b.cols, element);
+    }
+    let [result] = PRODUCT.apply(&[a, b], [(a.rows, b.cols)]);
+    result
+}
+
+/// `a aᵀ`, exactly symmetric.
+pub fn gram(a: &Matrix) -> Matrix {
+    if product_unrolls(a, a, a.rows) {
+        return symmetric(a.rows, |i, j| Expr::dot(a.row(i).zip(a.row(j))));
+    }
+    let whole = product(a, &transpose(a));
+    symmetric(a.rows, |i, j| whole[(i, j)])
+}
+
+/// The correlation matrix with this Cholesky factor. Its diagonal is exactly 1.
+pub fn correlation(factor: &Matrix) -> Matrix {
+    let mut correlation = gram(factor);
+    (0..factor.rows).for_each(|i| correlation[(i, i)] = Expr::ONE);
+    correlation
+}
+
+pub(super) fn multiply(simd: SimdLevel, a: &Dense, b: &Dense) -> Dense {
+    let mut result = Dense::filled(a.rows, b.cols, 0.0);
+    for first_row in (0..a.rows).step_by(STRIP) {
+        let strip = a.strip(first_row);
+        for j in 0..b.cols {
+            let sums = &mut [0.0; STRIP][..strip.rows];
+            add_columns(simd, sums, &strip.elements, strip.rows, b.column(j));
+            result.write_strip(first_row, j, sums);
+        }
+    }
+    result
+}

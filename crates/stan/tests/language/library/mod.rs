@@ -1,0 +1,8 @@
+//! The functions, distributions, constraints and solvers, as a Stan program reaches them.
+
+mod algebra;
+mod constraints;
+mod manual;
+mod multivariate;
+mod ode;
+mod probe;
