@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use mcmc_diag::{Criteria, Source};
-use mcmc_report::{Assessment, Settings};
+use mcmc_diag::{Setting, Source};
+use mcmc_report::{Assessment, RunFacts, View};
 use mcmc_store::{Draws, Manifest, Status};
 
 use crate::failure::{Failure, Result};
@@ -14,15 +14,6 @@ use crate::{log, values};
 
 /// Without `--vars`, a longer table shows only the worst variables.
 const TABLE_ROWS: usize = 50;
-
-/// The option of `sample` for each remedy that a warning may advise.
-const OPTIONS: [(&str, &str); 5] = [
-    ("target acceptance", "--target-accept"),
-    ("smaller step size", "--step-size"),
-    ("deeper trees", "--max-depth"),
-    ("longer warm-up", "--warmup"),
-    ("other starting values", "--init"),
-];
 
 #[derive(Args, Default)]
 pub struct Selection {
@@ -93,13 +84,11 @@ impl Selection {
             None if are_whole_runs => superchains_of(&runs),
             None => None,
         };
-        let mut settings =
-            Settings::default().superchains(superchains).variables(values::names(&self.vars));
+        let mut settings = RunFacts::default().superchains(superchains);
+        let mut view = View::default().variables(values::names(&self.vars));
         let aimed_at =
             |run: &&Manifest| run.settings.draws.is_none().then_some(run.settings.target_ess);
-        if let Some(ess) = self.target_ess.or_else(|| runs.first().and_then(aimed_at)) {
-            settings = settings.criteria(Criteria::new(ess));
-        }
+        settings = settings.target_ess(self.target_ess.or_else(|| runs.first().and_then(aimed_at)));
         if let Some(depth) = draws.max_depth() {
             settings = settings.max_depth(depth);
         }
@@ -109,7 +98,7 @@ impl Selection {
         for coding in runs.first().into_iter().flat_map(|run| &run.labels) {
             let labels: Arc<[String]> = coding.labels.as_slice().into();
             for (variable, dimensions) in &coding.dimensions {
-                settings = settings.labels(variable, dimensions, &labels);
+                view = view.labels(variable, dimensions, &labels);
             }
             if coding.dimensions.is_empty() {
                 let indices = coding.indices.join("`, `");
@@ -120,7 +109,7 @@ impl Selection {
         let of_runs = runs.iter().flat_map(|run| run.input_notices.iter().chain(&run.notices));
         for notice in of_runs.chain(draws.notices()) {
             if seen.insert(&notice.message) {
-                let add = if notice.is_note { Settings::note } else { Settings::notice };
+                let add = if notice.is_note { RunFacts::note } else { RunFacts::notice };
                 settings = add(settings, &notice.code, &notice.message);
             }
         }
@@ -139,12 +128,15 @@ impl Selection {
                 }
             }
         }
-        Ok(Assessment::new(draws, &settings)?)
+        Ok(Assessment::with_view(draws, &settings, &view)?)
     }
 
     /// Prints the table, the notes, the warnings and the verdict.
     pub fn print(&self, assessment: &Assessment) -> Result {
         log::output(assessment.table(if self.vars.is_empty() { TABLE_ROWS } else { usize::MAX }))?;
+        if self.vars.is_empty() && assessment.summaries().count() > TABLE_ROWS {
+            log::output("See --vars.")?;
+        }
         warn(assessment);
         log::output(format!("\n{}", assessment.verdict_line()))
     }
@@ -167,13 +159,7 @@ pub fn warn(assessment: &Assessment) {
         log::remark(&note.code, &note.message);
     }
     for warning in assessment.warnings() {
-        let advised = OPTIONS.iter().filter(|(words, _)| warning.message.contains(words));
-        let options: Vec<_> = advised.map(|&(_, option)| option).collect();
-        let help = if options.is_empty() {
-            String::new()
-        } else {
-            format!(" See {}.", options.join(", "))
-        };
-        log::warning(&warning.code, &format!("{warning}{help}"));
+        let flag = |setting: Setting| format!("--{}", setting.name().replace('_', "-"));
+        log::warning(&warning.code, &warning.with_help(flag));
     }
 }

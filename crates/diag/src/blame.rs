@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2};
 
-use crate::source::{ReadError, Role, Source, map_columns};
+use crate::source::{ReadError, Role, Source, map_columns, read_named};
+use crate::warning::Setting;
 use crate::words::{label, list, stem};
 use crate::{Summary, ranks};
 
@@ -27,18 +28,29 @@ pub fn flagged_rank(draws: ArrayView2<f64>, flags: ArrayView2<f64>) -> f64 {
 
 /// How a sampler came by its step size.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Steps {
+pub(crate) enum Steps {
     /// It was tuned to a target, and has this mean acceptance: NaN if the sampler reports none.
     Tuned(f64),
     /// The user gave it.
     Given,
 }
 
+impl Steps {
+    /// The setting that would shorten the steps, if that is of any use.
+    pub fn remedy(self) -> Option<Setting> {
+        match self {
+            Self::Given => Some(Setting::StepSize),
+            Self::Tuned(acceptance) => {
+                (acceptance <= HIGHEST_USEFUL_ACCEPTANCE).then_some(Setting::TargetAccept)
+            }
+        }
+    }
+}
+
 /// Where the divergences gather, and what helps.
-pub fn divergence_advice(source: &dyn Source, steps: Steps) -> Result<String, ReadError> {
+pub(crate) fn divergence_advice(source: &dyn Source, steps: Steps) -> Result<String, ReadError> {
     let mut gathered = Vec::new();
-    if let Some(flags) = statistic(source, "divergent__")? {
+    if let Some(flags) = read_named(source, "divergent__")? {
         // The mean of n uniform ranks has variance 1 / 12n, and some of many columns stray by chance.
         let chance = libm::log(20.0 * source.columns().len() as f64) / (6.0 * flags.sum());
         let least = chance.sqrt().max(IN_A_TAIL);
@@ -68,7 +80,7 @@ pub fn divergence_advice(source: &dyn Source, steps: Steps) -> Result<String, Re
 }
 
 /// A sentence, after a space, that names the `parameters` with the lowest ESS, if any have one.
-pub fn slowest_to_mix<'a>(parameters: impl IntoIterator<Item = &'a Summary>) -> String {
+pub(crate) fn slowest_to_mix<'a>(parameters: impl IntoIterator<Item = &'a Summary>) -> String {
     let mut rows: Vec<_> = parameters.into_iter().filter(|row| !row.ess_bulk.is_nan()).collect();
     rows.sort_by(|a, b| a.ess_bulk.total_cmp(&b.ess_bulk));
     rows.truncate(NAMED);
@@ -77,9 +89,9 @@ pub fn slowest_to_mix<'a>(parameters: impl IntoIterator<Item = &'a Summary>) -> 
 }
 
 /// Which parameters the energy goes with, and what helps a low E-BFMI.
-pub fn energy_advice(source: &dyn Source) -> Result<String, ReadError> {
+pub(crate) fn energy_advice(source: &dyn Source) -> Result<String, ReadError> {
     let mut related = Vec::new();
-    if let Some(energy) = statistic(source, "energy__")? {
+    if let Some(energy) = read_named(source, "energy__")? {
         let energy = centred_ranks(energy.view());
         // A funnel's scale rises with the energy; a heavy tail does so on both sides.
         related = strongest(source, CORRELATED, |draws| {
@@ -95,11 +107,6 @@ pub fn energy_advice(source: &dyn Source) -> Result<String, ReadError> {
             list(&related, NAMED, |(name, _)| name.clone())
         ),
     })
-}
-
-fn statistic(source: &dyn Source, name: &str) -> Result<Option<Array2<f64>>, ReadError> {
-    let column = source.columns().iter().position(|column| column.name == name);
-    column.map(|column| Ok(source.read(&[column])?.index_axis_move(Axis(0), 0))).transpose()
 }
 
 /// The parameters whose `measure` is over `least` in size, the largest first. Each variable gives

@@ -14,6 +14,8 @@
 //! assert!(Criteria::default().shortfall(&summary).is_some());
 //! ```
 //!
+//! A [`Diagnosis`] holds a whole run's warnings, notes and [`Verdict`]. Every front end gets them there.
+//!
 //! A stopping rule decides a run's length from these numbers, so they are the same bits on every
 //! machine: sums have a fixed order, and nothing calls the system's libm.
 
@@ -21,6 +23,8 @@ mod autocorrelation;
 mod blame;
 mod chains;
 mod criteria;
+#[doc(hidden)]
+pub mod digits;
 mod energy;
 mod estimators;
 mod fft;
@@ -32,20 +36,24 @@ mod source;
 mod sticky;
 mod summary;
 mod variable;
+mod verdict;
+mod warning;
 #[doc(hidden)]
 pub mod words;
 
 pub use autocorrelation::{autocorrelation, pooled_autocorrelation};
-pub use blame::{Steps, divergence_advice, energy_advice, flagged_rank, slowest_to_mix};
+pub use blame::flagged_rank;
 pub use criteria::{Criteria, Shortfall};
 pub use energy::Ebfmi;
 pub use nested::{rhat_nested, superchain_of};
 pub use outliers::{frozen_chains, outlying_chains};
 pub use ranks::{quantile, ranks};
 pub use rejections::{Rejection, RejectionReport};
-pub use source::{Column, InMemory, ReadError, Role, Source, map_columns};
+pub use source::{Column, InMemory, ReadError, Role, Source, map_columns, read_column, read_named};
 pub use sticky::{LONG_STAY, StickyValue};
 pub use summary::{Summary, summarize};
 pub use variable::{
     Degeneracy, ess_bulk, ess_mean, ess_tail, mcse_mean, mcse_sd, rhat, rhat_basic,
 };
+pub use verdict::{ChainStatistics, Diagnosis, Judged, RunFacts, Total, Verdict};
+pub use warning::{Setting, Warning};

@@ -1,6 +1,6 @@
 //! Draws that are read a few columns at a time, so that a run need not fit in memory.
 
-use ndarray::{Array3, ArrayView2, Axis, s};
+use ndarray::{Array2, Array3, ArrayView2, Axis, s};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
@@ -75,6 +75,17 @@ pub trait Source {
     }
 }
 
+/// One column's draws, with a row for each chain.
+pub fn read_column(source: &dyn Source, column: usize) -> Result<Array2<f64>, ReadError> {
+    Ok(source.read(&[column])?.index_axis_move(Axis(0), 0))
+}
+
+/// The draws of the column called `name`, if there is one.
+pub fn read_named(source: &dyn Source, name: &str) -> Result<Option<Array2<f64>>, ReadError> {
+    let column = source.columns().iter().position(|column| column.name == name);
+    column.map(|column| read_column(source, column)).transpose()
+}
+
 /// How many values are read at once: 128 MiB.
 const BATCH_VALUES: usize = 1 << 24;
 
@@ -94,8 +105,8 @@ pub fn map_columns<T: Send>(
     // Taking turns on all threads would not do, since allocators keep freed memory for each.
     let threads = columns_in(VALUES_IN_WORK).max(2);
     let small_pool = || ThreadPoolBuilder::new().num_threads(threads).build();
-    let few_threads = (threads < rayon::current_num_threads()).then(small_pool).transpose();
-    let few_threads = few_threads.map_err(ReadError::new)?;
+    let few_threads =
+        (threads < rayon::current_num_threads()).then(small_pool).and_then(Result::ok);
     for batch in columns.chunks(columns_in(BATCH_VALUES).max(1)) {
         let draws = source.read(batch)?;
         if draws.dim() != (batch.len(), shape.0, shape.1) {

@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use mcmc_diag::{
-    Column, Criteria, Ebfmi, ReadError, Role, Source, Steps, StickyValue, Summary,
-    divergence_advice, energy_advice, slowest_to_mix,
+    Column, Diagnosis, ReadError, RunFacts, Setting, Source, Summary, Verdict, Warning,
 };
 use ndarray::{Array3, ArrayView2, ArrayView3, Axis, s};
 
@@ -20,10 +19,10 @@ pub struct Run {
     columns: Vec<Column>,
     statistics: usize,
     chain_ids: Vec<usize>,
-    superchains: Option<usize>,
-    criteria: Criteria,
+    facts: RunFacts,
     warmup: Array3<f64>,
     values: Array3<f64>,
+    diagnosis: OnceLock<Diagnosis>,
     summary: OnceLock<Vec<Summary>>,
 }
 
@@ -31,14 +30,14 @@ impl Run {
     /// Puts together what [`Sampler::run_into`](crate::Sampler::run_into) left in `memory`.
     pub fn new(plan: &Plan, outcome: Outcome, memory: &Memory) -> Self {
         Self {
+            facts: facts(plan, &outcome),
             outcome,
             columns: plan.columns(),
             statistics: plan.statistics.len(),
             chain_ids: plan.local_chains.clone().map(|chain| chain as usize + 1).collect(),
-            superchains: plan.superchains.filter(|_| plan.ranks == 1),
-            criteria: Criteria::new(plan.settings.target_ess),
             warmup: memory.values(Phase::Warmup),
             values: memory.values(Phase::Sampling),
+            diagnosis: OnceLock::new(),
             summary: OnceLock::new(),
         }
     }
@@ -71,81 +70,75 @@ impl Run {
 
     /// The estimates and diagnostics of each of [`names`](Self::names).
     pub fn summary(&self) -> &[Summary] {
-        self.summary.get_or_init(|| self.summarize())
+        self.summary.get_or_init(|| {
+            let rows = self.diagnosis().variables().iter();
+            rows.filter(|row| row.column >= self.statistics)
+                .map(|row| row.summary.clone())
+                .collect()
+        })
     }
 
-    fn summarize(&self) -> Vec<Summary> {
-        let mut known = self.outcome.summaries.iter().peekable();
-        let summarize = |(column, draws): (&Column, ArrayView2<'_, f64>)| {
-            let checked = known.next_if(|summary| summary.name == column.name).cloned();
-            let mut summary =
-                checked.unwrap_or_else(|| Summary::new(&column.name, draws, self.superchains));
-            StickyValue::widen(&self.outcome.sticky_values, &mut summary);
-            summary
-        };
-        self.columns
-            .iter()
-            .zip(self.values.outer_iter())
-            .skip(self.statistics)
-            .map(summarize)
-            .collect()
+    /// Whether to trust the draws, by the same rules as the command's.
+    pub fn verdict(&self) -> Verdict {
+        self.diagnosis().verdict()
     }
 
-    /// Every reason to distrust the draws, in words.
-    pub fn warnings(&self) -> Vec<String> {
-        let outcome = &self.outcome;
-        let mut warnings = Vec::new();
-        match outcome.status {
-            Status::Done => {}
-            Status::NotConverged => warnings.push("the run did not converge".into()),
-            Status::Running | Status::Stopped => warnings.push("the run was stopped early".into()),
-        }
-        let parameters = self.summary().iter().zip(&self.columns[self.statistics..]);
-        let parameters = parameters.filter(|(_, column)| column.role == Role::Parameter);
-        let mut shortfalls: Vec<_> = parameters
-            .clone()
-            .filter_map(|(row, _)| Some((row.name.clone(), Criteria::default().shortfall(row)?)))
-            .collect();
-        shortfalls.sort_by(|left, right| left.1.gravest_first(&right.1));
-        if let Some((name, shortfall)) = outcome.shortfalls.first().or(shortfalls.first()) {
-            warnings.push(format!(
-                "the worst parameter is {name}, with {shortfall}: draw more, or reparameterise it"
-            ));
-        }
-        warnings.extend(StickyValue::warning(&outcome.sticky_values, &self.criteria));
-        if outcome.divergences() > 0 {
-            let count = outcome.divergences();
-            let acceptance = outcome.total("accept_stat__").map_or(f64::NAN, |tally| tally.mean());
-            let advice = divergence_advice(self, Steps::Tuned(acceptance)).unwrap_or_default();
-            warnings.push(format!(
-                "divergent transitions ({count}) may have biased the draws. {advice}"
-            ));
-        }
-        let full_trees = outcome.total("max_depth_reached__").map_or(0.0, |tally| tally.sum);
-        if full_trees > 0.0 {
-            let slowest = slowest_to_mix(parameters.map(|(row, _)| row));
-            warnings.push(format!(
-                "transitions at the greatest tree depth ({full_trees}) cost time.{slowest} Allow \
-                 deeper trees, or reparameterise."
-            ));
-        }
-        let slow = self.column("energy__").map_or(0, |x| Ebfmi::new(x).low_chains().len());
-        if slow > 0 {
-            let advice = energy_advice(self).unwrap_or_default();
-            warnings.push(format!(
-                "chains with a low E-BFMI ({slow}) may have missed the tails. {advice}"
-            ));
-        }
-        let notices = outcome.notices.iter().filter(|notice| !notice.is_note);
-        warnings.extend(notices.map(|notice| notice.message.clone()));
-        warnings
+    /// Every reason to distrust the draws.
+    pub fn warnings(&self) -> &[Warning] {
+        self.diagnosis().warnings()
     }
 
-    /// What happened without casting doubt on the draws, in words.
-    pub fn notes(&self) -> Vec<String> {
-        let notes = self.outcome.notices.iter().filter(|notice| notice.is_note);
-        notes.map(|notice| notice.message.clone()).collect()
+    /// What happened without casting doubt on the draws.
+    pub fn notes(&self) -> &[Warning] {
+        self.diagnosis().notes()
     }
+
+    /// All that the verdict rests on. It is worked out once, on the current rayon pool.
+    pub fn diagnosis(&self) -> &Diagnosis {
+        let diagnose = || Diagnosis::new(self, &self.facts).expect("memory can always be read");
+        self.diagnosis.get_or_init(diagnose)
+    }
+
+    /// What the diagnosis is told beyond the draws, as a report on this run must be too.
+    pub fn facts(&self) -> &RunFacts {
+        &self.facts
+    }
+}
+
+fn facts(plan: &Plan, outcome: &Outcome) -> RunFacts {
+    // One rank of several has only its share of the chains, and so of the ESS.
+    let is_whole = plan.ranks == 1;
+    let aims_at_target = is_whole && plan.settings.draws.is_none();
+    let mut facts = RunFacts::default()
+        .target_ess(aims_at_target.then_some(plan.settings.target_ess))
+        .superchains(plan.superchains.filter(|_| is_whole))
+        .given_step_size(outcome.tuning.choices.contains_key("given_step_size"))
+        .sticky_values(&outcome.sticky_values)
+        .summaries(&outcome.summaries);
+    let local = outcome.tallies.iter().zip(plan.chains.clone());
+    let local = local.filter(|(_, chain)| plan.local_chains.contains(chain));
+    for (index, statistic) in outcome.statistics.iter().enumerate() {
+        let tallies = local.clone().map(|(tallies, _)| (tallies[index].count, tallies[index].sum));
+        facts = facts.totals(statistic.name.clone(), tallies);
+    }
+    for notice in &outcome.notices {
+        let add = if notice.is_note { RunFacts::note } else { RunFacts::notice };
+        facts = add(facts, &notice.code, &notice.message);
+    }
+    match (outcome.status, outcome.shortfalls.first()) {
+        (Status::Running | Status::Stopped, _) => {
+            facts.notice("unfinished_run", "The run was stopped early.")
+        }
+        (_, Some((name, shortfall))) if !is_whole => {
+            facts.notice("all_ranks", format!("Over all ranks, {name} falls short: {shortfall}."))
+        }
+        _ => facts,
+    }
+}
+
+/// The method of `Sampler` or of a kernel that sets it.
+fn builder(setting: Setting) -> String {
+    format!("`{}`", if setting == Setting::Init { "starts" } else { setting.name() })
 }
 
 impl fmt::Display for Run {
@@ -167,10 +160,11 @@ impl fmt::Display for Run {
             let (bulk, tail, rhat) = (row.ess_bulk, row.ess_tail, row.judged_rhat());
             write!(formatter, " {bulk:>10.0} {tail:>10.0} {rhat:>10.3}")?;
         }
-        let (_, chains, draws) = self.values.dim();
-        write!(formatter, "\nchains: {chains}, draws in each: {draws}")?;
         self.notes().iter().try_for_each(|note| write!(formatter, "\nnote: {note}"))?;
-        self.warnings().iter().try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
+        for warning in self.warnings() {
+            write!(formatter, "\nwarning: {}", warning.with_help(builder))?;
+        }
+        write!(formatter, "\n{}", self.diagnosis().verdict_line())
     }
 }
 

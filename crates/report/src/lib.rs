@@ -1,37 +1,35 @@
 //! Tables, plots and HTML reports of MCMC draws.
 //!
-//! An [`Assessment`] says whether to trust a run. It reads a few columns at a time from a
+//! An [`Assessment`] shows whether to trust a run, by the rules of `mcmc-diag`.
+//! It reads a few columns at a time from a
 //! [`Source`](mcmc_diag::Source), so the run need not fit in memory. A [`Page`] adds the plots.
 //!
 //! ```
 //! use mcmc_diag::{Column, InMemory};
-//! use mcmc_report::{Assessment, Page, Settings, Verdict};
+//! use mcmc_report::{Assessment, Page, RunFacts, Verdict};
 //! use ndarray::Array3;
 //!
 //! let drifting = Array3::from_shape_fn((1, 4, 100), |(_, _, draw)| draw as f64 / 10.0);
 //! let source = InMemory::new(vec![Column::named("x")], drifting);
-//! let assessment = Assessment::new(&source, &Settings::default())?;
+//! let assessment = Assessment::new(&source, &RunFacts::default())?;
 //! assert_eq!(assessment.verdict(), Verdict::NotConverged);
 //! assert!(Page::new(&source, &assessment).html()?.contains("<svg"));
 //! # Ok::<(), mcmc_report::Error>(())
 //! ```
 
 mod assessment;
-mod digits;
 mod page;
 mod plot;
-mod sampler;
 mod selection;
-mod settings;
 mod table;
 mod terminal;
-mod warnings;
+mod view;
 
-pub use assessment::{Assessment, Verdict};
+pub use assessment::Assessment;
+pub use mcmc_diag::{RunFacts, Verdict, Warning};
 pub use page::{Figure, Page};
-pub use settings::Settings;
 pub use terminal::terminal_plot;
-pub use warnings::Warning;
+pub use view::View;
 
 /// Why draws could not be assessed or plotted.
 #[derive(Debug, thiserror::Error)]

@@ -1,8 +1,7 @@
 //! Columns by the names that a user types.
 
+use mcmc_diag::Column;
 use mcmc_diag::words::{label, list, stem};
-use mcmc_diag::{Column, Source};
-use ndarray::{Array2, Axis};
 
 use crate::Error;
 
@@ -27,15 +26,4 @@ pub(crate) fn select(columns: &[Column], pattern: &str) -> Result<Vec<usize>, Er
         names.next_back().map_or(first.clone(), |last| format!("{first} to {}", label(last)))
     };
     Err(Error::UnknownVariable { name: label(pattern), known: list(&stems, 6, describe) })
-}
-
-/// One column's draws, with a row for each chain.
-pub(crate) fn read_column(source: &dyn Source, column: usize) -> Result<Array2<f64>, Error> {
-    Ok(source.read(&[column])?.index_axis_move(Axis(0), 0))
-}
-
-/// The draws of the column called `name`, if there is one.
-pub(crate) fn read_named(source: &dyn Source, name: &str) -> Result<Option<Array2<f64>>, Error> {
-    let column = source.columns().iter().position(|column| column.name == name);
-    column.map(|column| read_column(source, column)).transpose()
 }

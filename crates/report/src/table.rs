@@ -1,30 +1,41 @@
 //! The summary table, whose cells the terminal and the page share.
 
-use mcmc_diag::Degeneracy;
+use std::ops::Deref;
+
+use mcmc_diag::digits::{self, last_place, magnitude, plain, significant, to_place};
 use mcmc_diag::words::{count, label};
+use mcmc_diag::{Degeneracy, Judged};
 
-use crate::assessment::Judged;
-use crate::digits::{self, last_place, magnitude, plain, significant, to_place};
+/// A variable that is shown.
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    pub judged: Judged,
+    /// The labels that its indices stand for.
+    pub label: Option<String>,
+}
 
-/// Whether the rows are judged by nested R-hat.
-pub(crate) fn is_nested(rows: &[&Judged]) -> bool {
-    rows.iter().any(|row| row.summary.rhat_nested.is_some_and(|x| !x.is_nan()))
+impl Deref for Row {
+    type Target = Judged;
+
+    fn deref(&self) -> &Judged {
+        &self.judged
+    }
 }
 
 /// The headings of the columns of numbers.
-pub(crate) fn headings(rows: &[&Judged]) -> [&'static str; 9] {
-    let rhat = if is_nested(rows) { "rhat_nested" } else { "rhat" };
+pub(crate) fn headings(rows: &[&Row]) -> [&'static str; 9] {
+    let rhat = if rows.iter().any(|row| row.is_nested()) { "rhat_nested" } else { "rhat" };
     ["mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", rhat]
 }
 
 /// A variable's name, and the labels that its indices stand for.
-pub(crate) fn name(row: &Judged) -> String {
+pub(crate) fn name(row: &Row) -> String {
     let name = &row.summary.name;
     row.label.as_ref().map_or_else(|| label(name), |text| label(&format!("{name} {text}")))
 }
 
 /// One variable's numbers, in the order of [`headings`].
-pub(crate) fn cells(row: &Judged) -> [String; 9] {
+pub(crate) fn cells(row: &Row) -> [String; 9] {
     let summary = &row.summary;
     let constant = summary.degeneracy == Some(Degeneracy::Constant);
     let place = last_place(summary).filter(|_| !constant);
@@ -50,7 +61,7 @@ pub(crate) fn cells(row: &Judged) -> [String; 9] {
 }
 
 /// Why a variable falls short, has no diagnostics or passes despite them; otherwise empty.
-pub(crate) fn remark(row: &Judged) -> String {
+pub(crate) fn remark(row: &Row) -> String {
     match (row.summary.degeneracy, row.shortfall) {
         (Some(degeneracy), _) => degeneracy.to_string(),
         (None, Some(shortfall)) => shortfall.to_string(),
@@ -60,7 +71,7 @@ pub(crate) fn remark(row: &Judged) -> String {
 }
 
 /// Lays out `rows`, of `total` variables, with the decimal points of a column under one another.
-pub(crate) fn text(rows: &[&Judged], total: usize) -> String {
+pub(crate) fn text(rows: &[&Row], total: usize) -> String {
     let names = rows.iter().map(|row| name(row));
     let mut lines: Vec<String> = std::iter::once("variable".into()).chain(names).collect();
     let width = lines.iter().map(|name| name.chars().count()).max().unwrap_or(0);
@@ -86,7 +97,7 @@ pub(crate) fn text(rows: &[&Judged], total: usize) -> String {
     }
     if total > rows.len() {
         let (shown, total) = (rows.len(), count(total, "variable"));
-        lines.push(format!("The worst {shown} of {total}; choose others with --vars."));
+        lines.push(format!("The worst {shown} of {total}; others can be chosen by name."));
     }
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

@@ -1,12 +1,12 @@
 //! A trace and an autocorrelation plot in text.
 
 use mcmc_diag::words::{count, label};
-use mcmc_diag::{Source, pooled_autocorrelation};
+use mcmc_diag::{Source, pooled_autocorrelation, read_column};
 use ndarray::ArrayView2;
 
 use crate::Error;
 use crate::plot::Scale;
-use crate::selection::{read_column, select};
+use crate::selection::select;
 
 /// The most elements of one variable that are plotted.
 const MOST_PLOTS: usize = 8;

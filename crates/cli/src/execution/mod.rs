@@ -125,7 +125,7 @@ impl Execution {
         let sampler = self.sampler(manifest, watch);
         let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
         if !self.vars.is_empty() {
-            let shown = mcmc_report::Settings::default().variables(values::names(&self.vars));
+            let shown = mcmc_report::View::default().variables(values::names(&self.vars));
             ranks::agree(world, shown.check(&plan.columns()).map_err(Failure::from))?;
         }
         drop(sources);

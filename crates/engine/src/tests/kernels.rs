@@ -71,7 +71,10 @@ fn a_closure_cancelled_in_mid_trajectory_resumes_bit_for_bit() {
 
 #[track_caller]
 fn assert_warned(run: &Run, cause: &str) {
-    assert!(run.warnings().iter().any(|warning| warning.contains(cause)), "{run}");
+    assert!(
+        run.verdict() != crate::diag::Verdict::Converged && run.to_string().contains(cause),
+        "{run}"
+    );
 }
 
 #[test]
@@ -90,10 +93,10 @@ fn two_modes_never_get_a_clean_verdict() {
     let starts = || vec![vec![Some(-8.0); 2], vec![Some(8.0); 2]];
     for (seed, chains) in [(0, 2), (1, 16), (2, 80)] {
         let sampler = Sampler::new(seed).chains(chains).max_draws(400);
-        assert_warned(&sampler.run(&Auto::new(&target).starts(starts())).unwrap(), "not converge");
+        assert_warned(&sampler.run(&Auto::new(&target).starts(starts())).unwrap(), "Not converged");
         assert_warned(
             &sampler.run(&Metropolis::new(&target).starts(starts())).unwrap(),
-            "not converge",
+            "Not converged",
         );
     }
 }
@@ -103,7 +106,7 @@ fn a_centred_funnel_never_gets_a_clean_verdict() {
     let target = Funnel::new(10);
     for seed in 0..2 {
         let sampler = Sampler::new(seed).chains(8).max_draws(500);
-        assert_warned(&sampler.run(&Auto::new(&target)).unwrap(), "not converge");
+        assert_warned(&sampler.run(&Auto::new(&target)).unwrap(), "Not converged");
     }
 }
 
@@ -113,7 +116,7 @@ fn an_improper_posterior_never_gets_a_clean_verdict() {
     let ridge = Density::new(2, |x| -0.5 * (x[0] + x[1]) * (x[0] + x[1]));
     for (seed, chains) in [(0, 4), (1, 80)] {
         let sampler = Sampler::new(seed).chains(chains).warmup(200).max_draws(1500);
-        assert_warned(&sampler.run(&Metropolis::new(&ridge)).unwrap(), "not converge");
+        assert_warned(&sampler.run(&Metropolis::new(&ridge)).unwrap(), "Not converged");
     }
 }
 
@@ -145,7 +148,7 @@ fn a_library_users_rejections_are_counted_exactly_and_judged_by_their_kind() {
     // Each chain calls the density again for a few of its messages.
     let explained = calls.load(Relaxed) - rejected.count;
     assert!(rejected.count > 100 && (4..4 * 20).contains(&explained), "{run}");
-    assert!(run.notes().iter().any(|note| note.contains("is too high")), "{run}");
+    assert!(run.notes().iter().any(|note| note.message.contains("is too high")), "{run}");
 
     let broken = Density::new(1, |x: &[f64]| if x[0] > 1.0 { f64::NAN } else { -x[0] * x[0] });
     assert_warned(&sampler.run(&Slice::new(&broken).starts(starts)).unwrap(), "density is NaN");
@@ -165,5 +168,5 @@ fn moves_count_their_rejections() {
     assert_warned(&nuts, "too high");
     assert_eq!(nuts.outcome().divergences(), 0);
     let langevin = run(Move::langevin("x", |x: &mut Vec<f64>| &mut x[..], density, 1.0));
-    assert!(langevin.notes()[0].contains("too high"), "{langevin}");
+    assert!(langevin.notes()[0].message.contains("too high"), "{langevin}");
 }

@@ -136,7 +136,7 @@ fn chains_that_disagree_run_to_the_cap_and_keep_their_draws() {
         run_capped(&Toy::new(8, 0.5).with_output(|chain, x| [x, x + (chain % 2) as f64, 0.0]));
     assert_eq!((run.outcome().status, run.draws().dim()), (Status::NotConverged, (16, 3000, 3)));
     assert!(matches!(&run.outcome().shortfalls[..], [(name, Shortfall::Rhat(_))] if name == "y"));
-    assert!(run.to_string().contains("the worst parameter is y"));
+    assert!(run.to_string().contains("worst y"));
 }
 
 #[test]

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use mcmc_diag::words::stem;
-use mcmc_diag::{Source, Summary, flagged_rank};
+use mcmc_diag::{Source, Summary, flagged_rank, read_named};
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::assessment::Judged;
 use crate::plot::{self, Series};
-use crate::selection::read_named;
+use crate::table::Row;
 use crate::{Assessment, Error};
 
 /// A variable's plots take 50 kB at most, and a pair's 70 kB.
@@ -31,7 +30,7 @@ pub struct Figure {
 }
 
 pub(super) struct Gallery<'a> {
-    pub variables: Vec<(&'a Judged, Vec<Figure>)>,
+    pub variables: Vec<(&'a Row, Vec<Figure>)>,
     pub pairs: Vec<Figure>,
 }
 
@@ -41,13 +40,13 @@ impl<'a> Gallery<'a> {
         let divergent = divergent.as_ref().map(|flags| flags.view());
         let mut names = FileNames::default();
         let (mut variables, mut candidates) = (Vec::new(), Vec::new());
-        let size = (run.chain_ids.len() * run.draws).max(1);
+        let size = (run.chain_ids().len() * run.draws()).max(1);
         for batch in run.shown_rows(MOST_VARIABLES).chunks((BATCH_VALUES / size).max(1)) {
             let columns: Vec<usize> = batch.iter().map(|row| row.column).collect();
             let (draws, warmup) = (source.read(&columns)?, source.read_warmup(&columns)?);
-            let draw = |(index, &row): (usize, &&'a Judged)| {
+            let draw = |(index, &row): (usize, &&'a Row)| {
                 let [draws, warmup] = [&draws, &warmup].map(|all| all.index_axis(Axis(0), index));
-                let series = Series::new(&row.summary, draws, &run.chain_ids);
+                let series = Series::new(&row.summary, draws, run.chain_ids());
                 let plots = [
                     ("trace", plot::trace(&series, warmup, divergent)),
                     ("density", plot::density(&series)),
@@ -82,13 +81,13 @@ fn suspicion(draws: ArrayView2<f64>, divergent: Option<ArrayView2<f64>>) -> f64 
 /// The most suspect parameters, with one element of each variable before a second of any, since a
 /// funnel lies between a scale and the effects that it governs. Derived variables count only when
 /// parameters are few.
-fn choose_paired(mut candidates: Vec<(&Judged, f64)>) -> Vec<&Judged> {
+fn choose_paired(mut candidates: Vec<(&Row, f64)>) -> Vec<&Row> {
     if candidates.iter().filter(|pair| pair.0.is_parameter).count() >= MOST_PAIRED {
         candidates.retain(|pair| pair.0.is_parameter);
     }
     candidates.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.worst_first(b.0)));
     let mut seen = HashSet::new();
-    let (mut chosen, repeats): (Vec<&Judged>, Vec<&Judged>) =
+    let (mut chosen, repeats): (Vec<&Row>, Vec<&Row>) =
         candidates.iter().map(|pair| pair.0).partition(|row| seen.insert(stem(&row.summary.name)));
     chosen.extend(repeats);
     chosen.truncate(MOST_PAIRED);
@@ -97,7 +96,7 @@ fn choose_paired(mut candidates: Vec<(&Judged, f64)>) -> Vec<&Judged> {
 
 fn pairs(
     source: &dyn Source,
-    rows: &[&Judged],
+    rows: &[&Row],
     divergent: Option<ArrayView2<f64>>,
     file_names: &mut FileNames,
 ) -> Result<Vec<Figure>, Error> {

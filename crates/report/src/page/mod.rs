@@ -4,14 +4,13 @@ mod gallery;
 
 use std::cell::OnceCell;
 
-use mcmc_diag::Source;
+use mcmc_diag::digits::{significant, to_place};
 use mcmc_diag::words::count;
+use mcmc_diag::{Source, Total};
 use minijinja::{Environment, Value, context};
 
 pub use self::gallery::Figure;
 use self::gallery::Gallery;
-use crate::digits::{significant, to_place};
-use crate::sampler::Total;
 use crate::{Assessment, Error, Verdict, Warning, table};
 
 /// With the gallery's own limit, these keep the page under 10 MB.
@@ -109,7 +108,7 @@ impl<'a> Page<'a> {
             pairs => values(&gallery.pairs, figure),
             chain_headings => values(chain_headings, Value::from),
             chain_rows => values(chain_rows, |cells| values(cells, Value::from)),
-            chains_left_out => left_out(run.chain_ids.len().saturating_sub(MOST_CHAINS), "chain"),
+            chains_left_out => left_out(run.chain_ids().len().saturating_sub(MOST_CHAINS), "chain"),
             model => model,
             model_is_cut => model.len() < self.model.len(),
         };
@@ -142,9 +141,9 @@ fn chain_table(run: &Assessment) -> (Vec<&'static str>, Vec<Vec<String>>) {
         totals.iter().map(|total| show(total.mean())).collect()
     };
     let sums = |totals: &[Total]| totals.iter().map(|total| to_place(total.sum, 0)).collect();
-    let sampler = &run.sampler;
+    let sampler = run.statistics();
     let mut columns = vec![
-        ("chain", run.chain_ids.iter().map(usize::to_string).collect()),
+        ("chain", run.chain_ids().iter().map(usize::to_string).collect()),
         ("mean lp__", means(&sampler.log_density, |x| to_place(x, -1))),
         ("acceptance", means(&sampler.acceptance, |x| to_place(x, -2))),
         ("step size", means(&sampler.step_size, |x| significant(x, 3))),
@@ -154,7 +153,7 @@ fn chain_table(run: &Assessment) -> (Vec<&'static str>, Vec<Vec<String>>) {
         ("E-BFMI", sampler.ebfmi.by_chain().iter().map(|&x| to_place(x, -2)).collect()),
     ];
     columns.retain(|(_, cells)| !cells.is_empty());
-    let chains = if columns.len() > 1 { run.chain_ids.len().min(MOST_CHAINS) } else { 0 };
+    let chains = if columns.len() > 1 { run.chain_ids().len().min(MOST_CHAINS) } else { 0 };
     let row = |chain: usize| columns.iter().map(|(_, cells)| cells[chain].clone()).collect();
     (columns.iter().map(|column| column.0).collect(), (0..chains).map(row).collect())
 }

@@ -1,6 +1,6 @@
 //! The range of an axis, and its ticks.
 
-use crate::digits::{magnitude, to_place};
+use mcmc_diag::digits::{magnitude, to_place};
 
 /// A range of values that is finite and not empty.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! Verdicts, warnings, the table and the JSON.
 
-use mcmc_diag::{Column, Criteria, InMemory, Role};
-use mcmc_report::{Assessment, Settings, Verdict};
+use mcmc_diag::{Column, Criteria, InMemory, Role, Setting};
+use mcmc_report::{Assessment, RunFacts, Verdict, View};
 use ndarray::{Array2, Axis, s};
 
 use crate::{assess, noise, source};
@@ -45,7 +45,9 @@ fn the_chain_that_disagrees_is_named_even_if_the_variable_is_not_shown() {
     let mut shifted = noise(4, 1000);
     shifted.row_mut(2).mapv_inplace(|x| x + 5.0);
     let draws = source(&[("a", noise(4, 1000)), ("b", shifted)]).with_chain_ids(vec![5, 6, 7, 8]);
-    let run = Assessment::new(&draws, &Settings::default().variables(["a"])).unwrap();
+    let run =
+        Assessment::with_view(&draws, &RunFacts::default(), &View::default().variables(["a"]))
+            .unwrap();
     assert_eq!((run.verdict(), codes(&run)), (Verdict::NotConverged, vec!["chains_disagree"]));
     assert!(run.warnings()[0].message.contains("In b, the rest differ from chain 7."));
     assert_eq!(run.summaries().count(), 1);
@@ -76,7 +78,7 @@ fn each_sampler_statistic_has_its_warning() {
 #[test]
 fn totals_count_the_transitions_that_thinning_dropped() {
     let draws = source(&[("x", noise(4, 1000)), ("divergent__", constant(0.0))]);
-    let settings = Settings::default()
+    let settings = RunFacts::default()
         .totals("divergent__", [(5000, 0.0), (5000, 2.0), (5000, 1.0), (5000, 4.0)])
         .notice("restarted_chains", "Chain 3 was restarted.");
     let run = Assessment::new(&draws, &settings).unwrap();
@@ -88,25 +90,30 @@ fn totals_count_the_transitions_that_thinning_dropped() {
 #[test]
 fn divergences_name_their_tail_and_only_a_remedy_that_can_work() {
     let scale = noise(4, 1000);
-    let advice = |acceptance: f64, settings: Settings| {
+    let advice = |acceptance: f64, settings: RunFacts| {
         let draws = source(&[
             ("scale", scale.clone()),
             ("divergent__", scale.mapv(|x| f64::from(x < -2.0))),
             ("accept_stat__", constant(acceptance)),
         ]);
-        let message = Assessment::new(&draws, &settings).unwrap().warnings()[0].message.clone();
+        let warning = Assessment::new(&draws, &settings).unwrap().warnings()[0].clone();
+        let message = &warning.message;
         assert!(message.contains("where scale is low"), "{message}");
-        message.contains("target acceptance")
+        assert_eq!(
+            message.contains("target acceptance"),
+            warning.settings == [Setting::TargetAccept]
+        );
+        warning.settings
     };
-    assert!(advice(0.8, Settings::default()));
-    assert!(!advice(0.99, Settings::default()));
-    assert!(!advice(0.8, Settings::default().given_step_size(true)));
+    assert_eq!(advice(0.8, RunFacts::default()), [Setting::TargetAccept]);
+    assert_eq!(advice(0.99, RunFacts::default()), []);
+    assert_eq!(advice(0.8, RunFacts::default().given_step_size(true)), [Setting::StepSize]);
 }
 
 #[test]
 fn a_note_is_shown_and_casts_no_doubt() {
     let draws = source(&[("x", noise(4, 1000))]);
-    let run = Assessment::new(&draws, &Settings::default().note("moved", "Chain <3>.")).unwrap();
+    let run = Assessment::new(&draws, &RunFacts::default().note("moved", "Chain <3>.")).unwrap();
     assert_eq!((run.verdict(), run.warnings().len()), (Verdict::Converged, 0));
     let notes = serde_json::json!([{"code": "moved", "message": "Chain <3>."}]);
     assert_eq!(serde_json::to_value(&run).unwrap()["notes"], notes);
@@ -114,11 +121,24 @@ fn a_note_is_shown_and_casts_no_doubt() {
 }
 
 #[test]
+fn the_samplers_own_warnings_gain_their_setting_and_repeat_nothing() {
+    let with = |draws: Array2<f64>, code: &str| {
+        let facts = RunFacts::default().notice(code, "so it is");
+        Assessment::new(&source(&[("x", draws)]), &facts).unwrap()
+    };
+    let short = with(noise(4, 1000), "short_warmup");
+    assert_eq!(short.warnings()[0].with_help(|one| one.name().into()), "so it is. See warmup.");
+    assert_eq!(codes(&with(constant(f64::INFINITY), "not_finite")), ["not_finite"]);
+    let stuck = with(constant(1.0), "never_moved");
+    assert_eq!((stuck.verdict(), codes(&stuck)), (Verdict::NotConverged, vec!["frozen_chains"]));
+}
+
+#[test]
 fn short_runs_say_so() {
     for draws in 0..8 {
         assert_eq!(codes(&assess(&source(&[("x", noise(4, draws))]))), ["too_few_draws"]);
     }
-    let demanding = Settings::default().criteria(Criteria::new(10_000.0));
+    let demanding = RunFacts::default().criteria(Criteria::new(10_000.0));
     let run = Assessment::new(&source(&[("x", noise(4, 1000))]), &demanding).unwrap();
     assert_eq!(codes(&run), ["low_ess"]);
 }
@@ -167,7 +187,11 @@ fn a_long_table_shows_the_worst() {
 fn variables_are_chosen_by_name_element_or_prefix() {
     let draws = source(&["b[1,1]", "b[2,1]", "beta", "energy__"].map(|name| (name, noise(2, 9))));
     let chosen = |pattern: &str| {
-        let run = Assessment::new(&draws, &Settings::default().variables([pattern]));
+        let run = Assessment::with_view(
+            &draws,
+            &RunFacts::default(),
+            &View::default().variables([pattern]),
+        );
         run.map(|run| run.summaries().map(|s| s.name.clone()).collect::<Vec<_>>())
     };
     assert_eq!(chosen("b").unwrap(), ["b[1,1]", "b[2,1]"]);

@@ -4,7 +4,7 @@ mod assessment;
 mod page;
 
 use mcmc_diag::{Column, InMemory};
-use mcmc_report::{Assessment, Settings};
+use mcmc_report::{Assessment, RunFacts};
 use ndarray::{Array2, Axis, stack};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -23,5 +23,5 @@ fn source(columns: &[(&str, Array2<f64>)]) -> InMemory {
 }
 
 fn assess(source: &InMemory) -> Assessment {
-    Assessment::new(source, &Settings::default()).unwrap()
+    Assessment::new(source, &RunFacts::default()).unwrap()
 }

@@ -118,7 +118,7 @@ impl Member {
             Content::Text(table) => table.notices.clone(),
             Content::Run(run) => match run.manifest.status {
                 Status::Running => unfinished("is still running, or was killed"),
-                Status::Stopped => unfinished("was stopped; `resume` continues it"),
+                Status::Stopped => unfinished("was stopped, and can be resumed"),
                 Status::Failed => unfinished("ended with an error"),
                 Status::Done | Status::NotConverged => Vec::new(),
             },

@@ -272,6 +272,9 @@ impl Warmup {
             .with("max_depth", Choice::Number(settings.limits.max_depth.into()))
             .with("metric", Choice::Text(richest.map_or("unit", |metric| metric.name()).into()))
             .with("metric_rank", each(&|pool| pool.metric.rank() as f64));
+        if let Some(size) = settings.step_size {
+            tuning = tuning.with("given_step_size", Choice::Number(size));
+        }
         if !is_nuts {
             let duration = |pool: &Pool| match pool.motion {
                 Motion::Fixed { duration, .. } => duration,

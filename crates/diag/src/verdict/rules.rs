@@ -1,44 +1,17 @@
 //! What went wrong in a run, and what to do about it.
 
-use std::fmt;
-
-use mcmc_diag::words::{chains, count, grouped, label, list};
-use mcmc_diag::{
-    Degeneracy, Ebfmi, Shortfall, Source, Steps, divergence_advice, energy_advice, frozen_chains,
-    outlying_chains, slowest_to_mix,
-};
-use serde::Serialize;
-
-use crate::Error;
-use crate::assessment::{Assessment, Judged};
+use super::findings::{Findings, Judged, NEVER_MOVED};
+use super::total::Total;
+use crate::blame::{Steps, divergence_advice, energy_advice, slowest_to_mix};
 use crate::digits::significant;
-use crate::sampler::Total;
-use crate::selection::read_column;
-
-/// Something that casts doubt on a run. A note has the same form, and casts none.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Warning {
-    /// A stable name for programs, such as `divergences`.
-    pub code: String,
-    /// What happened and what to do.
-    pub message: String,
-}
-
-impl Warning {
-    pub(crate) fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
-    }
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
+use crate::words::{chains, count, grouped, label, list};
+use crate::{
+    Degeneracy, Ebfmi, ReadError, Setting, Shortfall, Source, Warning, frozen_chains,
+    outlying_chains, read_column,
+};
 
 /// The warnings, and the notes.
-pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<[Vec<Warning>; 2], Error> {
+pub(super) fn apply(run: &Findings, source: &dyn Source) -> Result<[Vec<Warning>; 2], ReadError> {
     let (mut spoilt, mut unassigned) = (Vec::new(), Vec::new());
     for row in run.rows.iter().filter(|row| row.summary.degeneracy == Some(Degeneracy::NotFinite)) {
         let is_derived = !row.is_parameter && row.summary.name != "lp__";
@@ -61,12 +34,27 @@ pub(crate) fn collect(run: &Assessment, source: &dyn Source) -> Result<[Vec<Warn
     Ok([found.into_iter().flatten().collect(), no_value(&unassigned).into_iter().collect()])
 }
 
+/// The sampler's own warnings with their settings, but for those that repeat one of `found`.
+pub(super) fn adopt(notices: &[Warning], found: &[Warning]) -> Vec<Warning> {
+    let is_new = |notice: &&Warning| {
+        notice.code != NEVER_MOVED && found.iter().all(|warning| warning.code != notice.code)
+    };
+    let adopt = |notice: &Warning| {
+        notice.clone().advising(match notice.code.as_str() {
+            "short_warmup" => Some(Setting::Warmup),
+            "other_mode" => Some(Setting::Init),
+            _ => None,
+        })
+    };
+    notices.iter().filter(is_new).map(adopt).collect()
+}
+
 const SUM_OUT: &str = "An integer that cannot move alone is best summed out of the model.";
 
 type Failure<'a> = (&'a Judged, Shortfall);
 
 /// The parameters whose shortfall is of some `kind`, the worst first, if there are any.
-fn failing(run: &Assessment, kind: fn(Shortfall) -> bool) -> Option<Vec<Failure<'_>>> {
+fn failing(run: &Findings, kind: fn(Shortfall) -> bool) -> Option<Vec<Failure<'_>>> {
     let failures = run.failures(|row| row.is_parameter && row.shortfall.is_some_and(kind));
     (!failures.is_empty()).then_some(failures)
 }
@@ -76,7 +64,7 @@ fn with_shortfalls(failures: &[Failure]) -> String {
 }
 
 /// "every chain", or the chains at `indices` by their numbers.
-fn name_chains(run: &Assessment, indices: &[usize]) -> String {
+fn name_chains(run: &Findings, indices: &[usize]) -> String {
     if indices.len() == run.chain_ids.len() && indices.len() > 1 {
         return "every chain".into();
     }
@@ -93,7 +81,7 @@ fn share(total: Total) -> String {
     format!("{events} of {all} ({}%)", significant(100.0 * total.mean(), 2))
 }
 
-fn frozen(run: &Assessment) -> Option<Warning> {
+fn frozen(run: &Findings) -> Option<Warning> {
     let mut advice = "Try other starting values, and check that the model allows a move from them.";
     let what = if run.never_moved() {
         "No parameter ever moved".into()
@@ -108,28 +96,33 @@ fn frozen(run: &Assessment) -> Option<Warning> {
     let message = format!(
         "{what}. These draws show only where the chains started: do not use them. {advice}"
     );
-    Some(Warning::new("frozen_chains", message))
+    Some(
+        Warning::new("frozen_chains", message)
+            .advising((advice != SUM_OUT).then_some(Setting::Init)),
+    )
 }
 
-fn too_short(run: &Assessment) -> Option<Warning> {
+fn too_short(run: &Findings) -> Option<Warning> {
     run.rows.iter().find(|row| row.shortfall == Some(Shortfall::TooShort))?;
     let draws = count(run.draws, "draw");
     let message = format!("With {draws} in each chain, ESS is undefined; it needs 8. Draw more.");
     Some(Warning::new("too_few_draws", message))
 }
 
-fn disagreement(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, Error> {
+fn disagreement(run: &Findings, source: &dyn Source) -> Result<Option<Warning>, ReadError> {
     let Some(failures) = failing(run, |shortfall| matches!(shortfall, Shortfall::Rhat(_))) else {
         return Ok(None);
     };
     let mut advice = "No chain stands apart, so more draws may be enough. If R-hat does not fall, \
         reparameterise, and check that the posterior is proper."
         .to_owned();
+    let mut settings = Vec::new();
     for (row, _) in failures.iter().take(3) {
         let draws = read_column(source, row.column)?;
         let (stuck, apart) = (frozen_chains(draws.view()), outlying_chains(draws.view()));
         let name = label(&row.summary.name);
         if !stuck.is_empty() && !row.summary.integer {
+            settings = vec![Setting::Warmup, Setting::Init];
             let who = name_chains(run, &stuck);
             advice = format!(
                 "{name} never moves in {who}: try a longer warm-up, or other starting values."
@@ -149,11 +142,11 @@ fn disagreement(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>
         }
     }
     let message = format!("The chains disagree on {}. {advice}", with_shortfalls(&failures));
-    Ok(Some(Warning::new("chains_disagree", message)))
+    Ok(Some(Warning::new("chains_disagree", message).advising(settings)))
 }
 
-fn divergences(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, Error> {
-    let totals = &run.sampler.divergences;
+fn divergences(run: &Findings, source: &dyn Source) -> Result<Option<Warning>, ReadError> {
+    let totals = &run.statistics.divergences;
     let affected = chains_where(totals, |total| total.sum > 0.0);
     if affected.is_empty() {
         return Ok(None);
@@ -163,12 +156,12 @@ fn divergences(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>,
          the estimates. {}",
         share(totals.iter().copied().sum()),
         name_chains(run, &affected),
-        divergence_advice(source, run.sampler.steps)?,
+        divergence_advice(source, run.statistics.steps)?,
     );
-    Ok(Some(Warning::new("divergences", message)))
+    Ok(Some(Warning::new("divergences", message).advising(run.statistics.steps.remedy())))
 }
 
-fn low_ess(run: &Assessment) -> Option<Warning> {
+fn low_ess(run: &Findings) -> Option<Warning> {
     let failures = failing(run, |s| matches!(s, Shortfall::BulkEss(_) | Shortfall::TailEss(_)))?;
     let (bulk, tail) = (run.criteria.min_ess_bulk, run.criteria.min_ess_tail);
     let needed =
@@ -183,8 +176,8 @@ fn low_ess(run: &Assessment) -> Option<Warning> {
     Some(Warning::new("low_ess", message))
 }
 
-fn tree_depth(run: &Assessment) -> Option<Warning> {
-    let total: Total = run.sampler.full_trees.iter().copied().sum();
+fn tree_depth(run: &Findings) -> Option<Warning> {
+    let total: Total = run.statistics.full_trees.iter().copied().sum();
     (total.sum > 0.0).then(|| {
         let message = format!(
             "{} reached the greatest tree depth. This costs time but does not bias the estimates.{} \
@@ -193,12 +186,12 @@ fn tree_depth(run: &Assessment) -> Option<Warning> {
             share(total),
             slowest(run),
         );
-        Warning::new("max_tree_depth", message)
+        Warning::new("max_tree_depth", message).advising([Setting::MaxDepth])
     })
 }
 
-fn low_ebfmi(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, Error> {
-    let affected = run.sampler.ebfmi.low_chains();
+fn low_ebfmi(run: &Findings, source: &dyn Source) -> Result<Option<Warning>, ReadError> {
+    let affected = run.statistics.ebfmi.low_chains();
     if affected.is_empty() {
         return Ok(None);
     }
@@ -207,25 +200,25 @@ fn low_ebfmi(run: &Assessment, source: &dyn Source) -> Result<Option<Warning>, E
          levels of energy and may miss its tails. {}",
         Ebfmi::LOW,
         name_chains(run, &affected),
-        run.sampler.ebfmi.by_chain().iter().copied().fold(Ebfmi::LOW, f64::min),
+        run.statistics.ebfmi.by_chain().iter().copied().fold(Ebfmi::LOW, f64::min),
         energy_advice(source)?,
     );
     Ok(Some(Warning::new("low_ebfmi", message)))
 }
 
-fn slowest(run: &Assessment) -> String {
+fn slowest(run: &Findings) -> String {
     slowest_to_mix(run.rows.iter().filter(|row| row.is_parameter).map(|row| &row.summary))
 }
 
-fn low_acceptance(run: &Assessment) -> Option<Warning> {
+fn low_acceptance(run: &Findings) -> Option<Warning> {
     // Hamiltonian kernels aim at 0.65 or more, and random walks at 0.234 or more.
-    let is_hamiltonian = run.sampler.leapfrogs.iter().any(|total| total.sum > 0.0);
-    let shorter = match run.sampler.steps {
-        Steps::Given => " with a smaller step size",
-        _ => " or a higher target acceptance",
+    let is_hamiltonian = run.statistics.leapfrogs.iter().any(|total| total.sum > 0.0);
+    let (shorter, setting) = match run.statistics.steps {
+        Steps::Given => (" with a smaller step size", Setting::StepSize),
+        Steps::Tuned(_) => (" or a higher target acceptance", Setting::TargetAccept),
     };
     let (low, or_else) = if is_hamiltonian { (0.4, shorter) } else { (0.05, "") };
-    let totals = &run.sampler.acceptance;
+    let totals = &run.statistics.acceptance;
     // Stan CSV has zeros for a statistic that the sampler lacks. True zeros show as frozen chains.
     totals.iter().find(|total| total.sum > 0.0)?;
     let affected = chains_where(totals, |total| total.count >= 50 && total.mean() < low);
@@ -238,6 +231,8 @@ fn low_acceptance(run: &Assessment) -> Option<Warning> {
             slowest(run),
         );
         Warning::new("low_acceptance", message)
+            .advising([Setting::Warmup])
+            .advising(is_hamiltonian.then_some(setting))
     })
 }
 
@@ -263,7 +258,7 @@ fn no_value(rows: &[&Judged]) -> Option<Warning> {
 }
 
 /// Said only when the parameters pass, since otherwise it follows from their failure.
-fn unreliable_derived(run: &Assessment) -> Option<Warning> {
+fn unreliable_derived(run: &Findings) -> Option<Warning> {
     let failures = run.failures(|row| row.shortfall != Some(Shortfall::TooShort));
     (!failures.is_empty() && failing(run, |_| true).is_none()).then(|| {
         let message = format!(

@@ -1,52 +1,38 @@
 //! The sampler's statistics, chain by chain.
 
-use mcmc_diag::{Ebfmi, Source, Steps};
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::ArrayView2;
 
-use crate::selection::read_named;
-use crate::{Error, Settings};
-
-/// The sum of a statistic over some transitions.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Total {
-    pub count: u64,
-    pub sum: f64,
-}
-
-impl Total {
-    fn of(values: ArrayView1<f64>) -> Self {
-        values.iter().filter(|x| !x.is_nan()).map(|&sum| Self { count: 1, sum }).sum()
-    }
-
-    pub fn mean(&self) -> f64 {
-        self.sum / self.count as f64
-    }
-}
-
-impl std::iter::Sum for Total {
-    fn sum<I: Iterator<Item = Self>>(totals: I) -> Self {
-        totals.fold(Self::default(), |a, b| Self { count: a.count + b.count, sum: a.sum + b.sum })
-    }
-}
+use super::facts::RunFacts;
+use super::total::Total;
+use crate::blame::Steps;
+use crate::{Ebfmi, ReadError, Source, read_named};
 
 /// Each statistic has an entry for each chain, or none if the sampler does not report it.
 #[derive(Clone, Debug)]
-pub(crate) struct Sampler {
+#[non_exhaustive]
+pub struct ChainStatistics {
+    /// Of `lp__`.
     pub log_density: Vec<Total>,
+    /// Of `accept_stat__`.
     pub acceptance: Vec<Total>,
+    /// Of `stepsize__`.
     pub step_size: Vec<Total>,
+    /// Of `n_leapfrog__`.
     pub leapfrogs: Vec<Total>,
+    /// Of `divergent__`.
     pub divergences: Vec<Total>,
+    /// The transitions that reached the greatest tree depth.
     pub full_trees: Vec<Total>,
+    /// From `energy__`.
     pub ebfmi: Ebfmi,
-    pub steps: Steps,
+    pub(super) steps: Steps,
 }
 
-impl Sampler {
-    pub fn read(source: &dyn Source, settings: &Settings) -> Result<Self, Error> {
+impl ChainStatistics {
+    pub(super) fn read(source: &dyn Source, facts: &RunFacts) -> Result<Self, ReadError> {
         let by_chain = |draws: ArrayView2<f64>| draws.outer_iter().map(Total::of).collect();
-        let totals = |name: &str| -> Result<Vec<Total>, Error> {
-            Ok(match settings.totals.get(name) {
+        let totals = |name: &str| -> Result<Vec<Total>, ReadError> {
+            Ok(match facts.totals.get(name) {
                 Some(totals) if totals.len() == source.chain_ids().len() => totals.clone(),
                 _ => read_named(source, name)?.map_or(Vec::new(), |draws| by_chain(draws.view())),
             })
@@ -55,14 +41,14 @@ impl Sampler {
         if full_trees.is_empty()
             && let Some(depths) = read_named(source, "treedepth__")?
         {
-            let limit = settings.max_depth.map_or(depths.fold(10.0, |a, &b| b.max(a)), f64::from);
+            let limit = facts.max_depth.map_or(depths.fold(10.0, |a, &b| b.max(a)), f64::from);
             full_trees = by_chain(depths.mapv(|depth| f64::from(depth >= limit)).view());
         }
         let energy = read_named(source, "energy__")?;
         let acceptance = totals("accept_stat__")?;
         let tuned = Steps::Tuned(acceptance.iter().copied().sum::<Total>().mean());
         Ok(Self {
-            steps: if settings.has_given_step_size { Steps::Given } else { tuned },
+            steps: if facts.has_given_step_size { Steps::Given } else { tuned },
             log_density: totals("lp__")?,
             acceptance,
             step_size: totals("stepsize__")?,
@@ -73,7 +59,7 @@ impl Sampler {
         })
     }
 
-    pub fn divergence_count(&self) -> u64 {
+    pub(super) fn divergence_count(&self) -> u64 {
         self.divergences.iter().copied().sum::<Total>().sum as u64
     }
 }

@@ -1,25 +1,25 @@
 //! Numbers with no more digits than their Monte Carlo error supports.
 
-use mcmc_diag::Summary;
+use crate::Summary;
 
 /// What stands for an undefined value.
-pub(crate) const UNDEFINED: &str = "-";
+pub const UNDEFINED: &str = "-";
 
 /// The power of ten of the first significant digit.
-pub(crate) fn magnitude(x: f64) -> i32 {
+pub fn magnitude(x: f64) -> i32 {
     libm::log10(x.abs()).floor() as i32
 }
 
 /// The power of ten of the last digit worth showing of a variable's estimates: that of the MCSE's
 /// first digit, or of the standard deviation's second if that is finer.
-pub(crate) fn last_place(summary: &Summary) -> Option<i32> {
+pub fn last_place(summary: &Summary) -> Option<i32> {
     let usable = |x: f64| (x > 0.0 && x.is_finite()).then(|| magnitude(x));
     let of_sd = usable(summary.sd)? - 1;
     Some(usable(summary.mcse_mean).map_or(of_sd - 1, |of_error| of_error.min(of_sd)))
 }
 
 /// `x` down to the digit for ten to the power `place`, with an exponent if that is shorter by far.
-pub(crate) fn to_place(x: f64, place: i32) -> String {
+pub fn to_place(x: f64, place: i32) -> String {
     if x.is_nan() {
         return UNDEFINED.into();
     }
@@ -47,7 +47,7 @@ pub(crate) fn to_place(x: f64, place: i32) -> String {
 }
 
 /// `x` to some significant digits.
-pub(crate) fn significant(x: f64, digits: i32) -> String {
+pub fn significant(x: f64, digits: i32) -> String {
     // Rounding may carry into a new first digit.
     let x = rounded(x, digits);
     to_place(x, if x == 0.0 || !x.is_finite() { 0 } else { magnitude(x) + 1 - digits })
@@ -58,7 +58,7 @@ fn rounded(x: f64, digits: i32) -> f64 {
 }
 
 /// `x` to at most six significant digits, for a value that has no error.
-pub(crate) fn plain(x: f64) -> String {
+pub fn plain(x: f64) -> String {
     match rounded(x, 6) {
         x if x.is_nan() => UNDEFINED.into(),
         x if x == 0.0 || (1e-4..1e9).contains(&x.abs()) => x.to_string(),
@@ -67,12 +67,12 @@ pub(crate) fn plain(x: f64) -> String {
 }
 
 /// R-hat rounded up, so that a miss never reads as a pass.
-pub(crate) fn rhat(rhat: f64) -> String {
+pub fn rhat(rhat: f64) -> String {
     if rhat < 100.0 { to_place((rhat * 1e3).ceil() / 1e3, -3) } else { significant(rhat, 2) }
 }
 
 /// ESS rounded down, for the same reason.
-pub(crate) fn ess(ess: f64) -> String {
+pub fn ess(ess: f64) -> String {
     to_place(ess.floor(), 0)
 }
 

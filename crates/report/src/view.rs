@@ -1,0 +1,49 @@
+//! Which variables an assessment shows, and under what labels.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use mcmc_diag::Column;
+
+use crate::Error;
+use crate::selection::select;
+
+/// Which variables to show, and under what labels. It has no bearing on the verdict.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct View {
+    pub(crate) variables: Vec<String>,
+    /// For each variable, the labels along some of its dimensions.
+    labels: BTreeMap<String, BTreeMap<usize, Arc<[String]>>>,
+}
+
+impl View {
+    /// Shows only these variables: `beta` for all its elements, `beta[2]` for one, or `beta*` for
+    /// every name that begins so. The verdict still covers them all.
+    pub fn variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { variables: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Shows `labels` beside the elements of a variable along these dimensions, counted from 1.
+    pub fn labels(mut self, variable: &str, dimensions: &[usize], labels: &Arc<[String]>) -> Self {
+        let along = dimensions.iter().map(|&dimension| (dimension, Arc::clone(labels)));
+        self.labels.entry(variable.into()).or_default().extend(along);
+        self
+    }
+
+    /// The labels of an element such as `alpha[2,1]`.
+    pub(crate) fn label_of(&self, element: &str) -> Option<String> {
+        let (variable, indices) = element.strip_suffix(']')?.split_once('[')?;
+        let label = |(dimension, labels): (&usize, &Arc<[String]>)| {
+            let index: usize = indices.split(',').nth(dimension.checked_sub(1)?)?.parse().ok()?;
+            labels.get(index.checked_sub(1)?).cloned()
+        };
+        Some(self.labels.get(variable)?.iter().map(label).collect::<Option<Vec<_>>>()?.join(", "))
+    }
+
+    /// Checks that every name of [`variables`](Self::variables) is among `columns`, as can be done
+    /// before there are any draws.
+    pub fn check(&self, columns: &[Column]) -> Result<(), Error> {
+        self.variables.iter().try_for_each(|pattern| select(columns, pattern).map(drop))
+    }
+}
