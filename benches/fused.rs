@@ -6,10 +6,10 @@ use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion};
 use mcmc_engine::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_engine::math::{exp, exp_nonpositive, fma, log};
 use mcmc_engine::random::{Purpose, Stream};
 use mcmc_engine::simd::{Simd, dispatch, f64x8};
 use mcmc_engine::target::LaneTarget;
+use mcmc_numerics::math::{exp, exp_nonpositive, fma, log};
 use mcmc_stan::{Data, Model, Program};
 
 const ROWS: usize = 2048;

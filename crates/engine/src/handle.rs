@@ -66,7 +66,7 @@ impl Handle {
     }
 
     /// Stops the run after the current iteration, with a checkpoint if it makes any. Work that takes
-    /// most of a second longer is [abandoned](crate::work::Interrupt), and done again on resuming.
+    /// most of a second longer is [abandoned](crate::work::poll), and done again on resuming.
     ///
     /// The handle stays cancelled. This is safe to call in a signal handler.
     pub fn cancel(&self) {
