@@ -12,14 +12,34 @@ use crate::{Expr, Op, Special};
 /// The derivative of `expr` by each of `variables`, which may be any nodes and count as
 /// independent of each other.
 pub fn gradient(expr: Expr, variables: &[Expr]) -> Vec<Expr> {
+    pull_back(&[expr], &[Expr::ONE], variables, Order::First).0
+}
+
+/// Whether a sweep is part of a second derivative, whose branches need more guards.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    First,
+    Second,
+}
+
+/// The gradient of the sum of `roots` times `seeds`, which count as constants. For the second
+/// order, also the name of an operation on the way that has first derivatives only.
+pub(crate) fn pull_back(
+    roots: &[Expr],
+    seeds: &[Expr],
+    variables: &[Expr],
+    order: Order,
+) -> (Vec<Expr>, Option<&'static str>) {
     let mut sweep = Sweep {
+        order,
+        first_order_only: None,
         active: NodeMap::new(false),
         newest: NodeMap::new(None),
         contributions: Vec::new(),
         output_adjoints: FxHashMap::default(),
     };
     variables.iter().filter_map(|x| x.id()).for_each(|id| sweep.active[id] = true);
-    let mut interior = graph::read(|g| g.cone([expr], |id| sweep.active[id]));
+    let mut interior = graph::read(|g| g.cone(roots.iter().copied(), |id| sweep.active[id]));
     graph::read(|graph| {
         interior.retain(|&id| {
             let varies = !sweep.active[id]
@@ -30,16 +50,19 @@ pub fn gradient(expr: Expr, variables: &[Expr]) -> Vec<Expr> {
         });
     });
 
-    sweep.add(expr, Adjoint { factor: 1.0, value: Expr::ONE, masked: false }, Expr::ONE);
+    for (&root, &value) in roots.iter().zip(seeds) {
+        sweep.add(root, Adjoint { factor: 1.0, value, masked: false }, Expr::ONE);
+    }
     let mut operands = Vec::new();
     for &id in interior.iter().rev() {
         sweep.propagate(id, &mut operands);
     }
     let total = |x: &Expr| x.id().and_then(|id| sweep.adjoint(id));
-    variables.iter().map(total).map(|x| x.map_or(Expr::ZERO, Adjoint::expr)).collect()
+    let totals = variables.iter().map(total).map(|x| x.map_or(Expr::ZERO, Adjoint::expr));
+    (totals.collect(), sweep.first_order_only)
 }
 
-fn has_derivative(op: Op) -> bool {
+pub(crate) fn has_derivative(op: Op) -> bool {
     use Op::*;
     !matches!(op, Floor | Shift | Require | Quotient | Less | LessOrEqual | Equal | Random)
 }
@@ -82,6 +105,8 @@ struct Contribution {
 }
 
 struct Sweep {
+    order: Order,
+    first_order_only: Option<&'static str>,
     active: NodeMap<bool>,
     newest: NodeMap<Option<u32>>,
     contributions: Vec<Contribution>,
@@ -172,7 +197,10 @@ impl Sweep {
             }
             Op::MulOrZero => {
                 self.add(x[0], adjoint, x[1]);
-                self.add(x[1], Adjoint { masked: true, ..adjoint.product(x[0]) }, Expr::ONE);
+                let product = Adjoint { masked: true, ..adjoint.product(x[0]) };
+                // In a gradient the adjoint is a tangent, which is NaN in a branch not taken.
+                let guard = if self.order == Order::Second { x[0] } else { Expr::ONE };
+                self.add(x[1], product.select(guard, true), Expr::ONE);
             }
             Op::Pick => {
                 for (place, &option) in x.iter().enumerate().skip(1) {
@@ -186,6 +214,9 @@ impl Sweep {
                 for (place, &operand) in x.iter().enumerate() {
                     if self.is_active(operand) {
                         let (factor, partial) = partial(op, detail, x, result, place);
+                        if op == Op::Special && partial == Expr::NAN {
+                            self.first_order_only = Some("a special function");
+                        }
                         self.add(operand, adjoint.times(factor), partial);
                     }
                 }
@@ -198,6 +229,12 @@ impl Sweep {
         let Attachment::Routine(routine) = graph::read(|g| g.attached(detail).clone()) else {
             unreachable!("a call has a routine")
         };
+        if self.order == Order::Second
+            && let Some(name) = routine.first_order_only()
+        {
+            self.first_order_only = Some(name);
+            return;
+        }
         let output = |number: usize| Expr::node(id).output(number as u32);
         let outputs: Vec<Expr> = (0..routine.outputs()).map(output).collect();
         let mut adjoints = vec![Expr::ZERO; outputs.len()];
@@ -207,7 +244,15 @@ impl Sweep {
             .all(|(_, adjoint)| adjoint.masked)
             .then(|| Expr::dot(known.iter().map(|(_, adjoint)| (Expr::ONE, adjoint.value.abs()))));
         for (&input, value) in inputs.iter().zip(routine.adjoints(inputs, &outputs, &adjoints)) {
+            if value == Expr::NAN && self.is_active(input) {
+                self.first_order_only = Some("a routine");
+            }
             let adjoint = Adjoint { factor: 1.0, value, masked: false };
+            // An adjoint that happens to be zero still has a derivative.
+            let used = used.map(|used| match self.order {
+                Order::First => used,
+                Order::Second => used.select(1.0, value.is_finite()),
+            });
             self.add(input, used.map_or(adjoint, |used| adjoint.select(used, true)), Expr::ONE);
         }
     }

@@ -10,6 +10,7 @@ pub struct Special {
     /// The value. It must return for any arguments, NaN included.
     pub value: fn(arguments: &[f64]) -> f64,
     /// The derivative by the argument at `place`, given the arguments and the result.
+    /// [`Expr::NAN`] says that there is none.
     pub partial: fn(arguments: &[Expr], result: Expr, place: usize) -> Expr,
 }
 
@@ -31,6 +32,17 @@ pub trait Routine: Send + Sync {
 
     /// The adjoint of each input, given that of each output (a vector-Jacobian product).
     fn adjoints(&self, inputs: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr>;
+
+    /// A name for messages, unless [`Routine::adjoints`] is right for all outputs and can be
+    /// differentiated in turn. One that reads its derivatives from its own outputs seldom is.
+    fn first_order_only(&self) -> Option<&'static str> {
+        Some("an opaque routine")
+    }
+
+    /// The inputs by which each output may have a derivative, if that is not all of them.
+    fn dependence(&self) -> Option<Vec<Vec<u32>>> {
+        None
+    }
 
     /// Roughly how many vector operations one run takes.
     fn cost(&self) -> usize {

@@ -28,8 +28,6 @@ struct Term {
 }
 
 /// `log_density` up to rounding where all `conditions` hold, and otherwise -∞ or NaN.
-///
-/// The result has first derivatives only.
 pub fn optimise(log_density: Expr, conditions: &[Expr]) -> Expr {
     let (constant, parts) = optimised_parts(log_density, conditions);
     let nodes: Vec<Expr> = parts.iter().map(|part| part.1).collect();

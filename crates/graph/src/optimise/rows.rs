@@ -68,7 +68,7 @@ pub(super) fn roll(mut terms: Vec<Term>, mut checks: Vec<Expr>, rows: u32) -> Ve
         let rolled = group.rows.len() / TILE * TILE;
         if rolled > 0 {
             let leaves_per_row = group.leaves.len() / group.rows.len();
-            parts.push((1.0, tiled::sum_over_rows(&shape, &group.leaves, leaves_per_row, rolled)));
+            parts.push((1.0, tiled::sum_over_rows(shape, &group.leaves, leaves_per_row, rolled)));
         }
         for &(start, end) in &group.rows[rolled..] {
             unrolled.extend(&terms[start as usize..end as usize]);

@@ -1,15 +1,15 @@
-//! Compiles the shape of a row, and its derivatives, into the three tapes of a loop.
+//! Compiles a row, and its derivatives, into the three tapes of a loop.
 
 use rustc_hash::FxHashMap;
 
 use super::TILE;
-use super::layout::{Role, TiledLeaves};
+use super::layout::TiledLeaves;
 use super::reduction::Reduction;
+use super::row::{Recorded, Row};
 use super::variation::Variation;
-use crate::graph::{self, Attachment, Graph};
-use crate::optimise::{Operand, Shape};
+use crate::derivative::pull_back;
 use crate::tape::lower;
-use crate::{Expr, Op, Tape, gradient};
+use crate::{Expr, Graph, Op, Tape};
 
 /// One way to run a loop: with or without its derivatives.
 pub(super) struct Pass {
@@ -34,82 +34,16 @@ impl Pass {
 }
 
 /// The passes without and with derivatives.
-pub(super) fn compile(shape: &Shape, roles: &[Role], layout: &TiledLeaves) -> [Pass; 2] {
-    let specials: FxHashMap<u32, Attachment> = graph::read(|graph| {
-        let special = |step: &Operand| match *step {
-            Operand::Apply { op: Op::Special, detail, .. } => {
-                Some((detail, graph.attached(detail).clone()))
-            }
-            _ => None,
-        };
-        shape.0.iter().filter_map(special).collect()
-    });
+pub(super) fn compile(row: &Row, layout: &TiledLeaves) -> [Pass; 2] {
     Graph::new().record(|| {
-        let inputs: Vec<Expr> =
-            (0..layout.uniform + layout.leaves.len()).map(Expr::input).collect();
-        let (uniform, varying) = inputs.split_at(layout.uniform);
-        let leaves = roles.iter().map(|role| match *role {
-            Role::Constant(value) => value.into(),
-            Role::Uniform(number) => uniform[number],
-            Role::Varying(number) => varying[number],
-        });
-        let value = row_value(shape, leaves, &specials, &mut Variation::new(varying));
-
-        let active: Vec<usize> =
-            (0..varying.len()).filter(|&i| layout.leaves[i].is_active).collect();
-        let variables: Vec<Expr> =
-            uniform.iter().copied().chain(active.iter().map(|&i| varying[i])).collect();
-        let all = [vec![value], gradient(value, &variables)].concat();
-        let rows = layout.tiles * TILE;
-        [pass(&[value], &[], uniform, varying, rows), pass(&all, &active, uniform, varying, rows)]
+        let Recorded { uniform, varying, variables, value } = row.record(layout);
+        let (slopes, _) = pull_back(&[value], &[Expr::ONE], &variables, row.order);
+        let (all, rows) = ([vec![value], slopes].concat(), layout.tiles * TILE);
+        [
+            pass(&[value], &[], &uniform, &varying, rows),
+            pass(&all, &layout.active(), &uniform, &varying, rows),
+        ]
     })
-}
-
-/// Runs a shape on expressions.
-fn row_value(
-    shape: &Shape,
-    mut leaves: impl Iterator<Item = Expr>,
-    specials: &FxHashMap<u32, Attachment>,
-    variation: &mut Variation,
-) -> Expr {
-    let (mut stack, mut results) = (Vec::<Expr>::new(), Vec::new());
-    let mut leaf = || leaves.next().expect("a row has a leaf for each that its shape takes");
-    for &step in &shape.0 {
-        let mut top = || stack.pop().expect("a shape scales what it has pushed");
-        let value = match step {
-            Operand::Leaf => leaf(),
-            Operand::Again(number) => results[number as usize],
-            Operand::Scale => variation.product(top(), leaf()),
-            Operand::Times(factor) => variation.product(top(), factor),
-            Operand::Apply { op, detail, operands } => {
-                let operands = stack.split_off(stack.len() - operands as usize);
-                results.push(match (op, &operands[..]) {
-                    (Op::Add, _) => operands.iter().fold(Expr::ZERO, |sum, &x| sum + x),
-                    (Op::Special, _) if let Attachment::Special(function) = specials[&detail] => {
-                        Expr::special(function, &operands)
-                    }
-                    (Op::Div, &[a, b]) if !b.is_constant() && !variation.varies(b) => {
-                        variation.product(a, b.recip())
-                    }
-                    (Op::Mul, &[a, b]) => variation.product(a, b),
-                    (Op::Square, &[z]) if let Some((uniform, rest)) = variation.factors(z) => {
-                        uniform.square() * rest.square()
-                    }
-                    // A normal density given its variance needs no root, and only one division.
-                    (Op::Square, &[z])
-                        if let Some([a, root]) = z.split(Op::Div)
-                            && let Some([variance]) = root.split(Op::Sqrt) =>
-                    {
-                        a.square() * Expr::apply(Op::NonNegative, [variance.recip()])
-                    }
-                    _ => Expr::build(op, detail, &operands),
-                });
-                results[results.len() - 1]
-            }
-        };
-        stack.push(value);
-    }
-    stack[0]
 }
 
 /// `outputs` are those to sum over rows, followed by the adjoints of the `active` leaves.

@@ -76,16 +76,7 @@ impl TiledLeaves {
         };
         let roles = (0..per_row).map(role).collect();
 
-        let mut layout = TiledLeaves {
-            tiles: rows / TILE,
-            inputs: 0,
-            uniform: inputs.len(),
-            leaves: Vec::new(),
-            columns: Vec::new(),
-            columns_per_tile: 0,
-            sparse: Vec::new(),
-            sparse_starts: vec![0],
-        };
+        let mut layout = TiledLeaves::empty(rows / TILE, inputs.len());
         let mut numbers = FxHashMap::default();
         let mut place_atoms = |leaf: usize| {
             let (mut counts, mut atoms) = (NodeMap::new(0), Vec::new());
@@ -123,6 +114,19 @@ impl TiledLeaves {
         }
         layout.inputs = inputs.len();
         (layout, roles, inputs)
+    }
+
+    fn empty(tiles: usize, uniform: usize) -> TiledLeaves {
+        TiledLeaves {
+            tiles,
+            inputs: 0,
+            uniform,
+            leaves: Vec::new(),
+            columns: Vec::new(),
+            columns_per_tile: 0,
+            sparse: Vec::new(),
+            sparse_starts: vec![0],
+        }
     }
 
     fn fill(
@@ -164,6 +168,42 @@ impl TiledLeaves {
                 self.sparse_starts.push(self.sparse.len() as u32);
             }
         }
+    }
+
+    /// The varying leaves that depend on an input.
+    pub fn active(&self) -> Vec<usize> {
+        (0..self.leaves.len()).filter(|&leaf| self.leaves[leaf].is_active).collect()
+    }
+
+    /// The same rows with a tangent for each input and each active leaf. The tangents of the
+    /// uniform inputs follow those, and so do the other inputs' and the leaves'.
+    pub fn with_tangents(&self) -> TiledLeaves {
+        let own = (0..self.leaves.len()).map(|leaf| (leaf, false));
+        let sources: Vec<_> =
+            own.chain(self.active().into_iter().map(|leaf| (leaf, true))).collect();
+        let shift = |is_tangent| if is_tangent { self.inputs as u32 } else { self.uniform as u32 };
+        let mut doubled = TiledLeaves::empty(self.tiles, 2 * self.uniform);
+        doubled.inputs = 2 * self.inputs;
+        for &(leaf, is_tangent) in &sources {
+            let Leaf { dense, is_active, .. } = &self.leaves[leaf];
+            let column = doubled.columns_per_tile;
+            doubled.columns_per_tile += 1 + dense.len();
+            let dense = dense.iter().map(|input| input + shift(is_tangent)).collect();
+            doubled.leaves.push(Leaf { column, dense, is_active: *is_active });
+        }
+        for tile in 0..self.tiles {
+            for &(leaf, is_tangent) in &sources {
+                let (constants, dense, sparse) = self.columns(tile, leaf);
+                doubled.columns.push(if is_tangent { [0.0; TILE] } else { *constants });
+                doubled.columns.extend(dense);
+                doubled.sparse.extend(sparse.iter().map(|column| SparseColumn {
+                    inputs: column.inputs.map(|input| input + shift(is_tangent)),
+                    factors: column.factors,
+                }));
+                doubled.sparse_starts.push(doubled.sparse.len() as u32);
+            }
+        }
+        doubled
     }
 
     /// A leaf's constants, dense columns and sparse columns in one tile.

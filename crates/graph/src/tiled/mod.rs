@@ -6,15 +6,18 @@
 mod body;
 mod layout;
 mod reduction;
+mod row;
 mod run;
+mod second_order;
 mod variation;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use mcmc_numerics::lanes::SimdLevel;
 
 use self::body::Pass;
 use self::layout::TiledLeaves;
+use self::row::Row;
 use crate::optimise::{Affines, Shape};
 use crate::{Expr, Routine, Runner};
 
@@ -22,17 +25,37 @@ use crate::{Expr, Routine, Runner};
 pub(crate) const TILE: usize = 16;
 
 /// The sum of the first `rows` rows, a whole number of tiles.
-pub(crate) fn sum_over_rows(shape: &Shape, leaves: &Affines, per_row: usize, rows: usize) -> Expr {
+pub(crate) fn sum_over_rows(shape: Shape, leaves: &Affines, per_row: usize, rows: usize) -> Expr {
     let (layout, roles, inputs) = TiledLeaves::new(leaves, per_row, rows);
-    let [value, with_gradient] = body::compile(shape, &roles, &layout);
-    Expr::call(Arc::new(Loop { layout, value, with_gradient }), &inputs)[0]
+    Expr::call(Loop::new(Row::new(shape, roles), layout), &inputs)[0]
 }
 
 /// Its outputs are the sum, and then the sum's derivative by each input.
 struct Loop {
+    row: Row,
     layout: TiledLeaves,
     value: Pass,
     with_gradient: Pass,
+    /// The loop over the rows' derivatives along a direction. Its gradient is the Hessian times that.
+    tangent: OnceLock<Arc<Loop>>,
+}
+
+impl Loop {
+    fn new(row: Row, layout: TiledLeaves) -> Arc<Loop> {
+        let [value, with_gradient] = body::compile(&row, &layout);
+        Arc::new(Loop { row, layout, value, with_gradient, tangent: OnceLock::new() })
+    }
+
+    fn hessian_product(&self, inputs: &[Expr], direction: &[Expr]) -> Vec<Expr> {
+        let (uniform, layout) = (self.layout.uniform, &self.layout);
+        let tangent = self
+            .tangent
+            .get_or_init(|| Loop::new(self.row.tangent(layout), layout.with_tangents()));
+        let (inputs, direction) = (inputs.split_at(uniform), direction.split_at(uniform));
+        let both = [inputs.0, direction.0, inputs.1, direction.1].concat();
+        let slopes = &Expr::call(tangent.clone(), &both)[1..];
+        [&slopes[..uniform], &slopes[2 * uniform..][..inputs.1.len()]].concat()
+    }
 }
 
 impl Routine for Loop {
@@ -50,10 +73,23 @@ impl Routine for Loop {
         })
     }
 
-    fn adjoints(&self, _: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr> {
-        let first_order = output_adjoints[1..].iter().all(|adjoint| adjoint.is(0.0));
-        let seed = if first_order { output_adjoints[0] } else { Expr::NAN };
-        outputs[1..].iter().map(|&derivative| seed * derivative).collect()
+    fn adjoints(&self, inputs: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr> {
+        let (seed, direction) = (output_adjoints[0], &output_adjoints[1..]);
+        if direction.iter().all(|adjoint| adjoint.is(0.0)) {
+            return outputs[1..].iter().map(|&derivative| seed * derivative).collect();
+        }
+        let products = self.hessian_product(inputs, direction).into_iter().zip(&outputs[1..]);
+        products.map(|(product, &slope)| Expr::offset_dot(product, [(seed, slope)])).collect()
+    }
+
+    fn first_order_only(&self) -> Option<&'static str> {
+        second_order::first_order_only(&self.row, &self.layout)
+    }
+
+    fn dependence(&self) -> Option<Vec<Vec<u32>>> {
+        let mut of_outputs = vec![(0..self.layout.inputs as u32).collect()];
+        of_outputs.extend(second_order::hessian_pattern(&self.row, &self.layout));
+        Some(of_outputs)
     }
 
     fn cost(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod derivatives;
 mod extremes;
+mod hessians;
 mod optimiser;
 mod random_graphs;
 mod tapes;
