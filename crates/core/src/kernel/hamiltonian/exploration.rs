@@ -10,7 +10,7 @@ use super::report::Report;
 use super::scouts::{Budget, affordable_evaluations};
 use super::weighing::Finding;
 use crate::algorithm::Notice;
-use crate::kernel::warmup::{Mode, OtherModes, Parameters, Region};
+use crate::kernel::warmup::{OtherModes, Parameters, Region};
 use crate::lanes::SimdLevel;
 
 /// The chains move to a mode whose log mass surely exceeds that of theirs by this much.
@@ -26,11 +26,11 @@ const WORTH_A_VISIT: f64 = 0.003;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Exploration {
-    /// Where the chains were when scouts last had to know.
-    pub home: Option<Home>,
-    pub budget: Budget,
+    /// Where the chains were when scouts last went out.
+    home: Option<Home>,
+    budget: Budget,
     /// Whether scouts go out before the next window.
-    pub is_searching: bool,
+    is_searching: bool,
     /// Whether they have, since the chains came to where they are.
     pub has_searched: bool,
     /// The iteration at which the chains came there.
@@ -71,24 +71,22 @@ impl Exploration {
         if !(may_move && self.moves < MOST_MOVES && heaviest.least > home.region.most + HEAVIER) {
             return None;
         }
-        let Home { region, centre, .. } = self.home.take()?;
-        self.others.add(Mode { region, centre, was_left: true });
+        // What was found so far was judged against a home that is given up.
+        (self.home, self.others, self.connected) = Default::default();
         (self.moves, self.has_searched, self.arrival) = (self.moves + 1, false, elapsed);
         Some(heaviest.state)
     }
 
-    /// Readies scouts to revisit what restarted chains leave and, if asked, to `search`.
-    pub fn prepare(
-        &mut self,
-        settings: &Settings<'_>,
-        pool: &Pool,
-        home: Home,
-        search: bool,
-        elapsed: u64,
-    ) {
+    /// What scouts need to know, if they go out before the next window.
+    pub fn orders(&self) -> Option<(&Home, Budget)> {
+        self.home.as_ref().filter(|_| self.is_searching).map(|home| (home, self.budget))
+    }
+
+    /// Sends scouts out from `home`.
+    pub fn search(&mut self, settings: &Settings<'_>, pool: &Pool, home: Home, elapsed: u64) {
         // Frozen chains mark out no region, and are reported for that.
         self.home = home.region.least.is_finite().then_some(home);
-        (self.is_searching, self.has_searched) = (search, self.has_searched || search);
+        (self.is_searching, self.has_searched) = (true, true);
         self.budget = Budget {
             evaluations: affordable_evaluations(settings, pool, self.steps),
             iterations: (PATIENCE * elapsed).clamp(WEIGHING[0], WEIGHING[1]),

@@ -14,7 +14,7 @@ use super::schedule::{Orders, Warmup};
 use super::scouts::{Remote, Scouts};
 use super::trajectory::Motion;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
-use crate::kernel::chains::{Chains, Streams};
+use crate::kernel::chains::{Chains, Streams, lane_of};
 use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::warmup::Foothold;
@@ -29,6 +29,8 @@ struct State {
     step_size: Lanes,
     /// The fixed-length transitions so far, which set the length of the next.
     flights: u64,
+    /// Where restarts took chains from, until scouts have been back there.
+    abandoned: [Option<Vec<f64>>; LANES],
     notes: Notes,
 }
 
@@ -59,8 +61,14 @@ impl<'a> HamiltonianGroup<'a> {
         let mut point = Point::zeros(target.dim());
         point.parts().0.copy_from_slice(&position);
         let streams = Streams::new(setup.seed, first);
-        let state =
-            State { point, streams, step_size: Lanes::ZERO, flights: 0, notes: Notes::default() };
+        let state = State {
+            point,
+            streams,
+            step_size: Lanes::ZERO,
+            flights: 0,
+            abandoned: Default::default(),
+            notes: Notes::default(),
+        };
         let mut group = Self::assemble(settings, chains, state, shared);
         group.apply(shared).map_err(|fault| AlgorithmError::from_fault(first, fault))?;
         group.state.notes.scales = scales;
@@ -232,15 +240,14 @@ impl Group for HamiltonianGroup<'_> {
         let before = position.to_vec();
         let (moved, stranded) = shared.restarts.apply(&chains.indices, position);
         start_afresh(chains, position, stranded, streams)?;
-        let exploration = &shared.exploration;
-        let (searching, budget) = (exploration.is_searching, exploration.budget);
-        if let Some(home) = exploration.home.as_ref().filter(|_| searching || moved.any()) {
+        moved
+            .iter()
+            .for_each(|lane| state.abandoned[lane] = Some(lane_of(&before, lane).collect()));
+        if let Some((home, budget)) = shared.exploration.orders() {
             let (target, pool) = (Remote::new(chains, position, active)?, &pools[0]);
             let mut scouts = Scouts { settings, simd, target, streams, home, pool, metric, budget };
-            state.notes.findings = scouts.revisit(&before, moved)?;
-            if searching {
-                state.notes.findings.extend(scouts.search(position, active)?);
-            }
+            state.notes.findings = scouts.revisit(std::mem::take(&mut state.abandoned))?;
+            state.notes.findings.extend(scouts.search(position, active)?);
         }
         System { simd, evaluator: chains, metric }.evaluate(&mut state.point, active)
     }

@@ -151,24 +151,21 @@ impl Warmup {
         }
         self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness(settings)) as u64;
         let next = self.next_stage(settings, setup, settled);
-        let search = self.should_search(next);
-        if let Some(metric) =
-            used_metric.filter(|_| search || self.restarts.leaving().next().is_some())
-        {
+        self.exploration.has_searched &= self.restarts.leaving().next().is_none();
+        if let Some(metric) = used_metric.filter(|_| self.should_search(next, settled)) {
             let healthy = reports.iter().zip(&negligible).filter(|(_, negligible)| !**negligible);
             let home = Home::new(&healthy.map(|(report, _)| report).collect::<Vec<_>>(), &metric);
-            self.exploration.prepare(settings, &self.pools[0], home, search, elapsed);
+            self.exploration.search(settings, &self.pools[0], home, elapsed);
         }
         next
     }
 
-    /// Scouts go once the metric is learnt, or while a budget has time left to act on their finds.
-    fn should_search(&self, next: Stage) -> bool {
-        let is_time = match self.budget {
-            Some(budget) => budget >= SHORT_WARMUP && 2 * self.progress.elapsed >= budget,
-            None => !matches!(next, Stage::Metric(_)),
-        };
-        is_time && !self.exploration.has_searched
+    /// Scouts go once the chains have settled, since they need a home to come back to. A budget
+    /// sends them while it has time left to act on their finds.
+    fn should_search(&self, next: Stage, settled: bool) -> bool {
+        let is_halfway = self.budget.is_some_and(|budget| 2 * self.progress.elapsed >= budget);
+        let is_time = !matches!(next, Stage::Metric(_)) || (settled && is_halfway);
+        is_time && !self.exploration.has_searched && self.budget.is_none_or(|n| n >= SHORT_WARMUP)
     }
 
     /// Under a budget, the length of each window after those for the metric.

@@ -140,13 +140,12 @@ pub(super) struct Scouts<'a> {
 }
 
 impl Scouts<'_> {
-    /// The modes, if such they are, that restarted chains have just left at `position`.
+    /// What lies where restarts took chains from.
     pub fn revisit(
         &mut self,
-        position: &[Lanes],
-        lanes: Mask,
+        places: [Option<Vec<f64>>; LANES],
     ) -> Result<Vec<(usize, Finding)>, Fault> {
-        self.explore(position, lanes, true)
+        self.explore(places, true)
     }
 
     /// At most one finding for each of the chains that are at `position`.
@@ -155,23 +154,22 @@ impl Scouts<'_> {
         position: &[Lanes],
         lanes: Mask,
     ) -> Result<Vec<(usize, Finding)>, Fault> {
-        self.explore(position, lanes, false)
+        let own = |lane| lanes.contains(lane).then(|| lane_of(position, lane).collect());
+        self.explore(std::array::from_fn(own), false)
     }
 
     fn explore(
         &mut self,
-        position: &[Lanes],
-        lanes: Mask,
+        starts: [Option<Vec<f64>>; LANES],
         was_left: bool,
     ) -> Result<Vec<(usize, Finding)>, Fault> {
-        let evaluations = if was_left { 0.0 } else { self.budget.evaluations };
-        let mut party = Party::new(position.len());
-        for lane in lanes.iter() {
-            party.climbers[lane] = Some(self.climber(lane_of(position, lane).collect()));
-        }
+        let (dim, evaluations) =
+            (self.home.centre.len(), if was_left { 0.0 } else { self.budget.evaluations });
+        let mut party = Party::new(dim);
+        party.climbers = starts.map(|start| Some(self.climber(start?)));
         // A chain's own climb goes on to the top, since a spike may stand in the middle of home.
-        let mut from_home = if was_left { Mask::NONE } else { lanes };
-        let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(position.len()));
+        let mut from_home = if was_left { Mask::NONE } else { party.lanes() };
+        let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(dim));
         let mut best: [Option<Find>; LANES] = Default::default();
         while party.lanes().any() {
             let climbing = party.lanes();
