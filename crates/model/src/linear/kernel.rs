@@ -7,8 +7,8 @@ use std::sync::{Arc, Weak};
 
 use mcmc_graph::{Expr, Routine, Runner};
 use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_numerics::linear::Dense;
 
-use super::dense::Dense;
 use crate::value::Matrix;
 
 /// How many recent routines are searched for an equal one, whose calls the graph can then share.
@@ -46,6 +46,16 @@ struct Bound {
     output_sizes: Vec<(usize, usize)>,
 }
 
+/// The constants of a matrix, with zeros for its other elements.
+pub fn constants_of(a: &Matrix) -> Dense {
+    let elements = a.elements.iter().map(|x| x.as_constant().unwrap_or(0.0)).collect();
+    Dense { rows: a.rows, cols: a.cols, elements }
+}
+
+pub fn to_matrix(a: &Dense) -> Matrix {
+    Matrix::new(a.rows, a.cols, a.elements.iter().copied().map(Expr::from).collect())
+}
+
 impl Kernel {
     /// The results, which have these numbers of rows and columns.
     pub fn apply<const N: usize>(
@@ -53,12 +63,12 @@ impl Kernel {
         inputs: &[&Matrix],
         output_sizes: [(usize, usize); N],
     ) -> [Matrix; N] {
-        let constants: Vec<Dense> = inputs.iter().map(|a| Dense::constants_of(a)).collect();
+        let constants: Vec<Dense> = inputs.iter().map(|a| constants_of(a)).collect();
         let is_open = |x: &Expr| !x.is_constant();
         let nodes: Vec<Expr> =
             inputs.iter().flat_map(|a| &a.elements).copied().filter(is_open).collect();
         let outputs = if nodes.is_empty() {
-            (self.value)(SimdLevel::detect(), &constants).iter().map(Dense::to_matrix).collect()
+            (self.value)(SimdLevel::detect(), &constants).iter().map(to_matrix).collect()
         } else {
             let places = |a: &&Matrix| {
                 (0..a.elements.len()).filter(|&at| is_open(&a.elements[at])).collect()
@@ -143,7 +153,7 @@ impl Routine for Bound {
     fn adjoints(&self, inputs: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr> {
         let mut nodes = inputs.iter();
         let whole = |(constants, open): (&Dense, &Vec<usize>)| {
-            let mut input = constants.to_matrix();
+            let mut input = to_matrix(constants);
             open.iter().zip(&mut nodes).for_each(|(&place, &node)| input.elements[place] = node);
             input
         };

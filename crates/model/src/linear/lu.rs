@@ -1,11 +1,9 @@
 //! Gaussian elimination with partial pivoting: general solves, inverses and determinants.
 
 use mcmc_graph::Expr;
-use mcmc_numerics::lanes::SimdLevel;
+use mcmc_numerics::linear::{Dense, Lu};
 
-use super::dense::{Dense, add_columns};
 use super::kernel::Kernel;
-use super::triangular::substitute;
 use super::{diagonal, identity, product, solve_lower_transposed, transpose};
 use crate::value::Matrix;
 
@@ -13,7 +11,7 @@ use crate::value::Matrix;
 const UNROLLED_ROWS: usize = 10;
 
 static SOLVE: Kernel = Kernel {
-    value: |simd, inputs| vec![Factors::of(simd, &inputs[0]).solve(simd, &inputs[1])],
+    value: |simd, inputs| vec![Lu::of(simd, &inputs[0]).solve(simd, &inputs[1])],
     adjoint: |call, place| {
         let of_right_side = solve(&transpose(&call.inputs[0]), &call.seeds[0]);
         match place {
@@ -26,11 +24,7 @@ static SOLVE: Kernel = Kernel {
 /// The logarithm of the determinant's size, and its sign.
 static DETERMINANT: Kernel = Kernel {
     value: |simd, inputs| {
-        let factors = Factors::of(simd, &inputs[0]);
-        let pivots = (0..factors.lu.rows).map(|i| factors.lu[(i, i)]);
-        let log_size = pivots.clone().map(|x| libm::log(x.abs())).sum();
-        let sign = factors.sign * pivots.map(f64::signum).product::<f64>();
-        vec![Dense::from_column(vec![log_size, sign])]
+        vec![Dense::from_column(Lu::of(simd, &inputs[0]).log_determinant().into())]
     },
     adjoint: |call, _| inverse(&transpose(&call.inputs[0])).map(|x| x * call.seeds[0][(0, 0)]),
 };
@@ -98,45 +92,4 @@ fn eliminate(a: &mut Matrix) -> Expr {
         }
     }
     sign
-}
-
-/// A matrix with its rows reordered, as a unit lower triangle times an upper triangle.
-pub(super) struct Factors {
-    lu: Dense,
-    order: Vec<usize>,
-    sign: f64,
-}
-
-impl Factors {
-    pub fn of(simd: SimdLevel, a: &Dense) -> Factors {
-        let (size, mut lu, mut sign) = (a.rows, a.clone(), 1.0);
-        let mut order: Vec<usize> = (0..size).collect();
-        for k in 0..size {
-            let largest = |best, i| if lu[(i, k)].abs() > lu[(best, k)].abs() { i } else { best };
-            let best = (k..size).fold(k, largest);
-            if best != k {
-                (0..size).for_each(|j| lu.column_mut(j).swap(k, best));
-                order.swap(k, best);
-                sign = -sign;
-            }
-            let pivot = if lu[(k, k)] == 0.0 { 1.0 } else { lu[(k, k)] };
-            lu.column_mut(k)[k + 1..].iter_mut().for_each(|x| *x /= pivot);
-            for j in k + 1..size {
-                let (done, column) = lu.split_at_column(j);
-                let weight = [-column[k]];
-                add_columns(simd, &mut column[k + 1..], &done[k * size + k + 1..], size, &weight);
-            }
-        }
-        Factors { lu, order, sign }
-    }
-
-    pub fn solve(&self, simd: SimdLevel, b: &Dense) -> Dense {
-        let (size, last) = (b.rows, b.rows.saturating_sub(1));
-        let lower = Dense::from_fn(size, size, |i, j| if i == j { 1.0 } else { self.lu[(i, j)] });
-        let reversed_upper = Dense::from_fn(size, size, |i, j| self.lu[(last - i, last - j)]);
-        let upside_down = |a: Dense| Dense::from_fn(size, a.cols, |i, j| a[(last - i, j)]);
-        let reordered = Dense::from_fn(size, b.cols, |i, j| b[(self.order[i], j)]);
-        let half_solved = upside_down(substitute(simd, &lower, &reordered));
-        upside_down(substitute(simd, &reversed_upper, &half_solved))
-    }
 }

@@ -4,7 +4,6 @@
 //! advance at once. A large or iterative one becomes a [`kernel`] on plain numbers, with a formula
 //! for its adjoints.
 
-mod dense;
 mod eigen;
 mod exponential;
 mod kernel;

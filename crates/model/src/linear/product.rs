@@ -1,9 +1,8 @@
 //! Matrix products.
 
 use mcmc_graph::Expr;
-use mcmc_numerics::lanes::SimdLevel;
+use mcmc_numerics::linear::multiply;
 
-use super::dense::{Dense, STRIP, add_columns};
 use super::kernel::Kernel;
 use super::{symmetric, transpose, unrolls};
 use crate::value::Matrix;
@@ -47,17 +46,4 @@ pub fn correlation(factor: &Matrix) -> Matrix {
     let mut correlation = gram(factor);
     (0..factor.rows).for_each(|i| correlation[(i, i)] = Expr::ONE);
     correlation
-}
-
-pub(super) fn multiply(simd: SimdLevel, a: &Dense, b: &Dense) -> Dense {
-    let mut result = Dense::filled(a.rows, b.cols, 0.0);
-    for first_row in (0..a.rows).step_by(STRIP) {
-        let strip = a.strip(first_row);
-        for j in 0..b.cols {
-            let sums = &mut [0.0; STRIP][..strip.rows];
-            add_columns(simd, sums, &strip.elements, strip.rows, b.column(j));
-            result.write_strip(first_row, j, sums);
-        }
-    }
-    result
 }

@@ -2,53 +2,16 @@
 
 use mcmc_graph::Expr;
 use mcmc_numerics::lanes::SimdLevel;
+use mcmc_numerics::linear as dense;
 
-use super::dense::{self, Dense, add_columns};
+use super::kernel::{constants_of, to_matrix};
 use super::{dot, is_constant};
 use crate::value::Matrix;
-
-/// `I - weight v vᵀ`, which acts on the last elements of a column.
-pub(super) struct Reflection {
-    pub direction: Vec<f64>,
-    pub weight: f64,
-}
-
-impl Reflection {
-    /// The reflection that leaves only the first element of `x`, and that element.
-    pub fn of(x: &[f64]) -> (Reflection, f64) {
-        let rest = dense::dot(&x[1..], &x[1..]);
-        if rest <= f64::MIN_POSITIVE {
-            return (Reflection { direction: vec![0.0; x.len()], weight: 0.0 }, x[0]);
-        }
-        let length = (x[0] * x[0] + rest).sqrt();
-        let image = if x[0] >= 0.0 { -length } else { length };
-        let mut direction: Vec<f64> = x.iter().map(|element| element / (x[0] - image)).collect();
-        direction[0] = 1.0;
-        (Reflection { direction, weight: (image - x[0]) / image }, image)
-    }
-
-    /// Reflects the columns from `first` on.
-    pub fn apply(&self, simd: SimdLevel, a: &mut Dense, first: usize) {
-        let start = a.rows - self.direction.len();
-        for j in first..a.cols {
-            let column = &mut a.column_mut(j)[start..];
-            let weight = -self.weight * dense::dot(&self.direction, column);
-            add_columns(simd, column, &self.direction, 0, &[weight]);
-        }
-    }
-
-    /// The first columns of the product of reflections, each shorter than the one before.
-    pub fn product(simd: SimdLevel, all: &[Reflection], rows: usize, cols: usize) -> Dense {
-        let mut q = Dense::from_fn(rows, cols, |i, j| f64::from(i == j));
-        all.iter().rev().for_each(|each| each.apply(simd, &mut q, rows - each.direction.len()));
-        q
-    }
-}
 
 /// `q` with `width` orthonormal columns and upper-triangular `r`, whose diagonal is not negative.
 pub fn qr(a: &Matrix, width: usize) -> [Matrix; 2] {
     if is_constant(a) {
-        return dense_qr(SimdLevel::detect(), Dense::constants_of(a), width).map(|x| x.to_matrix());
+        return dense::qr(SimdLevel::detect(), constants_of(a), width).each_ref().map(to_matrix);
     }
     let steps = a.rows.min(a.cols);
     let (mut r, mut reflections) = (a.clone(), Vec::new());
@@ -78,22 +41,4 @@ fn reflect(a: &mut Matrix, k: usize, direction: &[Expr], weight: Expr) {
         let amount = weight * dot(direction, &a.column(j)[k..]);
         (k..).zip(direction).for_each(|(i, &along)| a[(i, j)] += amount * along);
     }
-}
-
-pub(super) fn dense_qr(simd: SimdLevel, mut r: Dense, width: usize) -> [Dense; 2] {
-    let steps = r.rows.min(r.cols);
-    let reflections: Vec<Reflection> = (0..steps)
-        .map(|k| {
-            let (reflection, image) = Reflection::of(&r.column(k)[k..]);
-            reflection.apply(simd, &mut r, k + 1);
-            r[(k, k)] = image;
-            reflection
-        })
-        .collect();
-    let q = Reflection::product(simd, &reflections, r.rows, width);
-    let sign = |k| if k < steps && r[(k, k)] < 0.0 { -1.0 } else { 1.0 };
-    [
-        Dense::from_fn(r.rows, width, |i, j| sign(j) * q[(i, j)]),
-        Dense::from_fn(width, r.cols, |i, j| if i > j { 0.0 } else { sign(i) * r[(i, j)] }),
-    ]
 }

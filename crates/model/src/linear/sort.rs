@@ -1,8 +1,8 @@
 //! Sorting, as a kernel.
 
 use mcmc_graph::Expr;
+use mcmc_numerics::linear::Dense;
 
-use super::dense::Dense;
 use super::kernel::Kernel;
 use crate::value::Matrix;
 

@@ -1,15 +1,14 @@
 //! The Cholesky decomposition, and solves with triangular matrices.
 
 use mcmc_graph::Expr;
-use mcmc_numerics::lanes::SimdLevel;
+use mcmc_numerics::linear as dense;
 
-use super::dense::{self, Dense, STRIP, add_columns};
 use super::kernel::Kernel;
 use super::{diagonal, lower_triangle, product, transpose, unrolls};
 use crate::value::Matrix;
 
 static CHOLESKY: Kernel = Kernel {
-    value: |simd, inputs| vec![factorise(simd, &inputs[0])],
+    value: |simd, inputs| vec![dense::cholesky(simd, &inputs[0])],
     adjoint: |call, _| {
         let (factor, size) = (lower_triangle(&call.outputs[0]), call.seeds[0].rows);
         let [adjoint] = CHOLESKY_ADJOINT.apply(&[&factor, &call.seeds[0]], [(size, size)]);
@@ -19,12 +18,12 @@ static CHOLESKY: Kernel = Kernel {
 
 /// A sixth of the work of Murray's (2016) formula in solves, but it has no derivative itself.
 static CHOLESKY_ADJOINT: Kernel = Kernel {
-    value: |simd, inputs| vec![factorise_in_reverse(simd, &inputs[0], &inputs[1])],
+    value: |simd, inputs| vec![dense::cholesky_adjoint(simd, &inputs[0], &inputs[1])],
     adjoint: |call, place| call.inputs[place].map(|_| Expr::NAN),
 };
 
 static SOLVE_LOWER: Kernel = Kernel {
-    value: |simd, inputs| vec![substitute(simd, &inputs[0], &inputs[1])],
+    value: |simd, inputs| vec![dense::solve_lower(simd, &inputs[0], &inputs[1])],
     adjoint: |call, place| {
         let of_right_side = solve_lower_transposed(&call.inputs[0], &call.seeds[0]);
         match place {
@@ -94,53 +93,4 @@ pub fn solve_lower_transposed(l: &Matrix, b: &Matrix) -> Matrix {
 /// `(l lᵀ)⁻¹ b`
 pub fn solve_with_factor(l: &Matrix, b: &Matrix) -> Matrix {
     solve_lower_transposed(l, &solve_lower(l, b))
-}
-
-fn factorise(simd: SimdLevel, a: &Dense) -> Dense {
-    let (size, mut factor, mut weights) = (a.rows, a.clone(), Vec::new());
-    for j in 0..size {
-        weights.clear();
-        weights.extend((0..j).map(|k| -factor[(j, k)]));
-        let (done, column) = factor.split_at_column(j);
-        add_columns(simd, &mut column[j..], &done[j..], size, &weights);
-        let pivot = column[j].sqrt();
-        column[j..].iter_mut().for_each(|x| *x /= pivot);
-    }
-    factor
-}
-
-/// The steps of [`factorise`] backwards (Smith 1995). The adjoint of the part that is done is kept
-/// as a symmetric matrix with its diagonal doubled, so that each step is one product with it.
-fn factorise_in_reverse(simd: SimdLevel, factor: &Dense, seed: &Dense) -> Dense {
-    let size = factor.rows;
-    let mut adjoint = Dense::filled(size, size, 0.0);
-    for j in (0..size).rev() {
-        let (pivot, below) = (factor[(j, j)], &factor.column(j)[j + 1..]);
-        let (column, done) = adjoint.elements[j * size..].split_at_mut(size);
-        let sums = &mut column[j + 1..];
-        add_columns(simd, sums, done.get(j + 1..).unwrap_or(&[]), size, below);
-        sums.iter_mut()
-            .zip(&seed.column(j)[j + 1..])
-            .for_each(|(x, seed)| *x = (seed - *x) / pivot);
-        column[j] = (seed[(j, j)] - dense::dot(below, sums)) / pivot;
-        (j + 1..size).for_each(|i| adjoint[(j, i)] = adjoint[(i, j)]);
-    }
-    (0..size).for_each(|j| adjoint[(j, j)] *= 0.5);
-    adjoint
-}
-
-/// Forward substitution. It runs on the transpose, so that the right sides fill the vectors.
-pub(super) fn substitute(simd: SimdLevel, l: &Dense, b: &Dense) -> Dense {
-    let (weights, mut x) = (Dense::from_fn(l.rows, l.rows, |k, i| -l[(i, k)]), b.transpose());
-    for first_row in (0..x.rows).step_by(STRIP) {
-        let mut strip = x.strip(first_row);
-        for i in 0..l.rows {
-            let (done, column) = strip.split_at_column(i);
-            add_columns(simd, column, done, column.len(), &weights.column(i)[..i]);
-            let pivot = l[(i, i)];
-            column.iter_mut().for_each(|x| *x /= pivot);
-            x.write_strip(first_row, i, column);
-        }
-    }
-    x.transpose()
 }

@@ -1,83 +1,105 @@
-//! The eigenvalues and eigenvectors of a symmetric matrix.
+//! Eigenvalues and eigenvectors of a symmetric matrix, by reduction to tridiagonal form and
+//! implicit QR steps with Wilkinson's shift (Golub and Van Loan 2013, section 8.3).
 
-use super::{Matrix, add_scaled, dot};
+use super::Dense;
+use super::product::{add_columns, dot};
+use super::qr::Reflection;
+use crate::lanes::SimdLevel;
 
-impl Matrix {
-    /// The eigenvalues of a symmetric matrix, and its eigenvectors as rows, by the implicit QR
-    /// algorithm (Golub and Van Loan 2013, section 8.3).
-    pub fn eigen(self) -> (Vec<f64>, Self) {
-        let (mut diagonal, mut beside, mut vectors) = self.tridiagonal();
-        let mut last = diagonal.len().saturating_sub(1);
-        // Two or three sweeps for each eigenvalue suffice; the limit is for NaN.
-        for _ in 0..30 * diagonal.len() {
-            let splits = |k: usize| {
-                beside[k].abs() <= f64::EPSILON * (diagonal[k].abs() + diagonal[k + 1].abs())
-            };
-            while last > 0 && splits(last - 1) {
-                last -= 1;
+/// Two or three steps for each eigenvalue are usual.
+const MAX_STEPS_FOR_EACH: usize = 30;
+
+/// The eigenvalues in ascending order, as a column, and the eigenvectors, from the lower triangle.
+pub fn eigen(simd: SimdLevel, lower: &Dense) -> [Dense; 2] {
+    let failure = || [1, lower.rows].map(|cols| Dense::filled(lower.rows, cols, f64::NAN));
+    decompose(simd, lower).unwrap_or_else(failure)
+}
+
+fn decompose(simd: SimdLevel, lower: &Dense) -> Option<[Dense; 2]> {
+    let size = lower.rows;
+    let scale = Some(lower.magnitude()).filter(|x| !x.is_nan())?.max(f64::MIN_POSITIVE);
+    let a = Dense::from_fn(size, size, |i, j| lower[(i.max(j), i.min(j))] / scale);
+    let mut form = Tridiagonal::of(simd, a);
+    form.diagonalise()?;
+    let mut order: Vec<usize> = (0..size).collect();
+    order.sort_by(|&i, &j| form.diagonal[i].total_cmp(&form.diagonal[j]));
+    Some([
+        Dense::from_fn(size, 1, |i, _| form.diagonal[order[i]] * scale),
+        Dense::from_fn(size, size, |i, j| form.basis[(i, order[j])]),
+    ])
+}
+
+/// A symmetric matrix in an orthonormal basis that makes it tridiagonal.
+struct Tridiagonal {
+    diagonal: Vec<f64>,
+    below: Vec<f64>,
+    basis: Dense,
+}
+
+impl Tridiagonal {
+    fn of(simd: SimdLevel, mut a: Dense) -> Tridiagonal {
+        let size = a.rows;
+        let (mut below, mut reflections) = (Vec::new(), Vec::new());
+        for next in 1..size {
+            let (reflection, image) = Reflection::of(&a.column(next - 1)[next..]);
+            let (v, weight) = (&reflection.direction, reflection.weight);
+            // Reflecting on both sides subtracts `v wᵀ + w vᵀ`.
+            let mut w = vec![0.0; v.len()];
+            add_columns(simd, &mut w, &a.elements[next * size + next..], size, v);
+            let along = 0.5 * weight * dot(&w, v);
+            w.iter_mut().zip(v).for_each(|(w, v)| *w = weight * (*w - along * v));
+            let both = [&v[..], &w].concat();
+            for (j, (v_j, w_j)) in (next..).zip(v.iter().zip(&w)) {
+                add_columns(simd, &mut a.column_mut(j)[next..], &both, v.len(), &[-w_j, -v_j]);
             }
-            if last == 0 {
-                break;
-            }
-            let first = (0..last).rfind(|&k| splits(k)).map_or(0, |k| k + 1);
-            let half_gap = (diagonal[last - 1] - diagonal[last]) / 2.0;
-            let square = beside[last - 1] * beside[last - 1];
-            let root = (half_gap * half_gap + square).sqrt().copysign(half_gap);
-            let shift = diagonal[last] - square / (half_gap + root);
-            let (mut pivot, mut bulge) = (diagonal[first] - shift, beside[first]);
-            for k in first..last {
-                let length = (pivot * pivot + bulge * bulge).sqrt();
-                let (c, s) =
-                    if length > 0.0 { (pivot / length, bulge / length) } else { (1.0, 0.0) };
-                if k > first {
-                    beside[k - 1] = length;
-                }
-                let (upper, lower, corner) = (diagonal[k], diagonal[k + 1], beside[k]);
-                diagonal[k] = c * c * upper + 2.0 * c * s * corner + s * s * lower;
-                diagonal[k + 1] = s * s * upper - 2.0 * c * s * corner + c * c * lower;
-                beside[k] = c * s * (lower - upper) + (c * c - s * s) * corner;
-                if k + 1 < last {
-                    (pivot, bulge) = (beside[k], s * beside[k + 1]);
-                    beside[k + 1] *= c;
-                }
-                let (above, below) =
-                    vectors.values[k * vectors.width..].split_at_mut(vectors.width);
-                for (a, b) in above.iter_mut().zip(below) {
-                    (*a, *b) = (c * *a + s * *b, c * *b - s * *a);
-                }
-            }
+            below.push(image);
+            reflections.push(reflection);
         }
-        (diagonal, vectors)
+        let basis = Reflection::product(simd, &reflections, size, size);
+        Tridiagonal { diagonal: (0..size).map(|i| a[(i, i)]).collect(), below, basis }
     }
 
-    /// The diagonal and off-diagonal of `Q * self * Qᵀ`, and `Q`, by Householder reflections.
-    fn tridiagonal(mut self) -> (Vec<f64>, Vec<f64>, Self) {
-        let size = self.width;
-        let mut turn = Self::zeros(size, size);
-        turn.rows_mut().enumerate().for_each(|(i, row)| row[i] = 1.0);
-        let mut beside = Vec::with_capacity(size);
-        for k in 1..size {
-            let mut normal = self.row(k - 1)[k..].to_vec();
-            let reflected = -dot(&normal, &normal).sqrt().copysign(normal[0]);
-            beside.push(reflected);
-            normal[0] -= reflected;
-            let length = dot(&normal, &normal).sqrt();
-            if length == 0.0 {
-                continue;
+    fn diagonalise(&mut self) -> Option<()> {
+        for _ in 0..=MAX_STEPS_FOR_EACH * self.diagonal.len() {
+            for (below, pair) in self.below.iter_mut().zip(self.diagonal.windows(2)) {
+                let relative = *below / f64::EPSILON;
+                if relative * relative <= pair[0].abs() + pair[1].abs() {
+                    *below = 0.0;
+                }
             }
-            normal.iter_mut().for_each(|value| *value /= length);
-            let mut image: Vec<f64> =
-                self.rows().skip(k).map(|row| dot(&row[k..], &normal)).collect();
-            let along = dot(&image, &normal);
-            add_scaled(&mut image, -along, &normal);
-            let mut mixed = vec![0.0; size];
-            for i in k..size {
-                add_scaled(&mut self.row_mut(i)[k..], -2.0 * normal[i - k], &image);
-                add_scaled(&mut self.row_mut(i)[k..], -2.0 * image[i - k], &normal);
-                add_scaled(&mut mixed, normal[i - k], turn.row(i));
-            }
-            (k..size).for_each(|i| add_scaled(turn.row_mut(i), -2.0 * normal[i - k], &mixed));
+            let Some(last) = self.below.iter().rposition(|&x| x != 0.0) else { return Some(()) };
+            let first = self.below[..last].iter().rposition(|&x| x == 0.0).map_or(0, |at| at + 1);
+            self.step(first, last + 1);
         }
-        ((0..size).map(|i| self.row(i)[i]).collect(), beside, turn)
+        None
+    }
+
+    /// One QR step on the rows `first..=last`, which chases a bulge down the diagonal.
+    fn step(&mut self, first: usize, last: usize) {
+        let Tridiagonal { diagonal: d, below: e, basis } = self;
+        let (half_gap, corner) = (0.5 * (d[last - 1] - d[last]), e[last - 1]);
+        let root = libm::hypot(half_gap, corner);
+        let shift = d[last] - corner * (corner / (half_gap + root.copysign(half_gap)));
+        let (mut kept, mut bulge) = (d[first] - shift, e[first]);
+        for k in first..last {
+            let length = libm::hypot(kept, bulge);
+            if bulge == 0.0 {
+                break;
+            }
+            let (c, s) = (kept / length, -bulge / length);
+            let upper = [c * d[k] - s * e[k], c * e[k] - s * d[k + 1]];
+            let lower = [s * d[k] + c * e[k], s * e[k] + c * d[k + 1]];
+            d[k] = c * upper[0] - s * upper[1];
+            e[k] = c * lower[0] - s * lower[1];
+            d[k + 1] = s * lower[0] + c * lower[1];
+            if k > first {
+                e[k - 1] = length;
+            }
+            if k + 1 < last {
+                (kept, bulge) = (e[k], -s * e[k + 1]);
+                e[k + 1] *= c;
+            }
+            basis.rotate((k, k + 1), c, s);
+        }
     }
 }

@@ -1,8 +1,25 @@
 //! Small dense linear algebra whose rounding is the same on every machine.
 
+mod dense;
 mod eigen;
+mod exponential;
+mod lu;
+mod product;
+mod qr;
+mod row_eigen;
+mod svd;
+mod triangular;
 
 use serde::{Deserialize, Serialize};
+
+pub use dense::Dense;
+pub use eigen::eigen;
+pub use exponential::exponential;
+pub use lu::Lu;
+pub use product::multiply;
+pub use qr::qr;
+pub use svd::svd;
+pub use triangular::{cholesky, cholesky_adjoint, solve_lower};
 
 /// The inner product, summed in four interleaved parts so that it pipelines.
 #[inline]
