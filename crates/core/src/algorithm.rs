@@ -17,6 +17,7 @@
 
 mod description;
 mod dwell;
+mod error;
 mod rejections;
 mod serial;
 mod stretch;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 
 pub use description::{Choice, DrawLayout, Evaluations, Notice, Statistic, Tuning};
 pub use dwell::Dwell;
+pub use error::AlgorithmError;
 pub use rejections::{Approach, Rejected, Rejections};
 pub use serial::{SerialRun, sample_serially};
 pub use stretch::{Recording, Rows, Stretch, Tally};
@@ -36,7 +38,7 @@ use crate::lanes::SimdLevel;
 use crate::target::Fault;
 
 /// The version of what algorithms save. It rises whenever a group's or a shared state changes its
-/// shape or meaning, and chains that were saved under another version warm up again.
+/// shape or meaning, or a kernel its statistics. Chains saved under another version warm up again.
 pub const STATE_FORMAT: u32 = 3;
 
 /// A way to sample one target: a kernel together with its warm-up.
@@ -177,49 +179,6 @@ impl Setup {
         let end = self.chains.end;
         let group = move |first: u64| first..end.min(first.saturating_add(size as u64));
         self.chains.clone().step_by(size).map(group)
-    }
-}
-
-/// Why an [`Algorithm`] cannot go on. Chains are counted from 0 in fields and from 1 in messages.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum AlgorithmError {
-    /// The settings are invalid, or do not suit the target.
-    #[error("{0}")]
-    Settings(String),
-    /// No point with a finite density was found.
-    #[error("chain {} has no starting point: {reason}", chain + 1)]
-    NoStart {
-        /// The chain's global number.
-        chain: u64,
-        /// Why the points that were tried were rejected.
-        reason: String,
-    },
-    /// Wherever the density was found to be finite, its gradient was not.
-    #[error("chain {} has no starting point: {reason}", chain + 1)]
-    NoGradient {
-        /// The chain's global number.
-        chain: u64,
-        /// Which derivative is not finite, and why.
-        reason: String,
-    },
-    /// The target asked to end the run.
-    #[error("chain {}: {message}", chain + 1)]
-    Target {
-        /// The chain's global number.
-        chain: u64,
-        /// The target's own words.
-        message: String,
-    },
-    /// A state cannot be saved, or saved bytes are not a state of this algorithm.
-    #[error("cannot save or restore the chains: {0}")]
-    State(String),
-}
-
-impl AlgorithmError {
-    /// Names the chain behind a fault in the group that begins at `first_chain`.
-    pub fn from_fault(first_chain: u64, fault: Fault) -> Self {
-        Self::Target { chain: first_chain + fault.lane as u64, message: fault.message }
     }
 }
 

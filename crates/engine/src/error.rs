@@ -61,6 +61,9 @@ pub enum CheckpointError {
     /// A later version of the engine wrote it, in this format.
     #[error("the checkpoint has format {0}, which is newer than this version")]
     Newer(u32),
+    /// A later version of the engine wrote it, with a setting that this one could not honour.
+    #[error("the checkpoint has a setting that is newer than this version: {0}")]
+    UnknownSetting(String),
     /// The file system failed.
     #[error("{}: {source}", path.display())]
     Io {

@@ -60,6 +60,7 @@ impl Plan {
         ranks: &dyn Ranks,
     ) -> Result<Self, Error> {
         settings.validate()?;
+        layout.validate()?;
         let mut setup = Setup::new(settings.seed, settings.chains);
         setup.chains = settings.first_chain..settings.first_chain + settings.chains;
         setup.superchains = settings.resolved_superchains();
@@ -165,7 +166,7 @@ fn default_cap(settings: &SamplerSettings, layout: &DrawLayout) -> u64 {
 
 fn idle_threads(groups: u64, layout: &DrawLayout, threads: u64) -> Option<Notice> {
     let each = layout.threads_per_group.max(1) as u64;
-    (groups * each < threads).then(|| {
+    (groups.saturating_mul(each) < threads).then(|| {
         let idle = threads - groups * each;
         let chains = threads.div_ceil(each) * layout.group_size as u64;
         let verb = if idle == 1 { "has" } else { "have" };

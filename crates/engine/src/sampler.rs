@@ -226,7 +226,11 @@ impl Sampler {
         Ok((plan, outcome))
     }
 
-    fn prepare(&self, layout: DrawLayout, ranks: &dyn Ranks) -> Result<(Plan, Controls), Error> {
+    fn prepare(
+        &self,
+        mut layout: DrawLayout,
+        ranks: &dyn Ranks,
+    ) -> Result<(Plan, Controls), Error> {
         let mut controls = self.controls.clone();
         let inside_pool = self.threads.is_none() && rayon::current_thread_index().is_some();
         let threads = match self.threads {
@@ -242,12 +246,13 @@ impl Sampler {
         // With several ranks the calling thread communicates, so it cannot also be a worker.
         controls.use_current_pool = inside_pool && ranks.count() == 1;
 
-        let mut plan = Plan::new(&self.settings, layout, self.simd, threads, ranks)?;
-        plan.checkpoints = controls.checkpoint_every.is_some();
-        plan.checkpoint_every = controls.checkpoint_every;
         if let (None, Some(path)) = (&controls.resume, &controls.checkpoint_file) {
             controls.resume = Checkpoint::load(path)?.map(Arc::new);
         }
+        controls.resume.iter().for_each(|checkpoint| checkpoint.keep_columns(&mut layout));
+        let mut plan = Plan::new(&self.settings, layout, self.simd, threads, ranks)?;
+        plan.checkpoints = controls.checkpoint_every.is_some();
+        plan.checkpoint_every = controls.checkpoint_every;
         if let Some(checkpoint) = &controls.resume {
             checkpoint.check(&plan)?;
             plan.resumes = true;

@@ -14,8 +14,9 @@ const MAX_CHAINS_WITHOUT_SUPERCHAINS: u64 = 64;
 const DEFAULT_SUPERCHAINS: u64 = 16;
 
 /// The choices that decide a run's draws. [`Sampler`](crate::Sampler) has a setter for each.
-// Checkpoints hold these fields in this order, so a change needs a new checkpoint format.
+// Checkpoints hold these fields by name. One from before a field existed gets its default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default = "SamplerSettings::unsaid", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SamplerSettings {
     /// The seed of every random stream.
@@ -64,6 +65,10 @@ impl SamplerSettings {
             target_ess: Self::DEFAULT_TARGET_ESS,
             max_draws: None,
         }
+    }
+
+    fn unsaid() -> Self {
+        Self::new(0)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {

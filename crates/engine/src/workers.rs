@@ -13,7 +13,7 @@ impl Workers {
             return Ok(Self(None));
         }
         // Only checks have work for more threads than the groups can keep busy.
-        let busy = plan.local_groups().len() * plan.layout.threads_per_group;
+        let busy = plan.local_groups().len().saturating_mul(plan.layout.threads_per_group);
         let useful = plan.settings.draws.map_or(usize::MAX, |_| busy.max(1));
         let builder = ThreadPoolBuilder::new().num_threads(plan.threads.min(useful));
         // Simulators written for a main thread expect its stack.

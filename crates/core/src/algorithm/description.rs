@@ -5,13 +5,15 @@ use std::ops::{AddAssign, Sub};
 
 use serde::{Deserialize, Serialize};
 
+use super::error::AlgorithmError;
+use crate::lanes::LANES;
 use crate::target::{LaneTarget, Variable};
 
 /// What a draw consists of, and how chains are grouped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DrawLayout {
-    /// The most chains in a group: [`LANES`](crate::lanes::LANES), or 1 for one-chain targets.
+    /// The most chains in a group: from 1, for one-chain targets, to [`LANES`].
     pub group_size: usize,
     /// How many threads one group can keep busy.
     pub threads_per_group: usize,
@@ -34,6 +36,17 @@ impl DrawLayout {
     pub fn for_target(target: &dyn LaneTarget, statistics: Vec<Statistic>) -> Self {
         let layout = Self::new(target.lanes_per_group(), statistics, target.variables());
         Self { threads_per_group: target.threads_per_group(), ..layout }
+    }
+
+    /// Refuses groups that are empty, or have more chains than there are lanes.
+    pub fn validate(&self) -> Result<(), AlgorithmError> {
+        match self.group_size {
+            1..=LANES => Ok(()),
+            size => Err(AlgorithmError::Settings(format!(
+                "the algorithm or its target asks for groups of {size} chains, \
+                 and a group holds from 1 to {LANES}"
+            ))),
+        }
     }
 }
 

@@ -44,6 +44,7 @@ pub fn sample_serially<A: Algorithm>(
     restore_every: Option<u64>,
 ) -> Result<SerialRun, AlgorithmError> {
     let layout = algorithm.layout();
+    layout.validate()?;
     let recording = Recording::everything(&layout);
     let mut shared = algorithm.plan(setup)?;
     let mut members = Vec::new();

@@ -76,7 +76,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
 
         let mut position = Position::default();
         if let Some(checkpoint) = resume {
-            position = checkpoint.0.position.clone();
+            position = checkpoint.state.position.clone();
             position.repeated_warmups = checkpoint.warmups_to_repeat();
             if !checkpoint.is_current() {
                 position.met_at = 0;
@@ -242,8 +242,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                 let Some(groups) = groups.into_iter().collect::<Option<Vec<_>>>() else {
                     return Ok(());
                 };
-                let checkpoint = Checkpoint(State {
-                    settings: self.plan.settings.clone(),
+                let state = State {
                     statistics: outcome.statistics.iter().map(|known| known.name.clone()).collect(),
                     variables: self.plan.variables.clone(),
                     state_format: STATE_FORMAT,
@@ -251,8 +250,8 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                     position: self.position.clone(),
                     groups: groups.into_iter().flatten().collect(),
                     marks,
-                    fell_back: false,
-                });
+                };
+                let checkpoint = Checkpoint::new(self.plan, state);
                 if let Some(path) = &self.controls.checkpoint_file {
                     checkpoint.save(path, sync)?;
                 }

@@ -62,7 +62,7 @@ impl<'a, A: Algorithm> Scheduled<'a, A> {
         let repeats = resume.map_or(0, Checkpoint::warmups_to_repeat);
         setup.seed ^= u64::from(repeats).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let mut shared = algorithm.plan(&setup)?;
-        if let Some(Checkpoint(state)) = resume.filter(|saved| saved.is_current()) {
+        if let Some(Checkpoint { state, .. }) = resume.filter(|saved| saved.is_current()) {
             shared = decode(&state.shared)?;
         }
         Ok(Self { algorithm, setup, shared: RwLock::new(shared), reports: Mutex::default() })

@@ -52,7 +52,8 @@ impl<'a> Member<'a> {
         let (statistics, size) = (&plan.layout.statistics, (chains.end - chains.start) as usize);
         let scratch = vec![vec![Tally::default(); statistics.len()]; size];
         let saved = resume.and_then(|checkpoint| checkpoint.group_of(chains.start));
-        let mut record = saved.map(|(record, _)| record.clone()).unwrap_or_else(|| GroupRecord {
+        let record = resume.and_then(|checkpoint| checkpoint.record_of(chains.start, statistics));
+        let mut record = record.unwrap_or_else(|| GroupRecord {
             chains: chains.clone(),
             iterations: [0; 2],
             draws: [0; 2],

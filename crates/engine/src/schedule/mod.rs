@@ -68,7 +68,7 @@ fn check_sink(plan: &Plan, sink: &dyn Sink) -> Result<(), Error> {
 /// Ranks that disagree would wait for each other in different collectives.
 fn check_same_run(plan: &Plan, controls: &Controls, ranks: &dyn Ranks) -> Result<(), Error> {
     let resumed_at =
-        controls.resume.as_ref().map(|saved| (saved.0.position.met_at, saved.furthest()));
+        controls.resume.as_ref().map(|saved| (saved.state.position.met_at, saved.furthest()));
     let shape = (plan.recording.columns(), plan.layout.group_size, plan.checkpoints);
     match ranks.first_to_differ(&pack(&(&plan.settings, shape, resumed_at))) {
         Some(rank) => Err(Error::Settings(format!(

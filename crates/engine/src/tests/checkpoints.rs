@@ -8,6 +8,8 @@ use ndarray::s;
 
 use super::toy::{Toy, WARMUP};
 use super::{Checkpoints, assert_same, cancel_at};
+use crate::diag::Source;
+use crate::ranks::pack;
 use crate::{Checkpoint, CheckpointError, Error, Handle, Memory, Phase, Run, Sampler, Status};
 
 /// Runs to the end or until cancelled, and returns every checkpoint too.
@@ -25,6 +27,19 @@ fn run_to_checkpoint(sampler: Sampler, toy: &Toy<'_>) -> (Run, Checkpoint) {
 
 fn after(draws: u64) -> Checkpoint {
     run_to_checkpoint(Sampler::new(3).chains(2).draws(draws), &Toy::new(8, 0.5)).1
+}
+
+fn sealed(format: u32, content: &[u8]) -> Vec<u8> {
+    let bytes = [Checkpoint::MAGIC.as_slice(), &format.to_le_bytes(), content].concat();
+    [bytes.as_slice(), &crc32fast::hash(&bytes).to_le_bytes()].concat()
+}
+
+/// The checkpoint of [`after`] ten draws as format 1 holds it.
+fn in_format_one(checkpoint: &Checkpoint) -> Checkpoint {
+    let none = None::<u64>;
+    let settings =
+        (3_u64, 2_u64, 0_u64, none, false, 1_u64, 0_u32, none, none, Some(10_u64), 1e3_f64, none);
+    Checkpoint::from_bytes(&sealed(1, &pack(&(settings, &checkpoint.state)))).unwrap()
 }
 
 fn draws_in(path: &Path) -> Option<(u64, bool)> {
@@ -105,9 +120,9 @@ fn another_runs_checkpoint_is_refused() {
 fn chains_saved_by_another_version_warm_up_again_and_keep_their_draws() {
     let (toy, sampler) = (Toy::new(8, 0.5), Sampler::new(6).save_warmup(true));
     let (before, mut checkpoint) = run_to_checkpoint(sampler.clone().draws(100), &toy);
-    checkpoint.0.state_format = 0;
-    checkpoint.0.shared.clear();
-    checkpoint.0.groups.iter_mut().for_each(|(_, bytes)| bytes.clear());
+    checkpoint.state.state_format = 0;
+    checkpoint.state.shared.clear();
+    checkpoint.state.groups.iter_mut().for_each(|(_, bytes)| bytes.clear());
 
     let (run, _) = run_to_checkpoint(sampler.draws(200).resume(checkpoint), &toy);
     assert_eq!(run.draws().slice(s![.., ..100, ..]), before.draws());
@@ -122,13 +137,57 @@ fn chains_that_another_version_stopped_in_warmup_save_their_new_one_after_the_ol
     let (handle, sampler) = (Handle::new(), Sampler::new(6).chains(8).draws(9).save_warmup(true));
     let toy = Toy::new(8, 0.5).with_hook(cancel_at(&handle, 0, 12));
     let (before, mut checkpoint) = run_to_checkpoint(sampler.clone().handle(handle.clone()), &toy);
-    checkpoint.0.state_format = 0;
+    checkpoint.state.state_format = 0;
 
     let (run, _) = run_to_checkpoint(sampler.resume(checkpoint), &toy);
     let (all, old) = (run.warmup_draws(), before.warmup_draws().dim().1);
     assert!(old > 0 && all.dim().1 == old + WARMUP as usize);
     assert_eq!(all.slice(s![.., ..old, ..]), before.warmup_draws());
     assert_ne!(all.slice(s![.., old..2 * old, ..]), before.warmup_draws());
+}
+
+#[test]
+fn a_setting_that_a_checkpoint_lacks_has_its_default_and_an_unknown_one_is_named() {
+    let saved = after(10);
+    let with = |settings: &str| {
+        let header = format!(r#"{{"settings": {{"seed": 3, "chains": 2, {settings}}}}}"#);
+        Checkpoint::from_bytes(&sealed(2, &pack(&(header, &saved.state))))
+    };
+    let (toy, longer) = (Toy::new(8, 0.5), Sampler::new(3).chains(2).draws(30));
+    for older in [with(r#""draws": 10"#).unwrap(), in_format_one(&saved)] {
+        assert_eq!(older.settings(), saved.settings());
+        let resumed = run_to_checkpoint(longer.clone().resume(older), &toy).0;
+        assert_same(&resumed, &longer.run(&toy).unwrap());
+    }
+    let refusal = with(r#""temperatures": 4"#).unwrap_err();
+    assert!(
+        matches!(&refusal, CheckpointError::UnknownSetting(why) if why.contains("temperatures"))
+    );
+}
+
+#[test]
+fn a_statistic_that_a_later_kernel_gains_is_tallied_and_leaves_the_columns_alone() {
+    let later = Toy { gained_statistic: true, ..Toy::new(8, 0.5) };
+    let sampler = |draws| Sampler::new(3).chains(2).draws(draws);
+    let (before, mut saved) = run_to_checkpoint(sampler(10), &Toy::new(8, 0.5));
+    assert!(matches!(sampler(30).resume(saved.clone()).plan(&later), Err(Error::Mismatch(_))));
+
+    saved.state.state_format = 0;
+    for saved in [in_format_one(&saved), saved] {
+        let (_, again) = run_to_checkpoint(sampler(20).resume(saved), &later);
+        let (run, _) = run_to_checkpoint(sampler(30).resume(again), &later);
+        assert_eq!(run.columns(), before.columns());
+        assert_eq!(run.draws().slice(s![.., ..10, ..]), before.draws());
+        let (gained, lp) =
+            (run.outcome().total("gained__").unwrap(), run.outcome().total("lp__").unwrap());
+        assert_eq!((gained.count, gained.mean(), lp.count), (2 * 20, 7.0, 2 * 30));
+        assert!((lp.sum - run.read(&[0]).unwrap().sum()).abs() < 1e-9);
+    }
+
+    // A column that the kernel no longer fills cannot be continued.
+    let (_, mut saved) = run_to_checkpoint(sampler(10), &later);
+    saved.state.state_format = 0;
+    assert!(matches!(sampler(30).resume(saved).plan(&Toy::new(8, 0.5)), Err(Error::Mismatch(_))));
 }
 
 #[test]
@@ -154,9 +213,8 @@ fn any_cut_or_flipped_bit_is_found_and_a_newer_format_is_named() {
             assert!(matches!(Checkpoint::from_bytes(damaged), Err(CheckpointError::Damaged)));
         }
     }
-    let mut newer = b"MCMCCKPT\x02\0\0\0anything".to_vec();
-    newer.extend(crc32fast::hash(&newer).to_le_bytes());
-    assert!(matches!(Checkpoint::from_bytes(&newer), Err(CheckpointError::Newer(2))));
+    let newer = sealed(3, b"anything");
+    assert!(matches!(Checkpoint::from_bytes(&newer), Err(CheckpointError::Newer(3))));
 }
 
 #[test]

@@ -87,6 +87,19 @@ fn bad_settings_are_refused_by_name() {
 }
 
 #[test]
+fn an_impossible_group_size_is_refused() {
+    for size in [0, 9, usize::MAX] {
+        let (toy, cause) = (Toy::new(size, 0.5), format!("groups of {size} chains"));
+        match Sampler::new(0).run(&toy) {
+            Err(Error::Settings(message)) => assert!(message.contains(&cause), "{message}"),
+            other => panic!("{cause}: {other:?}"),
+        }
+        let refusal = sample_serially(&toy, &Setup::new(0, 16), 1, None).unwrap_err();
+        assert!(refusal.to_string().contains(&cause), "{refusal}");
+    }
+}
+
+#[test]
 fn a_target_that_splits_its_work_gets_the_spare_threads() {
     use crate::lanes::SimdLevel;
     use crate::target::builtin::Banana;

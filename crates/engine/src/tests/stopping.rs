@@ -81,7 +81,7 @@ fn a_failure_that_the_screen_does_not_watch_is_found() {
     let mut sink = (Memory::default(), Checkpoints::default());
     let outcome = sampler.checkpoint_every(Duration::MAX).run_into(&kernel, &mut sink).unwrap();
     assert_eq!(outcome.shortfalls[0].0, "x[40]");
-    assert_eq!(sink.1.0[0].0.position.history.suspects[0], 40);
+    assert_eq!(sink.1.0[0].state.position.history.suspects[0], 40);
 }
 
 #[test]

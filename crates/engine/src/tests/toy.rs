@@ -24,6 +24,8 @@ pub struct Toy<'a> {
     pub integer_y: bool,
     /// The number of parameters before `x`, which are independent draws.
     pub noise: usize,
+    /// Whether a statistic that is always 7 comes before the others.
+    pub gained_statistic: bool,
     /// Called with the chain and the iterations that it has made, warm-up included.
     pub hook: Hook<'a>,
 }
@@ -32,7 +34,15 @@ impl<'a> Toy<'a> {
     pub fn new(group_size: usize, correlation: f64) -> Self {
         let output = Box::new(|_, x: f64| [x, x * x, -x]);
         let hook = Box::new(|_, _| Ok(()));
-        Self { group_size, correlation, output, integer_y: false, noise: 0, hook }
+        Self {
+            group_size,
+            correlation,
+            output,
+            integer_y: false,
+            noise: 0,
+            gained_statistic: false,
+            hook,
+        }
     }
 
     pub fn with_output(self, output: impl Fn(u64, f64) -> [f64; 3] + Sync + 'a) -> Self {
@@ -62,7 +72,12 @@ impl Algorithm for Toy<'_> {
         Self: 'a;
 
     fn layout(&self) -> DrawLayout {
-        let statistics = vec![Statistic::real("lp__"), Statistic::tallied("divergent__")];
+        let all = [
+            Statistic::real("gained__"),
+            Statistic::real("lp__"),
+            Statistic::tallied("divergent__"),
+        ];
+        let statistics = all[usize::from(!self.gained_statistic)..].to_vec();
         let y = Variable { integer: self.integer_y, ..Variable::scalar("y") };
         let z = Variable { block: Block::GeneratedQuantities, ..Variable::scalar("z") };
         let noise = (1..=self.noise).map(|index| Variable::scalar(format!("w{index}")));
@@ -132,7 +147,9 @@ impl Group for Chains<'_> {
                 self.evaluations.log_density += 1;
                 let mut outputs = Vec::from_iter((0..self.toy.noise).map(|_| stream.normal()));
                 outputs.extend(output(chain, *x));
-                if let Some(row) = stretch.finish(lane, &[-0.5 * *x * *x, f64::from(*x > 2.0)]) {
+                let all = [7.0, -0.5 * *x * *x, f64::from(*x > 2.0)];
+                let statistics = &all[usize::from(!self.toy.gained_statistic)..];
+                if let Some(row) = stretch.finish(lane, statistics) {
                     stretch.set_chain_outputs(lane, row, &outputs);
                 }
             }

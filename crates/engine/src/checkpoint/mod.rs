@@ -1,92 +1,59 @@
 //! The saved state of a run, as bytes and as a file.
 
+mod format;
+
 use std::fs;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use mcmc_core::algorithm::{STATE_FORMAT, Tally};
-use mcmc_core::target::Variable;
-use serde::{Deserialize, Serialize};
+use format::Header;
+pub(crate) use format::{GroupRecord, Position, State};
+use mcmc_core::algorithm::{DrawLayout, STATE_FORMAT, Statistic, Tally};
 
 use crate::files::{create_anew, sync_folder};
-use crate::ranks::pack;
-use crate::stopping::{History, Monitor};
-use crate::{CheckpointError, Error, Phase, PhaseEvaluations, Plan, SamplerSettings, Seconds};
-
-/// The version of [`State`] and everything in it. Later versions must go on reading this one.
-const FORMAT: u32 = 1;
+use crate::{CheckpointError, Error, Phase, Plan, SamplerSettings};
 
 /// All that is needed to continue a run bit for bit, on any number of threads and ranks.
 #[derive(Clone, Debug)]
-pub struct Checkpoint(pub(crate) State);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct State {
-    pub settings: SamplerSettings,
-    pub statistics: Vec<String>,
-    pub variables: Vec<Variable>,
-    /// The [`STATE_FORMAT`] of `shared` and the groups' bytes.
-    pub state_format: u32,
-    pub shared: Vec<u8>,
-    pub position: Position,
-    pub groups: Vec<(GroupRecord, Vec<u8>)>,
-    pub marks: Vec<Vec<u8>>,
-    #[serde(skip)]
-    pub fell_back: bool,
-}
-
-/// Where the run as a whole stands.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Position {
-    /// The warm-up iterations up to the latest meeting.
-    pub met_at: u64,
-    /// How often the chains have had to warm up again, because their saved state was too old.
-    pub repeated_warmups: u32,
-    pub history: History,
-    pub seconds: Seconds,
-}
-
-/// What the engine knows of one group.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct GroupRecord {
-    pub chains: Range<u64>,
-    /// The iterations made, by phase.
-    pub iterations: [u64; 2],
-    /// The draws sent to the sink, by phase.
-    pub draws: [u64; 2],
-    pub tallies: Vec<Vec<Tally>>,
-    pub evaluations: PhaseEvaluations,
-    pub monitor: Option<Monitor>,
+pub struct Checkpoint {
+    header: Header,
+    pub(crate) state: State,
+    fell_back: bool,
 }
 
 impl Checkpoint {
     /// The first bytes of every checkpoint.
-    pub const MAGIC: &[u8; 8] = b"MCMCCKPT";
+    pub const MAGIC: &[u8; 8] = format::MAGIC;
+
+    pub(crate) fn new(plan: &Plan, state: State) -> Self {
+        let stored_statistics = Some(names(&plan.statistics).map(String::from).collect());
+        let header = Header { settings: plan.settings.clone(), stored_statistics };
+        Self { header, state, fell_back: false }
+    }
 
     /// The settings of the run.
     pub fn settings(&self) -> &SamplerSettings {
-        &self.0.settings
+        &self.header.settings
     }
 
     /// What [`Sink::commit`](crate::Sink::commit) returned on each rank.
     pub fn marks(&self) -> &[Vec<u8>] {
-        &self.0.marks
+        &self.state.marks
     }
 
     /// Whether [`load`](Self::load) found the latest checkpoint missing or damaged, and gave this.
     pub fn fell_back(&self) -> bool {
-        self.0.fell_back
+        self.fell_back
     }
 
     /// Whether this version's algorithms can read the saved chains.
     pub fn is_current(&self) -> bool {
-        self.0.state_format == STATE_FORMAT
+        self.state.state_format == STATE_FORMAT
     }
 
     /// How often the chains will have warmed up again, once they are resumed from here.
     pub(crate) fn warmups_to_repeat(&self) -> u32 {
-        self.0.position.repeated_warmups + u32::from(!self.is_current())
+        self.state.position.repeated_warmups + u32::from(!self.is_current())
     }
 
     /// How many draws of `phase` the chain with the global number `chain` has kept.
@@ -95,28 +62,64 @@ impl Checkpoint {
     }
 
     pub(crate) fn group_of(&self, chain: u64) -> Option<&(GroupRecord, Vec<u8>)> {
-        let groups = &self.0.groups;
+        let groups = &self.state.groups;
         let group = groups.get(groups.partition_point(|(record, _)| record.chains.end <= chain));
         group.filter(|(record, _)| record.chains.contains(&chain))
     }
 
     /// The iterations after warm-up of the chains that have made the most.
     pub(crate) fn furthest(&self) -> u64 {
-        let records = self.0.groups.iter().map(|(record, _)| record);
+        let records = self.state.groups.iter().map(|(record, _)| record);
         records.map(|record| record.iterations[Phase::Sampling as usize]).max().unwrap_or(0)
+    }
+
+    /// The books on the group of `chain`, with a tally for each of `statistics`. One that the kernel
+    /// has gained starts empty.
+    pub(crate) fn record_of(&self, chain: u64, statistics: &[Statistic]) -> Option<GroupRecord> {
+        let mut record = self.group_of(chain)?.0.clone();
+        let place = |name| self.state.statistics.iter().position(|saved| saved == name);
+        let places: Vec<_> = names(statistics).map(place).collect();
+        for tallies in &mut record.tallies {
+            let tally = |place: &Option<usize>| place.map_or(Tally::default(), |at| tallies[at]);
+            *tallies = places.iter().map(tally).collect();
+        }
+        Some(record)
+    }
+
+    /// Keeps the columns that the draws so far have: a statistic that the kernel has gained since
+    /// is only tallied.
+    pub(crate) fn keep_columns(&self, layout: &mut DrawLayout) {
+        let stored = self.stored_statistics(layout);
+        for statistic in &mut layout.statistics {
+            statistic.stored = stored.contains(&statistic.name.as_str());
+        }
+    }
+
+    fn stored_statistics(&self, layout: &DrawLayout) -> Vec<&str> {
+        if let Some(stored) = &self.header.stored_statistics {
+            return stored.iter().map(String::as_str).collect();
+        }
+        let is_tallied =
+            |name: &str| layout.statistics.iter().any(|now| now.name == name && !now.stored);
+        self.state.statistics.iter().map(String::as_str).filter(|name| !is_tallied(name)).collect()
+    }
+
+    /// Chains that are restored need the kernel that saved them. Those that warm up again need only
+    /// one that fills their columns.
+    fn suits_kernel(&self, plan: &Plan) -> bool {
+        let groups = self.state.groups.iter().map(|(record, _)| record.chains.clone());
+        groups.eq(plan.setup.groups(plan.layout.group_size))
+            && names(&plan.statistics).eq(self.stored_statistics(&plan.layout))
+            && (!self.is_current() || names(&plan.layout.statistics).eq(&self.state.statistics))
     }
 
     /// Refuses a plan that is not the same run, at the same or a greater length.
     pub(crate) fn check(&self, plan: &Plan) -> Result<(), Error> {
-        let statistics = plan.layout.statistics.iter().map(|statistic| &statistic.name);
-        let groups = self.0.groups.iter().map(|(record, _)| record.chains.clone());
         let problem = if let Some(setting) = plan.settings.difference(self.settings()) {
             format!("the {setting} differs from the checkpoint's")
-        } else if self.0.variables != plan.variables {
+        } else if self.state.variables != plan.variables {
             "the stored variables differ from the checkpoint's".into()
-        } else if !statistics.eq(&self.0.statistics)
-            || !groups.eq(plan.setup.groups(plan.layout.group_size))
-        {
+        } else if !self.suits_kernel(plan) {
             "the checkpoint was made with another kernel or kind of target".into()
         } else if self.furthest() > plan.max_iterations {
             let (made, asked) = (self.furthest(), plan.max_iterations);
@@ -127,20 +130,14 @@ impl Checkpoint {
         Err(Error::Mismatch(problem))
     }
 
-    /// Eight bytes `MCMCCKPT`, the format's version, the state, and a CRC-32 of all that.
+    /// Eight bytes `MCMCCKPT`, the format's version, the settings, the state, and a CRC-32.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = [Self::MAGIC.as_slice(), &FORMAT.to_le_bytes(), &pack(&self.0)].concat();
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        format::write(&self.header, &self.state)
     }
 
-    /// The inverse of [`to_bytes`](Self::to_bytes).
+    /// The inverse of [`to_bytes`](Self::to_bytes), of this version or any earlier one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, CheckpointError> {
-        let (format, state) = open(bytes).ok_or(CheckpointError::Damaged)?;
-        match format {
-            format if format > FORMAT => Err(CheckpointError::Newer(format)),
-            _ => postcard::from_bytes(state).map(Self).map_err(|_| CheckpointError::Damaged),
-        }
+        format::read(bytes).map(|(header, state)| Self { header, state, fell_back: false })
     }
 
     /// Replaces the file at `path` atomically, and keeps the old one as `<path>.previous`.
@@ -154,7 +151,7 @@ impl Checkpoint {
                 file.sync_all()?;
             }
             // A damaged file must not displace the good one before it.
-            if fs::read(path).is_ok_and(|old| open(&old).is_some()) {
+            if fs::read(path).is_ok_and(|old| format::unseal(&old).is_some()) {
                 fs::rename(path, beside(path, ".previous"))?;
             }
             fs::rename(partial, path)?;
@@ -176,18 +173,14 @@ impl Checkpoint {
         };
         match read(path.into()) {
             lost @ (Ok(None) | Err(CheckpointError::Damaged)) => read(beside(path, ".previous"))?
-                .map_or(lost, |Self(state)| Ok(Some(Self(State { fell_back: true, ..state })))),
+                .map_or(lost, |previous| Ok(Some(Self { fell_back: true, ..previous }))),
             latest => latest,
         }
     }
 }
 
-/// The format and the state's bytes, if the checksum holds.
-fn open(bytes: &[u8]) -> Option<(u32, &[u8])> {
-    let (content, sum) = bytes.split_last_chunk()?;
-    let (format, state) = content.strip_prefix(Checkpoint::MAGIC)?.split_first_chunk()?;
-    let intact = crc32fast::hash(content) == u32::from_le_bytes(*sum);
-    intact.then_some((u32::from_le_bytes(*format), state))
+fn names(statistics: &[Statistic]) -> impl Iterator<Item = &str> {
+    statistics.iter().map(|statistic| statistic.name.as_str())
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
