@@ -1,6 +1,6 @@
 //! Spreads a log density into weighted terms, and remembers which came from one observation.
 
-use super::Term;
+use super::term::Term;
 use crate::graph;
 use crate::node_map::NodeMap;
 use crate::{Expr, Op};

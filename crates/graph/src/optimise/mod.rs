@@ -11,21 +11,15 @@ mod nested;
 mod ownership;
 mod qr;
 mod rows;
+mod shape;
 mod squares;
+mod term;
 
 pub(crate) use affine::Affines;
-pub(crate) use rows::{Operand, Shape};
+pub(crate) use shape::{Operand, Shape};
+use term::Term;
 
 use crate::{Expr, Op, Substitution};
-
-/// A weighted part of a log density.
-#[derive(Clone, Copy)]
-struct Term {
-    weight: f64,
-    node: Expr,
-    /// Terms from one observation have the same row.
-    row: u32,
-}
 
 /// `log_density` up to rounding where all `conditions` hold, and otherwise -∞ or NaN.
 pub fn optimise(log_density: Expr, conditions: &[Expr]) -> Expr {

@@ -1,6 +1,6 @@
 //! Which nodes serve one row alone, and so can move into the body of a loop.
 
-use super::Term;
+use super::term::Term;
 use crate::graph::{Graph, NodeId};
 use crate::node_map::NodeMap;
 use crate::{Expr, Op};

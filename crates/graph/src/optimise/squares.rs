@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::affine::{Affines, Expander};
-use super::{Term, qr};
+use super::qr;
+use super::term::Term;
 use crate::graph::{self, Graph};
 use crate::{Expr, Op};
 

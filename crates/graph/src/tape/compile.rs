@@ -5,16 +5,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Call, Instruction, Slot, Step, Tape};
+use super::code::{Call, Code, Instruction, Slot, Step};
 use crate::graph::{self, Attachment, Graph, NodeId};
 use crate::node_map::NodeMap;
 use crate::{Expr, Op};
 
-pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Tape {
+pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Code {
     graph::read(|graph| {
         let mut compiler = Compiler {
             graph,
-            tape: Tape::default(),
+            code: Code::default(),
             leaf_numbers: NodeMap::new(None),
             uses: NodeMap::new(0),
             slots: NodeMap::new(None),
@@ -38,11 +38,11 @@ pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Tape {
             compiler.uses[id] = compiler.uses[id].saturating_add(1);
         }
 
-        compiler.tape.outputs = outputs.iter().map(|&output| compiler.slot(output)).collect();
+        compiler.code.outputs = outputs.iter().map(|&output| compiler.slot(output)).collect();
         nodes.into_iter().rev().for_each(|id| compiler.emit(id));
-        compiler.tape.instructions.reverse();
-        compiler.tape.inputs.sort_unstable();
-        compiler.tape
+        compiler.code.instructions.reverse();
+        compiler.code.inputs.sort_unstable();
+        compiler.code
     })
 }
 
@@ -55,7 +55,7 @@ struct SumOfProducts {
 
 struct Compiler<'a> {
     graph: &'a Graph,
-    tape: Tape,
+    code: Code,
     leaf_numbers: NodeMap<Option<u32>>,
     uses: NodeMap<u8>,
     slots: NodeMap<Option<Slot>>,
@@ -77,8 +77,8 @@ impl Compiler<'_> {
     }
 
     fn new_slot(&mut self) -> Slot {
-        self.tape.slots += 1;
-        self.tape.slots - 1
+        self.code.slots += 1;
+        self.code.slots - 1
     }
 
     fn slot(&mut self, expr: Expr) -> Slot {
@@ -86,7 +86,7 @@ impl Compiler<'_> {
             return self.fixed.get(&expr).copied().unwrap_or_else(|| {
                 let slot = self.new_slot();
                 self.fixed.insert(expr, slot);
-                self.tape.fixed.push((f64::from_bits(expr.bits()), slot));
+                self.code.fixed.push((f64::from_bits(expr.bits()), slot));
                 slot
             });
         };
@@ -95,7 +95,7 @@ impl Compiler<'_> {
         }
         let slot = if let Some(number) = self.input_number(id) {
             let slot = self.new_slot();
-            self.tape.inputs.push((number, slot));
+            self.code.inputs.push((number, slot));
             slot
         } else {
             self.free.pop().unwrap_or_else(|| self.new_slot())
@@ -105,17 +105,17 @@ impl Compiler<'_> {
     }
 
     fn list(&mut self, operands: impl IntoIterator<Item = Expr>) -> u32 {
-        let start = self.tape.list.len() as u32;
+        let start = self.code.list.len() as u32;
         for operand in operands {
             let slot = self.slot(operand);
-            self.tape.list.push(slot);
+            self.code.list.push(slot);
         }
         start
     }
 
     fn constants(&mut self, values: impl IntoIterator<Item = f64>) -> u32 {
-        let start = self.tape.constants.len() as u32;
-        self.tape.constants.extend(values);
+        let start = self.code.constants.len() as u32;
+        self.code.constants.extend(values);
         start
     }
 
@@ -146,9 +146,9 @@ impl Compiler<'_> {
             }
             _ if op == Op::Dot || (op != Op::Div && self.graph.is_linear(id)) => self.sum(id),
             (Op::Pick | Op::Special | Op::Random, _) => {
-                let attachment = self.tape.attachments.len() as u32;
+                let attachment = self.code.attachments.len() as u32;
                 if op != Op::Pick {
-                    self.tape.attachments.push(self.graph.attached(detail).clone());
+                    self.code.attachments.push(self.graph.attached(detail).clone());
                 }
                 let list = self.list(operands.iter().copied());
                 Step::LaneByLane { op, list, count: operands.len() as u32, attachment }
@@ -166,7 +166,7 @@ impl Compiler<'_> {
             }
             _ => unreachable!("{op:?} does not take {} operands", operands.len()),
         };
-        self.tape.instructions.push(Instruction { step, out });
+        self.code.instructions.push(Instruction { step, out });
     }
 
     /// The `e` of a node that is `1 / (1 + e)`, if it is some `exp(-|x|)`.
@@ -187,9 +187,9 @@ impl Compiler<'_> {
         outputs.sort_unstable();
         self.free.extend(outputs.iter().map(|&(_, slot)| slot));
         let inputs = self.graph.operands(id).iter().map(|&input| self.slot(input)).collect();
-        let step = Step::Call(self.tape.calls.len() as u32);
-        self.tape.calls.push(Call { routine: routine.clone(), inputs, outputs });
-        self.tape.instructions.push(Instruction { step, out: 0 });
+        let step = Step::Call(self.code.calls.len() as u32);
+        self.code.calls.push(Call { routine: routine.clone(), inputs, outputs });
+        self.code.instructions.push(Instruction { step, out: 0 });
     }
 
     /// The operation and operands of a node that nothing else uses.

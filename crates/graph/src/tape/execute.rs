@@ -5,8 +5,9 @@ use mcmc_numerics::math::{self, fma};
 use mcmc_numerics::random::Stream;
 use mcmc_numerics::simd::{Simd, f64x8};
 
+use super::code::{Instruction, Slot, Step};
 use super::lane_by_lane::{self, Memory};
-use super::{Instruction, Registers, Slot, Step};
+use super::machine::Registers;
 use crate::Op;
 
 /// Slots without bounds checks, which would be a third of the time of a short instruction.
@@ -16,7 +17,8 @@ impl<S: Simd, const ROWS: usize> Slots<'_, S, ROWS> {
     #[inline(always)]
     fn get(&self, slot: Slot, row: usize) -> f64x8<S> {
         debug_assert!((slot as usize) < self.1.len());
-        // SAFETY: The compiler counts every slot that it hands out, and the registers have that many.
+        // SAFETY: A tape's slots are verified to be below its count, and `execute` checks that
+        // the registers have that many.
         unsafe { self.1.get_unchecked(slot as usize)[row].load(self.0) }
     }
 
@@ -69,7 +71,7 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
         active: Mask,
         mut streams: Option<&mut [Stream; LANES]>,
     ) {
-        let tape = self.tape;
+        let tape = self.tape.code();
         assert_eq!(self.slots.len(), tape.slots as usize);
         let (constants, list) = (&tape.constants[..], &tape.list[..]);
         let mut slots = Slots(simd, &mut self.slots);
@@ -168,7 +170,6 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
                     }
                 }
                 Step::Call(number) => {
-                    debug_assert_eq!(ROWS, 1, "a loop's body has no calls");
                     let values = slots.1.as_flattened_mut();
                     self.workspace.call(&tape.calls, number as usize, values, active);
                 }

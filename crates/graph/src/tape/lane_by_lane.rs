@@ -3,7 +3,7 @@
 use mcmc_numerics::lanes::{LANES, Lanes, Mask};
 use mcmc_numerics::random::Stream;
 
-use super::Slot;
+use super::code::Slot;
 use crate::graph::Attachment;
 use crate::op::picked;
 

@@ -3,7 +3,8 @@
 use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_numerics::random::Stream;
 
-use super::{Call, Tape};
+use super::code::Call;
+use super::compiled::Tape;
 use crate::Runner;
 
 /// The slots of a tape, each holding `ROWS` values for every lane.
@@ -40,15 +41,17 @@ impl Workspace<'_> {
 
 impl<'a, const ROWS: usize> Registers<'a, ROWS> {
     pub fn new(tape: &'a Tape, simd: SimdLevel) -> Self {
-        let mut slots = vec![[Lanes::ZERO; ROWS]; tape.slots as usize].into_boxed_slice();
-        for &(value, slot) in &tape.fixed {
+        let code = tape.code();
+        assert!(ROWS == 1 || code.calls.is_empty(), "a loop's body has no calls");
+        let mut slots = vec![[Lanes::ZERO; ROWS]; code.slots as usize].into_boxed_slice();
+        for &(value, slot) in &code.fixed {
             slots[slot as usize] = [Lanes::splat(value); ROWS];
         }
         let room = |size: fn(&Call) -> usize| {
-            vec![Lanes::ZERO; tape.calls.iter().map(size).max().unwrap_or(0)]
+            vec![Lanes::ZERO; code.calls.iter().map(size).max().unwrap_or(0)]
         };
         let workspace = Workspace {
-            runners: tape.calls.iter().map(|call| call.routine.runner(simd)).collect(),
+            runners: code.calls.iter().map(|call| call.routine.runner(simd)).collect(),
             call_inputs: room(|call| call.inputs.len()),
             call_outputs: room(Call::outputs_needed),
             arguments: Vec::new(),
@@ -63,11 +66,14 @@ pub struct Machine<'a> {
     simd: SimdLevel,
 }
 
-impl<'a> Machine<'a> {
-    pub(super) fn new(tape: &'a Tape, simd: SimdLevel) -> Self {
-        Machine { registers: Registers::new(tape, simd), simd }
+impl Tape {
+    /// A workspace in which to run the tape.
+    pub fn machine(&self, simd: SimdLevel) -> Machine<'_> {
+        Machine { registers: Registers::new(self, simd), simd }
     }
+}
 
+impl Machine<'_> {
     /// Computes the tape's outputs, in the `active` lanes at least. Random draws are NaN.
     pub fn run(&mut self, inputs: &[Lanes], outputs: &mut [Lanes], active: Mask) {
         self.run_with(inputs, outputs, active, None);
@@ -102,7 +108,7 @@ impl<'a> Machine<'a> {
                 registers.slots[slot] = [inputs[number]];
             }
             registers.execute(simd, active, streams);
-            for (output, &slot) in outputs.iter_mut().zip(&registers.tape.outputs) {
+            for (output, &slot) in outputs.iter_mut().zip(&registers.tape.code().outputs) {
                 *output = registers.slots[slot as usize][0];
             }
         });

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::TILE;
-use super::layout::TiledLeaves;
+use super::layout::{TILE, TiledLeaves};
 use super::reduction::Reduction;
 use super::row::{Recorded, Row};
 use super::variation::Variation;

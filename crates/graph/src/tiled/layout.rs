@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::TILE;
 use crate::Expr;
 use crate::graph::NodeId;
 use crate::node_map::NodeMap;
 use crate::optimise::Affines;
+
+/// The rows in a tile. A value of a tile takes 1 kB, so a typical body stays in the first cache.
+pub(crate) const TILE: usize = 16;
 
 /// Rows are dealt from this many places, so that neighbours seldom add to the same derivative.
 const STREAMS: usize = 8;

@@ -16,13 +16,11 @@ use std::sync::{Arc, OnceLock};
 use mcmc_numerics::lanes::SimdLevel;
 
 use self::body::Pass;
+pub(crate) use self::layout::TILE;
 use self::layout::TiledLeaves;
 use self::row::Row;
 use crate::optimise::{Affines, Shape};
 use crate::{Expr, Routine, Runner};
-
-/// The rows in a tile. A value of a tile takes 1 kB, so a typical body stays in the first cache.
-pub(crate) const TILE: usize = 16;
 
 /// The sum of the first `rows` rows, a whole number of tiles.
 pub(crate) fn sum_over_rows(shape: Shape, leaves: &Affines, per_row: usize, rows: usize) -> Expr {

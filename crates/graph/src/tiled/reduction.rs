@@ -6,7 +6,7 @@ use mcmc_numerics::lanes::Lanes;
 use mcmc_numerics::math::{fma, log, log1p, split_exponent};
 use mcmc_numerics::simd::{Simd, f64x8};
 
-use super::TILE;
+use super::layout::TILE;
 
 pub(super) type Tile = [Lanes; TILE];
 

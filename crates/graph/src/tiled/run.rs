@@ -8,9 +8,8 @@ use mcmc_numerics::simd::{Simd, dispatch, f64x8};
 use mcmc_numerics::work;
 use rayon::prelude::*;
 
-use super::TILE;
 use super::body::Pass;
-use super::layout::TiledLeaves;
+use super::layout::{TILE, TiledLeaves};
 use super::reduction::{Partial, Tile, total};
 use crate::Machine;
 use crate::tape::Registers;
