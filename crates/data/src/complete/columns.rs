@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Declared;
 use crate::content::{Content, Flaw};
 use crate::hints::{fold, listed, quoted};
-use crate::{Data, Variable};
+use crate::{Data, Declared, Variable};
 
 type Named<'a> = (&'a str, &'a Variable);
 

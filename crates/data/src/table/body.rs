@@ -6,10 +6,21 @@ use rayon::prelude::*;
 
 use super::cell::Cell;
 use super::comment::{self, Kind};
-use super::layout::TableLayout;
+use super::layout::{Refusal, TableLayout};
 use super::marks::Unsettled;
 use super::rows::{Rows, has_open_quote, line_ends};
-use super::{Options, Refusal};
+
+/// How a table of draws differs from one of data.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The file is Stan CSV: `#` always starts a comment, and every whole row has a line end.
+    pub is_stan: bool,
+    /// The writer may have stopped in mid-row. That row is then dropped.
+    pub may_be_unfinished: bool,
+    /// Sections are read at once, on the current rayon pool.
+    pub is_parallel: bool,
+}
 
 /// The least text that is worth a thread. Tests cut at nearly every line.
 const SECTION_BYTES: usize = if cfg!(test) { 8 } else { 1 << 20 };

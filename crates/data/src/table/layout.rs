@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::Refusal;
 use super::row_names::{self, Extra};
 use super::rows::{Dialect, Rows};
 use super::sample::{self, Row, SAMPLE_ROWS, Sample};
+
+/// Why a table cannot be read, and the offset of the row that shows it.
+pub(super) type Refusal = (usize, String);
 
 pub(super) struct TableLayout {
     pub dialect: Dialect,

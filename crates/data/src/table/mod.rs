@@ -12,26 +12,13 @@ mod sample;
 use std::sync::Arc;
 
 use self::body::Body;
-use self::layout::TableLayout;
+pub use self::body::Options;
+use self::layout::{Refusal, TableLayout};
 use crate::column::{Column, Spot};
 use crate::content::{Content, Flaw, Labels};
 use crate::hints::quoted;
+use crate::variables::is_row_name;
 use crate::{Data, DataError, Remark, text};
-
-/// Why a table cannot be read, and the offset of the row that shows it.
-type Refusal = (usize, String);
-
-/// How a table of draws differs from one of data.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The file is Stan CSV: `#` always starts a comment, and every whole row has a line end.
-    pub is_stan: bool,
-    /// The writer may have stopped in mid-row. That row is then dropped.
-    pub may_be_unfinished: bool,
-    /// Sections are read at once, on the current rayon pool.
-    pub is_parallel: bool,
-}
 
 /// Named columns of equal length.
 pub struct Table {
@@ -111,11 +98,6 @@ impl Table {
         }
         Ok(data)
     }
-}
-
-/// The names that R, jsonlite and pandas give to a column of row names.
-pub(crate) fn is_row_name(name: &str) -> bool {
-    name.is_empty() || name == "_row" || name.starts_with("Unnamed: 0")
 }
 
 fn remarks(origin: &str, layout: &TableLayout, body: &Body) -> Vec<Remark> {
