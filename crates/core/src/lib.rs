@@ -9,6 +9,4 @@ pub mod moves;
 pub mod target;
 
 // Targets and algorithms are written in terms of these.
-#[doc(hidden)]
-pub use mcmc_numerics::special;
 pub use mcmc_numerics::{lanes, math, random, simd, work};

@@ -33,6 +33,7 @@ mod outliers;
 mod ranks;
 mod rejections;
 mod source;
+mod stay;
 mod sticky;
 mod summary;
 mod variable;
@@ -50,7 +51,8 @@ pub use outliers::{frozen_chains, outlying_chains};
 pub use ranks::{quantile, ranks};
 pub use rejections::{Rejection, RejectionReport};
 pub use source::{Column, InMemory, ReadError, Role, Source, map_columns, read_column, read_named};
-pub use sticky::{LONG_STAY, StickyValue};
+pub use stay::LONG_STAY;
+pub use sticky::StickyValue;
 pub use summary::{Summary, summarize};
 pub use variable::{
     Degeneracy, ess_bulk, ess_mean, ess_tail, mcse_mean, mcse_sd, rhat, rhat_basic,

@@ -3,14 +3,10 @@
 //! A few visits to such a value, or none, give a small MCSE whatever its mass is. But a run that
 //! has room for many stays, and still spent little time there, shows that the mass is small.
 
-use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use crate::words::{count, grouped, label, list};
 use crate::{Criteria, Shortfall, Summary};
-
-/// A mean stay of so many transitions is more than chance gives to a value with under half the mass.
-pub const LONG_STAY: f64 = 4.0;
 
 /// So many visits tell a value's mass, and what it does to other variables, to about a fifth.
 const ENOUGH_VISITS: u64 = 50;
@@ -91,20 +87,6 @@ impl StickyValue {
             list(&short, 3, describe),
         ))
     }
-}
-
-/// The mean length of the stay that a draw away from `usual` belongs to, or 0 if there is none.
-pub(crate) fn mean_stay(draws: ArrayView2<f64>, usual: f64) -> f64 {
-    let (mut away, mut squares) = (0.0_f64, 0.0);
-    for chain in draws.outer_iter() {
-        let mut length = 0.0;
-        for &draw in chain {
-            length = if draw == usual { 0.0 } else { length + 1.0 };
-            away += f64::from(length > 0.0);
-            squares += (2.0 * length - 1.0_f64).max(0.0);
-        }
-    }
-    squares / away.max(1.0)
 }
 
 #[cfg(test)]

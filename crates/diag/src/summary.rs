@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::nested;
 use crate::source::{ReadError, Source, map_columns};
-use crate::sticky::{LONG_STAY, mean_stay};
+use crate::stay::{LONG_STAY, mean_stay};
 use crate::variable::{Degeneracy, Tables, Variable, is_frozen};
 
 /// The estimates and diagnostics of one scalar. An undefined value is NaN, and `null` in JSON.

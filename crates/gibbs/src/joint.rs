@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use mcmc_graph::Expr;
 
-use crate::{Method, Sweep, TooLarge};
-
 /// The unknowns of a joint distribution, which are the inputs of the current graph in the order
 /// of their declaration. Together their values are a chain's *state*.
 ///
@@ -61,11 +59,6 @@ impl Joint {
     /// Declares `size` positive numbers that sum to 1.
     pub fn simplex(&mut self, name: &str, size: usize) -> Vec<Expr> {
         if size == 0 { Vec::new() } else { self.declare(name, size, Domain::Simplex) }
-    }
-
-    /// Finds an update for each unknown. The graph of `log_density` must be the current one.
-    pub fn compile(&self, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
-        crate::plan::compile(self, log_density, method)
     }
 
     fn declare(&mut self, name: &str, size: usize, domain: Domain) -> Vec<Expr> {

@@ -35,8 +35,11 @@ mod steps;
 mod sticky;
 mod structure;
 mod sweep;
+mod update;
 mod warmup;
 
 pub use joint::Joint;
 pub use sampler::Gibbs;
-pub use sweep::{Method, Sweep, TooLarge, Update};
+pub use structure::TooLarge;
+pub use sweep::Sweep;
+pub use update::{Method, Update};

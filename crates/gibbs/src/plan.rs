@@ -23,7 +23,14 @@ const WIDEST_PREDICTOR: usize = 140;
 /// A parameter that is too densely tied for one normal block is cut into blocks of this size.
 const DENSE_BLOCK: usize = 64;
 
-pub fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
+impl Joint {
+    /// Finds an update for each unknown. The graph of `log_density` must be the current one.
+    pub fn compile(&self, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
+        compile(self, log_density, method)
+    }
+}
+
+fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
     let mut intervals = Intervals::new(&joint.unknowns);
     // An unknown in another's bound is thereby limited itself.
     let moving = joint.unknowns.iter().filter(|unknown| unknown.has_moving_bound());

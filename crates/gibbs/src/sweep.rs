@@ -1,83 +1,12 @@
 //! A compiled sampler: the steps of one iteration, and what kind each of them is.
 
-use std::fmt;
-
 use mcmc_core::internal::Watched;
 use mcmc_core::target::Variable;
 use mcmc_graph::Tape;
 
 use crate::start::Start;
 use crate::steps::Step;
-
-/// Which updates a [`Sweep`] is made of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
-    /// Exact draws where the full conditional has a known form, and slice steps elsewhere.
-    Gibbs,
-    /// As [`Method::Gibbs`], but one NUTS block for the real parameters with no known form.
-    GibbsAndNuts,
-    /// A random-walk Metropolis step for each number.
-    Metropolis,
-    /// A slice step for each number, to check the exact draws against.
-    Slice,
-}
-
-/// How an unknown is updated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Update {
-    /// An exact draw of an integer, from the density at each of its values.
-    Enumeration,
-    /// An exact draw of a block of this many jointly normal numbers.
-    Normal(usize),
-    /// An exact draw of a gamma variable, such as a precision or a rate.
-    Gamma,
-    /// An exact draw of an inverse-gamma variable, such as a variance.
-    InverseGamma,
-    /// An exact draw of another power of a gamma variable, such as a standard deviation.
-    GammaPower,
-    /// An exact draw of a probability.
-    Beta,
-    /// An exact draw of a simplex.
-    Dirichlet,
-    /// A slice step on an integer.
-    DiscreteSlice,
-    /// A slice step on a real number.
-    Slice,
-    /// A random-walk Metropolis step.
-    Metropolis,
-    /// A NUTS transition of all the unknowns with this update.
-    Nuts,
-}
-
-impl fmt::Display for Update {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Update::Enumeration => "exact enumeration",
-            Update::Normal(1) => "exact normal",
-            Update::Normal(size) => return write!(formatter, "exact normal, block of {size}"),
-            Update::Gamma => "exact gamma",
-            Update::InverseGamma => "exact inverse gamma",
-            Update::GammaPower => "exact power of a gamma",
-            Update::Beta => "exact beta",
-            Update::Dirichlet => "exact Dirichlet",
-            Update::DiscreteSlice => "discrete slice",
-            Update::Slice => "slice",
-            Update::Metropolis => "Metropolis",
-            Update::Nuts => "NUTS",
-        })
-    }
-}
-
-/// The unknowns depend on too much of the model to be updated one at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "the model is too large to update one parameter at a time: its full conditionals come to more \
-     than {} million operations; use NUTS, after summing out any integer parameters",
-    crate::structure::MAX_WORK / 1_000_000
-)]
-pub struct TooLarge;
+use crate::update::{Method, Update};
 
 /// One iteration of a Gibbs sampler. It does not need the graph that it came from.
 pub struct Sweep {

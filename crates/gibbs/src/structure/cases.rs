@@ -6,7 +6,10 @@
 use mcmc_graph::{Expr, Op};
 use rustc_hash::FxHashMap;
 
-use super::{Intervals, Rewrite, Table, Term, bottom_up, flatten};
+use super::intervals::Intervals;
+use super::rewrite::Rewrite;
+use super::terms::{Term, flatten};
+use super::traversal::{Table, bottom_up};
 use crate::joint::Unknown;
 
 /// A term with more selectors or cases stays whole, as do all once there are this many terms.

@@ -6,8 +6,10 @@
 
 use mcmc_graph::{Expr, Op};
 
+use super::intervals::Intervals;
+use super::network::Cone;
 use super::products::{Factor, Product, Products};
-use super::{Cone, Intervals, linear_parts};
+use super::terms::linear_parts;
 
 /// Forms of more than `SHORT` monomials may have `MAX_EXPANSION` between them in one cone.
 const SHORT: usize = 9;

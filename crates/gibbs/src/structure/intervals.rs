@@ -5,7 +5,8 @@
 
 use mcmc_graph::{Expr, Op};
 
-use super::{Table, bottom_up, linear_parts};
+use super::terms::linear_parts;
+use super::traversal::{Table, bottom_up};
 use crate::joint::{Domain, Unknown};
 
 /// Stand-ins for infinity and for the least positive number, whose squares can be represented.

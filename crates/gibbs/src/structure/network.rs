@@ -2,11 +2,19 @@
 
 use mcmc_graph::{Expr, Graph, ancestors};
 
-use super::Term;
-use crate::TooLarge;
+use super::terms::Term;
 
 /// The most operands that may be visited in search of full conditionals.
 pub const MAX_WORK: usize = 200_000_000;
+
+/// The unknowns depend on too much of the model to be updated one at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "the model is too large to update one parameter at a time: its full conditionals come to more \
+     than {} million operations; use NUTS, after summing out any integer parameters",
+    MAX_WORK / 1_000_000
+)]
+pub struct TooLarge;
 
 /// Terms, and the users of each node behind them.
 pub struct Network {

@@ -3,7 +3,8 @@
 use mcmc_graph::{Expr, Op};
 use rustc_hash::FxHashMap;
 
-use super::{Intervals, bottom_up};
+use super::intervals::Intervals;
+use super::traversal::bottom_up;
 
 /// Some replacements of nodes, and all the images that have followed from them so far.
 #[derive(Default)]

@@ -5,8 +5,9 @@ use mcmc_graph::Expr;
 use rustc_hash::FxHashMap;
 
 use super::form::{Forms, Monomial};
+use super::intervals::Intervals;
+use super::network::{Cone, Network};
 use super::products::{Factor, Power, Product};
-use super::{Cone, Intervals, Network};
 
 /// Long sums are added up in runs, so that few values wait in memory for their turn.
 const RUN: usize = 32;

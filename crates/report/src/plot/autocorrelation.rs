@@ -3,7 +3,9 @@
 use mcmc_diag::pooled_autocorrelation;
 
 use super::canvas::{Axis, Canvas};
-use super::{INK, PALETTE, Scale, Series};
+use super::colours::{INK, PALETTE};
+use super::scale::Scale;
+use super::series::Series;
 
 const MOST_BARS: usize = 60;
 

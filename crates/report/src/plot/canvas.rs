@@ -3,7 +3,8 @@
 use mcmc_diag::words::{label, shortened};
 use minijinja::HtmlEscape;
 
-use super::{FAINT, INK, Scale};
+use super::colours::{FAINT, INK};
+use super::scale::Scale;
 
 const HEIGHT: f64 = 200.0;
 const TOP: f64 = 24.0;

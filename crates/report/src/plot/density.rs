@@ -3,7 +3,9 @@
 use mcmc_diag::words::count;
 
 use super::canvas::{Axis, Canvas};
-use super::{FAINT, INK, PALETTE, Scale, Series};
+use super::colours::{FAINT, INK, PALETTE};
+use super::scale::Scale;
+use super::series::Series;
 
 const WIDTH: f64 = 240.0;
 const GRID: usize = 128;

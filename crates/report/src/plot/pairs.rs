@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use ndarray::ArrayView2;
 
 use super::canvas::{Axis, Canvas};
-use super::{ALARM, PALETTE, Scale};
+use super::colours::{ALARM, PALETTE};
+use super::scale::Scale;
 
 /// Draws are counted in squares of this many pixels, which bounds the size and keeps outliers.
 const CELL: f64 = 2.5;

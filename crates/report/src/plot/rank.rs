@@ -3,7 +3,9 @@
 use ndarray::{Array2, ArrayView2};
 
 use super::canvas::{Axis, Canvas};
-use super::{ALARM, FAINT, INK, PALETTE, Scale, Series};
+use super::colours::{ALARM, FAINT, INK, PALETTE};
+use super::scale::Scale;
+use super::series::Series;
 
 /// Short chains get fewer bins, so that each expects this many draws.
 const LEAST_IN_BIN: usize = 25;

@@ -5,7 +5,9 @@ use std::ops::Range;
 use ndarray::{ArrayView1, ArrayView2, s};
 
 use super::canvas::{Axis, BREAK, Canvas};
-use super::{ALARM, FAINT, INK, Scale, Series};
+use super::colours::{ALARM, FAINT, INK};
+use super::scale::Scale;
+use super::series::Series;
 
 const WIDTH: f64 = 430.0;
 

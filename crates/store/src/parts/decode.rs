@@ -11,8 +11,8 @@ use std::sync::{Mutex, PoisonError};
 use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
 
 use super::batch::Batch;
+use super::constants::{CREATOR, OWNER_KEY, UNDEFINED_INTEGER};
 use super::seal::{Checksums, Reader, read_footer};
-use super::{CREATOR, OWNER_KEY, UNDEFINED_INTEGER};
 use crate::layout::{Column, Layout};
 use crate::{Error, Result};
 

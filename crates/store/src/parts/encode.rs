@@ -16,9 +16,10 @@ use parquet::file::metadata::{
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::batch::Block;
+use super::constants::{CREATOR, MAGIC, OWNER_KEY};
+use super::decode::Part;
 use super::page::Pages;
 use super::seal::Summing;
-use super::{CREATOR, MAGIC, OWNER_KEY, Part};
 use crate::disk::{self, Draft, Durability};
 use crate::layout::{Column, Layout};
 use crate::{Error, Result};

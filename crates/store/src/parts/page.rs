@@ -7,8 +7,8 @@ use std::io::{self, IoSlice, Write};
 
 use parquet::data_type::SliceAsBytes;
 
-use super::UNDEFINED_INTEGER;
 use super::batch::Block;
+use super::constants::UNDEFINED_INTEGER;
 use crate::layout::Column;
 
 /// A shorter series is cheaper to copy than to hand to the system on its own.

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::batch::Batch;
+use super::decode::{Key, Part, RowGroup};
 use super::encode::Encoder;
-use super::{Batch, Key, Part, PartName, RowGroup, names_in};
+use super::name::{PartName, names_in};
 use crate::disk::{self, Durability};
 use crate::layout::Layout;
 use crate::{Error, Result};

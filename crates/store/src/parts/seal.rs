@@ -12,7 +12,7 @@ use std::path::Path;
 
 use crc32fast::Hasher;
 
-use super::MAGIC;
+use super::constants::MAGIC;
 use crate::{Error, Result};
 
 const SEAL: &[u8; 8] = b"MCMCSEAL";

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use ndarray::{ArrayViewMut3, Axis};
 
-use super::{Part, PartName, names_in};
+use super::decode::Part;
+use super::name::{PartName, names_in};
 use crate::layout::Layout;
 use crate::{Error, Result};
 

@@ -1,15 +1,20 @@
 use std::collections::BTreeMap;
+use std::fs;
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use mcmc_core::target::Variable;
 use ndarray::{Array3, ArrayView3};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{ListAccessor, RowAccessor};
 
+use super::decode::Part;
+use super::name::names_in;
 use super::writer::Sizes;
 use super::*;
 use crate::disk::{Durability, faults};
 use crate::layout::{Layout, Owner};
+use crate::{Error, Result};
 
 const CHAINS: u32 = 3;
 /// Row groups of 10 rows, and parts of a few groups.

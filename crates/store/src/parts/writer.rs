@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use ndarray::ArrayView3;
 
-use super::batch::Block;
+use super::batch::{Batch, Block};
+use super::decode::{Key, Part};
 use super::encode::Encoder;
-use super::{Batch, Key, Part, PartName, PartTable, names_in};
+use super::name::{PartName, names_in};
+use super::table::PartTable;
 use crate::disk::{self, Durability};
 use crate::layout::Layout;
 use crate::{Error, Result};
