@@ -3,6 +3,8 @@
 //! Unlike the normal equations it does not square the condition number, so data far from zero lose
 //! no more digits than they do row by row. See Davis (2011), "Algorithm 915, SuiteSparseQR".
 
+use mcmc_numerics::lanes::SimdLevel;
+use mcmc_numerics::linear::{Dense, triangularise};
 use rustc_hash::FxHashMap;
 
 use super::Affines;
@@ -47,7 +49,7 @@ pub(super) fn triangular_factor(rows: &Affines, max_entries: usize) -> Option<Af
 
     let mut work_left = FREE_WORK + WORK_PER_ENTRY * waiting.entries.len();
     let (mut factor, mut places) = (Affines::default(), vec![None; atoms.len() + 1]);
-    let (mut pattern, mut front) = (Vec::new(), Vec::new());
+    let (mut pattern, simd) = (Vec::new(), SimdLevel::detect());
     for column in 0..=atoms.len() {
         let members = std::mem::take(&mut waiting.by_first_column[column]);
         if members.is_empty() {
@@ -64,21 +66,20 @@ pub(super) fn triangular_factor(rows: &Affines, max_entries: usize) -> Option<Af
             .iter()
             .enumerate()
             .for_each(|(place, &column)| places[column as usize] = Some(place));
-        front.clear();
-        front.resize(height * width, 0.0);
+        let mut front = Dense::filled(height, width, 0.0);
         for (i, &row) in members.iter().enumerate() {
             for &(column, value) in waiting.row(row) {
-                front[places[column as usize]? * height + i] = value;
+                front[(i, places[column as usize]?)] = value;
             }
         }
         pattern.iter().for_each(|&column| places[column as usize] = None);
-        triangularise(&mut front, height);
-        if !front.iter().all(|x| x.is_finite()) {
+        triangularise(simd, &mut front);
+        if !front.elements.iter().all(|x| x.is_finite()) {
             return None;
         }
 
         let row = |i: usize| (i..width).map(move |j| (j, i));
-        let entry = |(j, i): (usize, usize)| (pattern[j], front[j * height + i]);
+        let entry = |(j, i): (usize, usize)| (pattern[j], front[(i, j)]);
         (1..height.min(width)).for_each(|i| waiting.add(row(i).map(entry)));
         let constant = row(0).map(entry).find(|entry| entry.0 == constant_column);
         let atom = |(column, value): (u32, f64)| Some((*atoms.get(column as usize)?, value));
@@ -98,32 +99,4 @@ fn rare_atoms_first(rows: &Affines) -> (Vec<NodeId>, FxHashMap<NodeId, u32>) {
     atoms.sort_unstable_by_key(|atom| (counts[atom], *atom));
     counts.extend(atoms.iter().copied().zip(0..));
     (atoms, counts)
-}
-
-/// Turns a column-major matrix into its factor R. What is left below the diagonal means nothing.
-fn triangularise(matrix: &mut [f64], height: usize) {
-    for pivot in 0..(matrix.len() / height).min(height - 1) {
-        let (column, rest) = matrix[pivot * height..].split_at_mut(height);
-        let reflector = &mut column[pivot..];
-        let below = dot(&reflector[1..], &reflector[1..]);
-        if below == 0.0 {
-            continue;
-        }
-        let diagonal = -(reflector[0] * reflector[0] + below).sqrt().copysign(reflector[0]);
-        reflector[0] -= diagonal;
-        for other in rest.chunks_exact_mut(height) {
-            let step = dot(reflector, &other[pivot..]) / (diagonal * reflector[0]);
-            other[pivot..].iter_mut().zip(&*reflector).for_each(|(x, v)| *x += step * v);
-        }
-        reflector[0] = diagonal;
-    }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_eights, a_rest), (b_eights, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut strands = [0.0; 8];
-    for (a, b) in a_eights.iter().zip(b_eights) {
-        (0..8).for_each(|i| strands[i] += a[i] * b[i]);
-    }
-    strands.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }

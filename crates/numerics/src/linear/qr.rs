@@ -26,6 +26,9 @@ impl Reflection {
 
     /// Reflects the columns from `first` on.
     pub fn apply(&self, simd: SimdLevel, a: &mut Dense, first: usize) {
+        if self.weight == 0.0 {
+            return;
+        }
         let start = a.rows - self.direction.len();
         for j in first..a.cols {
             let column = &mut a.column_mut(j)[start..];
@@ -45,18 +48,26 @@ impl Reflection {
 /// `q` with `width` orthonormal columns and upper-triangular `r`, whose diagonal is not negative.
 pub fn qr(simd: SimdLevel, mut r: Dense, width: usize) -> [Dense; 2] {
     let steps = r.rows.min(r.cols);
-    let reflections: Vec<Reflection> = (0..steps)
-        .map(|k| {
-            let (reflection, image) = Reflection::of(&r.column(k)[k..]);
-            reflection.apply(simd, &mut r, k + 1);
-            r[(k, k)] = image;
-            reflection
-        })
-        .collect();
+    let mut reflections = Vec::new();
+    reflect_columns(simd, &mut r, |reflection| reflections.push(reflection));
     let q = Reflection::product(simd, &reflections, r.rows, width);
     let sign = |k| if k < steps && r[(k, k)] < 0.0 { -1.0 } else { 1.0 };
     [
         Dense::from_fn(r.rows, width, |i, j| sign(j) * q[(i, j)]),
         Dense::from_fn(width, r.cols, |i, j| if i > j { 0.0 } else { sign(i) * r[(i, j)] }),
     ]
+}
+
+/// Turns a matrix into its factor `r`, of any signs. What is left below the diagonal means nothing.
+pub fn triangularise(simd: SimdLevel, a: &mut Dense) {
+    reflect_columns(simd, a, drop);
+}
+
+fn reflect_columns(simd: SimdLevel, a: &mut Dense, mut keep: impl FnMut(Reflection)) {
+    for k in 0..a.cols.min(a.rows.saturating_sub(1)) {
+        let (reflection, image) = Reflection::of(&a.column(k)[k..]);
+        reflection.apply(simd, a, k + 1);
+        a[(k, k)] = image;
+        keep(reflection);
+    }
 }

@@ -1,6 +1,6 @@
-//! The linear algebra, the metric and the built-in targets.
+//! The metric and the built-in targets.
 
-use mcmc_numerics::linear::{Matrix, dot};
+use mcmc_numerics::linear::Matrix;
 
 use crate::kernel::chains::lane_of;
 use crate::kernel::lane_metric::LaneMetric;
@@ -16,19 +16,6 @@ fn random_matrix(height: usize, width: usize) -> Matrix {
         (Matrix::zeros(height, width), Stream::new(1, width as u64, Purpose::Shared));
     stream.fill_normal(matrix.rows_mut().flatten());
     matrix
-}
-
-#[test]
-fn eigenvectors_are_orthonormal_and_satisfy_their_equation() {
-    for (height, size) in [(3, 1), (5, 2), (0, 4), (2, 9), (60, 40)] {
-        let matrix = random_matrix(height, size).gram(1.0);
-        let (values, vectors) = matrix.clone().eigen();
-        let diagonal = vectors.times_transpose(&matrix).times_transpose(&vectors);
-        for (i, j) in (0..size).flat_map(|i| (0..size).map(move |j| (i, j))) {
-            assert!((dot(vectors.row(i), vectors.row(j)) - f64::from(i == j)).abs() < 1e-13);
-            assert!((diagonal.row(i)[j] - f64::from(i == j) * values[i]).abs() < 1e-11);
-        }
-    }
 }
 
 #[test]
