@@ -1,12 +1,14 @@
 //! The parts of kernels that `mcmc-gibbs` builds on. They are no part of the public interface.
 
+pub use crate::kernel::acceptance::{ScaleTuner, acceptance, best_acceptance};
 pub use crate::kernel::block::NutsBlock;
 pub use crate::kernel::dynamics::Transition;
 pub use crate::kernel::limits::Limits;
+pub use crate::kernel::slice::{Bracket, SliceStep};
 pub use crate::kernel::start::{Finding, Judge, Search, Starts, Trial};
 pub use crate::kernel::warmup::modes::{Find, LeftModes, Parameters};
 pub use crate::kernel::warmup::notices;
 pub use crate::kernel::warmup::region::Region;
 pub use crate::kernel::warmup::restart::Restarts;
 pub use crate::kernel::warmup::scouting::{Expedition, Explorer, Extent, Mission, Watched};
-pub use crate::moves::tuning::{Phase, ScaleTuner};
+pub use crate::moves::tuning::Phase;

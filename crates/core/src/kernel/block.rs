@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::acceptance::{falling_gain, steered};
 use super::dynamics::{Point, System, Transition, Trees, Wall};
 use super::lane_metric::LaneMetric;
 use super::limits::Limits;
@@ -16,6 +17,8 @@ const TARGET_ACCEPT: f64 = 0.9;
 /// Trees stay shallow until the first windows have found the scales.
 const EARLY_DEPTH: u32 = 6;
 const FIRST_WINDOW: u64 = 10;
+/// Acceptance exceeds its target by 0.1 at most, so a step that is too short needs a high gain.
+const FIRST_GAIN: f64 = 3.0;
 
 /// NUTS for a target that other updates may change between transitions. Each chain tunes its own
 /// step size and diagonal metric during its first transitions.
@@ -122,10 +125,9 @@ impl Tuner {
     fn learn(&mut self, warmup: u64, excess_accept: f64, point: &Point, lane: usize) {
         self.transitions += 1;
         let count = self.transitions - self.window_start;
-        // Robbins and Monro's search, whose gain starts afresh with each metric.
-        let gain = 3.0 / libm::pow(count as f64, 0.75);
-        self.step_size *= libm::exp(gain * excess_accept);
-        self.step_size = self.step_size.clamp(1e-100, 1e100);
+        // The gain starts afresh with each metric.
+        self.step_size =
+            steered(self.step_size, FIRST_GAIN * falling_gain(count as f64), excess_accept);
         for ((mean, squares), value) in self.moments.iter_mut().zip(&point.values) {
             let deviation = value[lane] - *mean;
             *mean += deviation / count as f64;

@@ -12,6 +12,7 @@
 //! # Ok::<(), mcmc_core::algorithm::AlgorithmError>(())
 //! ```
 
+pub(crate) mod acceptance;
 pub(crate) mod block;
 mod chains;
 pub(crate) mod dynamics;
@@ -19,6 +20,7 @@ mod hamiltonian;
 mod lane_metric;
 pub(crate) mod limits;
 mod metric;
+pub(crate) mod slice;
 pub(crate) mod start;
 #[cfg(test)]
 mod tests;

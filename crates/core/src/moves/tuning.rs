@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::acceptance::ScaleTuner;
+
 /// How much of a kernel may still change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -23,38 +25,6 @@ impl Phase {
         } else {
             Self::Sampling
         }
-    }
-}
-
-/// Steers a scale towards an acceptance rate by stochastic approximation.
-///
-/// The gain falls only when the error changes sign (Kesten 1958), so a scale that is wrong by
-/// many orders of magnitude is corrected at full speed.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct ScaleTuner {
-    scale: f64,
-    crossings: u32,
-    too_small: bool,
-}
-
-impl ScaleTuner {
-    /// Starts from `scale`.
-    pub fn new(scale: f64) -> Self {
-        Self { scale, crossings: 0, too_small: false }
-    }
-
-    /// The current scale.
-    pub fn scale(&self) -> f64 {
-        self.scale
-    }
-
-    /// Takes in one acceptance probability.
-    pub fn observe(&mut self, acceptance: f64, target: f64) {
-        let too_small = acceptance > target;
-        self.crossings = self.crossings.saturating_add(u32::from(too_small != self.too_small));
-        self.too_small = too_small;
-        let gain = libm::pow(1.0 + f64::from(self.crossings), -0.75);
-        self.scale = (self.scale * libm::exp(gain * (acceptance - target))).clamp(1e-150, 1e150);
     }
 }
 
@@ -87,11 +57,11 @@ impl Scales {
     }
 
     pub fn spreads(&self) -> impl Iterator<Item = f64> {
-        self.coordinates.iter().map(|coordinate| coordinate.spread.scale)
+        self.coordinates.iter().map(|coordinate| coordinate.spread.scale())
     }
 
     pub fn steps(&self) -> impl Iterator<Item = f64> {
-        self.spreads().map(|spread| spread * self.overall.scale)
+        self.spreads().map(|spread| spread * self.overall.scale())
     }
 
     /// Learns from one move of the whole block, which ended at `position`.
@@ -123,14 +93,14 @@ impl Scales {
         for coordinate in &mut self.coordinates {
             let spread = (coordinate.squares / f64::from(self.seen)).sqrt();
             if spread.is_normal() {
-                log_growth += libm::log(spread / coordinate.spread.scale);
-                coordinate.spread.scale = spread;
+                log_growth += libm::log(spread / coordinate.spread.scale());
+                coordinate.spread = ScaleTuner::new(spread);
             }
             (coordinate.mean, coordinate.squares) = (0.0, 0.0);
         }
         // The typical step keeps its length; only the proportions change.
         let growth = libm::exp(log_growth / self.coordinates.len().max(1) as f64);
-        self.overall = ScaleTuner::new(self.overall.scale / growth);
+        self.overall = ScaleTuner::new(self.overall.scale() / growth);
         (self.seen, self.window) = (0, self.window.saturating_mul(2));
     }
 }

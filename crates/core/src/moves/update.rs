@@ -2,6 +2,7 @@
 
 use super::tuning::{Phase, Scales};
 use crate::algorithm::{AlgorithmError, Approach, Evaluations, Rejections, encode};
+use crate::kernel::acceptance::acceptance;
 use crate::random::Stream;
 use crate::target::{Cause, DensityValue, Failure};
 
@@ -101,11 +102,7 @@ impl<'c> Context<'c> {
 
     /// Whether to accept a proposal, and the probability of doing so. NaN rejects.
     pub fn decide(&mut self, log_ratio: f64) -> (bool, f64) {
-        let probability = match log_ratio {
-            0.0.. => 1.0,
-            ..0.0 => libm::exp(log_ratio),
-            _ => 0.0,
-        };
+        let probability = acceptance(log_ratio);
         let accepted = probability == 1.0 || self.stream.uniform() < probability;
         if accepted {
             self.note_change();

@@ -6,12 +6,9 @@ use super::Move;
 use super::tuning::{Phase, Scales};
 use super::update::{Cache, CachedDensity, Context, Update, require_positive};
 use crate::algorithm::{AlgorithmError, decode};
+use crate::kernel::acceptance::best_acceptance;
 use crate::random::Stream;
 use crate::target::{DensityValue, Failure};
-
-/// The best acceptance rates in one dimension and in many (Gelman, Roberts and Gilks 1996).
-const SCALAR_ACCEPTANCE: f64 = 0.44;
-const LIMIT_ACCEPTANCE: f64 = 0.234;
 
 /// The proposal of [`Move::walk`]. Warm-up tunes a scale for each coordinate, starting from the
 /// one given here.
@@ -145,15 +142,14 @@ where
             for index in 0..length {
                 let acceptance = self.attempt(index..index + 1, state, context)?;
                 if phase != Phase::Sampling {
-                    self.scales.coordinates[index].spread.observe(acceptance, SCALAR_ACCEPTANCE);
+                    self.scales.coordinates[index].spread.observe(acceptance, best_acceptance(1));
                 }
                 total += acceptance;
             }
             return Ok(total / length as f64);
         }
         let acceptance = self.attempt(0..length, state, context)?;
-        let target =
-            LIMIT_ACCEPTANCE + (SCALAR_ACCEPTANCE - LIMIT_ACCEPTANCE) / length.max(1) as f64;
+        let target = best_acceptance(length);
         let walked = |&x: &f64| if self.walk.multiplicative { libm::log(x.abs()) } else { x };
         self.scales.observe(phase, (self.block)(state).iter().map(walked), acceptance, target);
         Ok(acceptance)

@@ -1,7 +1,7 @@
 //! One chain's move along one coordinate, as a machine that asks for one density after another.
 //! Lanes can then be at different points of their moves and still share each evaluation.
 
-use mcmc_core::internal::{Phase, ScaleTuner};
+use mcmc_core::internal::{Bracket, Phase, ScaleTuner, SliceStep, acceptance, best_acceptance};
 use mcmc_core::random::Stream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -33,99 +33,71 @@ pub trait Search: Copy + Default + Send + Serialize + DeserializeOwned + 'static
     fn next(&mut self, density: f64, line: Line, phase: Phase, stream: &mut Stream) -> Turn;
 }
 
-/// Slice sampling with stepping out and shrinkage (Neal 2003). On a span of integers the whole
+/// Slice sampling with a width that warm-up tunes. On a span of integers the whole
 /// span is the first bracket, so a chain can jump between modes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct SliceSearch {
     width: f64,
     #[serde(skip)]
-    bracket: Bracket,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Bracket {
-    waiting_for: Probe,
     origin: f64,
-    level: f64,
-    ends: [f64; 2],
-    steps_left: [usize; 2],
-    trials: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-enum Probe {
-    #[default]
-    Origin,
-    End(usize),
-    Trial(f64),
+    /// Once the density at the origin is known.
+    #[serde(skip)]
+    bracket: Option<Bracket>,
 }
 
 const MAX_STEPS: usize = 64;
-/// By then the bracket has shrunk to the origin, which rounding can exclude from its own slice.
-const MAX_TRIALS: u32 = 400;
 const STAY: Turn = Turn::End { moved: false, acceptance: None };
 
 impl Default for SliceSearch {
     fn default() -> Self {
-        Self { width: 2.0, bracket: Bracket::default() }
+        Self { width: 2.0, origin: 0.0, bracket: None }
     }
 }
 
 impl Search for SliceSearch {
     fn begin(&mut self, origin: f64) {
-        self.bracket = Bracket { origin, ..Bracket::default() };
+        (self.origin, self.bracket) = (origin, None);
     }
 
     fn next(&mut self, density: f64, line: Line, phase: Phase, stream: &mut Stream) -> Turn {
-        let bracket = &mut self.bracket;
-        match bracket.waiting_for {
-            Probe::Origin if density == f64::NEG_INFINITY => return STAY,
-            Probe::Origin => bracket.open(density, self.width, line, stream),
-            Probe::End(side) if density > bracket.level => {
-                bracket.ends[side] += [-self.width, self.width][side];
-                bracket.steps_left[side] -= 1;
+        let (step, bracket) = match &mut self.bracket {
+            Some(bracket) => (bracket.next(density, stream), bracket),
+            None if density == f64::NEG_INFINITY => return STAY,
+            None => {
+                let bracket = self.bracket.insert(self.open(density, line, stream));
+                (bracket.probe(stream), bracket)
             }
-            Probe::End(side) => bracket.steps_left[side] = 0,
-            Probe::Trial(point) if density > bracket.level => {
+        };
+        match step {
+            SliceStep::Evaluate(point) => Turn::Evaluate(point),
+            SliceStep::Stayed => STAY,
+            SliceStep::Moved(point) => {
                 let gain = match phase {
                     Phase::Shaping => 0.1,
                     Phase::Settling => 0.03,
                     Phase::Sampling => 0.0,
                 };
                 // Three mean jumps are about the width of a normal density's slices.
-                let width = self.width + gain * (3.0 * (point - bracket.origin).abs() - self.width);
+                let width =
+                    self.width + gain * (3.0 * (point - bracket.origin()).abs() - self.width);
                 self.width = width.clamp(1e-150, 1e150);
-                return Turn::End { moved: true, acceptance: None };
+                Turn::End { moved: true, acceptance: None }
             }
-            Probe::Trial(_) if bracket.trials == MAX_TRIALS => return STAY,
-            Probe::Trial(point) => bracket.ends[usize::from(point > bracket.origin)] = point,
         }
-        Turn::Evaluate(bracket.probe(stream))
     }
 }
 
-impl Bracket {
-    fn open(&mut self, density: f64, width: f64, line: Line, stream: &mut Stream) {
-        self.level = density - stream.exponential();
-        if !matches!(line, Line::Real) {
-            self.origin += stream.uniform();
+impl SliceSearch {
+    fn open(&self, density: f64, line: Line, stream: &mut Stream) -> Bracket {
+        let level = density - stream.exponential();
+        let origin = match line {
+            Line::Real => self.origin,
+            Line::Integers | Line::Span(..) => self.origin + stream.uniform(),
+        };
+        match line {
+            Line::Span(lowest, count) => Bracket::between(origin, level, [lowest, lowest + count]),
+            _ => Bracket::stepping_out(origin, level, (self.width, MAX_STEPS), stream),
         }
-        if let Line::Span(lowest, count) = line {
-            self.ends = [lowest, lowest + count];
-        } else {
-            let (left, steps) = (self.origin - width * stream.uniform(), stream.below(MAX_STEPS));
-            (self.ends, self.steps_left) = ([left, left + width], [steps, MAX_STEPS - 1 - steps]);
-        }
-    }
-
-    fn probe(&mut self, stream: &mut Stream) -> f64 {
-        if let Some(side) = self.steps_left.iter().position(|&steps| steps > 0) {
-            self.waiting_for = Probe::End(side);
-            return self.ends[side];
-        }
-        let point = self.ends[0] + stream.uniform() * (self.ends[1] - self.ends[0]);
-        (self.waiting_for, self.trials) = (Probe::Trial(point), self.trials + 1);
-        point
     }
 }
 
@@ -137,8 +109,6 @@ pub struct RandomWalk {
     origin: (f64, Option<f64>),
 }
 
-/// The best rate in one dimension (Gelman, Roberts and Gilks 1996).
-const ACCEPTANCE: f64 = 0.44;
 /// A chain that gains so much in a step is far out on a slope. Half of all steps are accepted
 /// there, however short, so the rate cannot tell that they should grow.
 const STEEP: f64 = 4.0;
@@ -163,12 +133,11 @@ impl Search for RandomWalk {
             let step = if matches!(line, Line::Real) { noise * scale } else { whole };
             return Turn::Evaluate(self.origin.0 + step);
         };
-        let ratio = libm::exp(density - current);
-        let acceptance = if origin.is_finite() && ratio > 0.0 { ratio.min(1.0) } else { 0.0 };
+        let acceptance = if origin.is_finite() { acceptance(density - current) } else { 0.0 };
         if phase == Phase::Shaping && density - current > STEEP {
             self.tuner = ScaleTuner::new(2.0 * self.tuner.scale());
         } else if phase != Phase::Sampling {
-            self.tuner.observe(acceptance, ACCEPTANCE);
+            self.tuner.observe(acceptance, best_acceptance(1));
         }
         Turn::End { moved: stream.uniform() < acceptance, acceptance: Some(acceptance) }
     }

@@ -5,11 +5,12 @@ use std::ops::Range;
 use mcmc_numerics::linear::Matrix;
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{Orders, Warmup, best_acceptance};
+use super::schedule::{Orders, Warmup};
 use super::scouts::SliceExplorer;
 use super::slice::{self, Slicer};
 use super::{Settings, metropolis};
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
+use crate::kernel::acceptance::{best_acceptance, steered};
 use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::warmup::History;
@@ -18,6 +19,9 @@ use crate::kernel::warmup::scouting::{Expedition, Mission};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
+
+/// While the covariance is learnt, a step need only follow its chain, so the gain does not fall.
+const GAIN: f64 = 0.2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Walker {
@@ -168,8 +172,7 @@ impl Group for WalkGroup<'_> {
                 totals[lane].log_density += walker.log_density[lane];
                 totals[lane].accept += accept[lane];
                 if orders.own_steps {
-                    let corrected = step_size[lane] * (1.0 + 0.2 * (accept[lane] - target_accept));
-                    step_size[lane] = corrected.clamp(1e-100, 1e100);
+                    step_size[lane] = steered(step_size[lane], GAIN, accept[lane] - target_accept);
                 }
             }
         }

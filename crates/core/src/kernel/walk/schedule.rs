@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use super::group::Report;
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
+use crate::kernel::acceptance::best_acceptance;
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::scouting::{Extent, Mission};
 use crate::kernel::warmup::{
@@ -72,12 +73,7 @@ pub struct Warmup {
     first_chain: u64,
 }
 
-/// The most efficient acceptance rate on a normal target (Gelman, Roberts and Gilks 1996).
-pub(super) fn best_acceptance(dim: usize) -> f64 {
-    0.234 + 0.206 / dim.max(1) as f64
-}
-
-/// The step size that gives that rate.
+/// The step size that gives the [`best_acceptance`].
 fn best_step(dim: usize) -> f64 {
     2.38 / (dim.max(1) as f64).sqrt()
 }

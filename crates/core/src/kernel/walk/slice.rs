@@ -1,5 +1,6 @@
-//! Slice sampling of one coordinate in each lane, by stepping out and shrinking (Neal 2003).
+//! Slice sampling of one coordinate in each lane.
 
+use crate::kernel::slice::{Bracket, SliceStep};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -24,51 +25,33 @@ impl<F: FnMut(&[Lanes], Mask) -> Result<Lanes, Fault>> Slicer<'_, F> {
         coordinate: usize,
         width: Lanes,
     ) -> Result<(), Fault> {
-        let (active, start) = (self.active, position[coordinate]);
-        let (mut level, mut ends, mut steps) = (Lanes::ZERO, [start; 2], [[0; LANES]; 2]);
-        for lane in active.iter() {
+        let (start, mut searching) = (position[coordinate], self.active);
+        let (mut brackets, mut steps) = ([Bracket::default(); LANES], [SliceStep::Stayed; LANES]);
+        for lane in searching.iter() {
             let stream = &mut self.streams[lane];
-            level[lane] = log_density[lane] - stream.exponential();
-            ends[0][lane] -= width[lane] * stream.uniform();
-            ends[1][lane] = ends[0][lane] + width[lane];
-            steps[0][lane] = stream.below(MOST_WIDTHS);
-            steps[1][lane] = MOST_WIDTHS - 1 - steps[0][lane];
+            let level = log_density[lane] - stream.exponential();
+            brackets[lane] =
+                Bracket::stepping_out(start[lane], level, (width[lane], MOST_WIDTHS), stream);
+            steps[lane] = brackets[lane].probe(stream);
         }
-        let in_slice = |density: Lanes| {
-            Mask::from_fn(|lane| density[lane].is_finite() && density[lane] > level[lane])
-        };
-
-        for ((end, steps), direction) in ends.iter_mut().zip(steps).zip([-1.0, 1.0]) {
-            let mut widening = active;
-            for taken in 0.. {
-                widening &= Mask::from_fn(|lane| taken < steps[lane]);
-                if widening.is_empty() {
-                    break;
-                }
-                position[coordinate] = *end;
-                let density = (self.evaluate)(position, widening)?;
-                widening &= in_slice(density);
-                widening.iter().for_each(|lane| end[lane] += direction * width[lane]);
-            }
-        }
-
-        position[coordinate] = start;
-        let mut searching = active;
-        while searching.any() {
+        loop {
             for lane in searching.iter() {
-                let (low, high) = (ends[0][lane], ends[1][lane]);
-                let trial = low + (high - low) * self.streams[lane].uniform();
-                // Once rounding leaves no room, the chain stays where it was.
-                let has_room = low < trial && trial < high;
-                position[coordinate][lane] = if has_room { trial } else { start[lane] };
-                searching.set(lane, has_room);
-                ends[usize::from(trial > start[lane])][lane] = trial;
+                position[coordinate][lane] = match steps[lane] {
+                    SliceStep::Evaluate(point) | SliceStep::Moved(point) => point,
+                    SliceStep::Stayed => start[lane],
+                };
+                searching.set(lane, matches!(steps[lane], SliceStep::Evaluate(_)));
+            }
+            if searching.is_empty() {
+                return Ok(());
             }
             let density = (self.evaluate)(position, searching)?;
-            let found = searching & in_slice(density);
-            found.iter().for_each(|lane| log_density[lane] = density[lane]);
-            searching &= !found;
+            for lane in searching.iter() {
+                steps[lane] = brackets[lane].next(density[lane], &mut self.streams[lane]);
+                if let SliceStep::Moved(_) = steps[lane] {
+                    log_density[lane] = density[lane];
+                }
+            }
         }
-        Ok(())
     }
 }
