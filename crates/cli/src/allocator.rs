@@ -4,9 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use mcmc_engine::Bytes;
+use mcmc_fit::{Bytes, ErrorKind};
 
-use crate::failure::FAILED;
 use crate::log;
 
 #[global_allocator]
@@ -60,5 +59,5 @@ fn give_up(size: Bytes) -> ! {
         };
         written.ok();
     }
-    signal_hook::low_level::exit(FAILED.into())
+    signal_hook::low_level::exit(ErrorKind::Failed as i32)
 }

@@ -6,14 +6,13 @@ use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
-use mcmc_core::algorithm::Notice;
+use mcmc_fit::{Error, Notice, Result, SourceError};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tracing::field::Field;
+use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Metadata, Subscriber, span};
 
-use crate::failure::{Failure, Result};
 use crate::terminal::{escape, is_inert};
 
 #[derive(Args, Clone, Copy, Default)]
@@ -69,14 +68,14 @@ pub fn output(text: impl Display) -> Result {
     let text = format!("{}\n", escape(text.to_string().trim_end()));
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::failed(format!("cannot write to standard output: {error}")))
+            Err(Error::failed(format!("cannot write to standard output: {error}")))
         }
         _ => Ok(()),
     }
 }
 
 pub fn output_json(value: &impl Serialize) -> Result {
-    output(serde_json::to_string_pretty(value).map_err(Failure::failed)?)
+    output(serde_json::to_string_pretty(value).map_err(Error::failed)?)
 }
 
 /// Ends the process with what the parser of arguments has to say, which may quote them.
@@ -117,18 +116,17 @@ pub fn notice(notice: &Notice) {
 }
 
 /// A remark on a place in a model.
-pub fn note(note: &dyn Diagnostic) {
+fn note(note: &dyn Diagnostic) {
     if !options().quiet {
         line("info", "note", &note.to_string(), &render("note", note), Value::Null);
     }
 }
 
-pub fn error(error: &dyn Diagnostic, help: Option<&str>) {
+pub fn error(error: &dyn Diagnostic, help: Option<String>) {
     let mut text = render("error", error);
-    if let Some(help) = help {
+    if let (Some(help), None) = (&help, error.help()) {
         text = format!("{text}\n  help: {}", escape(help));
     }
-    let help = help.map(str::to_owned).or_else(|| error.help().map(|help| help.to_string()));
     line("error", "error", &error.to_string(), &text, json!({"help": help}));
 }
 
@@ -169,22 +167,39 @@ fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value)
     BAR.get().map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// Passes on a model's `print` statements, notes on its data and warnings. With `--verbose`, it
+/// Passes on a model's `print` statements, notes on it and its data, and warnings. With `--verbose`, it
 /// passes on the other events too.
 struct Events;
 
 const PRINT: &str = "stan::print";
 const DATA: &str = "data";
+const MODEL: &str = "model";
+
+/// Prints the notes on places in a model that an event carries.
+struct Notes;
+
+impl Visit for Notes {
+    fn record_debug(&mut self, _: &Field, _: &dyn Debug) {}
+
+    fn record_error(&mut self, _: &Field, value: &(dyn std::error::Error + 'static)) {
+        if let Some(located) = value.downcast_ref::<SourceError>() {
+            note(located);
+        }
+    }
+}
 
 impl Subscriber for Events {
     fn enabled(&self, metadata: &Metadata) -> bool {
         let Options { quiet, verbose, .. } = options();
-        let is_wanted = matches!(metadata.target(), PRINT | DATA)
+        let is_wanted = matches!(metadata.target(), PRINT | DATA | MODEL)
             || verbose && *metadata.level() <= Level::DEBUG;
         metadata.is_event() && (*metadata.level() <= Level::WARN || is_wanted && !quiet)
     }
 
     fn event(&self, event: &Event) {
+        if event.metadata().target() == MODEL {
+            return event.record(&mut Notes);
+        }
         let (mut words, mut code) = (String::new(), None);
         event.record(&mut |field: &Field, value: &dyn Debug| {
             let written = match field.name() {

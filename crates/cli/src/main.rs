@@ -5,12 +5,10 @@ mod assess;
 mod commands;
 mod execution;
 mod failure;
-mod kernel;
 mod log;
 mod model;
 mod outputs;
 mod terminal;
-mod values;
 
 use std::process::ExitCode;
 
@@ -65,5 +63,5 @@ fn main() -> ExitCode {
         Command::LogDensity(arguments) => log_density::run(arguments),
         Command::Markov(arguments) => markov::run(arguments),
     };
-    result.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
+    result.map_or_else(|error| failure::report(error).into(), |()| ExitCode::SUCCESS)
 }

@@ -28,7 +28,7 @@ impl Memory {
     }
 
     /// Fails where [`values`](Self::values) would abort the process.
-    pub(crate) fn check_room_for_copy(&self) -> Result<(), SinkError> {
+    pub fn check_room_for_copy(&self) -> Result<(), SinkError> {
         self.reserve(&mut Vec::new(), self.count())
     }
 

@@ -1,12 +1,10 @@
 //! `check`: compile a model with its data, and list its parameters.
 
 use clap::Args;
-use mcmc_core::target::{Block, Variable};
-use serde_json::json;
+use mcmc_fit::{Kernel, Options, Parameter, Result};
 
-use crate::failure::Result;
+use crate::log;
 use crate::model::ModelFiles;
-use crate::{kernel, log};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -14,8 +12,8 @@ pub struct Arguments {
     files: ModelFiles,
 
     /// The kernel that `sample` would be asked for
-    #[arg(long, default_value = "auto", value_parser = kernel::NAMES, ignore_case = true)]
-    kernel: String,
+    #[arg(long, default_value = "auto", value_parser = Kernel::parser(), ignore_case = true)]
+    kernel: Kernel,
 
     /// Print JSON
     #[arg(long)]
@@ -23,19 +21,14 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { files, kernel, json }: Arguments) -> Result {
-    let kernel = kernel.to_ascii_lowercase();
-    let compiled = kernel::Compiled::new(&files.read(None)?, &files.set, 0, &kernel)?;
-    let model = compiled.target();
-    let mut parameters = model.variables();
-    parameters.retain(|variable| variable.block == Block::Parameters);
-    let kernel = |of: &Variable| compiled.describe(&kernel, &of.name);
+    let check = files.request().options(Options { kernel, ..Options::default() }).check()?;
     if json {
-        let entry = |of: &Variable| json!({"name": of.name, "shape": of.shape, "integer": of.integer, "kernel": kernel(of)});
-        let parameters: Vec<_> = parameters.iter().map(entry).collect();
-        return log::output_json(&json!({"parameters": parameters, "dimension": model.dim()}));
+        return log::output_json(&check);
     }
     let mut rows = vec![["parameter".into(), "type".into(), "kernel".into()]];
-    rows.extend(parameters.iter().map(|of| [of.name.clone(), type_name(of), kernel(of)]));
+    rows.extend(
+        check.parameters.iter().map(|of| [of.name.clone(), type_name(of), of.kernel.clone()]),
+    );
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
     let (names, types) = (width(0), width(1));
     let line =
@@ -44,11 +37,11 @@ pub fn run(Arguments { files, kernel, json }: Arguments) -> Result {
     log::output(format!(
         "{table}\n{} is valid. Coordinates to sample: {}.",
         files.model.display(),
-        model.dim()
+        check.dimension
     ))
 }
 
-fn type_name(variable: &Variable) -> String {
+fn type_name(variable: &Parameter) -> String {
     let scalar = if variable.integer { "int" } else { "real" };
     if variable.shape.is_empty() { scalar.into() } else { format!("{scalar}{:?}", variable.shape) }
 }

@@ -1,14 +1,11 @@
 //! `export`: a run's draws as text.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use mcmc_store::{Error, InputKind, Nesting, Run};
-use serde_json::json;
+use mcmc_fit::{Fit, Result};
 
-use crate::failure::Result;
-use crate::model::Sources;
 use crate::{log, outputs, terminal};
 
 #[derive(Args)]
@@ -38,46 +35,21 @@ enum Format {
 }
 
 pub fn run(Arguments { run: folder, format, output, overwrite }: Arguments) -> Result {
-    let run = Run::open(&folder)?;
-    if !run.manifest().is_finished() {
+    let run = Fit::open([&folder]).export()?;
+    if !run.is_finished() {
         let cut =
             if format == Format::StanCsv { "; its chains are cut to the shortest" } else { "" };
         log::warning("unfinished_run", &format!("{} has not finished{cut}.", folder.display()));
     }
-    let Some(output) = output else { return print(&run) };
-    outputs::publish(overwrite, |outputs| {
-        match format {
-            Format::StanCsv => run.write_stan_csv(&output, &nesting(&run)?, outputs)?,
-            Format::Csv => {
-                outputs.claim(&output)?;
-                outputs.write_named(&output, |file| run.write_csv(file, &output))?;
-            }
-        }
-        Ok(())
-    })?;
-    let output = output.display().to_string();
-    log::info("end", format!("Wrote {output}"), json!({"output": output}));
-    Ok(())
-}
-
-fn print(run: &Run) -> Result {
-    let (stdout, name) = (io::stdout().lock(), Path::new("to standard output"));
-    let written = match stdout.is_terminal() {
-        true => run.write_csv(terminal::Escaping(stdout), name),
-        false => run.write_csv(stdout, name),
+    let Some(output) = output else {
+        let (stdout, name) = (io::stdout().lock(), "to standard output");
+        return match stdout.is_terminal() {
+            true => run.csv_to(terminal::Escaping(stdout), name),
+            false => run.csv_to(stdout, name),
+        };
     };
-    match written {
-        Err(Error::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => Ok(result?),
-    }
-}
-
-/// Only the model says which of a tuple member's dimensions are its own.
-fn nesting(run: &Run) -> Result<Nesting> {
-    let manifest = run.manifest();
-    let has_tuples = manifest.variables.iter().any(|variable| variable.name.contains('.'));
-    if !has_tuples || manifest.inputs.iter().all(|input| input.kind != InputKind::Model) {
-        return Ok(Nesting::new());
-    }
-    Ok(Sources::from_stored(run.inputs()?.into())?.program.tuple_nesting())
+    outputs::publish(&output, overwrite, |outputs| match format {
+        Format::StanCsv => run.stan_csv(&output, outputs),
+        Format::Csv => run.csv(&output, outputs),
+    })
 }

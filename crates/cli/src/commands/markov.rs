@@ -1,191 +1,27 @@
 //! `markov`: the analysis of a finite chain's transition matrix.
 
-use std::fmt;
 use std::path::PathBuf;
 
-use clap::{Args, value_parser};
-use mcmc_core::finite::FiniteChain;
-use mcmc_core::random::{Purpose, Stream};
-use mcmc_data::Matrix;
-use serde::Serialize;
+use clap::Args;
+use mcmc_fit::Result;
+use mcmc_fit::markov::{Analysis, Questions};
 
-use crate::failure::{Failure, Result};
 use crate::log;
-
-/// Eigenvalues and powers take time in proportion to the cube of the number of states.
-const MAX_STATES: usize = 2000;
-const MAX_PATH: u64 = 10_000_000;
 
 #[derive(Args)]
 pub struct Arguments {
     /// A square table, such as a CSV file; row i holds the probabilities of leaving state i
     matrix: PathBuf,
 
-    /// Also give the probabilities of going from each state to each other in N steps
-    #[arg(long, value_name = "N")]
-    steps: Option<u64>,
-
-    /// Also simulate a path of N steps
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(..=MAX_PATH))]
-    simulate: Option<u64>,
-
-    /// The state that the path starts from, by name or by number [default: the first]
-    #[arg(long, value_name = "STATE", requires = "simulate")]
-    start: Option<String>,
-
-    /// The seed of the path [default: random]
-    #[arg(long, value_name = "S", requires = "simulate")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    questions: Questions,
 
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Analysis<'a> {
-    states: &'a [String],
-    irreducible: bool,
-    period: Option<usize>,
-    reversible: bool,
-    spectral_gap: Option<f64>,
-    classes: Vec<Class<'a>>,
-    stationary: Vec<Vec<f64>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    n_step: Option<Power>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    path: Option<Path<'a>>,
-}
-
-#[derive(Serialize)]
-struct Class<'a> {
-    states: Vec<&'a str>,
-    recurrent: bool,
-    period: Option<usize>,
-}
-
-#[derive(Serialize)]
-struct Power {
-    steps: u64,
-    matrix: Vec<Vec<f64>>,
-}
-
-#[derive(Serialize)]
-struct Path<'a> {
-    /// A string, since many readers of JSON round large integers.
-    seed: String,
-    states: Vec<&'a str>,
-}
-
-pub fn run(Arguments { matrix, steps, simulate, start, seed, json }: Arguments) -> Result {
-    let Matrix { labels, rows, .. } = Matrix::read(&matrix)?;
-    let refused =
-        |reason: &dyn fmt::Display| Failure::refused(format!("{}: {reason}", matrix.display()));
-    let chain = FiniteChain::new(&rows).map_err(|reason| refused(&reason))?;
-    if chain.states() > MAX_STATES {
-        return Err(refused(&format!(
-            "{} states are more than the limit of {MAX_STATES}",
-            chain.states()
-        )));
-    }
-    let start = start.map_or(Ok(0), |name| {
-        find_state(&labels, &name).ok_or_else(|| refused(&format!("there is no state `{name}`")))
-    })?;
-
-    let name = |state: usize| labels[state].as_str();
-    let classes = chain.classes().into_iter().map(|class| Class {
-        states: class.states.into_iter().map(name).collect(),
-        recurrent: class.recurrent,
-        period: class.period,
-    });
-    let path = simulate.map(|length| {
-        let seed = seed.unwrap_or_else(rand::random);
-        let mut stream = Stream::new(seed, 0, Purpose::Kernel);
-        let states = chain.path(start, &mut stream).take(length as usize + 1).map(name).collect();
-        Path { seed: seed.to_string(), states }
-    });
-    let analysis = Analysis {
-        states: &labels,
-        irreducible: chain.is_irreducible(),
-        period: chain.period(),
-        reversible: chain.is_reversible(),
-        spectral_gap: chain.spectral_gap(),
-        classes: classes.collect(),
-        stationary: chain.stationary(),
-        n_step: steps.map(|steps| Power { steps, matrix: chain.power(steps).rows().to_vec() }),
-        path,
-    };
+pub fn run(Arguments { matrix, questions, json }: Arguments) -> Result {
+    let analysis = Analysis::of_file(&matrix, &questions)?;
     if json { log::output_json(&analysis) } else { log::output(analysis) }
-}
-
-fn find_state(labels: &[String], name: &str) -> Option<usize> {
-    let in_any_case =
-        || labels.iter().position(|label| label.to_lowercase() == name.to_lowercase());
-    let by_number =
-        || name.parse::<usize>().ok()?.checked_sub(1).filter(|&state| state < labels.len());
-    labels.iter().position(|label| label == name).or_else(in_any_case).or_else(by_number)
-}
-
-impl Analysis<'_> {
-    /// A row for each state.
-    fn table(
-        &self,
-        out: &mut fmt::Formatter<'_>,
-        headings: &[String],
-        entry: impl Fn(usize, usize) -> f64,
-    ) -> fmt::Result {
-        let widest =
-            |texts: &[String]| texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-        let (left, width) = (widest(self.states), widest(headings).max(10));
-        write!(out, "  {:left$}", "")?;
-        headings.iter().try_for_each(|heading| write!(out, "  {heading:>width$}"))?;
-        for (row, state) in self.states.iter().enumerate() {
-            write!(out, "\n  {state:left$}")?;
-            (0..headings.len()).try_for_each(|column| {
-                write!(out, "  {:>width$}", probability(entry(row, column)))
-            })?;
-        }
-        writeln!(out)
-    }
-}
-
-/// A small probability must not look like an impossibility.
-fn probability(value: f64) -> String {
-    if value > 0.0 && value < 1e-4 { format!("{value:.3e}") } else { format!("{value:.6}") }
-}
-
-impl fmt::Display for Analysis<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let answer = |holds| if holds { "yes" } else { "no" };
-        let period =
-            self.period.map_or("differs between classes".into(), |period| period.to_string());
-        writeln!(out, "States:            {}", self.states.len())?;
-        writeln!(out, "Irreducible:       {}", answer(self.irreducible))?;
-        writeln!(out, "Period:            {period}")?;
-        writeln!(out, "Detailed balance:  {}", answer(self.reversible))?;
-        writeln!(
-            out,
-            "Spectral gap:      {}",
-            self.spectral_gap.map_or("not found".into(), probability)
-        )?;
-
-        writeln!(out, "\nCommunicating classes")?;
-        let mut closed = Vec::new();
-        for (class, number) in self.classes.iter().zip(1..) {
-            let kind = if class.recurrent { "recurrent" } else { "transient" };
-            let period = class.period.map_or(String::new(), |period| format!(", period {period}"));
-            writeln!(out, "  class {number} ({kind}{period}): {}", class.states.join(", "))?;
-            closed.extend(class.recurrent.then(|| format!("class {number}")));
-        }
-        writeln!(out, "\nStationary distribution{}", if closed.len() > 1 { "s" } else { "" })?;
-        self.table(out, &closed, |state, class| self.stationary[class][state])?;
-        if let Some(Power { steps, matrix }) = &self.n_step {
-            writeln!(out, "\n{steps}-step transitions, from row to column")?;
-            self.table(out, self.states, |from, to| matrix[from][to])?;
-        }
-        if let Some(Path { seed, states }) = &self.path {
-            writeln!(out, "\nPath (seed {seed})\n  {}", states.join(" -> "))?;
-        }
-        Ok(())
-    }
 }

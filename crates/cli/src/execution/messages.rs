@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use mcmc_engine::{Outcome, Plan, Status};
+use mcmc_fit::Stage::{Compiling, Reading, Sampling};
+use mcmc_fit::{Outcome, Plan, Status};
 use serde_json::json;
 
+use super::watch::Stage;
 use crate::log;
 
 const NAMED_SHORTFALLS: usize = 5;
@@ -31,7 +33,7 @@ pub fn finished_already(folder: &Path) {
 
 /// The run's notices are left to the summary, if one follows.
 pub fn end(folder: &Path, outcome: &Outcome, elapsed: Duration, with_notices: bool) {
-    let Outcome { status, warmup, iterations, .. } = *outcome;
+    let (status, Outcome { warmup, iterations, .. }) = (Status::from(outcome.status), outcome);
     let (kernel, seconds) = (&outcome.tuning.kernel, elapsed.as_secs_f64());
     let length = format!("{warmup} warm-up and {iterations} sampling iterations a chain");
     let message = match status {
@@ -52,7 +54,13 @@ pub fn end(folder: &Path, outcome: &Outcome, elapsed: Duration, with_notices: bo
 }
 
 /// For a process that stops without waiting for its work. `run` is what can be resumed, if anything.
-pub fn left(when: &str, run: Option<&Path>, elapsed: Duration) {
+pub fn left(stage: Stage, run: Option<&Path>, elapsed: Duration) {
+    let when = match stage {
+        Stage::Run(Reading) => "while reading the inputs",
+        Stage::Run(Compiling) => "while compiling",
+        Stage::Run(Sampling { .. }) => "in the middle of a long step",
+        Stage::Summary => "before the summary",
+    };
     let sequel = match run {
         Some(folder) => format!("`{}` goes on", command("resume", folder)),
         None => "nothing was written".into(),

@@ -1,49 +1,32 @@
-//! A run from its inputs to its summary, as `sample` and `resume` both carry it out.
+//! What `sample` and `resume` share: signals, ranks, progress and the closing summary.
 
-mod continuity;
-mod job;
-mod messages;
+pub mod messages;
 mod progress;
 mod ranks;
 mod signals;
 mod watch;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use clap::Args;
-use mcmc_core::lanes::SimdLevel;
-use mcmc_engine::{Activity, Ranks, Sampler};
-use mcmc_report::Assessment;
-use mcmc_store::{Manifest, Status};
+use mcmc_fit::ranks::agree;
+use mcmc_fit::{
+    Abandoned, Assessment, Discard, Error, Execution, Fit, Observer, Request, Result, Selection,
+    Start, Status,
+};
 use serde::Serialize;
 
-pub use self::job::Job;
 use self::signals::Signals;
 use self::watch::{Stage, Watch};
-use crate::assess::{self, Selection};
-use crate::failure::{self, Failure, Result};
-use crate::{kernel, log, values};
+use crate::{assess, log};
 
-// The options that leave the draws as they are. A doc comment would replace the command's own.
+// A doc comment would replace the command's own.
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
-pub struct Execution {
-    /// The threads of each process [default: the cores allowed]
-    #[arg(long, value_name = "N", value_parser = values::positive_count)]
-    threads: Option<u64>,
-
-    /// The instruction set: auto, avx512, avx2 or baseline
-    #[arg(long, value_name = "LEVEL", default_value = "auto")]
-    simd: SimdLevel,
-
-    /// The seconds between checkpoints [default: 60, or as the run had it]
-    #[arg(long, value_name = "S", value_parser = values::seconds)]
-    checkpoint_every: Option<Duration>,
-
-    /// Save the run and exit with status 75 after this time, such as 3400, 55m or 0:55:00
-    #[arg(long, value_name = "S", value_parser = values::seconds)]
-    max_time: Option<Duration>,
+pub struct Running {
+    #[command(flatten)]
+    execution: Execution,
 
     /// Skip the closing diagnostics
     #[arg(long)]
@@ -58,129 +41,91 @@ pub struct Execution {
     json: bool,
 }
 
-impl Execution {
-    /// Carries out the job that `read` gives on the first rank.
-    pub fn run(&self, has_own_chains: bool, read: impl FnOnce() -> Result<Job>) -> Result {
+impl Running {
+    pub fn run(&self, request: Request<'_>, has_own_chains: bool) -> Result {
         let started = Instant::now();
-        let signals = Signals::install().map_err(Failure::failed)?;
+        let signals = Signals::install().map_err(Error::failed)?;
         let world = ranks::join(has_own_chains)?;
-        let is_first = world.rank() == 0;
-        let mut watch = Watch::new(&signals, started, self.max_time, is_first);
-        let leave = || {
-            messages::left("while reading the inputs", None, started.elapsed());
-            Ok(())
-        };
-        let job = watch.during(Stage::Reading, || is_first.then(read).transpose(), leave);
-        let job = ranks::agree(&*world, job)?;
-        let job = ranks::agree(&*world, Job::share(job, &*world))?;
-        let folder = job.directory.folder().to_owned();
-        let status = match job.directory.manifest().status {
-            finished @ (Status::Done | Status::NotConverged) => {
-                if is_first {
-                    messages::finished_already(&folder);
-                }
-                drop(job);
-                finished
-            }
-            _ => self.sample(job, &*world, &mut watch)?,
-        };
+        let (is_first, limit) = (world.rank() == 0, self.execution.max_time);
+        let watch = Watch::new(&signals, started, limit, is_first);
+        let max_time = limit.map(|limit| limit.saturating_sub(started.elapsed()));
+        let request = request.execution(Execution { max_time, ..self.execution.clone() });
+        let mut console = Console { arguments: self, watch };
+        let fit = request.handle(console.watch.handle.clone());
+        let fit = fit.sample_with(&*world, &mut console, &mut Discard)?;
+        let (folder, status) = fit.path().zip(fit.status()).expect("the run is in a directory");
+        match fit.outcome() {
+            _ if !is_first => {}
+            Some(outcome) => messages::end(folder, outcome, started.elapsed(), self.no_summary),
+            None => messages::finished_already(folder),
+        }
         signals.release();
         // A launcher ends every rank as soon as one exits with a failure, so all wait for the summary.
-        ranks::agree(
-            &*world,
-            if is_first { self.summarize(&folder, status, &mut watch) } else { Ok(()) },
-        )?;
-        match status {
-            Status::Done => Ok(()),
-            Status::NotConverged => Err(Failure::silent(failure::NOT_CONVERGED)),
-            _ => Err(Failure::silent(failure::STOPPED)),
-        }
+        agree(&*world, if is_first { console.summarize(&fit, folder, status) } else { Ok(()) })?;
+        fit.ending().map_err(|ending| Error::elsewhere(ending.kind()))
     }
 
-    fn sample(&self, job: Job, world: &dyn Ranks, watch: &mut Watch<'_>) -> Result<Status> {
-        let (has_init, started) = (job.has_init(), watch.started);
-        let Job { mut directory, sources } = job;
-        let (folder, is_first) = (directory.folder().to_owned(), world.rank() == 0);
-        let manifest = directory.manifest_mut();
-        if let Some(interval) = self.checkpoint_every {
-            manifest.settings.checkpoint_every = interval.as_secs_f64();
+    fn selection(&self) -> Selection {
+        Selection {
+            vars: self.vars.clone(),
+            threads: self.execution.threads,
+            ..Selection::default()
         }
-        let (seed, settings) = (manifest.seed, manifest.settings.clone());
-        let must_compare = is_first && manifest.has_draws_of_another_version();
-        let compile = || {
-            let model = kernel::Compiled::new(&sources, &settings.set, seed, &settings.kernel)?;
-            if must_compare {
-                continuity::check(&folder, &model, self.simd)?;
-            }
-            Ok(model)
-        };
-        let leave = || self.leave("while compiling", &folder, directory.postpone()?, started);
-        let model = ranks::agree(world, watch.during(Stage::Compiling, compile, leave))?;
-        let kernel = sources.starting_values().and_then(|starts| model.kernel(&settings, &starts));
-        let kernel = ranks::agree(world, kernel)?;
-        let manifest = directory.manifest_mut();
-        manifest.labels = model.labels().to_vec();
-        manifest.input_notices = model.input_notices();
-        *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
-        let sampler = self.sampler(manifest, watch);
-        let plan = ranks::agree(world, kernel.plan(&sampler, world))?;
-        if !self.vars.is_empty() {
-            let shown = mcmc_report::View::default().variables(values::names(&self.vars));
-            ranks::agree(world, shown.check(&plan.columns()).map_err(Failure::from))?;
+    }
+}
+
+/// Tells the user how the run goes.
+struct Console<'a> {
+    arguments: &'a Running,
+    watch: Watch<'a>,
+}
+
+impl Observer for Console<'_> {
+    fn during<T>(
+        &mut self,
+        stage: mcmc_fit::Stage,
+        work: impl FnOnce() -> T,
+        abandon: impl FnOnce() -> Result<Abandoned> + Send,
+    ) -> T {
+        self.watched(Stage::Run(stage), work, abandon)
+    }
+
+    fn start(&mut self, start: Start<'_>) -> Result {
+        self.arguments.selection().check(start.plan)?;
+        if let (0, Some(folder)) = (start.plan.rank, start.folder) {
+            messages::start(folder, start.seed, start.plan, start.is_new);
         }
-        drop(sources);
-        if is_first {
-            messages::start(&folder, seed, &plan, directory.is_new());
-        }
-        let (handle, was_there) = (watch.handle.clone(), !directory.is_new() || world.count() > 1);
+        Ok(())
+    }
+}
+
+impl Console<'_> {
+    fn watched<T>(
+        &mut self,
+        stage: Stage,
+        work: impl FnOnce() -> T,
+        abandon: impl FnOnce() -> Result<Abandoned> + Send,
+    ) -> T {
+        let (json, started) = (self.arguments.json, self.watch.started);
+        // The last words of a process that does not wait for its work.
         let leave = || {
-            let has_begun = handle.progress().is_some_and(|now| now.activity != Activity::Starting);
-            self.leave("in the middle of a long step", &folder, was_there || has_begun, started)
+            let Abandoned { folder, can_resume } = abandon()?;
+            messages::left(stage, folder.as_deref().filter(|_| can_resume), started.elapsed());
+            folder.filter(|_| json).map_or(Ok(()), |run| print_json(&run, Status::Stopped, None))
         };
-        let checkpoint_every =
-            Duration::try_from_secs_f64(settings.checkpoint_every).unwrap_or(Duration::MAX);
-        let run = || kernel.run(&mut directory, &sampler, world);
-        let result = watch.during(Stage::Sampling { checkpoint_every }, run, leave);
-        let result = result.map_err(|error| Failure::of_run(error, has_init));
-        let outcome = result.map_err(|failure| match directory.has_begun() {
-            true => failure.late(messages::failure_help(&folder)),
-            false => failure,
-        });
-        let outcome = ranks::agree(world, outcome)?;
-        if is_first {
-            messages::end(&folder, &outcome, started.elapsed(), self.no_summary);
-        }
-        Ok(outcome.status.into())
+        self.watch.during(stage, work, leave)
     }
 
-    fn sampler(&self, manifest: &Manifest, watch: &Watch<'_>) -> Sampler {
-        let sampler = manifest.settings.sampler(manifest.seed);
-        let mut sampler = sampler.simd(self.simd).handle(watch.handle.clone());
-        if let Some(threads) = self.threads {
-            sampler = sampler.threads(threads as usize);
-        }
-        if let Some(limit) = self.max_time {
-            sampler = sampler.max_time(limit.saturating_sub(watch.started.elapsed()));
-        }
-        sampler
-    }
-
-    /// The last words of a process that does not wait for its work.
-    fn leave(&self, when: &str, folder: &Path, can_resume: bool, started: Instant) -> Result {
-        messages::left(when, can_resume.then_some(folder), started.elapsed());
-        if self.json { print_json(folder, Status::Stopped, None) } else { Ok(()) }
-    }
-
-    fn summarize(&self, folder: &Path, status: Status, watch: &mut Watch<'_>) -> Result {
-        let (paths, vars) = (vec![folder.to_owned()], self.vars.clone());
-        let selection = Selection { paths, vars, threads: self.threads, ..Selection::default() };
-        let is_wanted = !self.no_summary && status != Status::Stopped;
-        let (assess, started) = (|| selection.assess(&selection.open()?), watch.started);
-        let leave = || self.leave("before the summary", folder, true, started);
-        let summary = is_wanted.then(|| watch.during(Stage::Summary, assess, leave)).transpose();
-        let summary = summary.map_err(|failure| failure.late(messages::summary_help(folder)))?;
-        if !self.json {
-            return summary.map_or(Ok(()), |summary| selection.print(&summary));
+    fn summarize(&mut self, fit: &Fit, folder: &Path, status: Status) -> Result {
+        let arguments = self.arguments;
+        let is_wanted = !arguments.no_summary && status != Status::Stopped;
+        let assess = || fit.select(arguments.selection())?.summary();
+        let abandon = || Ok(Abandoned { folder: Some(folder.into()), can_resume: true });
+        let summary = is_wanted.then(|| self.watched(Stage::Summary, assess, abandon)).transpose();
+        let summary =
+            summary.map_err(|error| error.late().with_help(messages::summary_help(folder)))?;
+        if !arguments.json {
+            return summary.map_or(Ok(()), |summary| assess::print(&summary, &arguments.vars));
         }
         summary.iter().for_each(assess::warn);
         print_json(folder, status, summary.as_ref())

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use mcmc_engine::{Activity, Phase, Progress};
+use mcmc_fit::Stage::{Compiling, Reading};
+use mcmc_fit::{Activity, Phase, Progress};
 use serde_json::json;
 
 use super::watch::Stage;
@@ -70,8 +71,8 @@ impl Display {
 /// What is going on, for machines and for people.
 fn name(stage: Stage, progress: Option<&Progress>) -> (&'static str, &'static str) {
     match (stage, progress.map(|progress| (progress.activity, progress.phase))) {
-        (Stage::Reading, _) => ("reading", "reading the inputs"),
-        (Stage::Compiling, _) => ("compiling", "compiling the model with its data"),
+        (Stage::Run(Reading), _) => ("reading", "reading the inputs"),
+        (Stage::Run(Compiling), _) => ("compiling", "compiling the model with its data"),
         (Stage::Summary, _) => ("summary", "computing the summary"),
         (_, None | Some((Activity::Starting, _))) => ("starting", "starting the chains"),
         (_, Some((Activity::Checking, _))) => ("checking", "checking convergence at"),

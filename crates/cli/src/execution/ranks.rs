@@ -4,9 +4,8 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mcmc_engine::{Alone, Ranks};
-
-use crate::failure::{Failure, REFUSED, Result};
+use mcmc_fit::ranks::{Alone, Ranks};
+use mcmc_fit::{Error, ErrorKind, Result};
 
 /// Where Open MPI, MPICH, MVAPICH and Slurm's `srun` put the number of processes.
 const COUNTS: [&str; 4] =
@@ -51,8 +50,8 @@ fn job(folder: PathBuf, mut arguments: impl Iterator<Item = OsString>) -> Vec<u8
 fn check_same_job(ranks: &dyn Ranks, job: &[u8], or_alone: &str) -> Result {
     match ranks.first_to_differ(job) {
         None => Ok(()),
-        Some(_) if ranks.rank() > 0 => Err(Failure::silent(REFUSED)),
-        Some(rank) => Err(Failure::refused(format!(
+        Some(_) if ranks.rank() > 0 => Err(Error::elsewhere(ErrorKind::BadInput)),
+        Some(rank) => Err(Error::bad_input(format!(
             "ranks 0 and {rank} differ in their arguments or working directory"
         ))
         .with_help(format!("ranks that start together share one run; {or_alone}"))),
@@ -61,11 +60,11 @@ fn check_same_job(ranks: &dyn Ranks, job: &[u8], or_alone: &str) -> Result {
 
 #[cfg(feature = "mpi")]
 fn world(count: usize, or_alone: &str) -> Result<Box<dyn Ranks>> {
-    let world = mcmc_engine::mpi::World::init().map_err(Failure::failed)?;
+    let world = mcmc_fit::ranks::World::init().map_err(Error::failed)?;
     if world.count() != count {
         let message =
             format!("{count} processes were started, but MPI has joined {}", world.count());
-        return Err(Failure::refused(message).with_help(format!(
+        return Err(Error::bad_input(message).with_help(format!(
             "use the launcher of the MPI that this program was built with; {or_alone}"
         )));
     }
@@ -75,21 +74,10 @@ fn world(count: usize, or_alone: &str) -> Result<Box<dyn Ranks>> {
 #[cfg(not(feature = "mpi"))]
 fn world(count: usize, or_alone: &str) -> Result<Box<dyn Ranks>> {
     let message = format!("this is one of {count} ranks, but the program was built without MPI");
-    Err(Failure::refused(message).with_help(format!(
+    Err(Error::bad_input(message).with_help(format!(
         "build it with `--features mpi`, or give each process its own chains with \
          `--adapt independent --first-chain K`; {or_alone}"
     )))
-}
-
-/// Fails on every rank if it failed on any, so that none waits for the others. Of ranks that fail,
-/// the first says why.
-pub fn agree<T>(ranks: &dyn Ranks, result: Result<T>) -> Result<T> {
-    let status = result.as_ref().map_or_else(|failure| failure.status, |_| 0);
-    let statuses = ranks.all_gather(&[status]).concat();
-    match statuses.iter().position(|&status| status != 0) {
-        Some(rank) if rank != ranks.rank() => Err(Failure::silent(statuses[rank])),
-        _ => result,
-    }
 }
 
 #[cfg(test)]
@@ -119,7 +107,7 @@ mod tests {
         let first = job("/a", "sample m.stan --data 1.json --threads 4");
         let status = |folder, line| {
             let checked = check_same_job(&Beside(job(folder, line)), &first, "");
-            checked.err().map(|failure| failure.status)
+            checked.err().map(|error| error.kind() as u8)
         };
         assert_eq!(status("/a", "sample m.stan --simd=avx2 --data 1.json --threads 8"), None);
         assert_eq!(status("/a", "sample m.stan --data 2.json --threads 4"), Some(2));

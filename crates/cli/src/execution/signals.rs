@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use mcmc_engine::Handle;
+use mcmc_fit::Handle;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 

@@ -4,12 +4,13 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
-use mcmc_engine::{Activity, Handle, Progress};
+use mcmc_fit::Stage::Sampling;
+use mcmc_fit::{Activity, Handle, Progress, Result};
 use serde_json::json;
 
 use super::progress::Display;
 use super::signals::Signals;
-use crate::failure::{Result, STOPPED};
+use crate::failure::{self, STOPPED};
 use crate::log;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -23,9 +24,7 @@ const LOSS_PER_WAIT: u32 = 10;
 
 #[derive(Clone, Copy)]
 pub enum Stage {
-    Reading,
-    Compiling,
-    Sampling { checkpoint_every: Duration },
+    Run(mcmc_fit::Stage),
     Summary,
 }
 
@@ -74,9 +73,7 @@ impl<'a> Watch<'a> {
                         display.clear();
                         leave()
                     });
-                    process::exit(
-                        left.map_or_else(|failure| failure.report(), |()| STOPPED).into(),
-                    );
+                    process::exit(left.map_or_else(failure::report, |()| STOPPED).into());
                 }
             }
             self.display.iter().for_each(Display::clear);
@@ -92,7 +89,8 @@ impl<'a> Watch<'a> {
     /// Says whether the stage has had all its time.
     fn tick(&mut self, stage: Stage) -> bool {
         let elapsed = self.started.elapsed();
-        let progress = self.handle.progress().filter(|_| matches!(stage, Stage::Sampling { .. }));
+        let progress =
+            self.handle.progress().filter(|_| matches!(stage, Stage::Run(Sampling { .. })));
         if let Some(display) = &mut self.display {
             if self.signals.was_interrupted() && !std::mem::replace(&mut self.has_answered, true) {
                 log::info("note", "Saving the run; a second Ctrl-C exits at once.", json!({}));
@@ -108,12 +106,14 @@ impl<'a> Watch<'a> {
 
     fn patience(&self, stage: Stage, progress: Option<Progress>) -> Duration {
         match (stage, progress) {
-            (Stage::Sampling { checkpoint_every }, Some(progress)) => match progress.activity {
-                Activity::Saving => Duration::MAX,
-                Activity::Starting => LONG_WAIT,
-                _ => LONG_WAIT.max(progress.elapsed.min(checkpoint_every) / LOSS_PER_WAIT),
-            },
-            (Stage::Sampling { .. }, None) => LONG_WAIT,
+            (Stage::Run(Sampling { checkpoint_every }), Some(progress)) => {
+                match progress.activity {
+                    Activity::Saving => Duration::MAX,
+                    Activity::Starting => LONG_WAIT,
+                    _ => LONG_WAIT.max(progress.elapsed.min(checkpoint_every) / LOSS_PER_WAIT),
+                }
+            }
+            (Stage::Run(Sampling { .. }), None) => LONG_WAIT,
             // A launcher ends the first rank when another exits, so that one goes first.
             _ if self.display.is_none() => LONG_WAIT,
             _ => SHORT_WAIT,

@@ -105,7 +105,7 @@ impl Member {
 
     pub fn max_depth(&self) -> Option<u32> {
         match &self.content {
-            Content::Run(run) => Some(run.manifest.tuning.get("max_depth")?.as_f64()? as u32),
+            Content::Run(run) => run.manifest.max_depth(),
             Content::Text(table) => table.max_depth,
         }
     }

@@ -37,7 +37,7 @@ impl Identity {
     /// How `later` differs, if it does.
     pub fn conflict(&self, later: &Self) -> Option<String> {
         if self.seed != later.seed {
-            Some(format!("--seed was {} and is now {}", self.seed, later.seed))
+            Some(format!("`seed` was {} and is now {}", self.seed, later.seed))
         } else if self.hashes != later.hashes {
             Some("the inputs have changed".into())
         } else if self.id != later.id {

@@ -185,7 +185,7 @@ impl Manifest {
     }
 
     /// Takes the seed, the settings and the columns from `plan`.
-    pub(super) fn describe(&mut self, plan: &Plan) {
+    pub fn describe(&mut self, plan: &Plan) {
         self.seed = plan.settings.seed;
         self.settings.adopt(plan);
         self.simd = plan.setup().simd.to_string();
@@ -196,7 +196,8 @@ impl Manifest {
         self.variables.clone_from(&plan.variables);
     }
 
-    pub(super) fn update(&mut self, outcome: &Outcome) {
+    /// Takes the status, counts, times and notices from `outcome`.
+    pub fn update(&mut self, outcome: &Outcome) {
         self.status = outcome.status.into();
         self.kernel.clone_from(&outcome.tuning.kernel);
         self.iterations
@@ -242,6 +243,11 @@ impl Manifest {
         let run = self.id.clone().unwrap_or_else(|| self.seed.to_string());
         let owner = Owner { label: format!("{run}/{phase}"), allows_unsealed: self.id.is_none() };
         Layout::new(&self.fields(), owner)
+    }
+
+    /// The limit on the tree depth, if the kernel has one.
+    pub fn max_depth(&self) -> Option<u32> {
+        Some(self.tuning.get("max_depth")?.as_f64()? as u32)
     }
 
     /// Whether the run made its draws, or gave up.

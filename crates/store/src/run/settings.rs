@@ -3,8 +3,9 @@
 use mcmc_core::algorithm::Adapt;
 use mcmc_engine::{Plan, Sampler};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-/// The options of the `sample` command that bear on the draws, under the same names.
+/// The options that bear on the draws, under the names that a request gives them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -16,8 +17,6 @@ pub struct Settings {
     pub first_chain: u64,
     pub superchains: Option<u64>,
     pub adapt: Adapt,
-    /// The radius of random starts. A file of starting values is among the inputs.
-    pub init: Option<f64>,
     pub warmup: Option<u64>,
     pub save_warmup: bool,
     pub draws: Option<u64>,
@@ -25,14 +24,13 @@ pub struct Settings {
     pub max_draws: Option<u64>,
     pub thin: u64,
     pub keep: Option<Vec<String>>,
-    pub target_accept: Option<f64>,
-    pub max_depth: Option<u32>,
-    pub step_size: Option<f64>,
-    pub metric: Option<String>,
     /// Each is `NAME=VALUE`.
     pub set: Vec<String>,
     /// In seconds.
     pub checkpoint_every: f64,
+    /// The options that the store only records and compares, such as the kernel's.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
 }
 
 impl Default for Settings {
@@ -43,7 +41,6 @@ impl Default for Settings {
             first_chain: 1,
             superchains: None,
             adapt: Adapt::Pooled,
-            init: None,
             warmup: None,
             save_warmup: false,
             draws: None,
@@ -51,27 +48,22 @@ impl Default for Settings {
             max_draws: None,
             thin: 1,
             keep: None,
-            target_accept: None,
-            max_depth: None,
-            step_size: None,
-            metric: None,
             set: Vec::new(),
             checkpoint_every: 60.0,
+            other: Map::new(),
         }
     }
 }
 
 impl Settings {
-    /// A sampler with these settings, but for those of the kernel.
+    /// A sampler with these settings, but for those of the kernel and of checkpoints.
     pub fn sampler(&self, seed: u64) -> Sampler {
-        let interval = std::time::Duration::try_from_secs_f64(self.checkpoint_every);
         let mut sampler = Sampler::new(seed)
             .chains(self.chains)
             .first_chain(self.first_chain.saturating_sub(1))
             .adapt(self.adapt)
             .save_warmup(self.save_warmup)
-            .thin(self.thin)
-            .checkpoint_every(interval.unwrap_or(std::time::Duration::MAX));
+            .thin(self.thin);
         if let Some(superchains) = self.superchains {
             sampler = sampler.superchains(superchains);
         }
@@ -108,6 +100,11 @@ impl Settings {
         }
     }
 
+    /// Whether one of the [`other`](Self::other) options was given.
+    pub fn is_given(&self, name: &str) -> bool {
+        self.other.get(name).is_some_and(|value| !is_unset(value))
+    }
+
     /// Whether both end a run at the same point.
     pub fn has_same_length(&self, other: &Self) -> bool {
         let length = |of: &Self| of.draws.ok_or((of.target_ess, of.max_draws));
@@ -119,16 +116,19 @@ impl Settings {
         let &Self { draws, target_ess, max_draws, checkpoint_every, .. } = self;
         let other = Self { draws, target_ess, max_draws, checkpoint_every, ..other.clone() };
         let (ours, theirs) = (serde_json::json!(self), serde_json::json!(other));
-        let (name, was) = ours.as_object()?.iter().find(|&(name, was)| theirs[name] != *was)?;
-        let show = |value: &serde_json::Value| match value {
-            serde_json::Value::Null => "not given".to_owned(),
+        let differs = |&name: &&String| {
+            ours[name] != theirs[name] && !(is_unset(&ours[name]) && is_unset(&theirs[name]))
+        };
+        let name = ours.as_object()?.keys().chain(theirs.as_object()?.keys()).find(differs)?;
+        let show = |value: &Value| match value {
+            Value::Null => "not given".to_owned(),
             value => value.to_string(),
         };
-        Some(format!(
-            "--{} was {} and is now {}",
-            name.replace('_', "-"),
-            show(was),
-            show(&theirs[name])
-        ))
+        Some(format!("`{name}` was {} and is now {}", show(&ours[name]), show(&theirs[name])))
     }
+}
+
+/// A run from before an option existed is one without it.
+fn is_unset(value: &Value) -> bool {
+    matches!(value, Value::Null | Value::Bool(false))
 }

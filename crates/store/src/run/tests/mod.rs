@@ -138,7 +138,7 @@ fn a_refused_resume_changes_no_file() {
     let cases = [
         ("inputs/1-m.stan", "model", "MODEL", "was altered"),
         ("run.json", "\"format_version\": 2", "\"format_version\": 3", "format version 3"),
-        ("run.json", "\"seed\": \"7\"", "\"seed\": \"8\"", "--seed was 7 and is now 8"),
+        ("run.json", "\"seed\": \"7\"", "\"seed\": \"8\"", "`seed` was 7 and is now 8"),
         ("draws/part-000000-0000.parquet", "", "", "is damaged"),
     ];
     for (file, old, new, complaint) in cases {

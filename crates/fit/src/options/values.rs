@@ -1,5 +1,7 @@
 //! Parsers of option values.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::time::Duration;
 
 /// A whole number from 0, also as `1e5`, `100_000` or `100000.0`.
@@ -10,10 +12,12 @@ pub fn count(text: &str) -> Result<u64, String> {
     text.parse().ok().or_else(written_as_real).ok_or("expected a whole number from 0 up".into())
 }
 
+/// A whole number from 1.
 pub fn positive_count(text: &str) -> Result<u64, String> {
     count(text).ok().filter(|&count| count > 0).ok_or("expected a whole number from 1 up".into())
 }
 
+/// A finite number above 0.
 pub fn positive(text: &str) -> Result<f64, String> {
     let is_positive = |number: &f64| *number > 0.0 && number.is_finite();
     text.parse().ok().filter(is_positive).ok_or("expected a number above 0".into())
@@ -50,6 +54,27 @@ pub fn names(lists: &[String]) -> Vec<String> {
 pub fn some_names(text: &str) -> Result<String, String> {
     let list = [text.to_owned()];
     if names(&list).is_empty() { Err("expected at least one name".into()) } else { Ok(text.into()) }
+}
+
+pub(crate) fn text(text: &str) -> Result<String, String> {
+    Ok(text.into())
+}
+
+pub(crate) fn flag(text: &str) -> Result<bool, String> {
+    one_of(&[("true", true), ("false", false), ("1", true), ("0", false)])(text)
+}
+
+pub(crate) fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: T::Err| error.to_string())
+}
+
+/// A parser of one of these names, in any letter case.
+pub(crate) fn one_of<T: Copy>(all: &'static [(&str, T)]) -> impl Fn(&str) -> Result<T, String> {
+    move |text| {
+        let found = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        let names = || all.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        found.map(|(_, value)| *value).ok_or_else(|| format!("expected one of {}", names()))
+    }
 }
 
 #[cfg(test)]

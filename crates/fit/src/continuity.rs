@@ -4,14 +4,13 @@ use std::path::Path;
 
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::{Block, Variable};
+use mcmc_data::Data;
 use mcmc_diag::{Role, Source};
-use mcmc_stan::Data;
 use mcmc_store::Draws;
 use ndarray::{ArrayView1, ArrayViewD, Axis, ShapeBuilder};
 
-use crate::failure::{Failure, Result};
 use crate::kernel::Compiled;
-use crate::log;
+use crate::{Error, Result};
 
 /// Enough for a random walk to move a dozen times. The first draws are the oldest version's.
 const CHAINS: usize = 4;
@@ -22,7 +21,7 @@ const TOLERANCE: f64 = 0.01;
 const RELATIVE_TOLERANCE: f64 = 1e-11;
 
 /// Refuses a run at whose draws the log density has changed by more than a constant.
-pub fn check(folder: &Path, model: &Compiled, simd: SimdLevel) -> Result {
+pub fn check(folder: &Path, model: &Compiled<'_>, simd: SimdLevel) -> Result {
     let chains = densities(folder, model, simd).unwrap_or_default();
     let moves = || chains.iter().flat_map(|chain| chain.windows(2));
     let agrees = |pair: &&[Density]| {
@@ -35,18 +34,18 @@ pub fn check(folder: &Path, model: &Compiled, simd: SimdLevel) -> Result {
     if all == 0 {
         let message = "Another version began this run, and its draws do not show whether it had \
                        the same posterior. The changelog lists the models and files that differ.";
-        log::warning("other_version", message);
+        tracing::warn!(code = "other_version", "{message}");
     }
     // Each chain's constant may change where an earlier resume went on, and a solver may slip.
     if changed <= chains.len().max(all / 8) {
         return Ok(());
     }
-    let refusal = Failure::refused(format!(
+    let refusal = Error::bad_input(format!(
         "cannot resume {}: the version that made its draws read the data or computed the density \
          otherwise, so draws of two posteriors would be mixed",
         folder.display()
     ));
-    Err(refusal.with_help("the stored draws are probably wrong; start the run anew with `sample`"))
+    Err(refusal.with_help("the stored draws are probably wrong; start the run anew"))
 }
 
 struct Density {
@@ -56,7 +55,7 @@ struct Density {
 }
 
 /// For some chains, the log densities at those early draws whose points can be recovered.
-fn densities(folder: &Path, model: &Compiled, simd: SimdLevel) -> Option<Vec<Vec<Density>>> {
+fn densities(folder: &Path, model: &Compiled<'_>, simd: SimdLevel) -> Option<Vec<Vec<Density>>> {
     // Damage is left to the resume itself, which knows the rows that it needs.
     let draws = Draws::open(&[folder]).ok()?.first(DRAWS);
     let mut parameters = draws.runs().next()?.manifest().variables.clone();

@@ -1,0 +1,98 @@
+//! The summary of draws, in the light of all that their runs recorded.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use mcmc_diag::Source;
+use mcmc_engine::Plan;
+use mcmc_report::{Assessment, RunFacts, View};
+use mcmc_store::{Manifest, Status};
+
+use crate::options::values;
+use crate::{Draws, Error, Result, Selection};
+
+impl Selection {
+    /// Refuses variables that the run of this plan will not have.
+    pub fn check(&self, plan: &Plan) -> Result {
+        if self.vars.is_empty() {
+            return Ok(());
+        }
+        Ok(View::default().variables(values::names(&self.vars)).check(&plan.columns())?)
+    }
+}
+
+impl Draws<'_> {
+    /// The estimates, warnings and verdict.
+    pub fn summary(&self) -> Result<Assessment> {
+        let (runs, selection) = (self.manifests(), &self.selection);
+        let chains = self.chain_ids().len() as u64;
+        let stored_chains: u64 = runs.iter().map(|run| run.settings.chains).sum();
+        let are_whole_runs = stored_chains == chains && runs.len() == self.paths.len().max(1);
+        let superchains = match selection.superchains {
+            Some(count) if count < 2 || count > chains => {
+                let message =
+                    format!("`superchains` {count} is not between 2 and the {chains} chains");
+                return Err(Error::bad_input(message).naming(["superchains"]));
+            }
+            Some(count) => Some(count as usize),
+            None if are_whole_runs => superchains_of(&runs),
+            None => None,
+        };
+        let mut facts = RunFacts::default().superchains(superchains);
+        let mut view = View::default().variables(values::names(&selection.vars));
+        let aimed_at =
+            |run: &&Manifest| run.settings.draws.is_none().then_some(run.settings.target_ess);
+        facts = facts.target_ess(selection.target_ess.or_else(|| runs.first().and_then(aimed_at)));
+        if let Some(depth) = self.max_depth() {
+            facts = facts.max_depth(depth);
+        }
+        facts = runs.iter().fold(facts, |all, run| all.sticky_values(&run.sticky_values));
+        facts = facts.given_step_size(runs.iter().any(|run| run.settings.is_given("step_size")));
+        for coding in runs.first().into_iter().flat_map(|run| &run.labels) {
+            let labels: Arc<[String]> = coding.labels.as_slice().into();
+            for (variable, dimensions) in &coding.dimensions {
+                view = view.labels(variable, dimensions, &labels);
+            }
+            if coding.dimensions.is_empty() {
+                let indices = coding.indices.join("`, `");
+                facts = facts.note("labels", format!("In `{indices}`, {}.", coding.legend()));
+            }
+        }
+        let (mut seen, own) = (BTreeSet::new(), self.notices());
+        let of_runs = runs.iter().flat_map(|run| run.input_notices.iter().chain(&run.notices));
+        for notice in of_runs.chain(&own) {
+            if seen.insert(&notice.message) {
+                let add = if notice.is_note { RunFacts::note } else { RunFacts::notice };
+                facts = add(facts, &notice.code, &notice.message);
+            }
+        }
+        // Totals cover thinned transitions too, but only the whole of a run that has come to rest.
+        let is_at_rest = |run: &&Manifest| !matches!(run.status, Status::Running | Status::Failed);
+        if are_whole_runs && selection.burn_in == 0 && runs.iter().all(is_at_rest) {
+            for name in runs[0]
+                .totals
+                .keys()
+                .filter(|&name| runs.iter().all(|run| run.totals.contains_key(name)))
+            {
+                let tallies = runs.iter().flat_map(|run| run.totals[name].by_chain());
+                let totals: Vec<_> = tallies.map(|tally| (tally.count, tally.sum)).collect();
+                if totals.len() as u64 == chains {
+                    facts = facts.totals(name, totals);
+                }
+            }
+        }
+        Ok(self.on_pool(|| Assessment::with_view(self, &facts, &view))?)
+    }
+}
+
+/// The superchains of runs side by side, if each run has some and all are of one size.
+fn superchains_of(runs: &[&Manifest]) -> Option<usize> {
+    if let [run] = runs {
+        return run.superchains;
+    }
+    let size = runs.first()?.settings.chains / runs[0].superchains?.max(1) as u64;
+    let count = |run: &&Manifest| {
+        run.superchains.filter(|&count| count as u64 * size == run.settings.chains)
+    };
+    runs.iter().map(count).sum()
+}

@@ -1,0 +1,154 @@
+//! A fit's draws, opened for reading.
+
+use std::path::PathBuf;
+
+use mcmc_core::algorithm::Notice;
+use mcmc_diag::{Column, ReadError, Source};
+use mcmc_store::{Input, Manifest};
+use ndarray::{Array2, Array3, Axis, concatenate, s};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::fit::{Content, Held};
+use crate::{Error, Result, Selection};
+
+/// The draws of a fit as a [`Selection`] chose them. As a [`Source`] it gives any columns.
+pub struct Draws<'a> {
+    opened: Opened<'a>,
+    pub(crate) selection: Selection,
+    pub(crate) paths: &'a [PathBuf],
+    pool: Option<ThreadPool>,
+}
+
+enum Opened<'a> {
+    Stored(Box<mcmc_store::Draws>),
+    Memory(&'a Held),
+}
+
+impl<'a> Draws<'a> {
+    pub(crate) fn new(content: &'a Content, selection: Selection) -> Result<Self> {
+        let pool = |threads| ThreadPoolBuilder::new().num_threads(threads as usize).build();
+        let pool = selection.threads.map(pool).transpose().map_err(Error::failed)?;
+        let (opened, paths, length) = match content {
+            Content::Paths(paths) if paths.is_empty() => {
+                return Err(Error::bad_input("no run or file was named"));
+            }
+            Content::Paths(paths) => {
+                let draws = install(pool.as_ref(), || mcmc_store::Draws::open(paths))?;
+                let length = draws.draws();
+                let draws = draws.burn_in(selection.burn_in as usize);
+                (Opened::Stored(draws.into()), &paths[..], length)
+            }
+            Content::Memory(held) => (Opened::Memory(held), &[][..], Source::draws(&held.run)),
+            Content::Discarded => return Err(Error::bad_input("the draws were not kept")),
+        };
+        let burn_in = selection.burn_in;
+        if burn_in > 0 && burn_in >= length as u64 {
+            let message =
+                format!("`burn_in` {burn_in} leaves none of the {length} draws of each chain");
+            return Err(Error::bad_input(message).naming(["burn_in"]));
+        }
+        Ok(Self { opened, selection, paths, pool })
+    }
+
+    /// Checks every byte of the run directories, also what no diagnostic reads.
+    pub fn verify(&self) -> Result {
+        Ok(self.on_pool(|| self.runs().try_for_each(mcmc_store::Run::verify))?)
+    }
+
+    /// One scalar, such as `beta[2]`, or one statistic, such as `lp__`, as chains by draws.
+    pub fn column(&self, name: &str) -> Result<Array2<f64>> {
+        let index = self.columns().iter().position(|column| column.name == name);
+        let index =
+            index.ok_or_else(|| Error::bad_input(format!("no column is called `{name}`")))?;
+        Ok(self.read(&[index]).map_err(Error::failed)?.index_axis_move(Axis(0), 0))
+    }
+
+    /// The seed, options, tuning and times of each run. Other samplers' files have none.
+    pub fn manifests(&self) -> Vec<&Manifest> {
+        match &self.opened {
+            Opened::Stored(_) => self.runs().map(mcmc_store::Run::manifest).collect(),
+            Opened::Memory(held) => vec![&held.manifest],
+        }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &mcmc_store::Run> {
+        let stored = if let Opened::Stored(draws) = &self.opened { Some(draws) } else { None };
+        stored.into_iter().flat_map(|draws| draws.runs())
+    }
+
+    /// The first run's model.
+    pub(crate) fn model(&self) -> Option<Input> {
+        match &self.opened {
+            Opened::Stored(_) => self.runs().next()?.model(),
+            Opened::Memory(held) => held.model.clone(),
+        }
+    }
+
+    pub(crate) fn max_depth(&self) -> Option<u32> {
+        match &self.opened {
+            Opened::Stored(draws) => draws.max_depth(),
+            Opened::Memory(held) => held.manifest.max_depth(),
+        }
+    }
+
+    /// What was left out, or is unfinished.
+    pub(crate) fn notices(&self) -> Vec<Notice> {
+        match &self.opened {
+            Opened::Stored(draws) => draws.notices().to_vec(),
+            Opened::Memory(held) if held.manifest.is_finished() => Vec::new(),
+            Opened::Memory(_) => vec![Notice::new("unfinished_run", "The run was stopped.")],
+        }
+    }
+
+    pub(crate) fn on_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        install(self.pool.as_ref(), work)
+    }
+
+    /// The source, and the draws of burn-in that it has not dropped by itself.
+    fn source(&self) -> (&dyn Source, usize) {
+        match &self.opened {
+            Opened::Stored(draws) => (&**draws, 0),
+            Opened::Memory(held) => (&held.run, self.selection.burn_in as usize),
+        }
+    }
+}
+
+fn install<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
+    match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+impl Source for Draws<'_> {
+    fn columns(&self) -> &[Column] {
+        self.source().0.columns()
+    }
+
+    fn chain_ids(&self) -> &[usize] {
+        self.source().0.chain_ids()
+    }
+
+    fn draws(&self) -> usize {
+        let (source, burn_in) = self.source();
+        source.draws() - burn_in
+    }
+
+    fn read(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {
+        match self.source() {
+            (source, 0) => source.read(columns),
+            (source, burn_in) => Ok(source.read(columns)?.slice(s![.., .., burn_in..]).to_owned()),
+        }
+    }
+
+    fn read_warmup(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {
+        let (source, burn_in) = self.source();
+        let saved = source.read_warmup(columns)?;
+        if burn_in == 0 {
+            return Ok(saved);
+        }
+        let later = source.read(columns)?;
+        let both = concatenate(Axis(2), &[saved.view(), later.slice(s![.., .., ..burn_in])]);
+        Ok(both.map_err(ReadError::new)?.as_standard_layout().into_owned())
+    }
+}

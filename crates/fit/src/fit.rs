@@ -1,0 +1,123 @@
+//! The result of a request, or draws that were stored earlier.
+
+use std::path::{Path, PathBuf};
+
+use mcmc_engine::{Memory, Outcome, Plan, Run};
+use mcmc_report::Assessment;
+use mcmc_store::{Input, Manifest, Status};
+
+use crate::{Draws, Error, ErrorKind, Export, Length, Request, Result, Selection};
+
+/// Draws in memory or on disk, and how their run went. Those on disk are read when asked for.
+#[derive(Debug)]
+pub struct Fit {
+    pub(crate) content: Content,
+    status: Option<Status>,
+    outcome: Option<Outcome>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Content {
+    Paths(Vec<PathBuf>),
+    Memory(Box<Held>),
+    Discarded,
+}
+
+/// A run in memory, with what a run directory would say of it.
+#[derive(Debug)]
+pub(crate) struct Held {
+    pub run: Run,
+    pub manifest: Manifest,
+    pub model: Option<Input>,
+}
+
+impl Fit {
+    /// Run directories, Stan CSV files or tables that hold chains of one model.
+    pub fn open(paths: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
+        let content = Content::Paths(paths.into_iter().map(Into::into).collect());
+        Self { content, status: None, outcome: None }
+    }
+
+    pub(crate) fn in_directory(folder: &Path, status: Status, outcome: Option<Outcome>) -> Self {
+        Self { status: Some(status), outcome, ..Self::open([folder]) }
+    }
+
+    pub(crate) fn in_memory(
+        mut manifest: Manifest,
+        model: Option<Input>,
+        plan: &Plan,
+        outcome: Outcome,
+        memory: Option<Memory>,
+    ) -> Result<Self> {
+        let mut content = Content::Discarded;
+        if let Some(memory) = memory {
+            memory.check_room_for_copy().map_err(Error::failed)?;
+            manifest.describe(plan);
+            manifest.update(&outcome);
+            let run = Run::new(plan, outcome.clone(), &memory);
+            content = Content::Memory(Box::new(Held { run, manifest, model }));
+        }
+        Ok(Self { content, status: Some(outcome.status.into()), outcome: Some(outcome) })
+    }
+
+    /// The run directory or file that it is in, if it is in just one.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.content {
+            Content::Paths(paths) if paths.len() == 1 => Some(&paths[0]),
+            _ => None,
+        }
+    }
+
+    /// Where sampling left the run. `None` for a fit that was [opened](Self::open), whose
+    /// [manifests](Draws::manifests) tell.
+    pub fn status(&self) -> Option<Status> {
+        self.status
+    }
+
+    /// The times, counts and tuning, if chains were run to make this fit. None are run for a
+    /// directory whose run had finished already.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_ref()
+    }
+
+    /// An error if sampling was stopped, or gave up on convergence.
+    pub fn ending(&self) -> Result {
+        match self.status {
+            None | Some(Status::Done) => Ok(()),
+            Some(Status::NotConverged) => {
+                Err(Error::new(ErrorKind::NotConverged, "the run did not converge"))
+            }
+            Some(_) => Err(Error::new(ErrorKind::Stopped, "the run was stopped")),
+        }
+    }
+
+    /// All its draws.
+    pub fn draws(&self) -> Result<Draws<'_>> {
+        self.select(Selection::default())
+    }
+
+    /// Some of its draws, or all to be judged in another way.
+    pub fn select(&self, selection: Selection) -> Result<Draws<'_>> {
+        Draws::new(&self.content, selection)
+    }
+
+    /// The estimates, warnings and verdict of all its draws.
+    pub fn summary(&self) -> Result<Assessment> {
+        self.draws()?.summary()
+    }
+
+    /// The request that continues or extends its run directory.
+    pub fn resume(&self, length: Length) -> Result<Request<'static>> {
+        Ok(Request::resume(self.directory("resumed")?, length))
+    }
+
+    /// Opens its run directory, to write the draws for other programs.
+    pub fn export(&self) -> Result<Export> {
+        Export::open(self.directory("exported")?)
+    }
+
+    fn directory(&self, done: &str) -> Result<&Path> {
+        let message = || format!("only a fit in one run directory can be {done}");
+        self.path().ok_or_else(|| Error::bad_input(message()))
+    }
+}

@@ -1,0 +1,264 @@
+//! The choice of a kernel for a model.
+
+use mcmc_core::algorithm::{Algorithm, Notice};
+use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice};
+use mcmc_core::target::LaneTarget;
+use mcmc_data::Data;
+use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
+use mcmc_stan::gibbs::{Method, Update};
+use mcmc_stan::{GibbsModel, Model};
+use mcmc_store::{Input, RunDirectory};
+
+use crate::sources::{self, Sources, Subject};
+use crate::{Error, Kernel, Options, Result};
+
+/// An [`Algorithm`] of any type.
+pub trait AnyAlgorithm {
+    fn plan(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<Plan>;
+
+    /// Without a `directory`, the `sink` alone gets the draws.
+    fn run(
+        &self,
+        directory: Option<&mut RunDirectory>,
+        sampler: &Sampler,
+        sink: &mut dyn Sink,
+        ranks: &dyn Ranks,
+    ) -> mcmc_store::Result<Outcome>;
+}
+
+impl<A: Algorithm> AnyAlgorithm for A {
+    fn plan(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<Plan> {
+        Ok(sampler.plan_across(self, ranks)?)
+    }
+
+    fn run(
+        &self,
+        directory: Option<&mut RunDirectory>,
+        sampler: &Sampler,
+        sink: &mut dyn Sink,
+        ranks: &dyn Ranks,
+    ) -> mcmc_store::Result<Outcome> {
+        match directory {
+            Some(directory) => directory.run(sampler, self, sink, ranks),
+            None => Ok(sampler.run_across(self, sink, ranks)?),
+        }
+    }
+}
+
+/// A model, compiled as its kernel needs it.
+pub enum Compiled<'a> {
+    /// All parameters move together, in unconstrained coordinates.
+    Whole(Box<Model>),
+    /// Parameters are updated one or a few at a time.
+    InParts(Box<GibbsModel>),
+    /// The caller computes the density.
+    Given(&'a dyn LaneTarget),
+}
+
+impl<'a> Compiled<'a> {
+    /// Compiles for the `kernel` that the user asked for. The seed serves transformed data.
+    pub fn new(sources: &Sources<'a>, set: &[String], seed: u64, kernel: Kernel) -> Result<Self> {
+        let Subject::Stan(program) = &sources.subject else {
+            return Self::whole(sources, set, seed);
+        };
+        let method = match (kernel, program.has_integer_parameters()) {
+            (Kernel::Gibbs, _) => Method::Gibbs,
+            (Kernel::Auto, true) => Method::GibbsAndNuts,
+            (Kernel::Mh, true) => Method::Metropolis,
+            (_, false) => return Self::whole(sources, set, seed),
+            (_, true) => {
+                let message = format!("`kernel` {} cannot move integer parameters", kernel.name());
+                let refusal = Error::bad_input(message).naming(["kernel"]);
+                return Err(refusal.with_help("use `kernel` auto, gibbs or mh"));
+            }
+        };
+        let model = GibbsModel::compile(program, &sources.data(set)?, seed, method);
+        let model = model.map_err(Error::located)?;
+        model.slow_path_notes().for_each(|note| sources::note(&note));
+        Ok(Self::InParts(Box::new(model)))
+    }
+
+    /// Compiles one density of all the parameters.
+    pub fn whole(sources: &Sources<'a>, set: &[String], seed: u64) -> Result<Self> {
+        let program = match &sources.subject {
+            Subject::Stan(program) => program,
+            &Subject::Target(target) => return Ok(Self::Given(target)),
+        };
+        let model = Model::compile(program, &sources.data(set)?, seed).map_err(Error::located)?;
+        model.slow_path_notes().for_each(|note| sources::note(&note));
+        Ok(Self::Whole(Box::new(model)))
+    }
+
+    pub fn target(&self) -> &dyn LaneTarget {
+        match self {
+            Self::Whole(model) => &**model,
+            Self::InParts(model) => model.target(),
+            Self::Given(target) => *target,
+        }
+    }
+
+    pub fn labels(&self) -> &[mcmc_data::Coding] {
+        match self {
+            Self::Whole(model) => model.labels(),
+            Self::InParts(model) => model.labels(),
+            Self::Given(_) => &[],
+        }
+    }
+
+    pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
+        match self {
+            Self::Whole(model) => model.point_of(draw),
+            Self::InParts(model) => model.point_of(draw),
+            Self::Given(_) => None,
+        }
+    }
+
+    /// The warnings on the inputs. A run keeps them as notes, since its verdict is on the sampling.
+    pub fn input_notices(&self) -> Vec<Notice> {
+        let remarks = match self {
+            Self::Whole(model) => model.remarks(),
+            Self::InParts(model) => model.remarks(),
+            Self::Given(_) => Vec::new(),
+        };
+        remarks.into_iter().filter_map(|one| Some(Notice::note(one.code?, one.message))).collect()
+    }
+
+    /// The algorithm that `options` ask for, with chains that cycle through the `starts`.
+    pub fn algorithm(
+        &self,
+        options: &Options,
+        starts: Option<&Input>,
+    ) -> Result<Box<dyn AnyAlgorithm + '_>> {
+        let named = |file: &Input| Ok(Data::parse_starts(&file.text, &file.name)?);
+        match self {
+            Self::Whole(model) => {
+                let unconstrain = |values| model.unconstrain(values).map_err(Error::located);
+                let sets = read_starts(starts, options, named)?;
+                whole(&**model, options, sets.iter().map(unconstrain).collect::<Result<_>>()?)
+            }
+            Self::InParts(model) => in_parts(model, options, &read_starts(starts, options, named)?),
+            Self::Given(target) => {
+                let points = |file: &Input| sources::parse_points(&file.text, &file.name);
+                whole(*target, options, read_starts(starts, options, points)?)
+            }
+        }
+    }
+
+    /// The update that a parameter would get, in words.
+    pub fn describe(&self, kernel: Kernel, parameter: &str) -> String {
+        match (self, resolved(kernel, self.target())) {
+            (Self::InParts(model), _) => {
+                // The members of a tuple, such as `pair.2`, are one parameter.
+                let declared = parameter.split('.').next().unwrap_or(parameter);
+                let updates: Vec<_> =
+                    model.updates(declared).iter().map(Update::to_string).collect();
+                if updates.is_empty() { "none".into() } else { updates.join("; ") }
+            }
+            (_, Kernel::Auto) => "nuts or hmc, as warm-up finds".into(),
+            (_, kernel) => kernel.name().into(),
+        }
+    }
+}
+
+fn read_starts<T>(
+    file: Option<&Input>,
+    options: &Options,
+    parse: impl FnOnce(&Input) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    let starts = file.map_or(Ok(Vec::new()), parse)?;
+    // The jobs of an array may share one file.
+    let (sets, chains) = (starts.len() as u64, options.superchains.unwrap_or(options.chains));
+    if sets > chains && options.first_chain.is_none_or(|first| first == 1) {
+        tracing::warn!(
+            code = "unused_starts",
+            "only the first {chains} of the {sets} sets of starting values are used"
+        );
+    }
+    Ok(starts)
+}
+
+fn resolved(kernel: Kernel, target: &dyn LaneTarget) -> Kernel {
+    if kernel == Kernel::Auto && !target.has_gradient() { Kernel::Mh } else { kernel }
+}
+
+fn whole<'m>(
+    target: &'m dyn LaneTarget,
+    options: &Options,
+    starts: Vec<Vec<Option<f64>>>,
+) -> Result<Box<dyn AnyAlgorithm + 'm>> {
+    let (kernel, radius) = (resolved(options.kernel, target), options.radius().into_iter());
+    Ok(match kernel {
+        Kernel::Auto => Box::new(tuned(Auto::new(target), options)?.starts(starts)),
+        Kernel::Nuts => Box::new(tuned(Nuts::new(target), options)?.starts(starts)),
+        Kernel::Hmc => Box::new(tuned(Hmc::new(target), options)?.starts(starts)),
+        Kernel::Mh => {
+            check_untuned(kernel, options)?;
+            Box::new(radius.fold(Metropolis::new(target).starts(starts), Metropolis::start_radius))
+        }
+        Kernel::Gibbs => {
+            check_untuned(kernel, options)?;
+            Box::new(radius.fold(Slice::new(target).starts(starts), Slice::start_radius))
+        }
+    })
+}
+
+fn in_parts<'m>(
+    model: &'m GibbsModel,
+    options: &Options,
+    starts: &[Data],
+) -> Result<Box<dyn AnyAlgorithm + 'm>> {
+    let mut gibbs = model.sampler(starts).map_err(Error::located)?;
+    if let Some(radius) = options.radius() {
+        gibbs = gibbs.start_radius(radius);
+    }
+    if options.kernel != Kernel::Auto {
+        check_untuned(options.kernel, options)?;
+    }
+    if options.step_size.is_some() || options.metric.is_some() {
+        let reason = "`step_size` and `metric` do not apply to a model with integer parameters";
+        return Err(Error::bad_input(reason).naming(["step_size", "metric"]));
+    }
+    if let Some(rate) = options.target_accept {
+        gibbs = gibbs.target_accept(rate);
+    }
+    if let Some(depth) = options.max_depth {
+        gibbs = gibbs.max_depth(depth);
+    }
+    Ok(Box::new(gibbs))
+}
+
+fn tuned<'m, R: Rule>(
+    mut kernel: Hamiltonian<'m, R>,
+    options: &Options,
+) -> Result<Hamiltonian<'m, R>> {
+    if let Some(radius) = options.radius() {
+        kernel = kernel.start_radius(radius);
+    }
+    if let Some(rate) = options.target_accept {
+        kernel = kernel.target_accept(rate);
+    }
+    if let Some(depth) = options.max_depth {
+        kernel = kernel.max_depth(depth);
+    }
+    if let Some(size) = options.step_size {
+        kernel = kernel.step_size(size);
+    }
+    if let Some(metric) = &options.metric {
+        kernel = kernel.metric(metric.parse().map_err(Error::bad_input)?);
+    }
+    Ok(kernel)
+}
+
+/// Refuses the overrides that only Hamiltonian kernels take.
+fn check_untuned(kernel: Kernel, options: &Options) -> Result {
+    let overrides = [
+        ("target_accept", options.target_accept.is_some()),
+        ("max_depth", options.max_depth.is_some()),
+        ("step_size", options.step_size.is_some()),
+        ("metric", options.metric.is_some()),
+    ];
+    overrides.iter().find(|(_, given)| *given).map_or(Ok(()), |&(option, _)| {
+        let message = format!("`{option}` does not apply to `kernel` {}", kernel.name());
+        Err(Error::bad_input(message).naming([option, "kernel"]))
+    })
+}

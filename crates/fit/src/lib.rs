@@ -1,0 +1,65 @@
+//! A request in, a fit out: everything that can be done with a model or a run.
+//!
+//! A [`Request`] names a model, its data, the [`Options`] and where the draws go. Sampling it gives
+//! a [`Fit`], which is summarised, reported and exported. The command and the C interface only
+//! convert their arguments to these.
+//!
+//! ```
+//! use mcmc_fit::{Request, Values};
+//!
+//! let model = "data { int N; array[N] int y; } parameters { real<lower=0, upper=1> p; }
+//!              model { y ~ bernoulli(p); }";
+//! let data = Values::new().scalar("N", 6).vector("y", [1, 0, 1, 1, 0, 1]);
+//! let fit = Request::text(model).data(data).set("seed", "1")?.sample()?; // Until converged.
+//! let summary = fit.summary()?;
+//! println!("{}\n{}", summary.table(50), summary.verdict_line());
+//! let p = summary.summaries().find(|row| row.name == "p").unwrap();
+//! assert!((p.mean - 5.0 / 8.0).abs() < 4.0 * p.mcse_mean);
+//! # Ok::<(), mcmc_fit::Error>(())
+//! ```
+//!
+//! What the user should hear on the way is a `tracing` event. A warning has a field `code`, and a
+//! note on a place in a model has a field `note`, which is a [`SourceError`].
+
+mod assess;
+mod continuity;
+mod data;
+mod draws;
+mod error;
+mod export;
+mod fingerprint;
+mod fit;
+mod inspect;
+mod job;
+mod kernel;
+pub mod markov;
+mod observer;
+pub mod options;
+pub mod ranks;
+mod report;
+mod request;
+mod sampling;
+mod sources;
+
+pub use data::Values;
+pub use draws::Draws;
+pub use error::{Error, ErrorKind, Result};
+pub use export::Export;
+pub use fit::Fit;
+pub use inspect::{Check, Evaluation, Parameter, Points};
+pub use mcmc_core::algorithm::{Adapt, Notice};
+pub use mcmc_core::lanes::{self, SimdLevel};
+pub use mcmc_core::{random, target};
+pub use mcmc_diag::{Column, Role, Setting, Source, Summary};
+pub use mcmc_engine::{
+    Activity, Batch, Bytes, Callback, Discard, Handle, Outcome, Phase, Plan, Progress, Sink,
+    SinkError,
+};
+pub use mcmc_report::{Assessment, Verdict, Warning};
+pub use mcmc_stan::SourceError;
+pub use mcmc_store::{Manifest, Outputs, Status};
+pub use ndarray;
+pub use observer::{Abandoned, Observer, Stage, Start};
+pub use options::{Execution, Init, Kernel, Length, Options, Selection};
+pub use report::Report;
+pub use request::{Existing, Request, Storage};

@@ -1,0 +1,94 @@
+//! Diagnostics and plots as one HTML page.
+
+use std::path::Path;
+
+use mcmc_report::{Assessment, Figure, Page};
+use mcmc_store::Outputs;
+
+use crate::{Draws, Result};
+
+/// How a report knows the pages and plots of an earlier one.
+const PAGE_MARK: &str = r#"<meta name="generator" content="mcmc-engine">"#;
+const PLOT_MARK: &str = "<!-- A plot of mcmc-engine report -->\n";
+
+/// A page with the diagnostics and plots of a fit.
+pub struct Report {
+    summary: Assessment,
+    html: String,
+    figures: Vec<Figure>,
+}
+
+impl Draws<'_> {
+    /// The summary with plots, as a page.
+    pub fn report(&self) -> Result<Report> {
+        self.on_pool(|| {
+            let summary = self.summary()?;
+            let page = self.page(&summary);
+            let (html, figures) = (page.html()?, page.figures()?);
+            Ok(Report { summary, html, figures })
+        })
+    }
+
+    /// The trace and autocorrelation of one variable, in characters.
+    pub fn plot(&self, name: &str, width: usize) -> Result<String> {
+        Ok(self.on_pool(|| mcmc_report::terminal_plot(self, name, width))?)
+    }
+
+    fn page<'a>(&'a self, summary: &'a Assessment) -> Page<'a> {
+        let mut page = Page::new(self, summary);
+        if let Some(model) = self.model() {
+            let name = Path::new(&model.name).file_name().unwrap_or_default();
+            page = page.title(name.to_string_lossy()).model(model.text);
+        } else if let Some(path) = self.paths.first() {
+            page = page.title(path.display().to_string());
+        }
+        if let Some(manifest) = self.manifests().first() {
+            page = page.fact("Kernel", &manifest.kernel);
+            if self.paths.len() <= 1 {
+                page = page.fact("Seed", manifest.seed).fact("Thinning", manifest.settings.thin);
+                let warmup = manifest.iterations.get("warmup").copied().unwrap_or(0);
+                page = page.fact("Warm-up", warmup).fact("Version", &manifest.engine_version);
+            }
+        }
+        page
+    }
+}
+
+impl Report {
+    /// The estimates, warnings and verdict that it shows.
+    pub fn summary(&self) -> &Assessment {
+        &self.summary
+    }
+
+    /// The page, which needs no other file.
+    pub fn html(&self) -> &str {
+        &self.html
+    }
+
+    /// Refuses a file that the page may not replace. An earlier report's page is always replaced.
+    pub fn claim(file: &Path, outputs: &Outputs) -> Result {
+        if Outputs::opening(file).contains(PAGE_MARK) { Ok(()) } else { Ok(outputs.claim(file)?) }
+    }
+
+    /// Writes the page, which takes its name when the `outputs` are published.
+    pub fn write(&self, file: &Path, outputs: &mut Outputs) -> Result {
+        Self::claim(file, outputs)?;
+        let failed = |cause| mcmc_store::Error::Write { path: file.into(), cause };
+        Ok(outputs.write_named(file, |out| out.write_all(self.html.as_bytes()).map_err(failed))?)
+    }
+
+    /// Writes each plot as SVG, in place of all of an earlier report's, which may be of another run.
+    pub fn write_plots(&self, folder: &Path, outputs: &mut Outputs) -> Result {
+        let paths: Vec<_> = self.figures.iter().map(|one| folder.join(&one.file_name)).collect();
+        paths.iter().try_for_each(|path| outputs.claim(path))?;
+        for other in Outputs::others_in(folder, "svg", &paths)? {
+            if Outputs::opening(&other).starts_with(PLOT_MARK) {
+                outputs.retire(other)?;
+            }
+        }
+        for (path, figure) in paths.iter().zip(&self.figures) {
+            outputs.write_text(path, &format!("{PLOT_MARK}{}", figure.svg))?;
+        }
+        Ok(())
+    }
+}

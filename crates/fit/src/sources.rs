@@ -1,0 +1,191 @@
+//! From what a request names, or a run's stored copies, to a checked program and its data.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use mcmc_core::target::LaneTarget;
+use mcmc_data::Data;
+use mcmc_data::hints::{listed, near_names};
+use mcmc_stan::{Program, SourceError};
+use mcmc_store::{Input, InputKind};
+use serde::de::DeserializeOwned;
+
+use crate::request::{Given, Origin, Starts};
+use crate::{Error, Init, Request, Result, Values};
+
+/// What messages and run directories call the inputs that come from memory.
+const MODEL: &str = "model.stan";
+const DATA: &str = "data.json";
+const STARTS: &str = "starts.json";
+
+/// What is to be sampled. Each language is a case here.
+pub enum Subject<'a> {
+    Stan(Box<Program>),
+    Target(&'a dyn LaneTarget),
+}
+
+/// A checked model, and the text of every file that a run depends on.
+pub struct Sources<'a> {
+    pub subject: Subject<'a>,
+    pub inputs: Arc<[Input]>,
+}
+
+/// Passes on a remark on a place in a model.
+pub fn note(note: &SourceError) {
+    tracing::info!(target: "model", note = note as &dyn std::error::Error);
+}
+
+impl<'a> Request<'a> {
+    /// Moves the data and the starting values out of the request, so that they are held once.
+    pub(crate) fn read(&mut self) -> Result<Sources<'a>> {
+        let (program, name) = match &self.model {
+            Origin::File(path) => (Program::read(path), path.to_string_lossy()),
+            Origin::Text(text) => (Program::parse(text, MODEL), MODEL.into()),
+            &Origin::Target(target) => return self.read_for(target),
+            Origin::Run(..) => return Err(Error::bad_input("a stored run can only be resumed")),
+        };
+        let program = program.map_err(Error::located)?;
+        program.notes().iter().for_each(note);
+        check_names(&self.assignments, &program)?;
+        if let Some(Starts::Points(_)) = self.starts {
+            return Err(Error::bad_input("a Stan model starts from named values, not from points"));
+        }
+        let mut inputs = vec![Input::new(InputKind::Model, name, program.text())];
+        for (name, text) in program.included_files() {
+            inputs.push(Input::new(InputKind::Include, name, text));
+        }
+        for given in self.data.drain(..) {
+            inputs.push(match given {
+                Given::File(path) => read_file(InputKind::Data, &path)?,
+                Given::Text { name, text } => Input::new(InputKind::Data, name, text),
+                Given::Values(values) => Input::new(InputKind::Data, DATA, values.into_json()?),
+            });
+        }
+        inputs.extend(self.read_starts()?);
+        Ok(Sources { subject: Subject::Stan(program.into()), inputs: inputs.into() })
+    }
+
+    fn read_for(&mut self, target: &'a dyn LaneTarget) -> Result<Sources<'a>> {
+        if !self.data.is_empty() || !self.assignments.is_empty() {
+            return Err(Error::bad_input("a target holds its own data, and takes no other"));
+        }
+        if let Some(Starts::Values(_)) = self.starts {
+            return Err(Error::bad_input("a target starts from points, not from named values"));
+        }
+        let inputs = self.read_starts()?.into_iter().collect();
+        Ok(Sources { subject: Subject::Target(target), inputs })
+    }
+
+    fn read_starts(&mut self) -> Result<Option<Input>> {
+        let text = match (self.starts.take(), &self.options.init) {
+            (None, Some(Init::File(path))) => return read_file(InputKind::Init, path).map(Some),
+            (None, _) => return Ok(None),
+            (Some(_), Some(Init::File(_))) => {
+                let message = "there are starting values both from memory and from `init`";
+                return Err(Error::bad_input(message).naming(["init"]));
+            }
+            (Some(Starts::Values(sets)), _) => {
+                let sets = sets.into_iter().map(Values::into_json).collect::<Result<Vec<_>>>()?;
+                format!("[{}]", sets.join(",\n"))
+            }
+            (Some(Starts::Points(points)), _) => {
+                if !points.iter().flatten().all(|value| value.is_finite()) {
+                    return Err(Error::bad_input("a starting point is not finite"));
+                }
+                serde_json::json!(points).to_string()
+            }
+        };
+        Ok(Some(Input::new(InputKind::Init, STARTS, text)))
+    }
+}
+
+fn read_file(kind: InputKind, path: &Path) -> Result<Input> {
+    Ok(Input::new(kind, path.to_string_lossy(), Data::read_text(path)?))
+}
+
+pub fn parse_points<T: DeserializeOwned>(text: &str, name: &str) -> Result<Vec<Vec<T>>> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        Error::bad_input(format!(
+            "{name} is not an array of points, such as [[0, 1], [2, 3]]: {error}"
+        ))
+    })
+}
+
+fn refusal(message: String) -> Error {
+    Error::bad_input(message).naming(["set"])
+}
+
+fn split(assignment: &str) -> Result<(&str, &str)> {
+    let (name, value) = assignment
+        .split_once('=')
+        .ok_or_else(|| refusal(format!("`set` takes NAME=VALUE, but was given `{assignment}`")))?;
+    Ok((name.trim(), value.trim()))
+}
+
+/// Refuses an assignment that would have no effect.
+fn check_names(set: &[String], program: &Program) -> Result {
+    let mut values = HashMap::new();
+    for assignment in set {
+        let (name, value) = split(assignment)?;
+        if values.insert(name, value).is_some_and(|earlier| earlier != value) {
+            return Err(refusal(format!("`set` gives `{name}` two values")));
+        }
+        if program.data_names().all(|declared| declared != name) {
+            let help = match near_names(name, program.data_names()).first() {
+                Some(near) => format!("did you mean `{near}`?"),
+                None if program.data_names().next().is_none() => "the model has no data".into(),
+                None => format!("it declares {}", listed(program.data_names())),
+            };
+            let message = format!("`set` names `{name}`, which the `data` block does not declare");
+            return Err(refusal(message).with_help(help));
+        }
+    }
+    Ok(())
+}
+
+/// The model of which a run keeps a copy.
+pub fn stored_program(inputs: &[Input]) -> Result<Program> {
+    let model = inputs.iter().find(|input| input.kind == InputKind::Model);
+    let model = model.ok_or_else(|| Error::bad_input("the run has no stored model"))?;
+    let include = |name: &str| {
+        let found =
+            inputs.iter().find(|input| input.kind == InputKind::Include && input.name == name);
+        found.map(|input| input.text.clone()).ok_or(io::Error::from(io::ErrorKind::NotFound))
+    };
+    Program::parse_with(&model.text, &model.name, include).map_err(Error::located)
+}
+
+impl<'a> Sources<'a> {
+    /// A target is not stored, so it comes from the `request`.
+    pub fn from_stored(inputs: Arc<[Input]>, request: &Request<'a>) -> Result<Self> {
+        let subject = match request.model {
+            Origin::Target(target) => Subject::Target(target),
+            _ => Subject::Stan(stored_program(&inputs)?.into()),
+        };
+        Ok(Self { subject, inputs })
+    }
+
+    pub fn of_kind(&self, kind: InputKind) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().filter(move |input| input.kind == kind)
+    }
+
+    /// The data of all files, and then the values that were `set`.
+    pub fn data(&self, set: &[String]) -> Result<Data> {
+        let mut data = Data::new();
+        for input in self.of_kind(InputKind::Data) {
+            data.merge(Data::parse(&input.text, &input.name)?);
+        }
+        for assignment in set {
+            let (name, value) = split(assignment)?;
+            data.set(name, value)?;
+        }
+        Ok(data)
+    }
+
+    /// The file of starting values, if there is one.
+    pub fn starts(&self) -> Option<&Input> {
+        self.of_kind(InputKind::Init).next()
+    }
+}

@@ -1,0 +1,186 @@
+//! Requests as a program makes them.
+
+use std::path::Path;
+
+use mcmc_fit::ndarray::Array3;
+use mcmc_fit::target::{Density, Differentiable};
+use mcmc_fit::{
+    ErrorKind, Existing, Fit, Handle, Kernel, Length, Options, Outputs, Points, Request, Selection,
+    Source, Status, Storage, Values,
+};
+
+const MODEL: &str = "
+    data { int N; vector[N] y; }
+    parameters { real mu; real<lower=0> sigma; }
+    model { sigma ~ normal(0, 5); y ~ normal(mu, sigma); }
+    generated quantities { real twice = 2 * mu; }";
+
+fn request(draws: u64) -> Request<'static> {
+    let data = Values::new().scalar("N", 4).vector("y", [0.1 + 0.2, 1.0 / 3.0, -2e-7, 1.5]);
+    let options = Options { seed: Some(1), chains: 4, draws: Some(draws), ..Options::default() };
+    Request::text(MODEL).data(data).options(options)
+}
+
+fn directory(folder: &Path, existing: Existing) -> Storage {
+    Storage::Directory(folder.join("run"), existing)
+}
+
+fn values(fit: &Fit) -> Array3<f64> {
+    let draws = fit.draws().unwrap();
+    draws.read(&Vec::from_iter(0..draws.columns().len())).unwrap()
+}
+
+fn refusal(result: mcmc_fit::Result<impl Sized>) -> String {
+    let error = result.err().expect("it is refused");
+    assert_eq!(error.kind(), ErrorKind::BadInput, "{error}");
+    let text = format!("{error}; {}", error.help().unwrap_or_default());
+    assert!(!text.contains("--"), "{text}");
+    text
+}
+
+#[test]
+fn memory_and_a_directory_give_the_same_draws_and_summary() {
+    let root = tempfile::tempdir().unwrap();
+    let thinned = request(60).set("thin", "2").unwrap().set("max_depth", "2").unwrap();
+    let held = thinned.clone().sample().unwrap();
+    let stored = thinned.store(directory(root.path(), Existing::Refuse)).sample().unwrap();
+    assert_eq!(values(&held), values(&stored));
+    for burn_in in [0, 10] {
+        let summary = |fit: &Fit| {
+            let draws = fit.select(Selection { burn_in, ..Selection::default() }).unwrap();
+            assert_eq!(draws.column("twice").unwrap().dim(), (4, 30 - burn_in as usize));
+            serde_json::json!(draws.summary().unwrap())
+        };
+        assert_eq!(summary(&held), summary(&stored));
+        assert!(summary(&held).to_string().contains("max_depth"), "{}", summary(&held));
+    }
+    assert!(held.draws().unwrap().report().unwrap().html().contains("twice"));
+
+    let (file, mut outputs) = (root.path().join("draws.csv"), Outputs::new(false));
+    stored.export().unwrap().csv(&file, &mut outputs).unwrap();
+    outputs.publish().unwrap();
+    assert_eq!(values(&Fit::open([file])), values(&held));
+}
+
+#[test]
+fn a_run_on_data_from_memory_resumes_by_itself() {
+    let root = tempfile::tempdir().unwrap();
+    let started = |draws| request(draws).starts([Values::new().scalar("sigma", 2.0)]);
+    let short = started(20).store(directory(root.path(), Existing::Refuse)).sample().unwrap();
+    let longer = short.resume(Length::default()).unwrap().set("draws", "50").unwrap();
+    assert!(refusal(longer.clone().set("chains", "8")).contains("no option `chains`"));
+    assert!(refusal(longer.clone().assign("N=3").sample()).contains("its own data"));
+    assert_eq!(values(&longer.sample().unwrap()), values(&started(50).sample().unwrap()));
+    assert_ne!(values(&short), values(&request(50).sample().unwrap()));
+
+    let again = |existing| started(50).store(directory(root.path(), existing));
+    assert!(refusal(again(Existing::Refuse).sample()).contains("`overwrite`"));
+    let other = again(Existing::Resume).set("step_size", "0.5").unwrap();
+    assert!(refusal(other.sample()).contains("`step_size` was not given and is now 0.5"));
+    assert!(again(Existing::Resume).sample().unwrap().outcome().is_none());
+}
+
+#[test]
+fn a_checkpoint_file_goes_on_only_with_its_own_data() {
+    let root = tempfile::tempdir().unwrap();
+    let saved = |draws| request(draws).store(Storage::Checkpointed(root.path().join("saved")));
+    saved(20).sample().unwrap();
+    assert!(refusal(saved(50).assign("y=[1,2,3,4]").sample()).contains("other data"));
+    assert_eq!(values(&saved(50).sample().unwrap()), values(&request(50).sample().unwrap()));
+}
+
+#[test]
+fn arrays_from_memory_keep_every_bit_and_their_shape() {
+    let model = "data { matrix[2, 3] X; array[0, 2] real none; array[3] int<lower=1> g; real big; }
+        parameters { matrix[2, 3] b; vector[2] c; }
+        model { target += sum(X .* b) + c[g[1]] + c[g[3]] * is_inf(big); }";
+    let x = [0.1 + 0.2, -1.0 / 3.0, 1e300, 2.5e-300, 7.0, 123456789.12345679];
+    let data = Values::new().array("X", &[2, 3], &x).array("none", &[0, 2], &[]);
+    let data = data.labels("g", ["a \"quoted\"", "b", "b"]).scalar("big", f64::NEG_INFINITY);
+    let origin = [vec![0.0; 8]];
+    let at = Request::text(model).data(data.clone()).log_density(Points::Values(&origin)).unwrap();
+    assert_eq!(at[0].grad, [x[0], x[3], x[1], x[4], x[2], x[5], 1.0, 1.0]);
+    let short = Request::text(model).data(data.array("X", &[2, 3], &x[1..]));
+    assert!(refusal(short.check()).contains("`X` has 5 values"));
+}
+
+#[test]
+fn a_target_gets_the_kernel_that_suits_it_and_a_run_directory() {
+    let plain = Density::named(["x"], |x| -0.5 * x[0] * x[0]);
+    let smooth = Differentiable::named(["x"], |x, gradient| {
+        gradient[0] = -x[0];
+        -0.5 * x[0] * x[0]
+    });
+    assert_eq!(Request::target(&plain).check().unwrap().parameters[0].kernel, "mh");
+    assert!(Request::target(&smooth).check().unwrap().parameters[0].kernel.contains("nuts"));
+    for kernel in [Kernel::Auto, Kernel::Gibbs] {
+        let root = tempfile::tempdir().unwrap();
+        let request = |draws, start: f64| {
+            let options = Options { seed: Some(2), kernel, draws, ..Options::default() };
+            Request::target(&plain).options(options).start_points([[start]])
+        };
+        let stored = |draws, start| {
+            request(Some(draws), start).store(directory(root.path(), Existing::Resume)).sample()
+        };
+        stored(10, 0.5).unwrap();
+        assert!(refusal(stored(30, 0.25)).contains("differs"));
+        let whole = request(Some(30), 0.5).sample().unwrap();
+        assert_eq!(values(&stored(30, 0.5).unwrap()), values(&whole));
+    }
+    assert!(refusal(Request::target(&plain).start_points([[0.0, 1.0]]).sample()).contains('2'));
+}
+
+#[test]
+fn options_are_set_by_name_from_text_or_json() {
+    let mut options = Options::default();
+    options.set("Max-Draws", "1e5").unwrap();
+    options.set("kernel", "NUTS").unwrap();
+    options.set_value("keep", &serde_json::json!(["mu", "S[1,2]"])).unwrap();
+    options.set_value("chains", &4.0.into()).unwrap();
+    options.set_value("thin", &5.into()).unwrap();
+    options.set_value("thin", &serde_json::Value::Null).unwrap();
+    let (max_draws, keep) = (Some(100_000), vec!["mu".into(), "S[1,2]".into()]);
+    let kernel = Kernel::Nuts;
+    assert_eq!(options, Options { max_draws, keep, kernel, chains: 4, ..Options::default() });
+
+    let fit = request(5).set_json(r#"{"chains": 2, "keep": ["mu"], "threads": 1}"#).unwrap();
+    let fit = fit.sample().unwrap();
+    let draws = fit.draws().unwrap();
+    assert_eq!(draws.column("mu").unwrap().dim(), (2, 5));
+    assert!(refusal(draws.column("sigma")).contains("sigma"));
+    assert!(refusal(request(5).set("chain", "2")).contains("did you mean `chains`"));
+    assert!(refusal(request(5).set("chains", "0")).contains("from 1 up"));
+    assert!(refusal(request(5).set_json(r#"{"chains": [1, 2]}"#)).contains("`chains`"));
+}
+
+#[test]
+fn the_defaults_are_the_engines() {
+    let (options, engine) = (Options::default(), mcmc_engine::Sampler::new(0));
+    let theirs = engine.settings();
+    assert_eq!(
+        (options.chains, options.thin, options.adapt, options.target_ess),
+        (theirs.chains, theirs.thin, theirs.adapt, theirs.target_ess)
+    );
+}
+
+#[test]
+fn every_ending_has_its_kind() {
+    let kind = |request: Request| request.sample().and_then(|fit| fit.ending()).unwrap_err().kind();
+    let endless = request(0).set_json(r#"{"draws": null, "target_ess": 1e6, "max_draws": 50}"#);
+    assert_eq!(kind(endless.unwrap()), ErrorKind::NotConverged);
+    let handle = Handle::new();
+    handle.cancel();
+    assert_eq!(kind(request(10).handle(handle.clone())), ErrorKind::Stopped);
+    assert_eq!(request(10).handle(handle).sample().unwrap().status(), Some(Status::Stopped));
+    assert_eq!(kind(Request::text("model {")), ErrorKind::BadInput);
+    let fatal = Density::new(1, |_| Err(mcmc_fit::target::Failure::Fatal("no".into())));
+    assert_eq!(kind(Request::target(&fatal)), ErrorKind::Failed);
+
+    let mixed = request(10).set_json(r#"{"kernel": "mh", "max_depth": 3}"#).unwrap();
+    let error = mixed.sample().unwrap_err();
+    assert_eq!(error.to_string(), "`max_depth` does not apply to `kernel` mh");
+    assert_eq!(
+        error.respell(str::to_uppercase).to_string(),
+        "MAX_DEPTH does not apply to KERNEL mh"
+    );
+}
