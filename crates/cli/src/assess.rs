@@ -22,7 +22,7 @@ pub struct Inputs {
 }
 
 /// Unless only some variables are asked for, it also checks what no diagnostic reads.
-pub fn open(fit: &Fit, selection: Selection, is_whole: bool) -> Result<Draws<'_>> {
+pub fn open(fit: &Fit, selection: Selection, is_whole: bool) -> Result<Draws> {
     let draws = fit.select(selection)?;
     if is_whole {
         draws.verify()?;

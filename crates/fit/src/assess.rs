@@ -21,7 +21,7 @@ impl Selection {
     }
 }
 
-impl Draws<'_> {
+impl Draws {
     /// The estimates, warnings and verdict.
     pub fn summary(&self) -> Result<Assessment> {
         let (runs, selection) = (self.manifests(), &self.selection);

@@ -1,6 +1,7 @@
 //! A fit's draws, opened for reading.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use mcmc_core::algorithm::Notice;
 use mcmc_diag::{Column, ReadError, Source};
@@ -12,20 +13,20 @@ use crate::fit::{Content, Held};
 use crate::{Error, Result, Selection};
 
 /// The draws of a fit as a [`Selection`] chose them. As a [`Source`] it gives any columns.
-pub struct Draws<'a> {
-    opened: Opened<'a>,
+pub struct Draws {
+    opened: Opened,
     pub(crate) selection: Selection,
-    pub(crate) paths: &'a [PathBuf],
+    pub(crate) paths: Vec<PathBuf>,
     pool: Option<ThreadPool>,
 }
 
-enum Opened<'a> {
+enum Opened {
     Stored(Box<mcmc_store::Draws>),
-    Memory(&'a Held),
+    Memory(Arc<Held>),
 }
 
-impl<'a> Draws<'a> {
-    pub(crate) fn new(content: &'a Content, selection: Selection) -> Result<Self> {
+impl Draws {
+    pub(crate) fn new(content: &Content, selection: Selection) -> Result<Self> {
         let pool = |threads| ThreadPoolBuilder::new().num_threads(threads as usize).build();
         let pool = selection.threads.map(pool).transpose().map_err(Error::failed)?;
         let (opened, paths, length) = match content {
@@ -36,9 +37,11 @@ impl<'a> Draws<'a> {
                 let draws = install(pool.as_ref(), || mcmc_store::Draws::open(paths))?;
                 let length = draws.draws();
                 let draws = draws.burn_in(selection.burn_in as usize);
-                (Opened::Stored(draws.into()), &paths[..], length)
+                (Opened::Stored(draws.into()), paths.clone(), length)
             }
-            Content::Memory(held) => (Opened::Memory(held), &[][..], Source::draws(&held.run)),
+            Content::Memory(held) => {
+                (Opened::Memory(Arc::clone(held)), Vec::new(), Source::draws(&held.run))
+            }
             Content::Discarded => return Err(Error::bad_input("the draws were not kept")),
         };
         let burn_in = selection.burn_in;
@@ -57,10 +60,14 @@ impl<'a> Draws<'a> {
 
     /// One scalar, such as `beta[2]`, or one statistic, such as `lp__`, as chains by draws.
     pub fn column(&self, name: &str) -> Result<Array2<f64>> {
-        let index = self.columns().iter().position(|column| column.name == name);
-        let index =
-            index.ok_or_else(|| Error::bad_input(format!("no column is called `{name}`")))?;
+        let index = self.index_of(name)?;
         Ok(self.read(&[index]).map_err(Error::failed)?.index_axis_move(Axis(0), 0))
+    }
+
+    /// The place of a column among the [`Source`]'s.
+    pub fn index_of(&self, name: &str) -> Result<usize> {
+        let index = self.columns().iter().position(|column| column.name == name);
+        index.ok_or_else(|| Error::bad_input(format!("no column is called `{name}`")))
     }
 
     /// The seed, options, tuning and times of each run. Other samplers' files have none.
@@ -120,7 +127,7 @@ fn install<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) 
     }
 }
 
-impl Source for Draws<'_> {
+impl Source for Draws {
     fn columns(&self) -> &[Column] {
         self.source().0.columns()
     }

@@ -1,6 +1,7 @@
 //! The result of a request, or draws that were stored earlier.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use mcmc_engine::{Memory, Outcome, Plan, Run};
 use mcmc_report::Assessment;
@@ -19,7 +20,7 @@ pub struct Fit {
 #[derive(Debug)]
 pub(crate) enum Content {
     Paths(Vec<PathBuf>),
-    Memory(Box<Held>),
+    Memory(Arc<Held>),
     Discarded,
 }
 
@@ -55,7 +56,7 @@ impl Fit {
             manifest.describe(plan);
             manifest.update(&outcome);
             let run = Run::new(plan, outcome.clone(), &memory);
-            content = Content::Memory(Box::new(Held { run, manifest, model }));
+            content = Content::Memory(Arc::new(Held { run, manifest, model }));
         }
         Ok(Self { content, status: Some(outcome.status.into()), outcome: Some(outcome) })
     }
@@ -92,12 +93,12 @@ impl Fit {
     }
 
     /// All its draws.
-    pub fn draws(&self) -> Result<Draws<'_>> {
+    pub fn draws(&self) -> Result<Draws> {
         self.select(Selection::default())
     }
 
     /// Some of its draws, or all to be judged in another way.
-    pub fn select(&self, selection: Selection) -> Result<Draws<'_>> {
+    pub fn select(&self, selection: Selection) -> Result<Draws> {
         Draws::new(&self.content, selection)
     }
 

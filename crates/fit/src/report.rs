@@ -18,7 +18,7 @@ pub struct Report {
     figures: Vec<Figure>,
 }
 
-impl Draws<'_> {
+impl Draws {
     /// The summary with plots, as a page.
     pub fn report(&self) -> Result<Report> {
         self.on_pool(|| {
