@@ -16,6 +16,7 @@ strict=(-Wall -Wextra -Werror -pedantic -I "$include")
 shared=(-L "$libraries" -lmcmc "-Wl,-rpath,$libraries")
 cc -std=c99 "${strict[@]}" examples/c/decay.c "$libraries/libmcmc.a" -lm -lpthread -ldl -o "$out/c"
 g++ -x c++ "${strict[@]}" examples/c/decay.c "${shared[@]}" -o "$out/c++"
+cc -std=c99 "${strict[@]}" examples/c/counts.c "${shared[@]}" -o "$out/counts"
 gfortran -std=f2018 -J "$out" "$include/mcmc.f90" examples/fortran/decay.f90 "${shared[@]}" \
     -o "$out/fortran"
 
@@ -28,5 +29,6 @@ check() {
 check "$out/c" "$out/checkpoint"
 # This one resumes the finished run.
 check "$out/c++" "$out/checkpoint"
+check "$out/counts" "$out/run"
 check "$out/fortran"
 check "$PYTHON" examples/python/decay.py "$libraries/libmcmc.so"

@@ -8,6 +8,10 @@ module mcmc
                                    MCMC_NOT_CONVERGED = 3, MCMC_STOPPED = 75
   integer(c_int64_t), parameter :: MCMC_AUTO = -1, MCMC_NUTS = 1, MCMC_HMC = 2, MCMC_MH = 3, &
                                    MCMC_GIBBS = 4
+  integer(c_int64_t), parameter :: MCMC_REFUSE = 0, MCMC_CONTINUE = 1, MCMC_OVERWRITE = 2
+  integer(c_int64_t), parameter :: MCMC_ROW_MAJOR = 1, MCMC_COLUMN_MAJOR = 2
+  integer(c_int64_t), parameter :: MCMC_VERDICT_CONVERGED = 1, MCMC_VERDICT_DOUBTFUL = 2, &
+                                   MCMC_VERDICT_NOT_CONVERGED = 3
 
   type, bind(c) :: mcmc_density
     integer(c_size_t) :: size = 0
@@ -16,6 +20,15 @@ module mcmc
     type(c_ptr) :: context = c_null_ptr
     integer(c_int64_t) :: has_gradient = 0
     type(c_ptr) :: names = c_null_ptr, starts = c_null_ptr
+    integer(c_int64_t) :: start_count = 0
+    type(c_funptr) :: evaluate_many = c_null_funptr, derive = c_null_funptr
+    type(c_ptr) :: derived_names = c_null_ptr
+  end type
+
+  type, bind(c) :: mcmc_model
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: path = c_null_ptr, text = c_null_ptr, data_path = c_null_ptr
+    type(c_ptr) :: data = c_null_ptr, starts = c_null_ptr
     integer(c_int64_t) :: start_count = 0
   end type
 
@@ -31,12 +44,14 @@ module mcmc
     real(c_double) :: checkpoint_seconds, max_seconds
     type(c_ptr) :: handle
     type(c_funptr) :: on_draw
-    type(c_ptr) :: context
+    type(c_ptr) :: context, by_name, directory
+    integer(c_int64_t) :: existing
   end type
 
   type, bind(c) :: mcmc_info
     integer(c_size_t) :: size
     integer(c_int64_t) :: chains, draws, scalars, warmup, divergences, warnings, evaluations, notes
+    integer(c_int64_t) :: verdict
   end type
 
   type, bind(c) :: mcmc_summary
@@ -68,6 +83,44 @@ module mcmc
       type(c_ptr), intent(out), optional :: run
     end function
 
+    integer(c_int32_t) function mcmc_sample_model(model, options, run) bind(c)
+      import
+      type(mcmc_model), intent(in) :: model
+      type(mcmc_options), intent(in) :: options
+      type(c_ptr), intent(out), optional :: run
+    end function
+
+    integer(c_int32_t) function mcmc_resume(directory, options, run) bind(c)
+      import
+      character(kind=c_char), intent(in) :: directory(*)
+      type(mcmc_options), intent(in) :: options
+      type(c_ptr), intent(out), optional :: run
+    end function
+
+    integer(c_int32_t) function mcmc_open(path, run) bind(c)
+      import
+      character(kind=c_char), intent(in) :: path(*)
+      type(c_ptr), intent(out) :: run
+    end function
+
+    type(c_ptr) function mcmc_values_new() bind(c)
+      import
+    end function
+
+    integer(c_int32_t) function mcmc_values_set(values, name, numbers, rank, shape, order) bind(c)
+      import
+      type(c_ptr), value :: values
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), intent(in) :: numbers(*)
+      integer(c_int64_t), value :: rank, order
+      integer(c_int64_t), intent(in), optional :: shape(*)
+    end function
+
+    subroutine mcmc_values_free(values) bind(c)
+      import
+      type(c_ptr), value :: values
+    end subroutine
+
     integer(c_int32_t) function mcmc_run_info(run, info) bind(c)
       import
       type(c_ptr), value :: run
@@ -94,6 +147,11 @@ module mcmc
     end function
 
     type(c_ptr) function mcmc_run_report(run) bind(c)
+      import
+      type(c_ptr), value :: run
+    end function
+
+    type(c_ptr) function mcmc_run_json(run) bind(c)
       import
       type(c_ptr), value :: run
     end function

@@ -1,9 +1,9 @@
 // The C interface of mcmc-engine. Link with -lmcmc.
 //
-// Threads: a call to sample blocks until the run ends, and several may run at once. The density is
-// called from worker threads, many at a time. on_draw is called from one other thread, one call at
-// a time. Neither is ever called on the calling thread, or after the call has returned, and neither
-// may throw or longjmp. A finished run may be read from any thread. mcmc_handle_cancel may be
+// Threads: a call to sample blocks until the run ends, and several may run at once. A density's
+// functions are called from worker threads, many at a time. on_draw is called from one other thread,
+// one call at a time. None is ever called on the calling thread, or after the call has returned, and
+// none may throw or longjmp. A finished run may be read from any thread. mcmc_handle_cancel may be
 // called from any thread, or from a signal handler.
 //
 // Errors: a function that can fail returns a status, and leaves a message for mcmc_last_error on
@@ -25,7 +25,8 @@
 // The run failed.
 #define MCMC_FAILED 1
 
-// An argument, the model, the data or the checkpoint was refused, or no chain could start.
+// An argument, the model, the data, the checkpoint or the directory was refused, or no chain
+// could start.
 #define MCMC_BAD_INPUT 2
 
 // The run gave up on convergence. Its draws are returned.
@@ -49,11 +50,38 @@
 // One coordinate at a time.
 #define MCMC_GIBBS 4
 
+// A run that is in the directory already stays, and the call is refused.
+#define MCMC_REFUSE 0
+
+// It goes on, if the call is the same but for the length.
+#define MCMC_CONTINUE 1
+
+// It is replaced.
+#define MCMC_OVERWRITE 2
+
+// Every parameter meets the criteria, and there is no warning.
+#define MCMC_VERDICT_CONVERGED 1
+
+// Every parameter meets the criteria, but there are warnings.
+#define MCMC_VERDICT_DOUBTFUL 2
+
+// Some parameter falls short.
+#define MCMC_VERDICT_NOT_CONVERGED 3
+
+// The last index runs fastest, as in C.
+#define MCMC_ROW_MAJOR 1
+
+// The first index runs fastest, as in Fortran.
+#define MCMC_COLUMN_MAJOR 2
+
 // Cancels a run from another thread or a signal handler.
 typedef struct mcmc_handle mcmc_handle;
 
 // The draws and diagnostics of a run. What its functions return is valid until it is freed.
 typedef struct mcmc_run mcmc_run;
+
+// Named arrays: a Stan model's data, or starting values of its parameters.
+typedef struct mcmc_values mcmc_values;
 
 // Takes one kept draw after warm-up: `count` values, in the order of `mcmc_run_name`. `chain` and
 // `draw` count from 0, and each chain's draws come in order. After a crash, the draws since the
@@ -102,6 +130,13 @@ typedef struct mcmc_options {
   mcmc_draw_fn on_draw;
   // The first argument of `on_draw`.
   void *context;
+  // Any options by the command's names, as a JSON object such as `{"max_depth": 12}`. They take
+  // the place of the fields above. Default: null.
+  const char *by_name;
+  // A run directory to write, in place of keeping the draws in memory. Default: null.
+  const char *directory;
+  // What becomes of a run that is there already. Default: `MCMC_REFUSE`.
+  int64_t existing;
 } mcmc_options;
 
 // The size and cost of a run.
@@ -124,6 +159,8 @@ typedef struct mcmc_info {
   int64_t evaluations;
   // What happened without casting doubt on the draws, which `mcmc_run_report` also lists.
   int64_t notes;
+  // `MCMC_VERDICT_CONVERGED`, `MCMC_VERDICT_DOUBTFUL` or `MCMC_VERDICT_NOT_CONVERGED`.
+  int64_t verdict;
 } mcmc_info;
 
 // The estimates and diagnostics of one scalar. An undefined value is NaN.
@@ -155,6 +192,15 @@ typedef struct mcmc_summary {
 // gradient is wanted; then it starts as zeros. The results must depend on `point` alone.
 typedef int32_t (*mcmc_density_fn)(void *context, const double *point, double *log_density, double *gradient);
 
+// The same for `count` points, from 1 to 8, that stand one after another in `points`, as do their
+// `gradients`. A point's results must not depend on the other points, on `count` or on its place.
+typedef int32_t (*mcmc_many_fn)(void *context, int64_t count, const double *points, double *log_densities, double *gradients);
+
+// Writes the `outputs` that are stored with a kept `point`, and returns 0. They start as NaN, and
+// must depend on `point` and `seed` alone. Each draw has a new `seed` for the caller's own random
+// numbers. Any other return value ends the run.
+typedef int32_t (*mcmc_derive_fn)(void *context, const double *point, uint64_t seed, double *outputs);
+
 // A log density over unconstrained real parameters. Begin with zeros.
 typedef struct mcmc_density {
   // `sizeof(mcmc_density)`.
@@ -163,9 +209,9 @@ typedef struct mcmc_density {
   int64_t dim;
   // Called from many threads at once.
   mcmc_density_fn evaluate;
-  // The first argument of `evaluate`.
+  // The first argument of each function.
   void *context;
-  // Not 0 if `evaluate` can write the gradient.
+  // Not 0 if `evaluate` or `evaluate_many` can write the gradient.
   int64_t has_gradient;
   // The parameters' names, as in `"mu, S[1,2]"`, or null for `x[1]`, `x[2]` and so on.
   const char *names;
@@ -173,14 +219,38 @@ typedef struct mcmc_density {
   const double *starts;
   // 0 for random starting points between -2 and 2.
   int64_t start_count;
+  // In place of `evaluate`, for code that is faster on several points at once.
+  mcmc_many_fn evaluate_many;
+  // Computes further values to store with each draw, or null.
+  mcmc_derive_fn derive;
+  // The names of those values, as in `"mean, y_new"`.
+  const char *derived_names;
 } mcmc_density;
+
+// A Stan model with its data. Begin with zeros, and set `path` or `text`.
+typedef struct mcmc_model {
+  // `sizeof(mcmc_model)`.
+  size_t size;
+  // The model's file.
+  const char *path;
+  // The model itself, which then includes no files.
+  const char *text;
+  // A file of data as the command takes it, or null.
+  const char *data_path;
+  // Data from memory, besides those of the file, or null.
+  const struct mcmc_values *data;
+  // `start_count` sets of constrained values of parameters, which the chains cycle through.
+  const struct mcmc_values *const *starts;
+  // 0 for random starting points.
+  int64_t start_count;
+} mcmc_model;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Why this thread's latest call that returns a status did not return `MCMC_OK`, or an empty
-// string. It is valid until the thread's next such call.
+// Why this thread's latest call that returns a status, draws or a report did not succeed, or an
+// empty string. It is valid until the thread's next such call.
 const char *mcmc_last_error(void);
 
 // The library's version.
@@ -189,8 +259,8 @@ const char *mcmc_version(void);
 // A handle for the options. Free it with `mcmc_handle_free`.
 struct mcmc_handle *mcmc_handle_new(void);
 
-// Stops the run after the current iteration, with a checkpoint if it has a checkpoint path.
-// The handle stays cancelled.
+// Stops the run after the current iteration, with a checkpoint if it has a checkpoint path or a
+// directory. The handle stays cancelled.
 //
 // # Safety
 // `handle` is null, or has not been freed.
@@ -220,7 +290,8 @@ int32_t mcmc_run_info(const struct mcmc_run *run, struct mcmc_info *info);
 // `run` has not been freed.
 const char *mcmc_run_name(const struct mcmc_run *run, int64_t scalar);
 
-// The draws of a scalar, or of a statistic such as `lp__`, or null if there is none of that name.
+// The draws of a scalar, or of a statistic such as `lp__`, or null if there is none of that name
+// or it cannot be read.
 // Draw `d` of chain `c` is at `c * draws + d`: in Fortran, the array is `(draws, chains)`.
 //
 // # Safety
@@ -233,11 +304,19 @@ const double *mcmc_run_draws(const struct mcmc_run *run, const char *name);
 // `run` has not been freed, and `summary` has its size set.
 int32_t mcmc_run_summary(const struct mcmc_run *run, int64_t scalar, struct mcmc_summary *summary);
 
-// The summary of every scalar as a table, followed by the notes and warnings. Null if that fails.
+// The summary of every scalar as a table, followed by the notes, the warnings and the verdict.
+// Null if that fails.
 //
 // # Safety
 // `run` has not been freed.
 const char *mcmc_run_report(const struct mcmc_run *run);
+
+// The same as the JSON of the command's `summary`, which has each warning's code. Null if that
+// fails.
+//
+// # Safety
+// `run` has not been freed.
+const char *mcmc_run_json(const struct mcmc_run *run);
 
 // Frees a run.
 //
@@ -248,13 +327,22 @@ void mcmc_run_free(struct mcmc_run *run);
 // Samples a density that the caller computes.
 //
 // `*run` is set to the result, to be freed with `mcmc_run_free`, or to null after `MCMC_FAILED`
-// and `MCMC_BAD_INPUT`. If `run` is null and `draws` is set, the library keeps no draws.
+// and `MCMC_BAD_INPUT`. If `run` is null and `draws` is set, the library keeps no draws in memory.
 //
 // # Safety
 // The structs are as their fields are documented.
 int32_t mcmc_sample(const struct mcmc_density *density,
                     const struct mcmc_options *options,
                     struct mcmc_run **run);
+
+// Samples a Stan model whose text, data or starting values may come from memory. `run` is as for
+// `mcmc_sample`.
+//
+// # Safety
+// The structs are as their fields are documented.
+int32_t mcmc_sample_model(const struct mcmc_model *model,
+                          const struct mcmc_options *options,
+                          struct mcmc_run **run);
 
 // Samples a Stan model. The data and the starting values are files as the `mcmc-engine` command
 // takes them, and either may be null. `run` is as for `mcmc_sample`.
@@ -266,6 +354,45 @@ int32_t mcmc_sample_stan(const char *model_path,
                          const char *init_path,
                          const struct mcmc_options *options,
                          struct mcmc_run **run);
+
+// Continues or extends the run of a Stan model in `directory`, with its own model, data and
+// options. Of `options`, leave at their defaults all that decide the draws, but for `draws`,
+// `target_ess` and `max_draws`. `run` is as for `mcmc_sample`.
+//
+// # Safety
+// `directory` is a C string, and the options are as their fields are documented.
+int32_t mcmc_resume(const char *directory,
+                    const struct mcmc_options *options,
+                    struct mcmc_run **run);
+
+// Opens a run directory, or a file of draws that the command's `summary` reads. `*run` is set to
+// it, to be freed with `mcmc_run_free`, or to null if the status is not `MCMC_OK`.
+//
+// # Safety
+// `path` is a C string.
+int32_t mcmc_open(const char *path, struct mcmc_run **run);
+
+// No values yet. Free them with `mcmc_values_free`.
+struct mcmc_values *mcmc_values_new(void);
+
+// Copies an array with `rank` indices, whose sizes are in `shape`, and whose `numbers` are in the
+// `order` `MCMC_ROW_MAJOR` or `MCMC_COLUMN_MAJOR`. A scalar has rank 0, and its `shape` may be
+// null. Integers are given as doubles. A name that is given again takes the later value.
+//
+// # Safety
+// `values` has not been freed, `name` is a C string, and the arrays have those sizes.
+int32_t mcmc_values_set(struct mcmc_values *values,
+                        const char *name,
+                        const double *numbers,
+                        int64_t rank,
+                        const int64_t *shape,
+                        int64_t order);
+
+// Frees values.
+//
+// # Safety
+// `values` is null, or is not used again.
+void mcmc_values_free(struct mcmc_values *values);
 
 #ifdef __cplusplus
 } // extern "C"

@@ -2,19 +2,16 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use mcmc_engine::Error;
-use mcmc_engine::algorithm::AlgorithmError;
-
-use crate::fingerprint::OtherInputs;
+use mcmc_fit::{Error, Result};
 
 /// Success.
 pub const MCMC_OK: i32 = 0;
 /// The run failed.
 pub const MCMC_FAILED: i32 = 1;
-/// An argument, the model, the data or the checkpoint was refused, or no chain could start.
+/// An argument, the model, the data, the checkpoint or the directory was refused, or no chain
+/// could start.
 pub const MCMC_BAD_INPUT: i32 = 2;
 /// The run gave up on convergence. Its draws are returned.
 pub const MCMC_NOT_CONVERGED: i32 = 3;
@@ -25,8 +22,8 @@ thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
 }
 
-/// Why this thread's latest call that returns a status did not return `MCMC_OK`, or an empty
-/// string. It is valid until the thread's next such call.
+/// Why this thread's latest call that returns a status, draws or a report did not succeed, or an
+/// empty string. It is valid until the thread's next such call.
 #[unsafe(no_mangle)]
 pub extern "C" fn mcmc_last_error() -> *const c_char {
     LAST_ERROR.with_borrow(|message| message.as_ptr())
@@ -38,31 +35,15 @@ pub extern "C" fn mcmc_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// A status other than success, with its message.
-pub(crate) struct Refusal(pub i32, pub String);
-
-pub(crate) fn bad_input(message: impl Display) -> Refusal {
-    Refusal(MCMC_BAD_INPUT, message.to_string())
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        match &error {
-            Error::Settings(_) | Error::Mismatch(_) => bad_input(error),
-            Error::Algorithm(
-                AlgorithmError::NoStart { .. } | AlgorithmError::NoGradient { .. },
-            ) => bad_input(error),
-            Error::Sink(cause) if cause.is::<OtherInputs>() => bad_input(error),
-            _ => Self(MCMC_FAILED, error.to_string()),
-        }
-    }
-}
-
 /// Runs the body of an entry point, and turns its error or panic into a status.
-pub(crate) fn enter(body: impl FnOnce() -> Result<(), Refusal>) -> i32 {
+pub(crate) fn enter(body: impl FnOnce() -> Result) -> i32 {
     let result = catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|_| Err(Refusal(MCMC_FAILED, "the library panicked".into())));
-    let Refusal(status, message) = result.err().unwrap_or(Refusal(MCMC_OK, String::new()));
+        .unwrap_or_else(|_| Err(Error::failed("the library panicked")));
+    let describe = |error: Error| {
+        let help = error.help().map_or(String::new(), |help| format!("\nhelp: {help}"));
+        (error.kind() as i32, format!("{error}{help}"))
+    };
+    let (status, message) = result.map_or_else(describe, |()| (MCMC_OK, String::new()));
     LAST_ERROR.set(c_string(&message));
     status
 }
@@ -75,10 +56,38 @@ pub(crate) fn c_string(text: &str) -> CString {
 ///
 /// # Safety
 /// `text` is null, or a C string that outlives `'a`.
-pub(crate) unsafe fn text<'a>(text: *const c_char, what: &str) -> Result<Option<&'a str>, Refusal> {
+pub(crate) unsafe fn text<'a>(text: *const c_char, what: &str) -> Result<Option<&'a str>> {
     // SAFETY: the caller's promise, as the pointer is not null.
     let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
-    text.transpose().map_err(|_| bad_input(format!("{what} is not UTF-8")))
+    text.transpose().map_err(|_| Error::bad_input(format!("{what} is not UTF-8")))
+}
+
+/// Reads a string that must be given.
+///
+/// # Safety
+/// As for [`text`].
+pub(crate) unsafe fn required_text<'a>(string: *const c_char, what: &str) -> Result<&'a str> {
+    // SAFETY: the caller's promise.
+    unsafe { text(string, what) }?.ok_or_else(|| null_error(what))
+}
+
+pub(crate) fn null_error(what: &str) -> Error {
+    Error::bad_input(format!("{what} is null"))
+}
+
+/// Reads an array, which may be null if it is empty. `what` names the argument with its length.
+///
+/// # Safety
+/// `first` is null, or points to `count` items that outlive `'a`.
+pub(crate) unsafe fn items<'a, T>(first: *const T, count: i64, what: &str) -> Result<&'a [T]> {
+    match usize::try_from(count) {
+        Ok(0) => Ok(&[]),
+        Ok(count) if !first.is_null() && count <= isize::MAX as usize / size_of::<T>() => {
+            // SAFETY: the caller's promise.
+            Ok(unsafe { std::slice::from_raw_parts(first, count) })
+        }
+        _ => Err(Error::bad_input(format!("{what} must be 0, or match an array that is not null"))),
+    }
 }
 
 /// A struct that begins with its size, and that any bytes are a value of.
@@ -93,7 +102,7 @@ pub(crate) trait Versioned: Copy {
 ///
 /// # Safety
 /// `theirs` is null, or points to a struct that begins with its size.
-unsafe fn size_of_theirs<T: Versioned>(theirs: *const T) -> Result<usize, Refusal> {
+unsafe fn size_of_theirs<T: Versioned>(theirs: *const T) -> Result<usize> {
     // SAFETY: the caller's promise.
     let problem = match unsafe { theirs.cast::<usize>().as_ref() } {
         None => "is null",
@@ -101,17 +110,14 @@ unsafe fn size_of_theirs<T: Versioned>(theirs: *const T) -> Result<usize, Refusa
         Some(&size) if size > size_of::<T>() => "is larger than this version of the library knows",
         Some(&size) => return Ok(size),
     };
-    Err(bad_input(format!("the {} {problem}", T::NAME)))
+    Err(Error::bad_input(format!("the {} {problem}", T::NAME)))
 }
 
 /// Reads the caller's struct. Fields that its version lacks keep their `defaults`.
 ///
 /// # Safety
 /// `theirs` is null, or points to a struct that begins with its size.
-pub(crate) unsafe fn read_struct<T: Versioned>(
-    theirs: *const T,
-    mut defaults: T,
-) -> Result<T, Refusal> {
+pub(crate) unsafe fn read_struct<T: Versioned>(theirs: *const T, mut defaults: T) -> Result<T> {
     // SAFETY: both structs have at least that size, and any bytes are a `T`.
     unsafe { (&raw mut defaults).cast::<u8>().copy_from(theirs.cast(), size_of_theirs(theirs)?) };
     Ok(defaults)
@@ -121,7 +127,7 @@ pub(crate) unsafe fn read_struct<T: Versioned>(
 ///
 /// # Safety
 /// `theirs` is null, or points to a writable struct that begins with its size.
-pub(crate) unsafe fn write_struct<T: Versioned>(theirs: *mut T, value: T) -> Result<(), Refusal> {
+pub(crate) unsafe fn write_struct<T: Versioned>(theirs: *mut T, value: T) -> Result {
     // SAFETY: both structs have at least that size, and begin with a `usize`.
     unsafe {
         let size = size_of_theirs(theirs)?;

@@ -1,16 +1,16 @@
 //! Cancelling a run.
 
 /// Cancels a run from another thread or a signal handler.
-pub struct Handle(pub(crate) mcmc_engine::Handle);
+pub struct Handle(pub(crate) mcmc_fit::Handle);
 
 /// A handle for the options. Free it with `mcmc_handle_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn mcmc_handle_new() -> *mut Handle {
-    Box::into_raw(Box::new(Handle(mcmc_engine::Handle::new())))
+    Box::into_raw(Box::new(Handle(mcmc_fit::Handle::new())))
 }
 
-/// Stops the run after the current iteration, with a checkpoint if it has a checkpoint path.
-/// The handle stays cancelled.
+/// Stops the run after the current iteration, with a checkpoint if it has a checkpoint path or a
+/// directory. The handle stays cancelled.
 ///
 /// # Safety
 /// `handle` is null, or has not been freed.

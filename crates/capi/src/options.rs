@@ -3,12 +3,11 @@
 use std::ffi::{c_char, c_void};
 use std::mem::offset_of;
 use std::ptr::{null, null_mut};
-use std::time::Duration;
 
-use mcmc_engine::{Adapt, Sampler, SamplerSettings};
+use mcmc_fit::{Error, Existing, Request, Result, Storage};
 
-use crate::Handle;
-use crate::boundary::{Refusal, Versioned, bad_input, enter, text, write_struct};
+use crate::boundary::{Versioned, enter, text, write_struct};
+use crate::{DrawFn, Handle};
 
 /// Leaves an option to the engine.
 pub const MCMC_AUTO: i64 = -1;
@@ -21,18 +20,12 @@ pub const MCMC_MH: i64 = 3;
 /// One coordinate at a time.
 pub const MCMC_GIBBS: i64 = 4;
 
-/// Takes one kept draw after warm-up: `count` values, in the order of `mcmc_run_name`. `chain` and
-/// `draw` count from 0, and each chain's draws come in order. After a crash, the draws since the
-/// last checkpoint come again. A return value other than 0 ends the run.
-pub type DrawFn = Option<
-    unsafe extern "C" fn(
-        context: *mut c_void,
-        chain: i64,
-        draw: i64,
-        values: *const f64,
-        count: i64,
-    ) -> i32,
->;
+/// A run that is in the directory already stays, and the call is refused.
+pub const MCMC_REFUSE: i64 = 0;
+/// It goes on, if the call is the same but for the length.
+pub const MCMC_CONTINUE: i64 = 1;
+/// It is replaced.
+pub const MCMC_OVERWRITE: i64 = 2;
 
 /// The options of a run. Begin with `mcmc_options_init`.
 #[derive(Clone, Copy)]
@@ -78,6 +71,13 @@ pub struct Options {
     pub on_draw: DrawFn,
     /// The first argument of `on_draw`.
     pub context: *mut c_void,
+    /// Any options by the command's names, as a JSON object such as `{"max_depth": 12}`. They take
+    /// the place of the fields above. Default: null.
+    pub by_name: *const c_char,
+    /// A run directory to write, in place of keeping the draws in memory. Default: null.
+    pub directory: *const c_char,
+    /// What becomes of a run that is there already. Default: `MCMC_REFUSE`.
+    pub existing: i64,
 }
 
 impl Versioned for Options {
@@ -87,7 +87,7 @@ impl Versioned for Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let defaults = SamplerSettings::new(0);
+        let defaults = mcmc_fit::Options::default();
         Self {
             size: size_of::<Self>(),
             seed: 0,
@@ -109,6 +109,9 @@ impl Default for Options {
             handle: null(),
             on_draw: None,
             context: null_mut(),
+            by_name: null(),
+            directory: null(),
+            existing: MCMC_REFUSE,
         }
     }
 }
@@ -121,7 +124,7 @@ impl Default for Options {
 pub unsafe extern "C" fn mcmc_options_init(options: *mut Options, size: usize) -> i32 {
     enter(|| {
         if options.is_null() || size < Options::FIRST_SIZE {
-            return Err(bad_input("pass a pointer to an mcmc_options, and its size"));
+            return Err(Error::bad_input("pass a pointer to an mcmc_options, and its size"));
         }
         // SAFETY: the caller's promise, as `size` covers the first field.
         unsafe {
@@ -132,52 +135,105 @@ pub unsafe extern "C" fn mcmc_options_init(options: *mut Options, size: usize) -
 }
 
 impl Options {
+    /// Sets on `request` the options that differ from their defaults, but for the storage.
+    ///
     /// # Safety
     /// The pointers are as their fields are documented.
-    pub(crate) unsafe fn sampler(&self) -> Result<Sampler, Refusal> {
-        let mut settings = SamplerSettings::new(self.seed);
-        settings.chains = count(self.chains, "chains")?.unwrap_or(settings.chains);
-        settings.first_chain = count(self.first_chain, "first_chain")?.unwrap_or(0);
-        settings.adapt = if self.independent == 0 { Adapt::Pooled } else { Adapt::Independent };
-        settings.superchains = count(self.superchains, "superchains")?;
-        settings.warmup = count(self.warmup, "warmup")?;
-        settings.draws = count(self.draws, "draws")?;
-        settings.thin = count(self.thin, "thin")?.unwrap_or(1);
-        settings.target_ess = real(self.target_ess).unwrap_or(settings.target_ess);
-        settings.max_draws = count(self.max_draws, "max_draws")?;
-
-        let mut sampler = Sampler::from(settings);
-        if let Some(threads) = count(self.threads, "threads")? {
-            sampler = sampler.threads(threads as usize);
-        }
-        if let Some(limit) = duration(self.max_seconds, "max_seconds")? {
-            sampler = sampler.max_time(limit);
-        }
-        // SAFETY: the caller's promise.
-        if let Some(path) = unsafe { text(self.checkpoint_path, "checkpoint_path") }? {
-            sampler = sampler.checkpoint_file(path);
-            if let Some(interval) = duration(self.checkpoint_seconds, "checkpoint_seconds")? {
-                sampler = sampler.checkpoint_every(interval);
+    pub(crate) unsafe fn apply<'a>(&self, mut request: Request<'a>) -> Result<Request<'a>> {
+        // A field at its default must leave a stored run's own value alone.
+        for (given, default) in self.named()?.into_iter().zip(Self::default().named()?) {
+            if let (name, Some(value)) = &given
+                && given != default
+            {
+                request = request.set(name, value)?;
             }
         }
         // SAFETY: the caller's promise.
-        if let Some(handle) = unsafe { self.handle.as_ref() } {
-            sampler = sampler.handle(handle.0.clone());
+        let (by_name, handle) = unsafe { (text(self.by_name, "by_name")?, self.handle.as_ref()) };
+        if let Some(handle) = handle {
+            request = request.handle(handle.0.clone());
         }
-        Ok(sampler)
+        match by_name {
+            Some(object) => request.set_json(object),
+            None => Ok(request),
+        }
+    }
+
+    /// Each field under its option's name, unless it is left to the engine.
+    fn named(&self) -> Result<Vec<(&'static str, Option<String>)>> {
+        let kernel = match self.kernel {
+            MCMC_AUTO => "auto",
+            MCMC_NUTS => "nuts",
+            MCMC_HMC => "hmc",
+            MCMC_MH => "mh",
+            MCMC_GIBBS => "gibbs",
+            other => return Err(Error::bad_input(format!("there is no kernel {other}"))),
+        };
+        let counted = |name: &'static str, value| {
+            count(value, name).map(|count| (name, count.map(|count| count.to_string())))
+        };
+        // The header counts chains from 0, and the command from 1.
+        let first_chain = count(self.first_chain, "first_chain")?.map(|first| first + 1);
+        Ok(vec![
+            ("seed", Some(self.seed.to_string())),
+            ("kernel", Some(kernel.into())),
+            ("first_chain", first_chain.map(|first| first.to_string())),
+            ("adapt", (self.independent != 0).then(|| "independent".into())),
+            counted("chains", self.chains)?,
+            counted("superchains", self.superchains)?,
+            counted("warmup", self.warmup)?,
+            counted("draws", self.draws)?,
+            counted("thin", self.thin)?,
+            counted("max_draws", self.max_draws)?,
+            counted("threads", self.threads)?,
+            ("target_ess", real(self.target_ess)),
+            ("target_accept", real(self.target_accept)),
+            ("checkpoint_every", seconds(self.checkpoint_seconds, "checkpoint_seconds")?),
+            ("max_time", seconds(self.max_seconds, "max_seconds")?),
+        ])
+    }
+
+    /// Where the draws go, given whether the caller `wants_draws` back.
+    ///
+    /// # Safety
+    /// The pointers are as their fields are documented.
+    pub(crate) unsafe fn storage(&self, wants_draws: bool) -> Result<Storage> {
+        // SAFETY: the caller's promise.
+        let (checkpoint, directory) = unsafe {
+            (text(self.checkpoint_path, "checkpoint_path")?, text(self.directory, "directory")?)
+        };
+        let existing = match self.existing {
+            MCMC_REFUSE => Existing::Refuse,
+            MCMC_CONTINUE => Existing::Resume,
+            MCMC_OVERWRITE => Existing::Overwrite,
+            other => return Err(Error::bad_input(format!("existing cannot be {other}"))),
+        };
+        match (checkpoint.map(Into::into), directory) {
+            (Some(_), Some(_)) => Err(Error::bad_input(
+                "a directory has its own checkpoints: leave checkpoint_path null",
+            )),
+            (_, Some(folder)) => Ok(Storage::Directory(folder.into(), existing)),
+            (checkpoint, None) if !wants_draws => Ok(Storage::Nowhere { checkpoint }),
+            (checkpoint, None) => Ok(checkpoint.map_or(Storage::Memory, Storage::Checkpointed)),
+        }
     }
 }
 
-fn count(value: i64, name: &str) -> Result<Option<u64>, Refusal> {
+fn count(value: i64, name: &str) -> Result<Option<u64>> {
     let given = (value != MCMC_AUTO).then(|| u64::try_from(value));
-    given.transpose().map_err(|_| bad_input(format!("{name} is negative")))
+    given.transpose().map_err(|_| Error::bad_input(format!("{name} is negative")))
 }
 
-pub(crate) fn real(value: f64) -> Option<f64> {
-    (value != MCMC_AUTO as f64).then_some(value)
+fn real(value: f64) -> Option<String> {
+    (value != MCMC_AUTO as f64).then(|| value.to_string())
 }
 
-fn duration(seconds: f64, name: &str) -> Result<Option<Duration>, Refusal> {
-    let given = real(seconds).map(Duration::try_from_secs_f64);
-    given.transpose().map_err(|_| bad_input(format!("{name} is not a number of seconds")))
+/// These fields are not named as their options are, so a refusal must name them here.
+fn seconds(value: f64, name: &str) -> Result<Option<String>> {
+    match real(value) {
+        Some(text) if mcmc_fit::options::values::seconds(&text).is_err() => {
+            Err(Error::bad_input(format!("{name} is not a number of seconds")))
+        }
+        text => Ok(text),
+    }
 }

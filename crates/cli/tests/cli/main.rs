@@ -5,6 +5,7 @@ mod compatibility;
 mod damage;
 mod exact;
 mod export;
+mod front_ends;
 mod inputs;
 mod integers;
 #[cfg(unix)]

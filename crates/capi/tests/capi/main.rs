@@ -1,5 +1,8 @@
 //! The C interface, called as a C program would call it.
 
+mod callbacks;
+mod models;
+
 use std::ffi::{CStr, CString, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
@@ -26,35 +29,41 @@ unsafe extern "C" fn normal(
 
 fn density() -> Density {
     Density {
-        size: size_of::<Density>(),
         dim: 2,
         evaluate: Some(normal),
-        context: null_mut(),
         has_gradient: 1,
         names: c"a, b".as_ptr(),
-        starts: null(),
-        start_count: 0,
+        ..Density::default()
     }
 }
 
 /// A status, its message and the run that came with it.
-struct Result(i32, String, *mut Run);
+struct Result(i32, String, *mut Results);
 
 impl Result {
-    fn of(call: impl FnOnce(*mut *mut Run) -> i32) -> Self {
+    fn of(call: impl FnOnce(*mut *mut Results) -> i32) -> Self {
         let mut run = std::ptr::dangling_mut();
         let status = call(&mut run);
         // SAFETY: the library returns a C string.
         Self(status, unsafe { CStr::from_ptr(mcmc_last_error()) }.to_str().unwrap().into(), run)
     }
 
-    fn draws(&self, name: &CStr) -> &[f64] {
+    #[track_caller]
+    fn info(&self) -> Info {
         let mut info = Info { size: size_of::<Info>(), ..Info::default() };
+        // SAFETY: the run lives as long as `self`.
+        assert_eq!(unsafe { mcmc_run_info(self.2, &mut info) }, MCMC_OK, "{}", self.1);
+        info
+    }
+
+    #[track_caller]
+    fn draws(&self, name: &CStr) -> &[f64] {
+        let info = self.info();
         // SAFETY: the run lives as long as `self`, and has that many draws.
         unsafe {
-            assert_eq!(mcmc_run_info(self.2, &mut info), MCMC_OK, "{}", self.1);
-            let count = (info.chains * info.draws) as usize;
-            std::slice::from_raw_parts(mcmc_run_draws(self.2, name.as_ptr()), count)
+            let first = mcmc_run_draws(self.2, name.as_ptr());
+            assert!(!first.is_null(), "{name:?}");
+            std::slice::from_raw_parts(first, (info.chains * info.draws) as usize)
         }
     }
 
@@ -113,8 +122,23 @@ fn bad_input_and_failures_come_back_as_statuses() {
         (Density { dim: 3, ..good }, options, MCMC_BAD_INPUT, "3 different names"),
         (Density { dim: -2, ..good }, options, MCMC_BAD_INPUT, "dim must be"),
         (Density { start_count: 1, ..good }, options, MCMC_BAD_INPUT, "start_count"),
-        (good, Options { chains: 0, ..options }, MCMC_BAD_INPUT, "number of chains"),
+        (good, Options { chains: 0, ..options }, MCMC_BAD_INPUT, "`chains` cannot be"),
         (good, Options { draws: -5, ..options }, MCMC_BAD_INPUT, "draws is negative"),
+        (
+            good,
+            Options { by_name: c"{\"max_dept\": 3}".as_ptr(), ..options },
+            MCMC_BAD_INPUT,
+            "mean `max_depth`",
+        ),
+        (
+            good,
+            Options { by_name: c"max_depth=3".as_ptr(), ..options },
+            MCMC_BAD_INPUT,
+            "JSON object",
+        ),
+        (good, Options { existing: 7, ..options }, MCMC_BAD_INPUT, "existing cannot be 7"),
+        (Density { derived_names: c"c".as_ptr(), ..good }, options, MCMC_BAD_INPUT, "or neither"),
+        (Density { derived_names: c"a".as_ptr(), ..good }, options, MCMC_BAD_INPUT, "must differ"),
         (good, Options { kernel: 9, ..options }, MCMC_BAD_INPUT, "no kernel 9"),
         (good, Options { max_seconds: f64::NAN, ..options }, MCMC_BAD_INPUT, "max_seconds"),
         (
@@ -160,6 +184,7 @@ fn the_callback_gets_the_draws_of_the_run() {
     }
     let mut kept = [[f64::NAN; 20]; 3];
     let options = Options { chains: 3, draws: 40, thin: 2, ..Options::default() };
+    let options = Options { by_name: c"{\"save_warmup\": true}".as_ptr(), ..options };
     let streaming = Options { on_draw: Some(keep), context: (&raw mut kept).cast(), ..options };
     // SAFETY: the structs are valid.
     assert_eq!(unsafe { mcmc_sample(&density(), &streaming, null_mut()) }, MCMC_OK);
@@ -231,4 +256,26 @@ fn a_name_may_have_several_indices() {
     let named = Density { names: c"S[1,2], b".as_ptr(), ..density() };
     let options = Options { chains: 2, draws: 5, ..Options::default() };
     assert_eq!(sample(named, options).draws(c"S[1,2]"), sample(density(), options).draws(c"a"));
+}
+
+#[test]
+fn a_density_is_sampled_into_a_directory_and_goes_on_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, handle) = (c_path(&folder.path().join("run")), mcmc_handle_new());
+    let plain = Options { chains: 3, first_chain: 4, draws: 100, ..Options::default() };
+    let stored = Options { directory: path.as_ptr(), ..plain };
+    // SAFETY: the handle is ours.
+    unsafe { mcmc_handle_cancel(handle) };
+    let stopped = sample(density(), Options { handle, ..stored });
+    assert_eq!((stopped.0, stopped.info().draws), (MCMC_STOPPED, 0));
+    // SAFETY: the handle is not used again.
+    unsafe { mcmc_handle_free(handle) };
+    assert_eq!(sample(density(), stored).0, MCMC_BAD_INPUT);
+
+    let continued = Options { existing: MCMC_CONTINUE, ..stored };
+    let whole = sample(density(), plain);
+    assert_eq!(sample(density(), continued).draws(c"a"), whole.draws(c"a"));
+    assert_eq!(sample(density(), Options { seed: 1, ..continued }).0, MCMC_BAD_INPUT);
+    let replaced = sample(density(), Options { seed: 1, existing: MCMC_OVERWRITE, ..stored });
+    assert_ne!(replaced.draws(c"a"), whole.draws(c"a"));
 }

@@ -1,0 +1,62 @@
+//! Many points at once, and derived outputs.
+
+use std::collections::BTreeSet;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use mcmc::*;
+
+use crate::{density, normal, sample};
+
+/// The context keeps the most points that came at once.
+unsafe extern "C" fn many(
+    context: *mut c_void,
+    count: i64,
+    points: *const f64,
+    lp: *mut f64,
+    gradients: *mut f64,
+) -> i32 {
+    // SAFETY: the pointers are as `ManyFn` promises, and the context is the test's.
+    unsafe {
+        (*context.cast::<AtomicI64>()).fetch_max(count, Relaxed);
+        for at in 0..count as usize {
+            let gradient = if gradients.is_null() { gradients } else { gradients.add(2 * at) };
+            normal(null_mut(), points.add(2 * at), lp.add(at), gradient);
+        }
+    }
+    0
+}
+
+#[test]
+fn many_points_at_once_give_the_draws_of_one_at_a_time() {
+    for kernel in [MCMC_NUTS, MCMC_MH] {
+        let most = AtomicI64::new(0);
+        let context = (&raw const most).cast_mut().cast();
+        let together = Density { evaluate: None, evaluate_many: Some(many), context, ..density() };
+        let options = Options { kernel, chains: 11, draws: 50, ..Options::default() };
+        assert_eq!(sample(together, options).draws(c"b"), sample(density(), options).draws(c"b"));
+        assert_eq!(most.load(Relaxed), 8);
+    }
+}
+
+#[test]
+fn derived_outputs_are_stored_with_their_draws() {
+    unsafe extern "C" fn derive(_: *mut c_void, x: *const f64, seed: u64, out: *mut f64) -> i32 {
+        // SAFETY: the pointers are as `DeriveFn` promises.
+        unsafe { out.cast::<[f64; 2]>().write([*x + *x.add(1), seed as f64]) };
+        0
+    }
+    let names = c"sum, seed, unset".as_ptr();
+    let density = Density { derive: Some(derive), derived_names: names, ..density() };
+    let options = Options { chains: 3, draws: 40, ..Options::default() };
+    let run = sample(density, options);
+    let sums: Vec<f64> = run.draws(c"a").iter().zip(run.draws(c"b")).map(|(a, b)| a + b).collect();
+    assert_eq!((run.draws(c"sum"), run.info().scalars), (&sums[..], 5));
+    assert!(run.draws(c"unset").iter().all(|value| value.is_nan()));
+
+    let seeds = run.draws(c"seed");
+    assert_eq!(seeds.iter().map(|seed| seed.to_bits()).collect::<BTreeSet<_>>().len(), 120);
+    assert_eq!(seeds, sample(density, Options { threads: 1, ..options }).draws(c"seed"));
+}
