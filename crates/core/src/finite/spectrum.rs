@@ -2,6 +2,9 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use mcmc_numerics::lanes::SimdLevel;
+use mcmc_numerics::linear::{Dense, hessenberg};
+
 use super::FiniteChain;
 use super::stationary::is_symmetrisable;
 
@@ -39,12 +42,14 @@ fn well_conditioned(block: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     (0..block.len()).map(row).collect()
 }
 
-/// The shifted QR algorithm (Golub and Van Loan, Matrix Computations, section 7.5).
-fn eigenvalue_moduli(mut matrix: Vec<Vec<f64>>) -> Option<Vec<f64>> {
+/// The shifted QR algorithm (Golub and Van Loan, Matrix Computations, section 7.5). That of `nalgebra`
+/// 0.35 does not converge on cycles or on many chains with a repeated eigenvalue.
+fn eigenvalue_moduli(matrix: Vec<Vec<f64>>) -> Option<Vec<f64>> {
     const MAX_STEPS_PER_EIGENVALUE: usize = 300;
-    reduce_to_hessenberg(&mut matrix);
-    let complex_row = |row: Vec<f64>| row.into_iter().map(Complex::real).collect();
-    let mut h: Vec<Vec<Complex>> = matrix.into_iter().map(complex_row).collect();
+    let size = matrix.len();
+    let reduced = hessenberg(SimdLevel::detect(), Dense::from_fn(size, size, |i, j| matrix[i][j]));
+    let complex_row = |i| (0..size).map(|j| Complex::real(reduced[(i, j)])).collect();
+    let mut h: Vec<Vec<Complex>> = (0..size).map(complex_row).collect();
     let mut moduli = Vec::with_capacity(h.len());
     for last in (0..h.len()).rev() {
         for step in 1.. {
@@ -66,33 +71,6 @@ fn eigenvalue_moduli(mut matrix: Vec<Vec<f64>>) -> Option<Vec<f64>> {
         moduli.push(h[last][last].abs());
     }
     Some(moduli)
-}
-
-/// Zeroes everything below the subdiagonal by Householder reflections.
-fn reduce_to_hessenberg(matrix: &mut [Vec<f64>]) {
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    let subtract = |row: &mut [f64], factor: f64, other: &[f64]| {
-        row.iter_mut().zip(other).for_each(|(entry, other)| *entry -= factor * other);
-    };
-    for k in 1..matrix.len() {
-        let mut normal: Vec<f64> = matrix[k..].iter().map(|row| row[k - 1]).collect();
-        if normal[1..].iter().all(|entry| entry.abs() < f64::EPSILON * f64::EPSILON) {
-            continue;
-        }
-        normal[0] += dot(&normal, &normal).sqrt().copysign(normal[0]);
-        let scale = 2.0 / dot(&normal, &normal);
-        let mut projection = vec![0.0; matrix.len()];
-        for (row, weight) in matrix[k..].iter().zip(&normal) {
-            subtract(&mut projection, -weight, row);
-        }
-        for (row, weight) in matrix[k..].iter_mut().zip(&normal) {
-            subtract(row, scale * weight, &projection);
-        }
-        for row in matrix.iter_mut() {
-            let factor = scale * dot(&row[k..], &normal);
-            subtract(&mut row[k..], factor, &normal);
-        }
-    }
 }
 
 /// The eigenvalue of the trailing two-by-two block that is nearer to its last entry.

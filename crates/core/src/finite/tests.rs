@@ -91,6 +91,26 @@ fn strong_drift_costs_no_accuracy() {
 }
 
 #[test]
+fn repeated_eigenvalues_and_leaking_cycles_do_not_stall_the_gap() {
+    for size in 2..40 {
+        // The next state is either the same or a fresh draw, so all other eigenvalues are 1/2.
+        let lazy = |i: usize, j: usize| {
+            (j + 1) as f64 / (size * (size + 1)) as f64 + 0.5 * f64::from(i == j)
+        };
+        let cycle = |i: usize, j: usize| match (i == size - 1, j == size - 1) {
+            (true, absorbed) => f64::from(absorbed),
+            (false, true) => 0.5,
+            (false, false) => 0.5 * f64::from(j == (i + 1) % (size - 1)),
+        };
+        for entry in [&lazy as &dyn Fn(usize, usize) -> f64, &cycle] {
+            let row = |i| (0..size).map(|j| entry(i, j)).collect();
+            let rows: Vec<Vec<f64>> = (0..size).map(row).collect();
+            assert_close(FiniteChain::new(&rows).unwrap().spectral_gap().unwrap(), 0.5);
+        }
+    }
+}
+
+#[test]
 fn a_transient_class_can_set_the_gap() {
     let leaking = FiniteChain::new(&[[0.0, 1.0, 0.0], [0.81, 0.0, 0.19], [0.0, 0.0, 1.0]]).unwrap();
     assert_close(leaking.spectral_gap().unwrap(), 0.1);

@@ -17,7 +17,7 @@ pub use eigen::eigen;
 pub use exponential::exponential;
 pub use lu::Lu;
 pub use product::{dot, multiply};
-pub use qr::{qr, triangularise};
+pub use qr::{hessenberg, qr, triangularise};
 pub use rows::Matrix;
 pub use svd::svd;
 pub use triangular::{cholesky, cholesky_adjoint, solve_lower};

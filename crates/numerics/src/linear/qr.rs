@@ -71,3 +71,21 @@ fn reflect_columns(simd: SimdLevel, a: &mut Dense, mut keep: impl FnMut(Reflecti
         keep(reflection);
     }
 }
+
+/// A square matrix with the same eigenvalues, and zeros below the subdiagonal.
+pub fn hessenberg(simd: SimdLevel, mut a: Dense) -> Dense {
+    let size = a.rows;
+    for next in 1..size {
+        let column = &mut a.column_mut(next - 1)[next..];
+        let (reflection, image) = Reflection::of(column);
+        column.fill(0.0);
+        column[0] = image;
+        reflection.apply(simd, &mut a, next);
+        let mut along = vec![0.0; size];
+        add_columns(simd, &mut along, &a.elements[next * size..], size, &reflection.direction);
+        for (j, share) in (next..).zip(&reflection.direction) {
+            add_columns(simd, a.column_mut(j), &along, 0, &[-reflection.weight * share]);
+        }
+    }
+    a
+}
