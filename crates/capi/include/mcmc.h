@@ -356,8 +356,8 @@ int32_t mcmc_sample_stan(const char *model_path,
                          struct mcmc_run **run);
 
 // Continues or extends the run of a Stan model in `directory`, with its own model, data and
-// options. Of `options`, leave at their defaults all that decide the draws, but for `draws`,
-// `target_ess` and `max_draws`. `run` is as for `mcmc_sample`.
+// options. Of `options`, leave at their defaults `directory`, `checkpoint_path` and all that
+// decide the draws, but for `draws`, `target_ess` and `max_draws`. `run` is as for `mcmc_sample`.
 //
 // # Safety
 // `directory` is a C string, and the options are as their fields are documented.

@@ -40,12 +40,22 @@ pub(crate) fn enter(body: impl FnOnce() -> Result) -> i32 {
     let result = catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| Err(Error::failed("the library panicked")));
     let describe = |error: Error| {
+        let error = error.respell(spelling);
         let help = error.help().map_or(String::new(), |help| format!("\nhelp: {help}"));
         (error.kind() as i32, format!("{error}{help}"))
     };
     let (status, message) = result.map_or_else(describe, |()| (MCMC_OK, String::new()));
     LAST_ERROR.set(c_string(&message));
     status
+}
+
+/// An option as the header has it. All others have their own names in `by_name`.
+fn spelling(option: &str) -> String {
+    match option {
+        "resume" => "`existing = MCMC_CONTINUE`".into(),
+        "overwrite" => "`existing = MCMC_OVERWRITE`".into(),
+        _ => format!("`{option}`"),
+    }
 }
 
 pub(crate) fn c_string(text: &str) -> CString {

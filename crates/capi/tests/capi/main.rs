@@ -270,7 +270,8 @@ fn a_density_is_sampled_into_a_directory_and_goes_on_there() {
     assert_eq!((stopped.0, stopped.info().draws), (MCMC_STOPPED, 0));
     // SAFETY: the handle is not used again.
     unsafe { mcmc_handle_free(handle) };
-    assert_eq!(sample(density(), stored).0, MCMC_BAD_INPUT);
+    let refused = sample(density(), stored);
+    assert!(refused.0 == MCMC_BAD_INPUT && refused.1.contains("MCMC_CONTINUE"), "{}", refused.1);
 
     let continued = Options { existing: MCMC_CONTINUE, ..stored };
     let whole = sample(density(), plain);
