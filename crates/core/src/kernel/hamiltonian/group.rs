@@ -205,7 +205,7 @@ impl State {
         if orders.window == 0 {
             return;
         }
-        self.notes.add(transition, &self.point, lane, orders.max_depth);
+        self.notes.add(transition, &self.point, lane);
         if orders.own_steps {
             self.step_size[lane] = own_step(self.step_size[lane], transition.accept[lane]);
         }

@@ -52,11 +52,6 @@ impl Mixing {
         location.min(1.5 * (1.0 + location) * efficiency(self.spread))
     }
 
-    /// The effective draws for each draw of the spreads, and so of the tails.
-    pub fn tail_worth(self) -> f64 {
-        efficiency(self.spread.max(self.location))
-    }
-
     /// The iterations that the slowest location takes to forget where it was.
     pub fn memory(self) -> f64 {
         1.0 / efficiency(self.location)

@@ -27,8 +27,8 @@ impl Notes {
         Self { points: history(2 * dim), log_densities: history(1), ..Self::default() }
     }
 
-    pub fn add(&mut self, transition: &Transition, point: &Point, lane: usize, max_depth: u32) {
-        self.totals[lane].add(transition, lane, max_depth);
+    pub fn add(&mut self, transition: &Transition, point: &Point, lane: usize) {
+        self.totals[lane].add(transition, lane);
         self.points.push(lane, &point.values);
         self.log_densities.push(lane, &[point.log_density]);
     }

@@ -181,27 +181,20 @@ impl Pool {
         };
         unchanged
             && drift < 1.0 + (dim as f64 / 2.0).sqrt()
-            && rate(reports, |sum| sum.cut_short) < 0.5
             && elapsed as f64 >= (6.0 * mixing.memory()).max(100.0 * misfit.min(1.0))
     }
 
-    /// How many times the least evidence a window should gather: more where iterations cost next to
-    /// nothing, and where the posterior is far from normal.
-    pub fn thoroughness(&self, settings: &Settings<'_>) -> f64 {
-        let overhead =
-            self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, self.trees.steps);
+    /// How many times the least evidence a window should gather: more where the posterior is far
+    /// from normal, and once there have been near misses.
+    pub fn thoroughness(&self) -> f64 {
         let wariness = if self.safe_step.is_some() { 2.0 } else { 1.0 };
-        wariness * (1.0 + 2.0 * overhead + 3.0 * self.trees.misfit.min(1.0))
+        wariness * (1.0 + 3.0 * self.trees.misfit.min(1.0))
     }
 
     /// Makes one update of the step size, from the mean acceptance of all chains. Returns whether
     /// it was about right already.
     pub fn learn_step(&mut self, settings: &Settings<'_>, reports: &[&Report]) -> bool {
         let (accept, before) = (rate(reports, |sum| sum.accept), self.step_size);
-        if settings.limits.target_accept.is_none() && rate(reports, |sum| sum.divergent) > 0.01 {
-            self.target_accept =
-                self.target_accept.max((0.5 + self.target_accept / 2.0).min(CAUTIOUS_ACCEPT));
-        }
         let may_shrink = settings.limits.target_accept.is_none() && settings.step_size.is_none();
         if may_shrink && rate(reports, |sum| sum.near_misses) > 0.0 {
             self.safe_step = Some((CAUTION * before).max(MOST_CAUTION * self.trees.step_size));
@@ -213,9 +206,7 @@ impl Pool {
         let widest = widest.min(self.safe_step.unwrap_or(f64::INFINITY));
         match self.motion {
             Motion::Fixed { duration, varied, .. } => {
-                // The margin keeps a whole number of strides from growing for a trifle.
-                let margin = if varied { 1.0 } else { 1.06 };
-                self.fix_trajectory(settings, duration, varied, margin * widest)
+                self.fix_trajectory(settings, duration, varied, widest)
             }
             _ => self.set_step(settings, widest),
         }

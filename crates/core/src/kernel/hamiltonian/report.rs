@@ -22,11 +22,10 @@ pub(super) struct Totals {
     pub steps: f64,
     pub divergent: f64,
     pub near_misses: f64,
-    pub cut_short: f64,
 }
 
 impl Totals {
-    pub fn add(&mut self, transition: &Transition, lane: usize, max_depth: u32) {
+    pub fn add(&mut self, transition: &Transition, lane: usize) {
         self.transitions += 1.0;
         self.log_density += transition.log_density[lane];
         self.accept += transition.accept[lane];
@@ -35,7 +34,6 @@ impl Totals {
         self.divergent += transition.divergent[lane];
         let strayed = transition.least_weight[lane] < NEAR_MISS;
         self.near_misses += f64::from(strayed && !transition.walled.contains(lane));
-        self.cut_short += f64::from(transition.depth[lane] >= max_depth.into());
     }
 }
 

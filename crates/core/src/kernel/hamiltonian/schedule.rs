@@ -149,7 +149,7 @@ impl Warmup {
                 Stage::Done => {}
             }
         }
-        self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness(settings)) as u64;
+        self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness()) as u64;
         let next = self.next_stage(settings, setup, settled);
         self.exploration.has_searched &= self.restarts.leaving().next().is_none();
         if let Some(metric) = used_metric.filter(|_| self.should_search(next, settled)) {

@@ -88,10 +88,7 @@ impl Pool {
         }
         let (duration, varied) =
             best.map_or((chart.horizon(), true), |best| (best.duration, best.varied));
-        // Far from normality, slow parts of a coordinate hide behind its fast ones in the chart.
         let roughness = self.trees.misfit.min(1.0);
-        let lengthening = 1.0 + 0.6 * roughness * roughness;
-        let (duration, varied) = (duration * lengthening, varied || lengthening > 1.05);
         // Where storing a draw costs more than making it, a rejection is the greater waste.
         let overhead =
             self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, duration / widest);
@@ -139,8 +136,7 @@ impl Pool {
         let longest = chart.mixing(chart.horizon() / (1.0 + VARIATION), VARIATION);
         let saving = self.tree_cost(settings) / candidate.cost;
         let (trees, fixed) = (self.trees.mixing, candidate.mixing);
-        let pays = saving * fixed.worth() > 0.8 * trees.worth()
-            && saving * fixed.tail_worth() > 0.4 * trees.tail_worth();
+        let pays = saving * fixed.worth() > 0.8 * trees.worth();
         // Where NUTS diffuses, one lag flatters it, and a trajectory that mixes is the safer choice.
         longest.location.min(fixed.location) < SLOW && (pays || trees.location > SLOW)
     }

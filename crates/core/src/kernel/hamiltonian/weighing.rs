@@ -68,7 +68,7 @@ pub(super) fn weigh(
                 trees.step(&mut system, &[max_depth; LANES], &mut point, streams)?;
             }
             for lane in away.iter() {
-                notes.add(&trees.transition, &point, lane, max_depth);
+                notes.add(&trees.transition, &point, lane);
                 step_size[lane] = own_step(step_size[lane], trees.transition.accept[lane]);
                 let position: Vec<f64> = lane_of(point.position(), lane).collect();
                 away.set(lane, !home.holds(&position, point.log_density[lane]));
