@@ -1,7 +1,7 @@
 //! Eight chains that make each sweep together.
 
 use mcmc_core::algorithm::{AlgorithmError, Dwell, Evaluations, Group, Setup, Stretch, encode};
-use mcmc_core::internal::{Expedition, Find, Mission, Phase, Starts, Watched};
+use mcmc_core::internal::{Find, Phase, ScoutGroup, ScoutPlan, Starts, Watched};
 use mcmc_core::lanes::{LANES, Lanes, Mask};
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Evaluator, Fault};
@@ -116,11 +116,11 @@ impl GibbsGroup<'_> {
         self.chains.streams[lane] = search.trial.streams[lane].clone();
     }
 
-    fn scout(&self, mission: &Mission) -> [Option<Find>; LANES] {
+    fn scout(&self, mission: &ScoutPlan) -> [Option<Find>; LANES] {
         let Chains { state, active, target, .. } = &self.chains;
         let check =
             target.filter(|_| self.checks_target).map(|one| one.evaluator(self.options.simd));
-        let expedition = Expedition {
+        let expedition = ScoutGroup {
             explorer: &mut Sweeper::new(self.sweep, self.options, check),
             mission,
             target: *target,

@@ -3,14 +3,10 @@
 //! A region's log mass is its mean log density plus its entropy. Enumerated integers are summed
 //! out of the density; the entropy of the rest is estimated from each number's spread.
 
+use mcmc_core::internal::policy::gibbs as policy;
 use mcmc_core::internal::{Extent, Region, Watched};
 use mcmc_core::lanes::Lanes;
 use serde::{Deserialize, Serialize};
-
-/// The error of a log mass: so much, and so many standard deviations of the log density. The
-/// estimate is rough, so the allowance is generous.
-const LEAST_ERROR: f64 = 7.5;
-const DEVIATIONS: f64 = 4.0;
 
 /// Running means and sums of squared deviations: of the log density, then of the watched numbers.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -59,7 +55,7 @@ impl Spreads {
             // An integer that never moves still fills a cell of width 1.
             0.5 * libm::log(squares[lane] / self.count + if is_integer { 1.0 / 12.0 } else { 0.0 })
         });
-        let error = LEAST_ERROR + DEVIATIONS * (squares[lane] / self.count).sqrt();
+        let error = policy::LEAST_ERROR + policy::DEVIATIONS * (squares[lane] / self.count).sqrt();
         let state = state.iter().map(|value| value[lane]).collect();
         Some(Region::new(mean[lane], mean[lane] + log_spreads.sum::<f64>(), error, state))
     }

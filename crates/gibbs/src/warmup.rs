@@ -2,24 +2,15 @@
 
 use mcmc_core::algorithm::{Adapt, Notice, Setup};
 use mcmc_core::internal::{
-    Extent, Find, LeftModes, Mission, Parameters, Region, Restarts, notices,
+    Extent, Find, LeftModes, Parameters, Region, Restarts, ScoutPlan, notices,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{Sweep, scouts};
+use mcmc_core::internal::policy::gibbs as policy;
 
-/// Steps that are tuned need at least this many iterations.
-const SHORT: u64 = 100;
-/// A shorter warm-up tells too little of a region's mass.
-const LEAST_FOR_RESTARTS: u64 = 200;
-/// The first window is for settling in, and the others end in a comparison. Together they take
-/// half of warm-up, which leaves a restarted chain time to part from its twin.
-const WINDOWS: u64 = 5;
 /// The meetings before the last window.
-const LAST: u64 = WINDOWS + 1;
-/// A step evaluates its tapes about so many times, and a sweep has this much other work.
-const EVALUATIONS: f64 = 6.0;
-const OVERHEAD: f64 = 1000.0;
+const LAST: u64 = policy::WINDOWS + 1;
 
 /// What one chain brings to a meeting.
 #[derive(Serialize, Deserialize)]
@@ -41,17 +32,17 @@ pub struct Warmup {
     first_chain: u64,
     pub(crate) restarts: Restarts,
     /// What scouts do before the last window.
-    pub(crate) mission: Option<Mission>,
+    pub(crate) mission: Option<ScoutPlan>,
     left: LeftModes,
 }
 
 impl Warmup {
     pub(crate) fn new(setup: &Setup, usual_length: u64) -> Self {
         let length = setup.warmup.unwrap_or(usual_length);
-        let compares = setup.adapt == Adapt::Pooled && length >= LEAST_FOR_RESTARTS;
+        let compares = setup.adapt == Adapt::Pooled && length >= policy::LEAST_FOR_RESTARTS;
         Self {
             length,
-            window: if compares { length / (2 * WINDOWS) } else { 0 },
+            window: if compares { length / (2 * policy::WINDOWS) } else { 0 },
             meetings: 0,
             first_chain: setup.chains.start,
             restarts: Restarts::default(),
@@ -62,19 +53,23 @@ impl Warmup {
 
     /// The iterations in which chains measure their regions.
     pub(crate) fn measured(&self) -> std::ops::Range<u64> {
-        self.window..WINDOWS * self.window
+        self.window..policy::WINDOWS * self.window
     }
 
     /// The iterations that show scouts where the chains are: from the last restart to the last
     /// window.
     pub(crate) fn charted(&self) -> std::ops::Range<u64> {
-        if self.window == 0 { 0..0 } else { WINDOWS * self.window..self.length - self.window }
+        if self.window == 0 {
+            0..0
+        } else {
+            policy::WINDOWS * self.window..self.length - self.window
+        }
     }
 
     pub(crate) fn next_window(&self) -> Option<u64> {
         match self.meetings {
-            ..WINDOWS => Some(self.window),
-            WINDOWS => Some(self.length - (WINDOWS + 1) * self.window),
+            ..policy::WINDOWS => Some(self.window),
+            policy::WINDOWS => Some(self.length - (policy::WINDOWS + 1) * self.window),
             LAST if self.window > 0 => Some(self.window),
             _ => None,
         }
@@ -105,14 +100,15 @@ impl Warmup {
             reals
         });
         self.mission = (self.meetings == LAST && self.window > 0).then(|| {
-            let cost = knows_cost.then(|| EVALUATIONS * sweep.cost() as f64 + OVERHEAD);
+            let cost =
+                knows_cost.then(|| policy::EVALUATIONS * sweep.cost() as f64 + policy::OVERHEAD);
             let home = Extent::union(reports.iter().map(|one| &one.extent));
-            Mission::new(home, (self.length / scouts::stride(sweep)) as f64, cost)
+            ScoutPlan::new(home, (self.length / scouts::stride(sweep)) as f64, cost)
         });
     }
 
     pub(crate) fn notices(&self) -> Vec<Notice> {
-        let short = notices::short_warmup(self.length, SHORT);
+        let short = notices::short_warmup(self.length, policy::SHORT_WARMUP);
         [short, self.restarts.notice(self.first_chain), self.left.notice()]
             .into_iter()
             .flatten()

@@ -7,18 +7,10 @@ use super::dynamics::{Point, System, Transition, Trees, Wall};
 use super::lane_metric::LaneMetric;
 use super::limits::Limits;
 use super::warmup::balanced_scale;
+use crate::kernel::warmup::policy::nuts_block as policy;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
-
-/// Other updates keep changing the block's curvature. A step size that is accepted 80% of the time,
-/// as usual, then diverges now and then on a harmless posterior.
-const TARGET_ACCEPT: f64 = 0.9;
-/// Trees stay shallow until the first windows have found the scales.
-const EARLY_DEPTH: u32 = 6;
-const FIRST_WINDOW: u64 = 10;
-/// Acceptance exceeds its target by 0.1 at most, so a step that is too short needs a high gain.
-const FIRST_GAIN: f64 = 3.0;
 
 /// NUTS for a target that other updates may change between transitions. Each chain tunes its own
 /// step size and diagonal metric during its first transitions.
@@ -43,7 +35,7 @@ impl NutsBlock {
     pub fn new(dim: usize, warmup: u64, limits: Limits) -> Self {
         Self {
             warmup,
-            target_accept: limits.target_accept.unwrap_or(TARGET_ACCEPT),
+            target_accept: limits.target_accept.unwrap_or(policy::TARGET_ACCEPT),
             max_depth: limits.max_depth,
             tuners: std::array::from_fn(|_| Tuner::new(dim)),
             workspace: None,
@@ -81,10 +73,10 @@ impl NutsBlock {
         system.evaluate(point, active)?;
         let step_size = Lanes::from_fn(|lane| tuners[lane].step_size);
         trees.begin(simd, active, point, &step_size, streams);
-        let early = |tuner: &Tuner| tuner.transitions < self.warmup.min(4 * FIRST_WINDOW);
-        let max_depth = tuners
-            .each_ref()
-            .map(|tuner| self.max_depth.min(if early(tuner) { EARLY_DEPTH } else { u32::MAX }));
+        let early = |tuner: &Tuner| tuner.transitions < self.warmup.min(4 * policy::FIRST_WINDOW);
+        let max_depth = tuners.each_ref().map(|tuner| {
+            self.max_depth.min(if early(tuner) { policy::EARLY_DEPTH } else { u32::MAX })
+        });
         while trees.busy().any() {
             trees.step(&mut system, &max_depth, point, streams)?;
         }
@@ -127,14 +119,14 @@ impl Tuner {
         let count = self.transitions - self.window_start;
         // The gain starts afresh with each metric.
         self.step_size =
-            steered(self.step_size, FIRST_GAIN * falling_gain(count as f64), excess_accept);
+            steered(self.step_size, policy::FIRST_GAIN * falling_gain(count as f64), excess_accept);
         for ((mean, squares), value) in self.moments.iter_mut().zip(&point.values) {
             let deviation = value[lane] - *mean;
             *mean += deviation / count as f64;
             *squares += deviation * (value[lane] - *mean);
         }
         // The last quarter of warm-up is left to the step size.
-        if count >= FIRST_WINDOW.max(self.window_start / 2)
+        if count >= policy::FIRST_WINDOW.max(self.window_start / 2)
             && self.transitions <= warmup - warmup / 4
         {
             let (positions, forces) = self.moments.split_at(self.scales.len());

@@ -19,13 +19,13 @@ fn outer_share(step_size: f64) -> f64 {
 }
 
 /// The trajectories of a group. It holds nothing of worth between transitions.
-pub(in crate::kernel) struct Flight {
+pub(in crate::kernel) struct FixedTrajectory {
     /// The caller sets `step_size`, which is half a stride; the rest is the result.
     pub transition: Transition,
     tip: Particle,
 }
 
-impl Flight {
+impl FixedTrajectory {
     pub fn new(dim: usize) -> Self {
         Self { transition: Transition::default(), tip: Particle::new(dim) }
     }

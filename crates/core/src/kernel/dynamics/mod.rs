@@ -7,7 +7,7 @@ mod span;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use fixed::Flight;
+pub(super) use fixed::FixedTrajectory;
 pub(super) use nuts::Trees;
 use particle::Particle;
 pub use particle::Wall;

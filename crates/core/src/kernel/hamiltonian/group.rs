@@ -4,20 +4,21 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
 use super::backlog::Backlog;
-use super::notes::Notes;
-use super::opening::{foothold, start_afresh};
-use super::pool::{Pool, own_step};
+use super::integration::Integration;
+use super::notes::WindowRecord;
+use super::opening::{initialise, start_afresh};
+use super::pool::Pool;
 use super::report::Report;
-use super::schedule::{Orders, Warmup};
-use super::scouts::{Remote, Scouts};
-use super::trajectory::Motion;
+use super::schedule::{Warmup, WindowPlan};
+use super::scouts::{Lenient, Scouts};
+use super::settings::HamiltonianSettings;
+use super::step_size::own_step;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::chains::{Chains, Streams, lane_of};
-use crate::kernel::dynamics::{Flight, Point, System, Transition, Trees};
+use crate::kernel::dynamics::{FixedTrajectory, Point, System, Transition, Trees};
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::warmup::Foothold;
+use crate::kernel::warmup::Initialisation;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
 
@@ -28,36 +29,36 @@ struct State {
     streams: Streams,
     step_size: Lanes,
     /// The fixed-length transitions so far, which set the length of the next.
-    flights: u64,
+    trajectories: u64,
     /// Where restarts took chains from, until scouts have been back there.
     abandoned: [Option<Vec<f64>>; LANES],
-    notes: Notes,
+    notes: WindowRecord,
 }
 
 /// Up to eight chains of a gradient-based sampler.
 pub struct HamiltonianGroup<'a> {
-    settings: &'a Settings<'a>,
+    settings: &'a HamiltonianSettings<'a>,
     chains: Chains<'a>,
     state: State,
-    orders: Orders,
-    motions: Vec<Motion>,
+    plan: WindowPlan,
+    integrations: Vec<Integration>,
     metric: LaneMetric,
     trees: Trees,
-    flight: Flight,
+    flight: FixedTrajectory,
     backlog: Backlog,
 }
 
 impl<'a> HamiltonianGroup<'a> {
     pub(super) fn start(
-        settings: &'a Settings<'a>,
+        settings: &'a HamiltonianSettings<'a>,
         setup: &Setup,
         shared: &Warmup,
         numbers: Range<u64>,
     ) -> Result<Self, AlgorithmError> {
         let (target, first) = (settings.target, numbers.start);
         let mut chains = Chains::new(target, setup, &numbers);
-        let Foothold { position, scales, .. } =
-            foothold(settings, setup, &numbers, &mut chains, shared.climbs())?;
+        let Initialisation { position, scales, .. } =
+            initialise(settings, setup, &numbers, &mut chains, shared.climbs())?;
         let mut point = Point::zeros(target.dim());
         point.parts().0.copy_from_slice(&position);
         let streams = Streams::new(setup.seed, first);
@@ -65,9 +66,9 @@ impl<'a> HamiltonianGroup<'a> {
             point,
             streams,
             step_size: Lanes::ZERO,
-            flights: 0,
+            trajectories: 0,
             abandoned: Default::default(),
-            notes: Notes::default(),
+            notes: WindowRecord::default(),
         };
         let mut group = Self::assemble(settings, chains, state, shared);
         group.apply(shared).map_err(|fault| AlgorithmError::from_fault(first, fault))?;
@@ -76,7 +77,7 @@ impl<'a> HamiltonianGroup<'a> {
     }
 
     pub(super) fn restore(
-        settings: &'a Settings<'a>,
+        settings: &'a HamiltonianSettings<'a>,
         setup: &Setup,
         shared: &Warmup,
         numbers: &Range<u64>,
@@ -88,20 +89,21 @@ impl<'a> HamiltonianGroup<'a> {
     }
 
     fn assemble(
-        settings: &'a Settings<'a>,
+        settings: &'a HamiltonianSettings<'a>,
         chains: Chains<'a>,
         state: State,
         shared: &Warmup,
     ) -> Self {
         let dim = state.point.position().len();
-        let (metric, motions) = equipment(chains.own(&shared.pools));
-        let (trees, flight, backlog) = (Trees::new(dim), Flight::new(dim), Backlog::new(dim));
+        let (metric, integrations) = equipment(chains.own(&shared.pools));
+        let (trees, flight, backlog) =
+            (Trees::new(dim), FixedTrajectory::new(dim), Backlog::new(dim));
         Self {
             settings,
             chains,
             state,
-            orders: shared.orders,
-            motions,
+            plan: shared.plan,
+            integrations,
             metric,
             trees,
             flight,
@@ -110,8 +112,8 @@ impl<'a> HamiltonianGroup<'a> {
     }
 
     fn grow_trees(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        let Self { chains, state, orders, metric, trees, backlog, .. } = self;
-        let (simd, max_depth) = (chains.simd, [orders.max_depth; LANES]);
+        let Self { chains, state, plan, metric, trees, backlog, .. } = self;
+        let (simd, max_depth) = (chains.simd, [plan.max_depth; LANES]);
         backlog.clear();
         let mut unfinished = chains.active;
         // Trees that begin in phase join their small pieces in the same passes. That is worth a
@@ -146,12 +148,12 @@ impl<'a> HamiltonianGroup<'a> {
             for lane in finished.iter() {
                 chains.count_wall(stretch, lane, trees.wall(lane));
                 let statistics =
-                    trees.transition.columns(orders.max_depth).map(|column| column[lane]);
+                    trees.transition.columns(plan.max_depth).map(|column| column[lane]);
                 if stretch.finish(lane, &statistics).is_some() {
                     backlog.push(lane, state.point.position());
                     backlog.drain(chains, stretch, &mut state.streams)?;
                 }
-                state.note(orders, &trees.transition, lane);
+                state.note(plan, &trees.transition, lane);
                 usual_steps += (trees.transition.steps[lane] - usual_steps) / 8.0;
             }
         }
@@ -159,24 +161,24 @@ impl<'a> HamiltonianGroup<'a> {
     }
 
     fn fly(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        let Self { chains, state, orders, motions, metric, flight, .. } = self;
-        let motion = |lane: usize| &motions[lane.min(motions.len() - 1)];
+        let Self { chains, state, plan, integrations, metric, flight, .. } = self;
+        let integration = |lane: usize| &integrations[lane.min(integrations.len() - 1)];
         while stretch.begin_all() {
             let State { point, streams, notes, .. } = state;
             let mut strides = [0; LANES];
             for lane in chains.active.iter() {
                 strides[lane] =
-                    motion(lane).strides(state.flights).min(1 << (orders.max_depth - 1));
-                let jitter = orders.jitter * (2.0 * streams.kernel[lane].uniform() - 1.0);
+                    integration(lane).strides(state.trajectories).min(1 << (plan.max_depth - 1));
+                let jitter = plan.jitter * (2.0 * streams.kernel[lane].uniform() - 1.0);
                 flight.transition.step_size[lane] = state.step_size[lane] * (1.0 + jitter);
-                if let Motion::Survey(survey) = motion(lane) {
+                if let Integration::Survey(survey) = integration(lane) {
                     survey.set_out(&mut notes.paths[lane], point.position(), lane);
                 }
             }
-            state.flights += 1;
+            state.trajectories += 1;
             let mut watch = |stride, lanes: Mask, position: &[Lanes], weight: &Lanes| {
                 for lane in lanes.iter() {
-                    let Motion::Survey(survey) = motion(lane) else { return };
+                    let Integration::Survey(survey) = integration(lane) else { return };
                     survey.pass(&mut notes.paths[lane], stride, position, weight[lane], lane);
                 }
             };
@@ -185,28 +187,28 @@ impl<'a> HamiltonianGroup<'a> {
             for lane in (flight.transition.walled & chains.active).iter() {
                 chains.count_wall(stretch, lane, flight.wall(lane));
             }
-            if let Some(row) = stretch.finish_all(&flight.transition.columns(orders.max_depth)) {
+            if let Some(row) = stretch.finish_all(&flight.transition.columns(plan.max_depth)) {
                 chains.record(stretch, row, point.position(), streams)?;
             }
-            chains.active.iter().for_each(|lane| state.note(orders, &flight.transition, lane));
+            chains.active.iter().for_each(|lane| state.note(plan, &flight.transition, lane));
         }
         Ok(())
     }
 }
 
-fn equipment(pools: &[Pool]) -> (LaneMetric, Vec<Motion>) {
+fn equipment(pools: &[Pool]) -> (LaneMetric, Vec<Integration>) {
     let metrics: Vec<_> = pools.iter().map(|pool| &pool.metric).collect();
-    (LaneMetric::new(&metrics), pools.iter().map(|pool| pool.motion.clone()).collect())
+    (LaneMetric::new(&metrics), pools.iter().map(|pool| pool.integration.clone()).collect())
 }
 
 impl State {
     /// Takes in a transition of warm-up.
-    fn note(&mut self, orders: &Orders, transition: &Transition, lane: usize) {
-        if orders.window == 0 {
+    fn note(&mut self, plan: &WindowPlan, transition: &Transition, lane: usize) {
+        if plan.window == 0 {
             return;
         }
         self.notes.add(transition, &self.point, lane);
-        if orders.own_steps {
+        if plan.own_steps {
             self.step_size[lane] = own_step(self.step_size[lane], transition.accept[lane]);
         }
     }
@@ -217,8 +219,8 @@ impl Group for HamiltonianGroup<'_> {
     type Report = Report;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        match self.motions[0] {
-            Motion::Trees => self.grow_trees(stretch),
+        match self.integrations[0] {
+            Integration::Trees => self.grow_trees(stretch),
             _ => self.fly(stretch),
         }
     }
@@ -231,20 +233,20 @@ impl Group for HamiltonianGroup<'_> {
     fn apply(&mut self, shared: &Warmup) -> Result<(), Fault> {
         let Self { settings, chains, state, .. } = self;
         let pools = chains.own(&shared.pools);
-        (self.metric, self.motions) = equipment(pools);
-        self.orders = shared.orders;
+        (self.metric, self.integrations) = equipment(pools);
+        self.plan = shared.plan;
         state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
         let (simd, active, metric) = (chains.simd, chains.active, &self.metric);
         let (position, streams) = (state.point.parts().0, &mut state.streams.kernel);
-        state.notes = Notes::new(position.len(), self.orders.window, self.orders.kept);
+        state.notes = WindowRecord::new(position.len(), self.plan.window, self.plan.kept);
         let before = position.to_vec();
         let (moved, stranded) = shared.restarts.apply(&chains.indices, position);
         start_afresh(chains, position, stranded, streams)?;
         moved
             .iter()
             .for_each(|lane| state.abandoned[lane] = Some(lane_of(&before, lane).collect()));
-        if let Some((home, budget)) = shared.exploration.orders() {
-            let (target, pool) = (Remote::new(chains, position, active)?, &pools[0]);
+        if let Some((home, budget)) = shared.exploration.plan() {
+            let (target, pool) = (Lenient::new(chains, position, active)?, &pools[0]);
             let mut scouts = Scouts { settings, simd, target, streams, home, pool, metric, budget };
             state.notes.findings = scouts.revisit(std::mem::take(&mut state.abandoned))?;
             state.notes.findings.extend(scouts.search(position, active)?);

@@ -1,10 +1,8 @@
 //! Measures how well chains mix, from the autocorrelation of some coordinates at lag one.
 
+use crate::kernel::warmup::policy::mixing as policy;
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
-
-/// How many coordinates are watched.
-const WATCHED: usize = 32;
 
 /// The largest lag-one autocorrelations among the watched coordinates.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -15,7 +13,7 @@ pub(super) struct Mixing {
 
 /// The effective draws for each draw of an AR(1) process.
 fn efficiency(correlation: f64) -> f64 {
-    let correlation = correlation.clamp(-0.6, 0.999);
+    let correlation = correlation.clamp(policy::CORRELATIONS[0], policy::CORRELATIONS[1]);
     (1.0 - correlation) / (1.0 + correlation)
 }
 
@@ -49,7 +47,7 @@ impl Mixing {
     /// mirror each draw, and never change its distance from the centre.
     pub fn worth(self) -> f64 {
         let location = efficiency(self.location);
-        location.min(1.5 * (1.0 + location) * efficiency(self.spread))
+        location.min(policy::SPREAD_CREDIT * (1.0 + location) * efficiency(self.spread))
     }
 
     /// The iterations that the slowest location takes to forget where it was.
@@ -87,10 +85,10 @@ fn correlation(moves: &[Move], f: impl Fn(f64) -> f64) -> f64 {
 /// move slowest, and a few of the narrowest, which a long trajectory can bring back to the start.
 pub(super) fn watch_list(chains: &[&Matrix], variances: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..variances.len()).collect();
-    if order.len() > WATCHED {
+    if order.len() > policy::WATCHED {
         let squares = Matrix::stacked(chains.iter().copied()).centred().column_squares();
         order.sort_by(|&a, &b| (squares[a] / variances[a]).total_cmp(&(squares[b] / variances[b])));
-        order.drain(WATCHED / 4..order.len() - 3 * WATCHED / 4);
+        order.drain(policy::WATCHED / 4..order.len() - 3 * policy::WATCHED / 4);
     }
     order
 }

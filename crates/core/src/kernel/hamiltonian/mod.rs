@@ -1,9 +1,8 @@
 //! The gradient-based samplers, which share their settings and their warm-up.
 
 mod backlog;
-mod exploration;
 mod group;
-mod home;
+mod integration;
 mod mixing;
 mod notes;
 mod opening;
@@ -11,9 +10,10 @@ mod pool;
 mod report;
 mod schedule;
 mod scouts;
+mod settings;
+mod step_size;
 mod survey;
 mod trajectory;
-mod weighing;
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -21,11 +21,12 @@ use std::ops::Range;
 use group::HamiltonianGroup;
 use report::Report;
 use schedule::Warmup;
+use settings::{Ending, HamiltonianSettings};
 
 use super::MetricKind;
 use super::limits::Limits;
 use super::start::Starts;
-use crate::algorithm::{Algorithm, AlgorithmError, DrawLayout, Setup, Statistic, Tuning};
+use crate::algorithm::{Algorithm, AlgorithmError, DrawLayout, Setup, Tuning};
 use crate::target::LaneTarget;
 
 /// The No-U-Turn sampler, which finds the length of each trajectory as it goes.
@@ -43,12 +44,7 @@ pub type Auto<'t> = Hamiltonian<'t, rules::Either>;
 pub trait Rule: rules::Sealed + Sync {}
 
 mod rules {
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    pub enum Ending {
-        NoUTurn,
-        Fixed,
-        Either,
-    }
+    use super::Ending;
 
     pub trait Sealed {
         const ENDING: Ending;
@@ -73,24 +69,14 @@ mod rules {
 /// A gradient-based sampler: [`Nuts`], [`Hmc`] or [`Auto`].
 #[derive(Clone)]
 pub struct Hamiltonian<'t, R> {
-    settings: Settings<'t>,
+    settings: HamiltonianSettings<'t>,
     rule: PhantomData<R>,
-}
-
-#[derive(Clone)]
-struct Settings<'t> {
-    target: &'t dyn LaneTarget,
-    ending: rules::Ending,
-    starts: Starts,
-    limits: Limits,
-    step_size: Option<f64>,
-    metric: MetricKind,
 }
 
 impl<'t, R: Rule> Hamiltonian<'t, R> {
     /// A sampler that tunes everything itself.
     pub fn new(target: &'t dyn LaneTarget) -> Self {
-        let settings = Settings {
+        let settings = HamiltonianSettings {
             target,
             ending: R::ENDING,
             starts: Starts::default(),
@@ -144,42 +130,6 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
     pub fn metric(mut self, kind: MetricKind) -> Self {
         self.settings.metric = kind;
         self
-    }
-}
-
-impl Settings<'_> {
-    fn check(&self) -> Result<(), AlgorithmError> {
-        const LARGEST_DENSE: usize = 2000;
-        let dim = self.target.dim();
-        let problem = if !self.target.has_gradient() {
-            "NUTS and HMC need a gradient; without one, use Metropolis or slice sampling".into()
-        } else if let Some(size) = self.step_size.filter(|&size| !(size > 0.0 && size.is_finite()))
-        {
-            format!("the step size must be positive and finite, but is {size}")
-        } else if self.metric == MetricKind::Dense && dim > LARGEST_DENSE {
-            format!(
-                "a dense metric serves up to {LARGEST_DENSE} coordinates, not {dim}; use low-rank"
-            )
-        } else {
-            return self.limits.check().and_then(|()| self.starts.check(dim));
-        };
-        Err(AlgorithmError::Settings(problem))
-    }
-
-    fn layout(&self) -> DrawLayout {
-        let statistics = vec![
-            Statistic::real("lp__"),
-            Statistic::real("accept_stat__"),
-            Statistic::real("stepsize__"),
-            Statistic::integer("treedepth__"),
-            Statistic::integer("n_leapfrog__"),
-            Statistic::integer("divergent__"),
-            Statistic::real("energy__"),
-            Statistic::tallied("max_depth_reached__"),
-        ];
-        let mut layout = DrawLayout::for_target(self.target, statistics);
-        layout.max_draws = 10_000;
-        layout
     }
 }
 

@@ -2,15 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::report::{Report, Totals};
-use super::weighing::Finding;
+use super::report::{Finding, Report, Totals};
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, Transition};
 use crate::kernel::warmup::History;
+use crate::kernel::warmup::policy::windows as policy;
 use crate::lanes::{LANES, Lanes};
 
+/// The draws of a window, over all chains, that a metric is learnt from: about 2 MB of them.
+pub(super) fn kept_draws(dim: usize) -> usize {
+    (policy::KEPT_NUMBERS / dim.max(1)).clamp(2 * policy::WINDOW_DRAWS as usize, policy::KEPT_DRAWS)
+}
+
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Notes {
+pub(super) struct WindowRecord {
     points: History,
     log_densities: History,
     totals: [Totals; LANES],
@@ -20,7 +25,7 @@ pub(super) struct Notes {
     pub findings: Vec<(usize, Finding)>,
 }
 
-impl Notes {
+impl WindowRecord {
     /// Room for the last `kept` draws of a window.
     pub fn new(dim: usize, window: u64, kept: u64) -> Self {
         let history = |width| History::new(width, window, kept, 1);

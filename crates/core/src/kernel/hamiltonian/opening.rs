@@ -2,49 +2,45 @@
 
 use std::ops::Range;
 
-use super::Settings;
-use super::scouts::Remote;
+use super::scouts::Lenient;
+use super::settings::HamiltonianSettings;
 use crate::algorithm::{AlgorithmError, Setup};
 use crate::kernel::chains::{Chains, lane_of, set_lane};
 use crate::kernel::start::RADIUS;
-use crate::kernel::warmup::{Foothold, climb, pool_size};
+use crate::kernel::warmup::policy::climb as policy;
+use crate::kernel::warmup::{Initialisation, climb, pool_size};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
 
-/// A climb that ends below this log density has stalled on a cliff, such as an unstable recurrence.
-/// If a posterior really lies so low, the further starts only cost time.
-const CLIFF: f64 = -1e9;
-const FURTHER_STARTS: usize = 5;
-
 /// Finds starting points, and climbs from them if asked.
-pub(super) fn foothold(
-    settings: &Settings<'_>,
+pub(super) fn initialise(
+    settings: &HamiltonianSettings<'_>,
     setup: &Setup,
     numbers: &Range<u64>,
     chains: &mut Chains<'_>,
     climbs: bool,
-) -> Result<Foothold, AlgorithmError> {
+) -> Result<Initialisation, AlgorithmError> {
     let (mut search, active) =
         (settings.starts.search(settings.target, setup, numbers), chains.active);
     // A chain that learns alone has no neighbour to be restarted from.
     let retrying = if pool_size(setup) == 1 { active & search.random_lanes() } else { Mask::NONE };
     if !climbs {
-        return Ok(Foothold {
+        return Ok(Initialisation {
             position: search.find(chains, active, true)?,
-            ..Foothold::default()
+            ..Initialisation::default()
         });
     }
     let mut attempt = |lanes| {
         let start = search.find(chains, lanes, true)?;
         chains.limit_work(Some(search.budget()));
-        let foothold = climb(chains, start, lanes);
+        let initialise = climb(chains, start, lanes);
         chains.limit_work(None);
-        foothold.map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))
+        initialise.map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))
     };
     let mut best = attempt(active)?;
-    for _ in 0..FURTHER_STARTS {
-        let stalled = retrying & Mask::from_fn(|lane| best.height[lane] < CLIFF);
+    for _ in 0..policy::FURTHER_STARTS {
+        let stalled = retrying & Mask::from_fn(|lane| best.height[lane] < policy::CLIFF);
         if stalled.any() {
             best.keep_higher(stalled, &attempt(stalled)?);
         }
@@ -67,7 +63,7 @@ pub(super) fn start_afresh(
     for lane in lanes.iter() {
         start.iter_mut().for_each(|x| x[lane] = RADIUS * (2.0 * streams[lane].uniform() - 1.0));
     }
-    let mut target = Remote::new(evaluator, position, lanes)?;
+    let mut target = Lenient::new(evaluator, position, lanes)?;
     let (height, climbed) =
         (target.log_density(position, lanes)?, climb(&mut target, start, lanes)?);
     for lane in lanes.iter().filter(|&lane| climbed.height[lane] > height[lane]) {

@@ -3,14 +3,10 @@
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
-use super::weighing::Finding;
 use crate::kernel::dynamics::Transition;
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::Region;
-
-/// A trajectory with a point of less weight, which is an error in energy of about 6, has come near
-/// to diverging. Where divergences are too rare to show in warm-up, such misses still do.
-const NEAR_MISS: f64 = 2.5e-3;
+use crate::kernel::warmup::policy::step_size as policy;
+use crate::kernel::warmup::{Mode, Region};
 
 /// Sums over one chain's transitions in a window.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -32,9 +28,18 @@ impl Totals {
         self.step_size += transition.step_size[lane];
         self.steps += transition.steps[lane];
         self.divergent += transition.divergent[lane];
-        let strayed = transition.least_weight[lane] < NEAR_MISS;
+        let strayed = transition.least_weight[lane] < policy::NEAR_MISS;
         self.near_misses += f64::from(strayed && !transition.walled.contains(lane));
     }
+}
+
+/// What a scout's chain has shown.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Finding {
+    /// It never came home.
+    Separate(Mode),
+    /// It came home, but only after lingering in this region.
+    Connected(Region),
 }
 
 /// What one chain of a gradient-based sampler brings to a meeting.

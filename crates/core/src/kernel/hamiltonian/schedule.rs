@@ -2,24 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
-use super::exploration::Exploration;
-use super::home::Home;
+use super::integration::Integration;
+use super::notes::kept_draws;
 use super::pool::Pool;
 use super::report::Report;
-use super::rules::Ending;
-use super::trajectory::{JITTER, Motion};
+use super::scouts::{Exploration, Home};
+use super::settings::{Ending, HamiltonianSettings};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
+use crate::kernel::warmup::policy::trajectory::JITTER;
+use crate::kernel::warmup::policy::windows as policy;
 use crate::kernel::warmup::{Progress, Restarts, pool_count, pool_size, window_error};
-
-/// The length of warm-up for chains that cannot share evidence about when to end it.
-const INDEPENDENT_WARMUP: u64 = 500;
-/// A requested warm-up below this draws a warning.
-const SHORT_WARMUP: u64 = 50;
-/// The draws, over a pool's chains, that the shortest window gathers.
-const WINDOW_DRAWS: u64 = 96;
-const MOST_METRIC_WINDOWS: u32 = 12;
-const MOST_STEP_WINDOWS: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
@@ -35,7 +27,7 @@ enum Stage {
 
 /// What every group does until the next meeting.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct WindowPlan {
     /// The iterations to take notes on.
     pub window: u64,
     /// How many of its last draws each chain reports.
@@ -50,7 +42,7 @@ pub(super) struct Orders {
 #[derive(Serialize, Deserialize)]
 pub struct Warmup {
     pub(super) progress: Progress,
-    pub(super) orders: Orders,
+    pub(super) plan: WindowPlan,
     pub(super) pools: Vec<Pool>,
     pub(super) restarts: Restarts,
     pub(super) exploration: Exploration,
@@ -64,19 +56,17 @@ pub struct Warmup {
     first_chain: u64,
 }
 
-/// The draws of a window, over all chains, that a metric is learnt from: about 2 MB of them.
-pub(super) fn kept_draws(dim: usize) -> usize {
-    ((1 << 18) / dim.max(1)).clamp(2 * WINDOW_DRAWS as usize, 2048)
-}
-
 impl Warmup {
-    pub(super) fn new(settings: &Settings<'_>, setup: &Setup) -> Self {
-        let budget =
-            setup.warmup.or((setup.adapt == Adapt::Independent).then_some(INDEPENDENT_WARMUP));
-        let unit = WINDOW_DRAWS.div_ceil(pool_size(setup) as u64).clamp(6, 24);
+    pub(super) fn new(settings: &HamiltonianSettings<'_>, setup: &Setup) -> Self {
+        let budget = setup
+            .warmup
+            .or((setup.adapt == Adapt::Independent).then_some(policy::INDEPENDENT_WARMUP));
+        let unit = policy::WINDOW_DRAWS
+            .div_ceil(pool_size(setup) as u64)
+            .clamp(policy::SHORTEST[0], policy::SHORTEST[1]);
         let mut warmup = Self {
             progress: Progress::default(),
-            orders: Orders::default(),
+            plan: WindowPlan::default(),
             pools: vec![Pool::new(settings); pool_count(setup)],
             restarts: Restarts::default(),
             exploration: Exploration::default(),
@@ -94,7 +84,12 @@ impl Warmup {
         self.stage == Stage::Climb
     }
 
-    pub(super) fn meet(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) {
+    pub(super) fn meet(
+        &mut self,
+        settings: &HamiltonianSettings<'_>,
+        setup: &Setup,
+        reports: &[Report],
+    ) {
         self.progress.elapsed += self.progress.window.unwrap_or(0);
         let may_move = setup.superchains.is_none() && self.left_for_metric() != Some(0);
         let next = match self.exploration.receive(reports, may_move, self.progress.elapsed) {
@@ -116,7 +111,12 @@ impl Warmup {
     }
 
     /// Learns from a window, and returns the next stage.
-    fn learn(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) -> Stage {
+    fn learn(
+        &mut self,
+        settings: &HamiltonianSettings<'_>,
+        setup: &Setup,
+        reports: &[Report],
+    ) -> Stage {
         let (stage, elapsed) = (self.stage, self.progress.elapsed - self.exploration.arrival);
         let dim = settings.target.dim();
         let compares = matches!(stage, Stage::Metric(_)) && setup.adapt == Adapt::Pooled && dim > 0;
@@ -165,21 +165,31 @@ impl Warmup {
     fn should_search(&self, next: Stage, settled: bool) -> bool {
         let is_halfway = self.budget.is_some_and(|budget| 2 * self.progress.elapsed >= budget);
         let is_time = !matches!(next, Stage::Metric(_)) || (settled && is_halfway);
-        is_time && !self.exploration.has_searched && self.budget.is_none_or(|n| n >= SHORT_WARMUP)
+        is_time
+            && !self.exploration.has_searched
+            && self.budget.is_none_or(|n| n >= policy::SHORT_WARMUP)
     }
 
     /// Under a budget, the length of each window after those for the metric.
     fn closing_window(&self) -> u64 {
-        self.budget.map_or(self.evidence_window, |budget| (budget / 20).max(self.unit))
+        self.budget
+            .map_or(self.evidence_window, |budget| (budget / policy::CLOSING_PARTS).max(self.unit))
     }
 
     /// The iterations that a budget has left for the metric.
     fn left_for_metric(&self) -> Option<u64> {
-        let closing = |budget: u64| (5 * self.closing_window()).min(budget / 2);
+        let closing = |budget: u64| {
+            (u64::from(policy::MOST_STEP_WINDOWS) * self.closing_window()).min(budget / 2)
+        };
         self.budget.map(|budget| (budget - closing(budget)).saturating_sub(self.progress.elapsed))
     }
 
-    fn next_stage(&self, settings: &Settings<'_>, setup: &Setup, settled: bool) -> Stage {
+    fn next_stage(
+        &self,
+        settings: &HamiltonianSettings<'_>,
+        setup: &Setup,
+        settled: bool,
+    ) -> Stage {
         let is_over = |done: u32, most: u32| self.budget.is_none() && (settled || done + 1 >= most);
         let surveys = match settings.ending {
             Ending::NoUTurn => false,
@@ -187,7 +197,7 @@ impl Warmup {
             Ending::Either => {
                 let evidence = self.closing_window() * pool_size(setup) as u64;
                 setup.adapt == Adapt::Pooled
-                    && evidence >= WINDOW_DRAWS
+                    && evidence >= policy::WINDOW_DRAWS
                     && !self.pools[0].is_rough()
             }
         };
@@ -195,47 +205,45 @@ impl Warmup {
             _ if self.budget == Some(self.progress.elapsed) => Stage::Done,
             Stage::Climb => Stage::Metric(0),
             Stage::Metric(done)
-                if self.left_for_metric() == Some(0) || is_over(done, MOST_METRIC_WINDOWS) =>
+                if self.left_for_metric() == Some(0)
+                    || is_over(done, policy::MOST_METRIC_WINDOWS) =>
             {
-                if surveys && settings.target.dim() > 0 {
-                    Stage::Survey
-                } else {
-                    Stage::Step(0)
-                }
+                if surveys && settings.target.dim() > 0 { Stage::Survey } else { Stage::Step(0) }
             }
             Stage::Metric(done) => Stage::Metric(done.saturating_add(1)),
             Stage::Survey => Stage::Step(0),
-            Stage::Step(done) if !is_over(done, MOST_STEP_WINDOWS) => Stage::Step(done + 1),
+            Stage::Step(done) if !is_over(done, policy::MOST_STEP_WINDOWS) => Stage::Step(done + 1),
             Stage::Step(_) | Stage::Done => Stage::Done,
         }
     }
 
-    fn enter(&mut self, stage: Stage, settings: &Settings<'_>, setup: &Setup) {
+    fn enter(&mut self, stage: Stage, settings: &HamiltonianSettings<'_>, setup: &Setup) {
         let tuned = settings.step_size.is_none();
         let jitter = if tuned { JITTER } else { 0.0 };
-        let mut orders =
-            Orders { max_depth: settings.limits.max_depth, jitter, ..Orders::default() };
+        let mut plan =
+            WindowPlan { max_depth: settings.limits.max_depth, jitter, ..WindowPlan::default() };
         match stage {
             Stage::Climb => {}
             Stage::Metric(done) => {
-                let planned =
-                    (self.unit as f64 * libm::pow(1.3, f64::from(done) - 1.0).max(1.0)) as u64;
+                let planned = (self.unit as f64
+                    * libm::pow(policy::GROWTH, f64::from(done) - 1.0).max(1.0))
+                    as u64;
                 // A remainder too short to learn from joins the last window.
                 let last = self.left_for_metric().filter(|left| left / 2 < planned);
-                orders.window = last.unwrap_or(planned);
-                orders.kept = (kept_draws(settings.target.dim()) / pool_size(setup)).max(4) as u64;
+                plan.window = last.unwrap_or(planned);
+                plan.kept = (kept_draws(settings.target.dim()) / pool_size(setup)).max(4) as u64;
                 // Deep trees under a poor metric teach little more than shallow ones.
-                orders.max_depth = orders.max_depth.min(done.saturating_add(3));
-                orders.own_steps = tuned;
+                plan.max_depth = plan.max_depth.min(done.saturating_add(policy::FIRST_DEPTH));
+                plan.own_steps = tuned;
             }
             Stage::Survey => {
                 self.pools.iter_mut().for_each(|pool| pool.begin_survey(settings));
-                orders.window = self.closing_window().min(20 * self.unit);
-                orders.jitter = 0.0;
+                plan.window = self.closing_window().min(policy::LONGEST_SURVEY * self.unit);
+                plan.jitter = 0.0;
             }
-            Stage::Step(_) => orders.window = self.closing_window(),
+            Stage::Step(_) => plan.window = self.closing_window(),
             Stage::Done => {
-                let untuned = |pool: &&mut Pool| matches!(pool.motion, Motion::Trees);
+                let untuned = |pool: &&mut Pool| matches!(pool.integration, Integration::Trees);
                 for pool in self
                     .pools
                     .iter_mut()
@@ -248,21 +256,21 @@ impl Warmup {
         }
         if let Some(budget) = self.budget {
             let left = budget - self.progress.elapsed;
-            let is_last = matches!(stage, Stage::Step(_)) && left / 2 < orders.window;
-            orders.window = if is_last { left } else { orders.window.min(left) };
+            let is_last = matches!(stage, Stage::Step(_)) && left / 2 < plan.window;
+            plan.window = if is_last { left } else { plan.window.min(left) };
         }
-        self.progress.window = (stage != Stage::Done).then_some(orders.window);
-        (self.stage, self.orders) = (stage, orders);
+        self.progress.window = (stage != Stage::Done).then_some(plan.window);
+        (self.stage, self.plan) = (stage, plan);
     }
 
-    pub(super) fn tuning(&self, settings: &Settings<'_>) -> Tuning {
+    pub(super) fn tuning(&self, settings: &HamiltonianSettings<'_>) -> Tuning {
         let each = |value: &dyn Fn(&Pool) -> f64| match &self.pools[..] {
             [pool] => Choice::Number(value(pool)),
             pools => Choice::Numbers(pools.iter().map(value).collect()),
         };
         let richest = self.pools.iter().map(|pool| &pool.metric).max_by_key(|metric| metric.rank());
-        let is_nuts =
-            matches!(self.pools[0].motion, Motion::Trees) && settings.ending != Ending::Fixed;
+        let is_nuts = matches!(self.pools[0].integration, Integration::Trees)
+            && settings.ending != Ending::Fixed;
         let mut tuning = Tuning::new(if is_nuts { "nuts" } else { "hmc" })
             .with("step_size", each(&|pool| pool.step_size))
             .with("target_accept", each(&|pool| pool.target_accept))
@@ -273,8 +281,8 @@ impl Warmup {
             tuning = tuning.with("given_step_size", Choice::Number(size));
         }
         if !is_nuts {
-            let duration = |pool: &Pool| match pool.motion {
-                Motion::Fixed { duration, .. } => duration,
+            let duration = |pool: &Pool| match pool.integration {
+                Integration::Fixed { duration, .. } => duration,
                 _ => 0.0,
             };
             tuning = tuning.with("trajectory_length", each(&duration));
@@ -286,7 +294,7 @@ impl Warmup {
         tuning.notices.extend(self.restarts.notice(self.first_chain));
         tuning.notices.extend(self.exploration.notice.clone());
         if self.budget.is_some() && settings.target.dim() > 0 {
-            tuning.notices.extend(self.progress.shortfall(SHORT_WARMUP));
+            tuning.notices.extend(self.progress.shortfall(policy::SHORT_WARMUP));
         }
         tuning
     }

@@ -9,9 +9,8 @@ use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
 use super::mixing::{Mixing, Move, correlations};
+use crate::kernel::warmup::policy::trajectory as policy;
 use crate::lanes::Lanes;
-
-const MOST_STOPS: u32 = 12;
 
 /// Trajectories of one length, with stops at which the watched coordinates are noted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,7 +23,7 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn new(watched: Vec<usize>, strides: u32) -> Self {
-        let spacing = strides.div_ceil(MOST_STOPS).max(1);
+        let spacing = strides.div_ceil(policy::MOST_STOPS).max(1);
         Self { watched, stops: (strides / spacing).max(1), spacing }
     }
 

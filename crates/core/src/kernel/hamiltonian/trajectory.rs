@@ -1,42 +1,13 @@
-//! The length of HMC's trajectories, and whether they should replace NUTS.
+//! The final kernel: whether HMC should replace NUTS, its trajectories' length, and the step size.
 
-use serde::{Deserialize, Serialize};
-
-use super::Settings;
+use super::integration::Integration;
 use super::mixing::Mixing;
-use super::pool::{Pool, step_factor};
+use super::pool::Pool;
 use super::report::{Report, rate};
+use super::settings::HamiltonianSettings;
+use super::step_size::{damped, step_factor};
 use super::survey::{Chart, Survey};
-
-/// Each step size of HMC is drawn within this fraction of the tuned one.
-pub(super) const JITTER: f64 = 0.15;
-/// The fraction by which the number of strides varies, where it does.
-const VARIATION: f64 = 0.5;
-
-/// How the chains move.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Motion {
-    Trees,
-    Survey(Survey),
-    Fixed { duration: f64, strides: f64, varied: bool },
-}
-
-impl Motion {
-    /// The strides of the flight with this number, which are the same for all chains of a pool.
-    pub fn strides(&self, flight: u64) -> u32 {
-        match *self {
-            Self::Trees => 0,
-            Self::Survey(ref survey) => survey.strides(),
-            Self::Fixed { strides, varied: false, .. } => strides as u32,
-            Self::Fixed { strides, varied: true, .. } => {
-                // Multiples of the golden ratio cover the range evenly, and never fall into a cycle.
-                let fraction =
-                    (flight.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as f64 / 4_294_967_296.0;
-                ((strides * (1.0 + VARIATION * (2.0 * fraction - 1.0)) + 0.5) as u32).max(1)
-            }
-        }
-    }
-}
+use crate::kernel::warmup::policy::trajectory as policy;
 
 /// A trajectory that the survey has measured.
 struct Candidate {
@@ -49,36 +20,39 @@ struct Candidate {
 impl Pool {
     /// Whether NUTS found the posterior so uneven that no single trajectory is to be trusted.
     pub fn is_rough(&self) -> bool {
-        self.trees.divergent > 0.05 || self.trees.misfit > 2.0
+        self.trees.divergent > policy::ROUGH_DIVERGENCES || self.trees.misfit > policy::ROUGH_MISFIT
     }
 
     pub fn return_to_trees(&mut self) {
-        (self.motion, self.step_size) = (Motion::Trees, self.trees.step_size);
+        (self.integration, self.step_size) = (Integration::Trees, self.trees.step_size);
         self.safe_step = None;
     }
 
-    pub fn begin_survey(&mut self, settings: &Settings<'_>) {
-        const FEWEST_STRIDES: f64 = 4.0;
-        /// Nearly half a period of a standard normal.
-        const SHORTEST_HORIZON: f64 = 2.8;
+    pub fn begin_survey(&mut self, settings: &HamiltonianSettings<'_>) {
         // Where NUTS diffuses, its U-turns come from fast coordinates, and slow ones need longer.
-        let reach = 0.8 * self.trees.mixing.memory().sqrt().clamp(1.0, 4.0);
-        let horizon = (reach * self.trees.duration).max(SHORTEST_HORIZON);
+        let reach =
+            policy::REACH * self.trees.mixing.memory().sqrt().clamp(1.0, policy::MOST_DIFFUSION);
+        let horizon = (reach * self.trees.duration).max(policy::SHORTEST_HORIZON);
 
-        self.set_step(settings, self.step_size.min(horizon / (2.0 * FEWEST_STRIDES)));
+        self.set_step(settings, self.step_size.min(horizon / (2.0 * policy::FEWEST_STRIDES)));
         let strides = ((horizon / (2.0 * self.step_size)).round() as u32)
             .min(1 << (settings.limits.max_depth - 1));
-        self.motion = Motion::Survey(Survey::new(self.trees.watched.clone(), strides));
+        self.integration = Integration::Survey(Survey::new(self.trees.watched.clone(), strides));
     }
 
     /// Picks the best trajectory that the survey shows, or if allowed NUTS where that does better.
-    pub fn end_survey(&mut self, settings: &Settings<'_>, reports: &[&Report], may_decline: bool) {
-        let Motion::Survey(survey) = &self.motion else { return };
+    pub fn end_survey(
+        &mut self,
+        settings: &HamiltonianSettings<'_>,
+        reports: &[&Report],
+        may_decline: bool,
+    ) {
+        let Integration::Survey(survey) = &self.integration else { return };
         let paths: Vec<&[f64]> = reports.iter().map(|report| &report.paths[..]).collect();
         let chart = survey.chart(&paths, self.step_size);
         let widest = match rate(reports, |sum| sum.accept) {
-            0.95.. => self.step_size.max(1.2 * self.trees.step_size),
-            accept => self.step_size * step_factor(accept, 0.9),
+            policy::EASY_ACCEPT.. => self.step_size.max(policy::WIDENING * self.trees.step_size),
+            accept => self.step_size * step_factor(accept, policy::SURVEY_ACCEPT),
         };
         let best = self.best_candidate(settings, &chart, widest);
         if may_decline
@@ -92,28 +66,33 @@ impl Pool {
         // Where storing a draw costs more than making it, a rejection is the greater waste.
         let overhead =
             self.iteration_cost(settings, 0.0) / self.iteration_cost(settings, duration / widest);
-        self.target_accept = settings
-            .limits
-            .target_accept
-            .unwrap_or((0.85 + 0.12 * overhead + 0.1 * roughness).min(0.97));
+        self.target_accept = settings.limits.target_accept.unwrap_or(
+            (policy::ACCEPT[0]
+                + policy::ACCEPT_PER_OVERHEAD * overhead
+                + policy::ACCEPT_PER_MISFIT * roughness)
+                .min(policy::ACCEPT[1]),
+        );
         self.fix_trajectory(settings, duration, varied, widest);
     }
 
     fn best_candidate(
         &self,
-        settings: &Settings<'_>,
+        settings: &HamiltonianSettings<'_>,
         chart: &Chart,
         widest: f64,
     ) -> Option<Candidate> {
-        const LENGTHS: u32 = 32;
         let candidate = |length: u32, varied: bool| {
-            let variation = if varied { VARIATION } else { JITTER };
-            let duration =
-                chart.horizon() * f64::from(length) / f64::from(LENGTHS) / (1.0 + variation / 2.0);
+            let variation = if varied { policy::VARIATION } else { policy::JITTER };
+            let duration = chart.horizon() * f64::from(length)
+                / f64::from(policy::LENGTHS)
+                / (1.0 + variation / 2.0);
             let strides = (duration / (2.0 * widest)).max(1.0);
             // A long trajectory of one length could resonate with a direction that is not watched.
-            let allowed =
-                if varied { strides > 1.5 } else { strides <= 4.0 && settings.step_size.is_none() };
+            let allowed = if varied {
+                strides > 1.5
+            } else {
+                strides <= policy::MOST_EQUAL_STRIDES && settings.step_size.is_none()
+            };
             let cost = self.iteration_cost(settings, 2.0 * strides);
             allowed.then(|| Candidate {
                 duration,
@@ -122,42 +101,73 @@ impl Pool {
                 cost,
             })
         };
-        let candidates =
-            (4..=LENGTHS).flat_map(|length| [candidate(length, false), candidate(length, true)]);
+        let candidates = (4..=policy::LENGTHS)
+            .flat_map(|length| [candidate(length, false), candidate(length, true)]);
         let worth = |candidate: &Candidate| candidate.mixing.worth() / candidate.cost;
         candidates.flatten().max_by(|a, b| worth(a).total_cmp(&worth(b)))
     }
 
     /// Each side is measured on a hundred draws or so, hence the wide margins.
-    fn beats_trees(&self, settings: &Settings<'_>, candidate: &Candidate, chart: &Chart) -> bool {
-        /// The autocorrelation above which a kernel is said to diffuse.
-        const SLOW: f64 = 0.5;
+    fn beats_trees(
+        &self,
+        settings: &HamiltonianSettings<'_>,
+        candidate: &Candidate,
+        chart: &Chart,
+    ) -> bool {
         // In a funnel no length mixes well, and NUTS at least fits each trajectory to its place.
-        let longest = chart.mixing(chart.horizon() / (1.0 + VARIATION), VARIATION);
+        let longest = chart.mixing(chart.horizon() / (1.0 + policy::VARIATION), policy::VARIATION);
         let saving = self.tree_cost(settings) / candidate.cost;
         let (trees, fixed) = (self.trees.mixing, candidate.mixing);
-        let pays = saving * fixed.worth() > 0.8 * trees.worth();
+        let pays = saving * fixed.worth() > policy::PARITY * trees.worth();
         // Where NUTS diffuses, one lag flatters it, and a trajectory that mixes is the safer choice.
-        longest.location.min(fixed.location) < SLOW && (pays || trees.location > SLOW)
+        longest.location.min(fixed.location) < policy::DIFFUSING
+            && (pays || trees.location > policy::DIFFUSING)
     }
 
     /// Covers `duration` with steps no larger than `widest`.
     pub fn fix_trajectory(
         &mut self,
-        settings: &Settings<'_>,
+        settings: &HamiltonianSettings<'_>,
         duration: f64,
         varied: bool,
         widest: f64,
     ) {
         // At a hard boundary no step size raises the acceptance, so the search needs a floor.
-        let floor =
-            self.trees.step_size / if settings.limits.target_accept.is_some() { 8.0 } else { 3.0 };
+        let floor = self.trees.step_size
+            / if settings.limits.target_accept.is_some() {
+                policy::FLOORS[0]
+            } else {
+                policy::FLOORS[1]
+            };
         let strides = duration / (2.0 * settings.step_size.unwrap_or(widest.max(floor)));
-        let varied = varied || strides > 6.0;
+        let varied = varied || strides > policy::MOST_KEPT_STRIDES;
         let strides = if varied { strides.max(1.0) } else { strides.ceil() };
         // A long stride turns a normal target's phase by a little more than its duration.
         let step_size = duration / (2.0 * strides);
-        self.set_step(settings, step_size / (1.0 + 0.04 * (step_size * step_size).min(2.0)));
-        self.motion = Motion::Fixed { duration, strides, varied };
+        self.set_step(
+            settings,
+            step_size / (1.0 + policy::PHASE_ERROR * (step_size * step_size).min(2.0)),
+        );
+        self.integration = Integration::Fixed { duration, strides, varied };
+    }
+
+    /// Makes one update of the step size, from the mean acceptance of all chains. Returns whether
+    /// it was about right already.
+    pub fn learn_step(&mut self, settings: &HamiltonianSettings<'_>, reports: &[&Report]) -> bool {
+        let (accept, before) = (rate(reports, |sum| sum.accept), self.step_size);
+        let may_shrink = settings.limits.target_accept.is_none() && settings.step_size.is_none();
+        if may_shrink && rate(reports, |sum| sum.near_misses) > 0.0 {
+            self.safe_step =
+                Some((policy::CAUTION * before).max(policy::MOST_CAUTION * self.trees.step_size));
+        }
+        let widest = before * damped(step_factor(accept, self.target_accept));
+        let widest = widest.min(self.safe_step.unwrap_or(f64::INFINITY));
+        match self.integration {
+            Integration::Fixed { duration, varied, .. } => {
+                self.fix_trajectory(settings, duration, varied, widest)
+            }
+            _ => self.set_step(settings, widest),
+        }
+        policy::SETTLED.contains(&(self.step_size / before))
     }
 }

@@ -5,17 +5,18 @@ use std::ops::Range;
 use mcmc_numerics::linear::Matrix;
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{Orders, Warmup};
+use super::metropolis;
+use super::schedule::{Warmup, WindowPlan};
 use super::scouts::SliceExplorer;
+use super::settings::WalkSettings;
 use super::slice::{self, Slicer};
-use super::{Settings, metropolis};
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
 use crate::kernel::acceptance::{best_acceptance, steered};
 use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::warmup::History;
 use crate::kernel::warmup::modes::Find;
-use crate::kernel::warmup::scouting::{Expedition, Mission};
+use crate::kernel::warmup::scouting::{ScoutGroup, ScoutPlan};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
@@ -59,7 +60,7 @@ pub struct Report {
 pub struct WalkGroup<'a> {
     chains: Chains<'a>,
     state: State,
-    orders: Orders,
+    plan: WindowPlan,
     metric: LaneMetric,
     proposal: Vec<Lanes>,
     target: &'a dyn LaneTarget,
@@ -68,7 +69,7 @@ pub struct WalkGroup<'a> {
 
 impl<'a> WalkGroup<'a> {
     pub(super) fn start(
-        settings: &Settings<'a>,
+        settings: &WalkSettings<'a>,
         setup: &Setup,
         shared: &Warmup,
         numbers: Range<u64>,
@@ -93,7 +94,7 @@ impl<'a> WalkGroup<'a> {
     }
 
     pub(super) fn restore(
-        settings: &Settings<'a>,
+        settings: &WalkSettings<'a>,
         setup: &Setup,
         shared: &Warmup,
         numbers: &Range<u64>,
@@ -105,7 +106,7 @@ impl<'a> WalkGroup<'a> {
     }
 
     fn assemble(
-        settings: &Settings<'a>,
+        settings: &WalkSettings<'a>,
         setup: &Setup,
         chains: Chains<'a>,
         state: State,
@@ -115,13 +116,13 @@ impl<'a> WalkGroup<'a> {
         let first = setup.chains.start + chains.indices.start as u64;
         let (target, scout_streams) =
             (settings.target, Stream::group(setup.seed, first, Purpose::Scout));
-        Self { chains, state, orders: shared.orders, metric, proposal, target, scout_streams }
+        Self { chains, state, plan: shared.plan, metric, proposal, target, scout_streams }
     }
 
-    fn scout(&mut self, mission: &Mission) -> [Option<Find>; LANES] {
+    fn scout(&mut self, mission: &ScoutPlan) -> [Option<Find>; LANES] {
         let Self { chains, metric, state, .. } = self;
         let (active, movable) = (chains.active, Vec::from_iter(0..self.proposal.len()));
-        let expedition = Expedition {
+        let expedition = ScoutGroup {
             explorer: &mut SliceExplorer { chains, metric, widths: Vec::new() },
             mission,
             target: Some(self.target),
@@ -142,12 +143,12 @@ impl Group for WalkGroup<'_> {
     type Report = Report;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        let Self { chains, state, orders, metric, proposal, .. } = self;
+        let Self { chains, state, plan, metric, proposal, .. } = self;
         let State { walker, step_size, history, totals, .. } = state;
         let target_accept = best_acceptance(proposal.len());
         while stretch.begin_all() {
             let mut accept = Lanes::splat(1.0);
-            if orders.slice {
+            if plan.slice {
                 let (Walker { position, log_density, streams }, active) =
                     (&mut *walker, chains.active);
                 let evaluate = |position: &[Lanes], lanes: Mask| {
@@ -164,14 +165,14 @@ impl Group for WalkGroup<'_> {
                 accept = metropolis::step(chains, stretch, walker, metric, step_size, proposal)?;
             }
             let statistics = [walker.log_density, accept];
-            if let Some(row) = stretch.finish_all(&statistics[..orders.statistics]) {
+            if let Some(row) = stretch.finish_all(&statistics[..plan.statistics]) {
                 chains.record(stretch, row, &walker.position, &mut walker.streams)?;
             }
-            for lane in chains.active.iter().filter(|_| orders.window > 0) {
+            for lane in chains.active.iter().filter(|_| plan.window > 0) {
                 history.push(lane, &walker.position);
                 totals[lane].log_density += walker.log_density[lane];
                 totals[lane].accept += accept[lane];
-                if orders.own_steps {
+                if plan.own_steps {
                     step_size[lane] = steered(step_size[lane], GAIN, accept[lane] - target_accept);
                 }
             }
@@ -191,11 +192,10 @@ impl Group for WalkGroup<'_> {
 
     fn apply(&mut self, shared: &Warmup) -> Result<(), Fault> {
         let Self { chains, state, .. } = self;
-        let (pools, orders) = (chains.own(&shared.pools), shared.orders);
-        (self.metric, self.orders) = (metric_of(chains, shared), orders);
+        let (pools, plan) = (chains.own(&shared.pools), shared.plan);
+        (self.metric, self.plan) = (metric_of(chains, shared), plan);
         state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
-        state.history =
-            History::new(self.proposal.len(), orders.window, orders.kept, orders.spacing);
+        state.history = History::new(self.proposal.len(), plan.window, plan.kept, plan.spacing);
         state.totals = Default::default();
         shared.restarts.apply(&chains.indices, &mut state.walker.position);
         state.walker.log_density = chains.log_density(&state.walker.position, chains.active)?;

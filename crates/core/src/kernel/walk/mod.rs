@@ -4,12 +4,14 @@ mod group;
 mod metropolis;
 mod schedule;
 mod scouts;
+mod settings;
 mod slice;
 
 use std::ops::Range;
 
 use group::{Report, WalkGroup};
 use schedule::Warmup;
+use settings::WalkSettings;
 
 use super::start::Starts;
 use crate::algorithm::{Algorithm, AlgorithmError, DrawLayout, Setup, Statistic, Tuning};
@@ -23,19 +25,12 @@ pub type Slice<'t> = GradientFree<'t, true>;
 
 /// A sampler that needs no gradient: [`Metropolis`] or [`Slice`].
 #[derive(Clone)]
-pub struct GradientFree<'t, const SLICE: bool>(Settings<'t>);
-
-#[derive(Clone)]
-struct Settings<'t> {
-    target: &'t dyn LaneTarget,
-    starts: Starts,
-    slice: bool,
-}
+pub struct GradientFree<'t, const SLICE: bool>(WalkSettings<'t>);
 
 impl<'t, const SLICE: bool> GradientFree<'t, SLICE> {
     /// A sampler that tunes everything itself.
     pub fn new(target: &'t dyn LaneTarget) -> Self {
-        Self(Settings { target, starts: Starts::default(), slice: SLICE })
+        Self(WalkSettings { target, starts: Starts::default(), slice: SLICE })
     }
 
     /// Unconstrained starting points that the chains, or the superchains, cycle through. A

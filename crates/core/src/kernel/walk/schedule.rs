@@ -1,31 +1,19 @@
 //! Warm-up without gradients: windows of fixed lengths, each of which refits the scales.
 
-use std::ops::RangeInclusive;
-
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
 use super::group::Report;
+use super::settings::WalkSettings;
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
 use crate::kernel::acceptance::best_acceptance;
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::scouting::{Extent, Mission};
+use crate::kernel::warmup::policy::walk as policy;
+use crate::kernel::warmup::scouting::{Extent, ScoutPlan};
 use crate::kernel::warmup::{
     LeftModes, Parameters, Progress, Region, Restarts, covariance_metric, pool_count, pool_size,
     window_error,
 };
-
-/// Beyond this dimension the proposal is diagonal.
-const LARGEST_DENSE: usize = 200;
-/// How many windows may be left at a restart. Earlier, a chain that lags is probably still on its
-/// way; later, it would have no time to part from its donor.
-const RESTART_WINDOWS: RangeInclusive<usize> = 2..=8;
-/// The most slice sweeps with which Metropolis finds the scales.
-const SCALE_SWEEPS: u64 = 60;
-/// About what a slice step takes, and the vector operations around each.
-const SLICE_EVALUATIONS: f64 = 6.0;
-const OVERHEAD: f64 = 200.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
@@ -39,7 +27,7 @@ enum Stage {
 
 /// What every group does until the next meeting.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct WindowPlan {
     /// The iterations to take notes on.
     pub window: u64,
     /// How many draws each chain reports, and how far apart they are.
@@ -62,11 +50,11 @@ pub(super) struct Pool {
 #[derive(Serialize, Deserialize)]
 pub struct Warmup {
     pub(super) progress: Progress,
-    pub(super) orders: Orders,
+    pub(super) plan: WindowPlan,
     pub(super) pools: Vec<Pool>,
     pub(super) restarts: Restarts,
     /// What scouts do before the last window.
-    pub(super) mission: Option<Mission>,
+    pub(super) mission: Option<ScoutPlan>,
     /// The current window and those to come, last first.
     windows: Vec<(Stage, u64)>,
     left: LeftModes,
@@ -78,11 +66,15 @@ fn best_step(dim: usize) -> f64 {
     2.38 / (dim.max(1) as f64).sqrt()
 }
 
-fn usual_length(settings: &Settings<'_>) -> u64 {
-    if settings.slice { 300 } else { 1000 + 200 * settings.target.dim().min(100) as u64 }
+fn usual_length(settings: &WalkSettings<'_>) -> u64 {
+    if settings.slice {
+        policy::SLICE_LENGTH
+    } else {
+        policy::LENGTH.of(settings.target.dim().min(policy::LONGEST_DIMENSION)) as u64
+    }
 }
 
-fn needed_length(settings: &Settings<'_>) -> u64 {
+fn needed_length(settings: &WalkSettings<'_>) -> u64 {
     usual_length(settings) / 6
 }
 
@@ -99,22 +91,18 @@ fn split(stage: Stage, total: u64, shares: &[u64]) -> impl Iterator<Item = (Stag
 }
 
 impl Warmup {
-    pub(super) fn new(settings: &Settings<'_>, setup: &Setup) -> Self {
+    pub(super) fn new(settings: &WalkSettings<'_>, setup: &Setup) -> Self {
         let (dim, total) = (settings.target.dim(), setup.warmup.unwrap_or(usual_length(settings)));
-        let sweeps = if settings.slice { total } else { (total / 10).min(SCALE_SWEEPS) };
+        let sweeps = if settings.slice { total } else { (total / 10).min(policy::SCALE_SWEEPS) };
         let closing = (total - sweeps) / 8;
-        let mut windows: Vec<_> = split(Stage::Scales, sweeps, &[1, 1, 1, 2, 2, 3])
-            .chain(split(
-                Stage::Covariance,
-                total - sweeps - closing,
-                &[1, 1, 1, 1, 2, 2, 3, 4, 6, 9],
-            ))
-            .chain(split(Stage::Step, closing, &[1, 1, 2]))
+        let mut windows: Vec<_> = split(Stage::Scales, sweeps, &policy::SCALE_WINDOWS)
+            .chain(split(Stage::Covariance, total - sweeps - closing, &policy::COVARIANCE_WINDOWS))
+            .chain(split(Stage::Step, closing, &policy::STEP_WINDOWS))
             .collect();
         windows.reverse();
         let mut warmup = Self {
             progress: Progress::default(),
-            orders: Orders::default(),
+            plan: WindowPlan::default(),
             pools: vec![
                 Pool { metric: Metric::unit(dim), step_size: best_step(dim) };
                 pool_count(setup)
@@ -125,18 +113,18 @@ impl Warmup {
             left: LeftModes::default(),
             first_chain: setup.chains.start,
         };
-        warmup.give_orders(settings, setup);
+        warmup.plan_window(settings, setup);
         warmup
     }
 
-    fn give_orders(&mut self, settings: &Settings<'_>, setup: &Setup) {
+    fn plan_window(&mut self, settings: &WalkSettings<'_>, setup: &Setup) {
         let (stage, window) = self.windows.last().copied().unwrap_or((Stage::Step, 0));
         let draws = (40 * settings.target.dim())
             .clamp(2048, 8192)
             .min((1 << 23) / settings.target.dim().max(1));
         let kept = (draws / pool_size(setup)).max(4) as u64;
         self.progress.window = (window > 0).then_some(window);
-        self.orders = Orders {
+        self.plan = WindowPlan {
             window,
             kept,
             spacing: window.div_ceil(kept).max(1),
@@ -146,7 +134,7 @@ impl Warmup {
         };
     }
 
-    pub(super) fn meet(&mut self, settings: &Settings<'_>, setup: &Setup, reports: &[Report]) {
+    pub(super) fn meet(&mut self, settings: &WalkSettings<'_>, setup: &Setup, reports: &[Report]) {
         let Some((stage, window)) = self.windows.pop() else { return };
         self.progress.elapsed += window;
         let dim = settings.target.dim();
@@ -154,10 +142,12 @@ impl Warmup {
         self.left.receive(reports.iter().filter_map(|report| report.find.as_ref()), parameters);
         self.mission = self.mission(settings, setup, reports);
         let mut negligible = vec![false; reports.len()];
-        if !RESTART_WINDOWS.contains(&self.windows.len()) {
+        if !policy::RESTART_WINDOWS.contains(&self.windows.len()) {
             self.restarts.forget();
         }
-        if setup.adapt == Adapt::Pooled && self.windows.len() >= *RESTART_WINDOWS.start() && dim > 0
+        if setup.adapt == Adapt::Pooled
+            && self.windows.len() >= *policy::RESTART_WINDOWS.start()
+            && dim > 0
         {
             let regions: Vec<_> = reports
                 .iter()
@@ -180,38 +170,42 @@ impl Warmup {
                 reports.for_each(|report| {
                     report.draws.centred().rows().for_each(|row| draws.push(row.iter().copied()))
                 });
-                // A random walk makes about 0.3 / dim effective draws in each iteration.
-                let effective = 0.3 * (window * pool_size(setup) as u64) as f64 / dim as f64;
+                let effective =
+                    policy::EFFICIENCY * (window * pool_size(setup) as u64) as f64 / dim as f64;
                 let dense = !settings.slice
-                    && dim <= LARGEST_DENSE
+                    && dim <= policy::LARGEST_DENSE
                     && (stage == Stage::Scales || effective > dim as f64);
                 pool.metric = covariance_metric(draws, &pool.metric, dense);
             }
         }
-        self.give_orders(settings, setup);
+        self.plan_window(settings, setup);
     }
 
     /// Scouts go out late, when the chains have been wherever they are going to be.
     fn mission(
         &self,
-        settings: &Settings<'_>,
+        settings: &WalkSettings<'_>,
         setup: &Setup,
         reports: &[Report],
-    ) -> Option<Mission> {
+    ) -> Option<ScoutPlan> {
         let elapsed = self.progress.elapsed;
         let is_due = self.windows.len() == 1 && elapsed >= needed_length(settings);
         (is_due && setup.adapt == Adapt::Pooled && settings.target.dim() > 0).then(|| {
             let extents: Vec<_> = reports.iter().map(|report| Extent::of(&report.draws)).collect();
-            let evaluations = SLICE_EVALUATIONS * settings.target.dim() as f64;
-            let as_walk = SCALE_SWEEPS as f64 + elapsed as f64 / evaluations;
+            let evaluations = policy::SLICE_EVALUATIONS * settings.target.dim() as f64;
+            let as_walk = policy::SCALE_SWEEPS as f64 + elapsed as f64 / evaluations;
             let sweeps = if settings.slice { elapsed as f64 } else { as_walk };
             // A density takes about half the work of its gradient.
-            let cost = |gradient: usize| evaluations * (gradient as f64 / 2.0 + OVERHEAD);
-            Mission::new(Extent::union(&extents), sweeps, settings.target.gradient_cost().map(cost))
+            let cost = |gradient: usize| evaluations * (gradient as f64 / 2.0 + policy::OVERHEAD);
+            ScoutPlan::new(
+                Extent::union(&extents),
+                sweeps,
+                settings.target.gradient_cost().map(cost),
+            )
         })
     }
 
-    pub(super) fn tuning(&self, settings: &Settings<'_>) -> Tuning {
+    pub(super) fn tuning(&self, settings: &WalkSettings<'_>) -> Tuning {
         let mut tuning = Tuning::new(if settings.slice { "gibbs" } else { "mh" });
         if let [pool] = &self.pools[..] {
             tuning = tuning.with("variances", Choice::Numbers(pool.metric.variances()));

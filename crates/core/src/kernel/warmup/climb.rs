@@ -9,28 +9,14 @@
 use std::collections::VecDeque;
 
 use super::lbfgs::{Lbfgs, Site};
+use super::policy::climb as policy;
 use crate::kernel::chains::{lane_of, set_lane};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::{Evaluator, Fault};
 
-const MOST_TRIALS: usize = 100;
-/// The trials over which progress is judged.
-const PATIENCE: usize = 6;
-/// Sampling soon lifts a chain that starts too low, but can take very long to leave a neck. So
-/// volume counts for more than its due.
-const VOLUME_WEIGHT: f64 = 1.5;
-/// How far below the best a point is good enough, for each coordinate. The typical set is at 0.5.
-const ALLOWANCE: f64 = 1.5;
-/// The gain in height, for each coordinate, after which the volume is measured again.
-const PROBE_SPACING: f64 = 0.25;
-/// The length of the step that measures curvature: above a solver's noise, below most scales.
-const PROBE: f64 = 1e-4;
-/// A plateau counts as this curved, or its volume would outweigh any peak.
-const LEAST_CURVATURE: f64 = 1e-4;
-
 /// Where a climb has ended.
 #[derive(Default)]
-pub(in crate::kernel) struct Foothold {
+pub(in crate::kernel) struct Initialisation {
     pub position: Vec<Lanes>,
     /// A guess at each coordinate's scale.
     pub scales: Vec<Lanes>,
@@ -38,7 +24,7 @@ pub(in crate::kernel) struct Foothold {
     pub height: Lanes,
 }
 
-impl Foothold {
+impl Initialisation {
     /// Takes those of `lanes` from `other` in which it is higher.
     pub fn keep_higher(&mut self, lanes: Mask, other: &Self) {
         for lane in lanes.iter() {
@@ -57,16 +43,16 @@ pub(in crate::kernel) fn climb(
     evaluator: &mut dyn Evaluator,
     mut position: Vec<Lanes>,
     active: Mask,
-) -> Result<Foothold, Fault> {
-    let mut party = Party::new(position.len());
+) -> Result<Initialisation, Fault> {
+    let mut climbers = Climbers::new(position.len());
     for lane in active.iter() {
         let start = lane_of(&position, lane).collect();
-        party.climbers[lane] = Some(Climber::new(start, 1.0, f64::NEG_INFINITY));
+        climbers.lanes[lane] = Some(Climber::new(start, 1.0, f64::NEG_INFINITY));
     }
     let (mut scales, mut height) = (vec![Lanes::splat(1.0); position.len()], Lanes::ZERO);
-    while party.lanes().any() {
-        party.advance(|at, lanes, gradient| evaluator.gradient(at, lanes, gradient))?;
-        for (lane, slot) in party.climbers.iter_mut().enumerate() {
+    while climbers.active().any() {
+        climbers.advance(|at, lanes, gradient| evaluator.gradient(at, lanes, gradient))?;
+        for (lane, slot) in climbers.lanes.iter_mut().enumerate() {
             let Some(climber) = slot.take_if(|climber| climber.has_stalled()) else { continue };
             let edge = climber.trail.front().map_or(climber.position(), |at| &at.position);
             set_lane(&mut position, lane, edge);
@@ -77,24 +63,24 @@ pub(in crate::kernel) fn climb(
             height[lane] = climber.height();
         }
     }
-    Ok(Foothold { position, scales, height })
+    Ok(Initialisation { position, scales, height })
 }
 
 /// Climbers that share their evaluations, one in each lane.
-pub(in crate::kernel) struct Party {
-    pub climbers: [Option<Climber>; LANES],
+pub(in crate::kernel) struct Climbers {
+    pub lanes: [Option<Climber>; LANES],
     position: Vec<Lanes>,
     gradient: Vec<Lanes>,
 }
 
-impl Party {
+impl Climbers {
     pub fn new(dim: usize) -> Self {
         let position = vec![Lanes::ZERO; dim];
-        Self { climbers: Default::default(), gradient: position.clone(), position }
+        Self { lanes: Default::default(), gradient: position.clone(), position }
     }
 
-    pub fn lanes(&self) -> Mask {
-        Mask::from_fn(|lane| self.climbers[lane].is_some())
+    pub fn active(&self) -> Mask {
+        Mask::from_fn(|lane| self.lanes[lane].is_some())
     }
 
     /// Gives each climber the log density and gradient at the point that it asks for.
@@ -102,13 +88,13 @@ impl Party {
         &mut self,
         evaluate: impl FnOnce(&[Lanes], Mask, &mut [Lanes]) -> Result<Lanes, Fault>,
     ) -> Result<(), Fault> {
-        let lanes = self.lanes();
-        let asked = self.climbers.each_ref().map(|climber| climber.as_ref().map(Climber::request));
+        let lanes = self.active();
+        let asked = self.lanes.each_ref().map(|climber| climber.as_ref().map(Climber::request));
         for (lane, point) in asked.iter().enumerate() {
             set_lane(&mut self.position, lane, point.as_deref().unwrap_or_default());
         }
         let density = evaluate(&self.position, lanes, &mut self.gradient)?;
-        for (lane, pair) in self.climbers.iter_mut().zip(asked).enumerate() {
+        for (lane, pair) in self.lanes.iter_mut().zip(asked).enumerate() {
             let (Some(climber), Some(position)) = pair else { continue };
             let gradient = lane_of(&self.gradient, lane).collect();
             climber.observe(Site { position, gradient, density: density[lane] });
@@ -126,7 +112,7 @@ pub(in crate::kernel) struct Waypoint {
 }
 
 fn merit(density: f64, log_volume: f64) -> f64 {
-    density + VOLUME_WEIGHT * log_volume
+    density + policy::VOLUME_WEIGHT * log_volume
 }
 
 /// One lane's climb.
@@ -180,17 +166,17 @@ impl Climber {
 
     /// Whether it is at the top of a peak.
     pub fn has_converged(&self) -> bool {
-        const CLOSE: f64 = 0.01;
-        let is_level = |search: &Lbfgs| search.is_curved() && search.expected_gain() < CLOSE;
+        let is_level =
+            |search: &Lbfgs| search.is_curved() && search.expected_gain() < policy::CONVERGED_GAIN;
         !self.is_probing() && self.search.as_ref().is_some_and(is_level)
     }
 
     /// Whether its gains are no larger than a sampler's own fluctuations.
     pub fn has_stalled(&self) -> bool {
         let fluctuation = 1.0 + self.start.len() as f64 / 2.0;
-        let gain = self.record.iter().rev().nth(PATIENCE).zip(self.record.last());
+        let gain = self.record.iter().rev().nth(policy::PATIENCE).zip(self.record.last());
         let is_slow = gain.is_some_and(|(then, now)| now - then < fluctuation);
-        self.is_lost() || (!self.is_probing() && (is_slow || self.trials() >= MOST_TRIALS))
+        self.is_lost() || (!self.is_probing() && (is_slow || self.trials() >= policy::MOST_TRIALS))
     }
 
     /// The top of its peak, or else the best point on its way.
@@ -234,12 +220,12 @@ impl Climber {
 
     fn mark_trail(&mut self) {
         let (density, dim) = (self.height(), self.start.len() as f64);
-        self.probe_height = (density + PROBE_SPACING * dim).next_up();
+        self.probe_height = (density + policy::PROBE_SPACING * dim).next_up();
         let position = self.position().to_vec();
         self.trail.push_back(Waypoint { position, density, log_volume: self.log_volume });
         let merit = |at: &Waypoint| merit(at.density, at.log_volume);
         let best = self.trail.iter().map(merit).fold(f64::NEG_INFINITY, f64::max);
-        self.trail.retain(|at| merit(at) >= best - ALLOWANCE * dim);
+        self.trail.retain(|at| merit(at) >= best - policy::ALLOWANCE * dim);
     }
 }
 
@@ -248,12 +234,14 @@ impl Climber {
 fn probe(coordinate: usize) -> f64 {
     let bits = (coordinate as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     let fraction = (bits >> 32) as f64 / 4_294_967_296.0;
-    PROBE * if fraction < 0.5 { 2.0 * fraction - 1.5 } else { 2.0 * fraction - 0.5 }
+    policy::PROBE * if fraction < 0.5 { 2.0 * fraction - 1.5 } else { 2.0 * fraction - 0.5 }
 }
 
 /// From the change of the gradient over the probing step.
 fn log_volume(before: &[f64], after: &[f64]) -> f64 {
     let curvature = |(i, (before, after)): (usize, (&f64, &f64))| (before - after) / probe(i);
     let curvatures = before.iter().zip(after).enumerate().map(curvature);
-    -0.5 * curvatures.map(|curvature| libm::log(curvature.abs().max(LEAST_CURVATURE))).sum::<f64>()
+    -0.5 * curvatures
+        .map(|curvature| libm::log(curvature.abs().max(policy::LEAST_CURVATURE)))
+        .sum::<f64>()
 }

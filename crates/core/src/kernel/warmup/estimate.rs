@@ -6,6 +6,7 @@
 
 use mcmc_numerics::linear::{Matrix, add_scaled, dot, median};
 
+use super::policy::metric as policy;
 use crate::kernel::metric::{MIXING_COST, Metric, MetricKind};
 use crate::lanes::{LANES, Lanes, SimdLevel};
 use crate::simd::{dispatch, f64x8};
@@ -20,7 +21,9 @@ pub(in crate::kernel) fn balanced_scale(position: f64, gradient: f64, previous: 
         // Too flat to show a curvature: the draws alone tell how far the chain can go.
         position.sqrt().clamp(previous, 10.0 * previous).min(1e100)
     } else {
-        scale.clamp(previous / 1e3, previous * 1e3).clamp(1e-100, 1e100)
+        scale
+            .clamp(previous / policy::LARGEST_CHANGE, previous * policy::LARGEST_CHANGE)
+            .clamp(1e-100, 1e100)
     }
 }
 
@@ -53,7 +56,11 @@ impl Sample {
         for ((draws, forces), size) in chains.iter().zip(sizes).filter(|(_, size)| size.is_finite())
         {
             // One chain on a steep slope must not decide for all.
-            let weight = if usual > 0.0 { (4.0 * usual / size).sqrt().min(1.0) } else { 1.0 };
+            let weight = if usual > 0.0 {
+                (policy::LARGEST_WEIGHT * usual / size).sqrt().min(1.0)
+            } else {
+                1.0
+            };
             draws.rows().for_each(|row| positions.push(row.iter().map(|x| weight * x)));
             forces.rows().for_each(|row| gradients.push(row.iter().map(|g| weight * g)));
             freedom += draws.height().saturating_sub(1) as f64;
@@ -98,9 +105,10 @@ impl Sample {
             .scale_columns(&diagonal.scales.iter().map(|scale| 1.0 / scale).collect::<Vec<_>>());
         gradients.scale_columns(&diagonal.scales);
 
-        let affordable = dim <= 32.0 || 20.0 * dim * dim * dim < costs.steps * costs.step;
+        let affordable = dim <= policy::ALWAYS_DENSE
+            || policy::DENSE_COST * dim * dim * dim < costs.steps * costs.step;
         let whole = kind == MetricKind::Dense
-            || (kind == MetricKind::Auto && affordable && self.freedom > 1.5 * dim);
+            || (kind == MetricKind::Auto && affordable && self.freedom > policy::DENSE_DRAWS * dim);
         let (variances, axes) = if whole {
             balance(&positions, &gradients)
         } else {
@@ -122,7 +130,8 @@ impl Sample {
         }
         // What no metric explains is the noise in the estimate of each variance.
         let misfit = self.misfit(&richest);
-        let noise = 2.0 * (2.0 * misfit * variances.len() as f64 / self.freedom).sqrt();
+        let noise =
+            policy::NOISE_MARGIN * (2.0 * misfit * variances.len() as f64 / self.freedom).sqrt();
         let work = |rank: usize| {
             let left = order.get(rank).map_or(1.0, |&axis| oddness(axis));
             let mixing =
@@ -139,9 +148,9 @@ impl Sample {
 /// small that a few fast directions do not lower it.
 fn hastened(mut metric: Metric, misfit: f64) -> Metric {
     let dim = metric.scales.len() as f64;
-    let room = ((dim.sqrt() - 4.0) / 3.0).clamp(1.0, 5.0);
+    let room = ((dim.sqrt() - 4.0) / 3.0).clamp(1.0, policy::MOST_HASTE);
     let factor = (1.0 + 2.0 * misfit * dim).min(room).sqrt();
-    let wide = metric.stretches.iter_mut().filter(|stretch| **stretch > 1.25);
+    let wide = metric.stretches.iter_mut().filter(|stretch| **stretch > policy::WIDE_DIRECTION);
     wide.take(LANES).for_each(|stretch| *stretch *= factor);
     metric
 }
@@ -181,7 +190,7 @@ fn worst_directions(positions: &Matrix, gradients: &Matrix, level: SimdLevel) ->
     let (dim, spacing) = (residuals.width(), residuals.height().div_ceil(LANES));
     let seeds = residuals.rows().step_by(spacing).map(|row| row.iter().copied());
     let mut basis = Matrix::from_rows(dim, seeds).orthonormal();
-    for _ in 0..4 {
+    for _ in 0..policy::SUBSPACE_ITERATIONS {
         // Here a lane is a direction.
         let mut block = vec![Lanes::ZERO; dim];
         for (lane, direction) in basis.rows().enumerate() {

@@ -27,7 +27,7 @@ impl History {
         Self { width, kept, spacing, remaining: [window; LANES], values }
     }
 
-    /// Notes a chain's next draw.
+    /// WindowRecord a chain's next draw.
     pub fn push(&mut self, lane: usize, draw: &[Lanes]) {
         let Some(remaining) = self.remaining[lane].checked_sub(1) else { return };
         self.remaining[lane] = remaining;

@@ -1,11 +1,9 @@
 //! L-BFGS (Nocedal 1980) for one chain, a trial at a time, so that lanes share their evaluations.
 
+use super::policy::climb as policy;
 use std::collections::VecDeque;
 
 use mcmc_numerics::linear::{add_scaled, dot};
-
-/// The secants that are remembered.
-const MEMORY: usize = 6;
 
 pub(super) struct Site {
     pub position: Vec<f64>,
@@ -92,14 +90,14 @@ impl Lbfgs {
                 *variance = updated;
             }
         }
-        self.secants.truncate(MEMORY - 1);
+        self.secants.truncate(policy::SECANTS - 1);
         self.secants.push_front(secant);
     }
 
     /// The quasi-Newton step, by the two-loop recursion.
     fn aim(&mut self) {
         let mut step = self.best.gradient.clone();
-        let mut weights = [0.0; MEMORY];
+        let mut weights = [0.0; policy::SECANTS];
         for (secant, weight) in self.secants.iter().zip(&mut weights) {
             *weight = dot(&secant.step, &step) / secant.curvature;
             add_scaled(&mut step, -*weight, &secant.fall);

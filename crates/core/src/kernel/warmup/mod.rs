@@ -6,13 +6,14 @@ mod history;
 mod lbfgs;
 pub(crate) mod modes;
 pub mod notices;
+pub mod policy;
 pub(crate) mod region;
 pub(crate) mod restart;
 pub(crate) mod scouting;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use climb::{Climber, Foothold, Party, Waypoint, climb};
+pub(super) use climb::{Climber, Climbers, Initialisation, Waypoint, climb};
 pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
 pub(super) use history::History;
 pub(super) use lbfgs::longest;

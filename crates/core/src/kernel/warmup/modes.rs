@@ -3,25 +3,21 @@
 use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
-use super::{Region, Restarts};
+use super::policy::modes as policy;
+use super::region::Region;
+use super::restart::Restarts;
 use crate::algorithm::Notice;
 use crate::kernel::chains::{lane_of, set_lane};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::{Block, LaneTarget, Variable};
 
-/// A share of the mass that shows in a probability: about a fair coin's MCSE at an ESS of 1,000.
-const VISIBLE_SHARE: f64 = 0.02;
-/// A mode with a smaller share is not worth a word. Above it, one that trapped chains gets a warning.
-const HARMLESS_SHARE: f64 = 1e-9;
-/// The modes that are remembered, which are the heaviest.
-const MOST_MODES: usize = 8;
 /// The variables that a message names.
 const NAMED: usize = 3;
 
 /// How far in log mass a mode can lie below the chains' and still draw a warning.
 pub(in crate::kernel) fn harmless_deficit() -> f64 {
-    -libm::log(HARMLESS_SHARE)
+    -libm::log(policy::HARMLESS_SHARE)
 }
 
 /// A region apart from the chains'.
@@ -83,7 +79,7 @@ impl OtherModes {
         self.0.push(mode);
         self.0.retain(|mode| !mode.region.most.is_nan());
         self.0.sort_by(|a, b| b.region.log_mass.total_cmp(&a.region.log_mass));
-        self.0.truncate(MOST_MODES);
+        self.0.truncate(policy::MOST_MODES);
     }
 
     /// Forgets the modes that the chains have reached since.
@@ -100,7 +96,7 @@ impl OtherModes {
         parameters: impl FnOnce(&[&[f64]]) -> Parameters,
     ) -> Option<Notice> {
         let modes: Vec<_> =
-            self.0.iter().filter(|mode| odds(mode, chains) > HARMLESS_SHARE).collect();
+            self.0.iter().filter(|mode| odds(mode, chains) > policy::HARMLESS_SHARE).collect();
         modes.first()?;
         let there = modes.iter().map(|mode| &mode.centre[..]);
         let Parameters { variables, values } =
@@ -186,7 +182,7 @@ impl LeftModes {
 /// away, in a variance.
 fn matters(mode: &Mode, chains: &Region, distance: f64) -> bool {
     let is_trap = mode.was_left && chains.log_mass - mode.region.log_mass < harmless_deficit();
-    is_trap || odds(mode, chains) * (distance * distance / 2.0).max(1.0) > VISIBLE_SHARE
+    is_trap || odds(mode, chains) * (distance * distance / 2.0).max(1.0) > policy::VISIBLE_SHARE
 }
 
 /// The most that a mode may weigh against the chains' region.
@@ -196,8 +192,6 @@ fn odds(mode: &Mode, chains: &Region) -> f64 {
 
 /// The scalars that stand out most in another mode, the furthest first.
 fn differences(variables: &[Variable], there: &[f64], here: &[Vec<f64>]) -> Vec<Difference> {
-    /// Any less is within the chains' own range.
-    const APART: f64 = 3.0;
     let scalars =
         variables.iter().flat_map(|variable| (0..variable.len()).map(move |at| (variable, at)));
     let mut found: Vec<_> = scalars
@@ -209,7 +203,7 @@ fn differences(variables: &[Variable], there: &[f64], here: &[Vec<f64>]) -> Vec<
                 mean(here.iter().map(|values| (values[i] - centre) * (values[i] - centre)));
             (scalar, there[i], centre, (there[i] - centre).abs() / variance.sqrt())
         })
-        .filter(|&(.., distance)| distance > APART)
+        .filter(|&(.., distance)| distance > policy::APART)
         .collect();
     found.sort_by(|a, b| b.3.total_cmp(&a.3));
     let named = found.into_iter().take(NAMED).map(|((variable, at), there, here, distance)| {

@@ -6,6 +6,7 @@
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
+use super::policy::restarts as policy;
 use crate::kernel::metric::Metric;
 
 /// Where a chain spent a window.
@@ -26,7 +27,7 @@ pub struct Region {
 /// How far one short window's estimate may be out. Both its noise and its bias grow with the
 /// dimension.
 pub(in crate::kernel) fn window_error(dim: usize) -> f64 {
-    1.5 * (dim as f64).sqrt() + dim as f64 / 10.0
+    policy::NOISE * (dim as f64).sqrt() + dim as f64 / policy::COORDINATES_PER_BIAS
 }
 
 impl Region {
@@ -56,8 +57,6 @@ impl Region {
         log_densities: &[f64],
         metric: &Metric,
     ) -> Self {
-        /// A slope with no curvature would otherwise have any width.
-        const WIDEST: f64 = 1e3;
         let (dim, log_density) = (draws.width(), mean(log_densities.iter().copied()));
         let state = draws.rows().next_back().unwrap_or_default().to_vec();
         let (mut standard, mean_force) = (draws.centred(), forces.column_means());
@@ -71,7 +70,8 @@ impl Region {
             let scales: Vec<f64> = mean_force.iter().map(|f| f.abs().recip().min(1.0)).collect();
             return Self::frozen(log_density, log_density + half_dim + log_volume(&scales), state);
         }
-        let scale = |(spread, force): (&f64, f64)| (spread / force).sqrt().sqrt().min(WIDEST);
+        let scale =
+            |(spread, force): (&f64, f64)| (spread / force).sqrt().sqrt().min(policy::WIDEST);
         let scales: Vec<f64> =
             spreads.iter().zip(forces.centred().column_squares()).map(scale).collect();
         let depth = |row: &[f64]| {

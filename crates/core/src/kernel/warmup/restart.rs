@@ -7,15 +7,12 @@ use std::ops::Range;
 use mcmc_numerics::linear::median;
 use serde::{Deserialize, Serialize};
 
-use super::{Region, notices};
+use super::notices;
+use super::policy::restarts as policy;
+use super::region::Region;
 use crate::algorithm::{Notice, Setup};
 use crate::kernel::chains::set_lane;
 use crate::lanes::{Lanes, Mask};
-
-/// The deficit in log mass, beyond the errors of the estimates, that makes a region negligible.
-const NEGLIGIBLE: f64 = 10.0;
-/// A chain whose deficit shrinks to this fraction in a window is finding its own way.
-const CLOSING: f64 = 0.7;
 
 /// Which chains a warm-up suspects, and which it moves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,7 +41,10 @@ impl Restarts {
             let mut donors = family.iter().filter(is_healthy).cycle();
             for &chain in family {
                 let earlier = before.get(chain).copied().flatten();
-                if deficits[chain].zip(earlier).is_some_and(|(now, then)| now >= CLOSING * then) {
+                if deficits[chain]
+                    .zip(earlier)
+                    .is_some_and(|(now, then)| now >= policy::CLOSING * then)
+                {
                     let start = donors.next().map(|&donor| regions[donor].state.clone());
                     self.moved.extend(start.is_some().then_some(chain));
                     self.moves.push((chain, start));
@@ -110,7 +110,7 @@ fn deficits(regions: &[Region]) -> Vec<Option<f64>> {
         let in_density = best.log_density - region.log_density;
         let errors = (best.log_mass - best.least) + (region.most - region.log_mass);
         let against_best = (best.log_mass - region.log_mass).min(in_density) - errors;
-        Some(against_best.max(usual - region.most)).filter(|&deficit| deficit > NEGLIGIBLE)
+        Some(against_best.max(usual - region.most)).filter(|&deficit| deficit > policy::NEGLIGIBLE)
     };
     regions.iter().map(deficit).collect()
 }

@@ -11,31 +11,12 @@ use trail::Trail;
 pub use trail::{Extent, Watched};
 
 use super::modes::{Find, Mode, harmless_deficit};
+use super::policy::walking_scouts as policy;
 use crate::kernel::chains::{lane_of, set_lane};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::{Fault, LaneTarget};
 use crate::work;
-
-/// The share of warm-up's work that scouts may add, and the vector operations that nobody notices.
-const SHARE_OF_WORK: f64 = 0.2;
-const FREE_WORK: f64 = 3e6;
-/// The sweeps that a scout has to leave its start behind, and the most scouts of one chain.
-const TRIP: u64 = 16;
-const MOST_TRIPS: u64 = 16;
-/// The sweeps of a scout that stays away, leg by leg. The first only weeds out, and is part of the
-/// budget. Only a region that may hold mass gets the others.
-const LEGS: [u64; 3] = [32, 256, 1024];
-/// Points are drawn until one has a finite density, up to this many.
-const ATTEMPTS: usize = 8;
-/// Each scout's scale is drawn, evenly in its logarithm, between these numbers: of units from the
-/// origin, or of the width of the chains' range.
-const SCALES: [f64; 2] = [2.0, 300.0];
-/// A sweep far out may take this many times the steps of one at home, or of a trifling one.
-const SLOWEST: f64 = 10.0;
-const TRIFLING_WORK: f64 = 2000.0;
-/// How much log density a number can make up for by being spread more widely.
-const ROOM: f64 = 10.0;
 
 /// A kernel that scouts move by. No lane's result may depend on another lane.
 pub trait Explorer {
@@ -59,7 +40,7 @@ pub trait Explorer {
 
 /// What a meeting tells the scouts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Mission {
+pub struct ScoutPlan {
     /// Where the chains have been.
     home: Extent,
     /// The scouts of each chain.
@@ -67,23 +48,25 @@ pub struct Mission {
     longest_leg: u64,
 }
 
-impl Mission {
+impl ScoutPlan {
     /// After a warm-up that took the work of so many `sweeps`, each of `cost` vector operations.
     /// A target that does not tell its cost may be a simulator.
     pub fn new(home: Extent, sweeps: f64, cost: Option<f64>) -> Self {
-        let free = cost.map_or(0.0, |cost| FREE_WORK / cost);
-        let trips = ((SHARE_OF_WORK * sweeps + free) as u64).saturating_sub(LEGS[0]) / TRIP;
-        let longest_leg = ((3.0 * sweeps + free) as u64).max(LEGS[1]);
-        Self { home, trips: trips.clamp(1, MOST_TRIPS), longest_leg }
+        let free = cost.map_or(0.0, |cost| policy::FREE_WORK / cost);
+        let trips = ((policy::SHARE_OF_WORK * sweeps + free) as u64)
+            .saturating_sub(policy::LEGS[0])
+            / policy::TRIP;
+        let longest_leg = ((3.0 * sweeps + free) as u64).max(policy::LEGS[1]);
+        Self { home, trips: trips.clamp(1, policy::MOST_TRIPS), longest_leg }
     }
 }
 
 /// The scouts of one group of chains.
-pub struct Expedition<'a> {
+pub struct ScoutGroup<'a> {
     /// What moves them.
     pub explorer: &'a mut dyn Explorer,
     /// Their orders.
-    pub mission: &'a Mission,
+    pub mission: &'a ScoutPlan,
     /// What knows the prior, if anything does.
     pub target: Option<&'a dyn LaneTarget>,
     /// The numbers that a region's volume is made of.
@@ -100,7 +83,7 @@ fn lanes_of(trails: &Trails) -> Mask {
     Mask::from_fn(|lane| trails[lane].is_some())
 }
 
-impl Expedition<'_> {
+impl ScoutGroup<'_> {
     /// At most one other mode for each of the chains that are at `position`.
     pub fn search(mut self, position: &[Lanes], lanes: Mask) -> [Option<Find>; LANES] {
         if self.movable.is_empty() {
@@ -108,17 +91,20 @@ impl Expedition<'_> {
         }
         let own = self.travel(position, lanes, 1, work::UNLIMITED);
         let limit = Lanes::from_fn(|lane| {
-            SLOWEST * own[lane].as_ref().map_or(0.0, |own| own.work).max(TRIFLING_WORK)
+            policy::SLOWEST
+                * own[lane].as_ref().map_or(0.0, |own| own.work).max(policy::TRIFLING_WORK)
         });
         let mut best = Trails::default();
         for _ in 0..self.mission.trips {
             let (start, ready) = self.starts(position, lanes_of(&own), limit);
-            for (lane, trail) in self.travel(&start, ready, TRIP, limit).into_iter().enumerate() {
+            for (lane, trail) in
+                self.travel(&start, ready, policy::TRIP, limit).into_iter().enumerate()
+            {
                 let (Some(trail), Some(own)) = (trail, &own[lane]) else { continue };
                 let depth = own.region.log_density - trail.region.log_density;
                 let to_beat = best[lane].as_ref().map_or(f64::MIN, |best| best.region.log_mass);
                 if trail.region.log_mass > to_beat
-                    && depth < harmless_deficit() + ROOM * self.watched.len() as f64
+                    && depth < harmless_deficit() + policy::ROOM * self.watched.len() as f64
                     && trail.extent.misses(&self.mission.home, self.watched)
                 {
                     best[lane] = Some(trail);
@@ -137,7 +123,7 @@ impl Expedition<'_> {
     ) -> [Option<Find>; LANES] {
         let (mut finds, mut start) = (<[Option<Find>; LANES]>::default(), position.to_vec());
         let (mission, watched) = (self.mission, self.watched);
-        for sweeps in LEGS.into_iter().filter(|&sweeps| sweeps <= mission.longest_leg) {
+        for sweeps in policy::LEGS.into_iter().filter(|&sweeps| sweeps <= mission.longest_leg) {
             for (lane, scout) in scouts.iter().enumerate() {
                 scout.iter().for_each(|scout| set_lane(&mut start, lane, &scout.region.state));
             }
@@ -153,7 +139,7 @@ impl Expedition<'_> {
                 if !(may_count && scout.extent.misses(&home, watched)) {
                     continue;
                 }
-                if sweeps > LEGS[0] && scout.has_settled(&home, watched) {
+                if sweeps > policy::LEGS[0] && scout.has_settled(&home, watched) {
                     let centre = scout.centre();
                     let mode = Mode { region: scout.region, centre, was_left: false };
                     finds[lane] = Some(Find { mode, examples: copy.examples(), home: copy.region });
@@ -168,7 +154,7 @@ impl Expedition<'_> {
     /// A random state for each lane, and the lanes in which it has a finite density.
     fn starts(&mut self, position: &[Lanes], lanes: Mask, limit: Lanes) -> (Vec<Lanes>, Mask) {
         let (mut state, mut open) = (position.to_vec(), lanes);
-        for _ in 0..ATTEMPTS {
+        for _ in 0..policy::ATTEMPTS {
             for lane in open.iter() {
                 set_lane(&mut state, lane, &self.start(lane_of(position, lane).collect(), lane));
             }
@@ -183,7 +169,8 @@ impl Expedition<'_> {
         if kind == 0 && self.target.is_some_and(|one| one.draw_from_prior(stream, &mut point)) {
             return point;
         }
-        let scale = SCALES[0] * libm::pow(SCALES[1] / SCALES[0], stream.uniform());
+        let scale =
+            policy::SCALES[0] * libm::pow(policy::SCALES[1] / policy::SCALES[0], stream.uniform());
         // Modes often differ in a few numbers, and a point that is far out in all is hopeless.
         let chance = if stream.below(2) == 0 { 1.0 } else { 2.0 / self.movable.len() as f64 };
         for &place in self.movable {

@@ -8,15 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::chains::lane_of;
 use crate::kernel::warmup::Region;
+use crate::kernel::warmup::policy::walking_scouts as policy;
 use crate::lanes::Lanes;
-
-/// The fewest and the most draws that are kept, and the numbers that they should fit in.
-const KEPT: [usize; 2] = [16, 128];
-const MEMORY: usize = 1 << 19;
-/// The draws that say where a chain is, in a message.
-const EXAMPLES: usize = 16;
-/// Independent draws cross their median every second time. These many steps may pass on average.
-const STEPS_PER_CROSSING: usize = 4;
 
 /// A place in the state that is not summed out, and whether it holds an integer.
 pub type Watched = (usize, bool);
@@ -62,7 +55,9 @@ impl Extent {
 
 /// How far apart the kept draws are, of so many states of `dim` numbers.
 pub(super) fn spacing(states: u64, dim: usize) -> u64 {
-    states.div_ceil((MEMORY / dim.max(1)).clamp(KEPT[0], KEPT[1]) as u64).max(1)
+    states
+        .div_ceil((policy::MEMORY / dim.max(1)).clamp(policy::KEPT[0], policy::KEPT[1]) as u64)
+        .max(1)
 }
 
 pub(super) struct Trail {
@@ -107,7 +102,7 @@ impl Trail {
     pub fn examples(&self) -> Vec<Vec<f64>> {
         let count = self.series.width();
         let state = |draw: usize| self.series.rows().map(|values| values[draw]).collect();
-        (0..count).step_by(count.div_ceil(EXAMPLES)).map(state).collect()
+        (0..count).step_by(count.div_ceil(policy::EXAMPLES)).map(state).collect()
     }
 }
 
@@ -116,7 +111,7 @@ fn mixes(series: &[f64]) -> bool {
     let middle = median(series.iter().copied());
     let sides: Vec<bool> = series.iter().filter(|&&x| x != middle).map(|&x| x > middle).collect();
     let crossings = sides.windows(2).filter(|pair| pair[0] != pair[1]).count();
-    sides.len() < series.len() / 2 || STEPS_PER_CROSSING * crossings >= sides.len()
+    sides.len() < series.len() / 2 || policy::STEPS_PER_CROSSING * crossings >= sides.len()
 }
 
 /// From the frequencies of an integer, or up to a constant from the spacings of a real number

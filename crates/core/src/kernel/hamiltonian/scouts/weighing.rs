@@ -3,38 +3,17 @@
 //! A climb cannot tell a mode from a ridge, a tail or a funnel's neck, but a chain can: from those
 //! it comes home.
 
-use serde::{Deserialize, Serialize};
-
-use super::notes::Notes;
-use super::pool::own_step;
-use super::schedule::kept_draws;
-use super::scouts::Scouts;
+use super::group::Scouts;
 use crate::kernel::chains::{lane_of, set_lane};
 use crate::kernel::dynamics::{Point, System, Trees};
+use crate::kernel::hamiltonian::notes::{WindowRecord, kept_draws};
+use crate::kernel::hamiltonian::report::Finding;
+use crate::kernel::hamiltonian::step_size::own_step;
 use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::warmup::{Mode, Region, harmless_deficit, window_error};
+use crate::kernel::warmup::policy::scouts as policy;
+use crate::kernel::warmup::{Mode, harmless_deficit, window_error};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
-
-/// The first window. Each later one is half as long again.
-const FIRST_WINDOW: u64 = 8;
-/// The depth of the first window's trees, which then may grow by one in each.
-const FIRST_DEPTH: u32 = 4;
-/// The iterations after which a chain's estimate of its region's mass is taken seriously.
-const TUNING: u64 = 60;
-/// A region whose log mass is known within this range has a normal shape, and so is a peak.
-const NORMAL_SHAPE: f64 = 0.2;
-/// A chain that stays away for so many iterations was held there.
-const LINGERING: u64 = 20;
-
-/// What a scout's chain has shown.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Finding {
-    /// It never came home.
-    Separate(Mode),
-    /// It came home, but only after lingering in this region.
-    Connected(Region),
-}
 
 /// What lies around each lane's start, unless that is the chains' own region or has no mass.
 pub(super) fn weigh(
@@ -54,14 +33,14 @@ pub(super) fn weigh(
     }
     let mut pools = vec![(*pool).clone(); LANES];
     let mut step_size = Lanes::splat(pool.trees.step_size);
-    let (mut window, mut depth, mut elapsed) = (FIRST_WINDOW, FIRST_DEPTH, 0);
+    let (mut window, mut depth, mut elapsed) = (policy::FIRST_WINDOW, policy::FIRST_DEPTH, 0);
     let mut findings: [Option<Finding>; LANES] = Default::default();
     while away.any() {
         let metric = LaneMetric::new(&pools.iter().map(|pool| &pool.metric).collect::<Vec<_>>());
         let mut system = System { simd: *simd, evaluator: target, metric: &metric };
         system.evaluate(&mut point, away)?;
         let max_depth = depth.min(settings.limits.max_depth);
-        let mut notes = Notes::new(dim, window, (kept_draws(dim) as u64 / 8).max(8));
+        let mut notes = WindowRecord::new(dim, window, (kept_draws(dim) as u64 / 8).max(8));
         for _ in 0..window {
             trees.begin(*simd, away, &point, &step_size, streams);
             while trees.busy().any() {
@@ -78,10 +57,11 @@ pub(super) fn weigh(
         for lane in away.iter() {
             let (report, pool) = (notes.report(lane, &point), &mut pools[lane]);
             let region = report.region(&pool.metric);
-            findings[lane] = (elapsed >= LINGERING).then(|| Finding::Connected(region.clone()));
-            let is_tuned = elapsed >= TUNING;
+            findings[lane] =
+                (elapsed >= policy::LINGERING).then(|| Finding::Connected(region.clone()));
+            let is_tuned = elapsed >= policy::TUNING;
             let deficit = home.region.least - region.most;
-            let is_plain = region.most - region.least < NORMAL_SHAPE
+            let is_plain = region.most - region.least < policy::NORMAL_SHAPE
                 || region.least - home.region.most > window_error(dim);
             if deficit > harmless_deficit() + if is_tuned { 0.0 } else { window_error(dim) } {
                 away.set(lane, false);

@@ -1,143 +1,16 @@
-//! Looks for modes that the chains have missed.
-//!
-//! Once warm-up knows the chains' own region, each chain sends out climbers from its position, from
-//! the prior, and from several scales. Nearly all of them come home. The best that does not is
-//! [weighed](super::weighing) by sampling there.
+//! The climbs of scouts, and which of their ends are worth weighing.
 
 use mcmc_numerics::linear::add_scaled;
-use serde::{Deserialize, Serialize};
 
-use super::Settings;
-use super::home::Home;
-use super::pool::Pool;
-use super::weighing::{Finding, weigh};
+use super::group::Scouts;
+use super::weighing::weigh;
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, System};
-use crate::kernel::lane_metric::LaneMetric;
-use crate::kernel::warmup::{Climber, Party, Waypoint, harmless_deficit, longest, window_error};
-use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
-use crate::random::Stream;
-use crate::target::{Evaluator, Fault};
-
-/// The share of warm-up's work so far that scouts may add.
-const SHARE_OF_WORK: f64 = 0.15;
-/// Vector operations that nobody notices, under a millisecond. Small models get hundreds of scouts
-/// from them.
-const FREE_WORK: f64 = 1.5e6;
-/// Enough evaluations for a chain's own peak and for one scout from elsewhere.
-const FEWEST_EVALUATIONS: f64 = 30.0;
-/// A scout that is neither home nor on a peak after so many trials is taken where it is.
-const MOST_TRIALS: usize = 40;
-/// An evaluation far out, as of a stiff ODE, may take this many times the steps of one at home.
-const SLOWEST: f64 = 10.0;
-/// Fewer steps than this count as this many, since they are not worth capping.
-const TRIFLING_WORK: f64 = 200.0;
-/// Each scout's scale is drawn, evenly in its logarithm, between these numbers: of units from the
-/// origin, or of the chains' standard deviations from their centre.
-const SCALES: [f64; 2] = [2.0, 300.0];
-/// No draw of the chains lies this many of the metric's standard deviations from their centre.
-const OUT_OF_SIGHT: f64 = 30.0;
-/// The points between the chains' centre and a find at which a valley is looked for, and its depth.
-const STATIONS: u32 = 8;
-const VALLEY: f64 = 0.5;
-
-/// What each chain's scouts may spend.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Budget {
-    /// For climbs from new starts.
-    pub evaluations: f64,
-    /// For sampling in one place that they find.
-    pub iterations: u64,
-}
-
-/// The evaluations that a chain's scouts may make after it has taken so many leapfrog `steps`.
-pub(super) fn affordable_evaluations(settings: &Settings<'_>, pool: &Pool, steps: f64) -> f64 {
-    let step_cost = pool.step_cost(settings);
-    let lbfgs_cost = 4000.0 + 500.0 * settings.target.dim() as f64;
-    // A target that does not tell its cost may be a simulator.
-    let free = settings.target.gradient_cost().map_or(0.0, |_| FREE_WORK);
-    ((SHARE_OF_WORK * steps * step_cost + free) / (step_cost + lbfgs_cost)).max(FEWEST_EVALUATIONS)
-}
-
-/// The target as scouts see it. They go where no chain would, so a fault or an endless evaluation
-/// there only rejects the point.
-pub(super) struct Remote<'a> {
-    evaluator: &'a mut dyn Evaluator,
-    usual_work: Lanes,
-}
-
-impl<'a> Remote<'a> {
-    /// Caps the work by what it is at `home`.
-    pub fn new(
-        evaluator: &'a mut dyn Evaluator,
-        home: &[Lanes],
-        lanes: Mask,
-    ) -> Result<Self, Fault> {
-        evaluator.limit_work(Some(crate::work::UNLIMITED));
-        evaluator.gradient(home, lanes, &mut home.to_vec())?;
-        let usual_work = evaluator.work().map(|work| work.max(TRIFLING_WORK));
-        evaluator.limit_work(Some(usual_work.map(|work| SLOWEST * work)));
-        Ok(Self { evaluator, usual_work })
-    }
-
-    /// What the last evaluation cost in a lane, in evaluations at home.
-    fn cost(&self, lane: usize) -> f64 {
-        (self.evaluator.work()[lane] / self.usual_work[lane]).clamp(1.0, SLOWEST)
-    }
-}
-
-impl Drop for Remote<'_> {
-    fn drop(&mut self) {
-        self.evaluator.limit_work(None);
-    }
-}
-
-impl Evaluator for Remote<'_> {
-    fn log_density(&mut self, position: &[Lanes], active: Mask) -> Result<Lanes, Fault> {
-        self.gradient(position, active, &mut position.to_vec())
-    }
-
-    fn gradient(
-        &mut self,
-        position: &[Lanes],
-        mut active: Mask,
-        gradient: &mut [Lanes],
-    ) -> Result<Lanes, Fault> {
-        let density = loop {
-            match self.evaluator.gradient(position, active, gradient) {
-                Ok(density) => break density,
-                Err(fault) if active.contains(fault.lane) => active.set(fault.lane, false),
-                Err(fault) => return Err(fault),
-            }
-        };
-        Ok(Lanes::from_fn(
-            |lane| if active.contains(lane) { density[lane] } else { f64::NEG_INFINITY },
-        ))
-    }
-
-    fn outputs(
-        &mut self,
-        position: &[Lanes],
-        active: Mask,
-        streams: &mut [Stream; LANES],
-        out: &mut [Lanes],
-    ) -> Result<(), Fault> {
-        self.evaluator.outputs(position, active, streams, out)
-    }
-}
-
-/// The scouts of one group. They climb in the standard coordinates of the pool's metric, with
-/// their origin at the chains' centre.
-pub(super) struct Scouts<'a> {
-    pub settings: &'a Settings<'a>,
-    pub simd: SimdLevel,
-    pub target: Remote<'a>,
-    pub streams: &'a mut [Stream; LANES],
-    pub home: &'a Home,
-    pub pool: &'a Pool,
-    pub metric: &'a LaneMetric,
-    pub budget: Budget,
-}
+use crate::kernel::hamiltonian::report::Finding;
+use crate::kernel::warmup::policy::scouts as policy;
+use crate::kernel::warmup::{Climber, Climbers, Waypoint, harmless_deficit, longest, window_error};
+use crate::lanes::{LANES, Lanes, Mask};
+use crate::target::Fault;
 
 impl Scouts<'_> {
     /// What lies where restarts took chains from.
@@ -165,24 +38,25 @@ impl Scouts<'_> {
     ) -> Result<Vec<(usize, Finding)>, Fault> {
         let (dim, evaluations) =
             (self.home.centre.len(), if was_left { 0.0 } else { self.budget.evaluations });
-        let mut party = Party::new(dim);
-        party.climbers = starts.map(|start| Some(self.climber(start?)));
+        let mut climbers = Climbers::new(dim);
+        climbers.lanes = starts.map(|start| Some(self.climber(start?)));
         // A chain's own climb goes on to the top, since a spike may stand in the middle of home.
-        let mut from_home = if was_left { Mask::NONE } else { party.lanes() };
+        let mut from_home = if was_left { Mask::NONE } else { climbers.active() };
         let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(dim));
         let mut best: [Option<Find>; LANES] = Default::default();
-        while party.lanes().any() {
-            let climbing = party.lanes();
-            party
+        while climbers.active().any() {
+            let climbing = climbers.active();
+            climbers
                 .advance(|offset, lanes, force| self.evaluate(&mut point, offset, lanes, force))?;
             for lane in climbing.iter() {
                 spent[lane] += self.target.cost(lane);
-                let Some(climber) = party.climbers[lane].take() else { continue };
+                let Some(climber) = climbers.lanes[lane].take() else { continue };
                 let is_home = self.is_home(climber.position());
-                let has_ended =
-                    climber.is_lost() || climber.has_converged() || climber.trials() >= MOST_TRIALS;
+                let has_ended = climber.is_lost()
+                    || climber.has_converged()
+                    || climber.trials() >= policy::MOST_TRIALS;
                 if !has_ended && (from_home.contains(lane) || !is_home) {
-                    party.climbers[lane] = Some(climber);
+                    climbers.lanes[lane] = Some(climber);
                     continue;
                 }
                 if let Some(find) = self.judge(climber)
@@ -193,7 +67,7 @@ impl Scouts<'_> {
                 from_home.set(lane, false);
                 if spent[lane] < evaluations {
                     let start = self.start(lane);
-                    party.climbers[lane] = Some(self.climber(start));
+                    climbers.lanes[lane] = Some(self.climber(start));
                 }
             }
         }
@@ -204,7 +78,7 @@ impl Scouts<'_> {
     }
 
     fn is_home(&self, offset: &[f64]) -> bool {
-        longest(offset) < OUT_OF_SIGHT && self.home.surrounds(&self.place(offset))
+        longest(offset) < policy::OUT_OF_SIGHT && self.home.surrounds(&self.place(offset))
     }
 
     /// What a climb has found, if it is not the chains' region and may have some mass.
@@ -230,20 +104,20 @@ impl Scouts<'_> {
         };
         let (mut apart, mut offset) = (is(true), vec![Lanes::ZERO; self.home.centre.len()]);
         let (mut force, mut lowest) = (offset.clone(), Lanes::ZERO);
-        for station in 0..STATIONS {
+        for station in 0..policy::STATIONS {
             let open = is(false) & !apart;
             if open.is_empty() {
                 break;
             }
             let found = || open.iter().filter_map(|lane| Some((lane, finds[lane].as_ref()?)));
-            let share = f64::from(station) / f64::from(STATIONS);
+            let share = f64::from(station) / f64::from(policy::STATIONS);
             for (lane, find) in found() {
                 offset.iter_mut().zip(&find.offset).for_each(|(x, end)| x[lane] = share * end);
             }
             let density = self.evaluate(point, &offset, open, &mut force)?;
             for (lane, find) in found() {
                 if station == 0 {
-                    lowest[lane] = density[lane].min(find.density) - VALLEY;
+                    lowest[lane] = density[lane].min(find.density) - policy::VALLEY;
                 }
                 apart.set(lane, !density[lane].is_finite() || density[lane] < lowest[lane]);
             }
@@ -272,7 +146,8 @@ impl Scouts<'_> {
         if kind == 0 && self.settings.target.draw_from_prior(stream, &mut point) {
             return point;
         }
-        let scale = SCALES[0] * libm::pow(SCALES[1] / SCALES[0], stream.uniform());
+        let scale =
+            policy::SCALES[0] * libm::pow(policy::SCALES[1] / policy::SCALES[0], stream.uniform());
         // Modes often differ in a few coordinates, and a point that is far out in all is hopeless.
         let chance = if stream.below(2) == 0 { 1.0 } else { 2.0 / point.len() as f64 };
         for (x, deviation) in point.iter_mut().zip(&self.pool.metric.scales) {

@@ -3,29 +3,18 @@
 use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
+use super::group::Budget;
 use super::home::Home;
-use super::pool::Pool;
-use super::report::Report;
-use super::scouts::{Budget, affordable_evaluations};
-use super::weighing::Finding;
 use crate::algorithm::Notice;
+use crate::kernel::hamiltonian::pool::Pool;
+use crate::kernel::hamiltonian::report::{Finding, Report};
+use crate::kernel::hamiltonian::settings::HamiltonianSettings;
+use crate::kernel::warmup::policy::{cost, scouts as policy};
 use crate::kernel::warmup::{OtherModes, Parameters, Region};
 use crate::lanes::SimdLevel;
 
-/// The chains move to a mode whose log mass surely exceeds that of theirs by this much.
-const HEAVIER: f64 = 3.0;
-/// Each move starts warm-up afresh, and a posterior may have ever heavier modes.
-const MOST_MOVES: u32 = 3;
-/// A find gets so many times the iterations of warm-up so far to come home, within these limits.
-/// That is several autocorrelation times, and only a real mode uses them up.
-const PATIENCE: u64 = 8;
-const WEIGHING: [u64; 2] = [300, 1500];
-/// A connected region with this share of the mass should be visited by a default run.
-const WORTH_A_VISIT: f64 = 0.003;
-
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Exploration {
+pub(in crate::kernel::hamiltonian) struct Exploration {
     /// Where the chains were when scouts last went out.
     home: Option<Home>,
     budget: Budget,
@@ -68,7 +57,10 @@ impl Exploration {
             }
         }
         let (home, heaviest) = (self.home.as_ref()?, heaviest?);
-        if !(may_move && self.moves < MOST_MOVES && heaviest.least > home.region.most + HEAVIER) {
+        if !(may_move
+            && self.moves < policy::MOST_MOVES
+            && heaviest.least > home.region.most + policy::HEAVIER)
+        {
             return None;
         }
         // What was found so far was judged against a home that is given up.
@@ -78,18 +70,25 @@ impl Exploration {
     }
 
     /// What scouts need to know, if they go out before the next window.
-    pub fn orders(&self) -> Option<(&Home, Budget)> {
+    pub fn plan(&self) -> Option<(&Home, Budget)> {
         self.home.as_ref().filter(|_| self.is_searching).map(|home| (home, self.budget))
     }
 
     /// Sends scouts out from `home`.
-    pub fn search(&mut self, settings: &Settings<'_>, pool: &Pool, home: Home, elapsed: u64) {
+    pub fn search(
+        &mut self,
+        settings: &HamiltonianSettings<'_>,
+        pool: &Pool,
+        home: Home,
+        elapsed: u64,
+    ) {
         // Frozen chains mark out no region, and are reported for that.
         self.home = home.region.least.is_finite().then_some(home);
         (self.is_searching, self.has_searched) = (true, true);
         self.budget = Budget {
             evaluations: affordable_evaluations(settings, pool, self.steps),
-            iterations: (PATIENCE * elapsed).clamp(WEIGHING[0], WEIGHING[1]),
+            iterations: (policy::PATIENCE * elapsed)
+                .clamp(policy::WEIGHING_LIMITS[0], policy::WEIGHING_LIMITS[1]),
         };
     }
 
@@ -97,14 +96,28 @@ impl Exploration {
     ///
     /// Returns a start for one chain, if there is a region that chains can reach but seldom do. A
     /// short run may miss it unawares, whereas a chain that lingers there makes the run longer.
-    pub fn conclude(&mut self, settings: &Settings<'_>, simd: SimdLevel) -> Option<Vec<f64>> {
+    pub fn conclude(
+        &mut self,
+        settings: &HamiltonianSettings<'_>,
+        simd: SimdLevel,
+    ) -> Option<Vec<f64>> {
         let home = self.home.take()?;
         let mut others = std::mem::take(&mut self.others);
         others.forget_reached(|mode| home.holds(&mode.centre, mode.region.log_density));
         let examples: Vec<&[f64]> = home.examples.rows().collect();
         let parameters = |points: &[&[f64]]| Parameters::of(settings.target, points, simd);
         self.notice = others.notice(&home.region, &examples, parameters);
-        let least = home.region.most + libm::log(WORTH_A_VISIT);
+        let least = home.region.most + libm::log(policy::WORTH_A_VISIT);
         self.connected.take().filter(|region| region.least > least).map(|region| region.state)
     }
+}
+
+/// The evaluations that a chain's scouts may make after it has taken so many leapfrog `steps`.
+fn affordable_evaluations(settings: &HamiltonianSettings<'_>, pool: &Pool, steps: f64) -> f64 {
+    let step_cost = pool.step_cost(settings);
+    let lbfgs_cost = cost::CLIMB.of(settings.target.dim()) as f64;
+    // A target that does not tell its cost may be a simulator.
+    let free = settings.target.gradient_cost().map_or(0.0, |_| policy::FREE_WORK);
+    ((policy::SHARE_OF_WORK * steps * step_cost + free) / (step_cost + lbfgs_cost))
+        .max(policy::FEWEST_EVALUATIONS)
 }

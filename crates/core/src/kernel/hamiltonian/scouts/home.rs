@@ -3,17 +3,13 @@
 use mcmc_numerics::linear::{Matrix, add_scaled, dot, mean};
 use serde::{Deserialize, Serialize};
 
-use super::report::Report;
+use crate::kernel::hamiltonian::report::Report;
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::Region;
-
-/// The standard deviations beyond which a distance or a log density is not the chains'.
-const ENVELOPE: f64 = 4.0;
-/// The draws that are kept to say where the chains are, in the user's own parameters.
-const EXAMPLES: usize = 24;
+use crate::kernel::warmup::policy::scouts as policy;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Home {
+pub(in crate::kernel::hamiltonian) struct Home {
     pub region: Region,
     pub centre: Vec<f64>,
     pub examples: Matrix,
@@ -48,7 +44,7 @@ impl Home {
         standard.scale_columns(&spreads.iter().map(|spread| spread.recip()).collect::<Vec<_>>());
         let (usual, deviation) =
             moments(&standard.rows().map(|row| dot(row, row)).collect::<Vec<_>>());
-        let examples = draws.rows().step_by(draws.height().div_ceil(EXAMPLES).max(1));
+        let examples = draws.rows().step_by(draws.height().div_ceil(policy::EXAMPLES).max(1));
         Self {
             region: Region::weigh(&draws, &forces, &densities, metric),
             centre: draws.column_means(),
@@ -56,8 +52,8 @@ impl Home {
             metric: metric.clone(),
             spreads,
             // A new point lies further out than those that the centre and spreads were fitted to.
-            radius: usual * (1.0 + 4.0 / count) + ENVELOPE * deviation,
-            density_range: ENVELOPE * moments(&densities).1,
+            radius: usual * (1.0 + 4.0 / count) + policy::ENVELOPE * deviation,
+            density_range: policy::ENVELOPE * moments(&densities).1,
         }
     }
 
@@ -68,7 +64,7 @@ impl Home {
         self.metric.standardise(&mut offset);
         offset.iter_mut().zip(&self.spreads).for_each(|(x, spread)| *x /= spread);
         // The largest of so many standard normals is about sqrt(2 log d).
-        let furthest = ENVELOPE.max(1.0 + (2.0 * libm::log(offset.len() as f64)).sqrt());
+        let furthest = policy::ENVELOPE.max(1.0 + (2.0 * libm::log(offset.len() as f64)).sqrt());
         dot(&offset, &offset) <= self.radius && offset.iter().all(|x| x.abs() <= furthest)
     }
 

@@ -1,0 +1,388 @@
+//! The tuning numbers of every warm-up, each with its reason.
+//!
+//! None of them affects what the kernels sample, only how soon and how well. To try a change, run
+//! the exact cases of the command's tests on many seeds, and compare the gradients to an ESS.
+//! Numbers that share a comment follow it in the order in which it names them.
+#![allow(missing_docs, reason = "numbers that belong together share one comment")]
+
+/// So much, and so much more for each coordinate.
+pub struct Linear(usize, usize);
+
+impl Linear {
+    pub const fn of(&self, dim: usize) -> usize {
+        self.0 + self.1 * dim
+    }
+}
+
+/// The windows of NUTS and HMC.
+pub mod windows {
+    /// The length of warm-up for chains that cannot share evidence about when to end it.
+    pub const INDEPENDENT_WARMUP: u64 = 500;
+    /// A requested warm-up below this draws a warning.
+    pub const SHORT_WARMUP: u64 = 50;
+    /// The draws, over a pool's chains, that the shortest window gathers.
+    pub const WINDOW_DRAWS: u64 = 96;
+    /// Chains in different modes never settle, so the stage needs an end.
+    pub const MOST_METRIC_WINDOWS: u32 = 12;
+    /// Each update removes most of the error, so more would only follow noise.
+    pub const MOST_STEP_WINDOWS: u32 = 5;
+    /// The limits of that window: a chain needs a few draws to show its own region, and one chain
+    /// alone must not spend long under a poor metric.
+    pub const SHORTEST: [u64; 2] = [6, 24];
+    /// Each window for the metric is this much longer than the last, so easy posteriors end early.
+    pub const GROWTH: f64 = 1.3;
+    /// The depth of the first trees, which may grow by one in each window. Without this ramp, warm-
+    /// up takes a quarter more gradients.
+    pub const FIRST_DEPTH: u32 = 3;
+    /// Under a budget, each window for the final kernel is one of so many parts: a quarter in all,
+    /// as in Stan.
+    pub const CLOSING_PARTS: u64 = 20;
+    /// A survey keeps every path, so it lasts at most this many of the shortest windows.
+    pub const LONGEST_SURVEY: u64 = 20;
+    /// The numbers, and the draws, that a window keeps at most. More would only slow the meetings.
+    pub const KEPT_NUMBERS: usize = 1 << 18;
+    pub const KEPT_DRAWS: usize = 2048;
+}
+
+/// The opening climb.
+pub mod climb {
+    /// Enough for a badly scaled regression. Sampling finishes what a climb leaves.
+    pub const MOST_TRIALS: usize = 100;
+    /// The trials over which progress is judged.
+    pub const PATIENCE: usize = 6;
+    /// Sampling soon lifts a chain that starts too low, but can take very long to leave a neck. So
+    /// volume counts for more than its due.
+    pub const VOLUME_WEIGHT: f64 = 1.5;
+    /// How far below the best a point is good enough, for each coordinate. The typical set is at
+    /// 0.5.
+    pub const ALLOWANCE: f64 = 1.5;
+    /// The gain in height, for each coordinate, after which the volume is measured again.
+    pub const PROBE_SPACING: f64 = 0.25;
+    /// The length of the step that measures curvature: above a solver's noise, below most scales.
+    pub const PROBE: f64 = 1e-4;
+    /// A plateau counts as this curved, or its volume would outweigh any peak.
+    pub const LEAST_CURVATURE: f64 = 1e-4;
+    /// A promised gain below this is a tenth of a standard deviation from the top.
+    pub const CONVERGED_GAIN: f64 = 0.01;
+    /// The secants that L-BFGS remembers, within the usual 3 to 20.
+    pub const SECANTS: usize = 6;
+    /// A climb that ends below this log density has stalled on a cliff, such as an unstable
+    /// recurrence. If a posterior really lies so low, the further starts only cost time.
+    pub const CLIFF: f64 = -1e9;
+    /// The starts that a chain on a cliff tries next. Most cliffs leave a good share of starts
+    /// alone.
+    pub const FURTHER_STARTS: usize = 5;
+}
+
+/// The metric, and when it is learnt.
+pub mod metric {
+    /// As in Stan.
+    pub const USUAL_ACCEPT: f64 = 0.8;
+    /// Beyond this, smaller steps cost more than they help; near misses can still ask for them.
+    pub const CAUTIOUS_ACCEPT: f64 = 0.95;
+    /// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
+    pub const AGREEMENT: f64 = 0.8;
+    /// A guess at a scale below this fraction of the highest chain's comes from a cliff.
+    pub const PLAUSIBLE_SCALE: f64 = 1e-3;
+    /// How fast the target acceptance rises with the misfit. It saves a Gaussian process two thirds
+    /// of its gradients.
+    pub const ACCEPT_PER_MISFIT: f64 = 0.2;
+    /// The old metric is as good as the new while its misfit is within this factor, plus this much:
+    /// the new one is fitted to the very draws that judge it.
+    pub const UNCHANGED: [f64; 2] = [1.5, 0.1];
+    /// Warm-up lasts this many autocorrelation times, after which a start is forgotten.
+    pub const MEMORIES: f64 = 6.0;
+    /// It also lasts this long for each unit of misfit, since the first lag understates a slow
+    /// hierarchy.
+    pub const ITERATIONS_PER_MISFIT: f64 = 100.0;
+    /// Near misses are rare, so once there has been one, windows are this much longer.
+    pub const WARINESS: f64 = 2.0;
+    /// They also grow with the misfit, which makes the rate of acceptance vary from place to place.
+    pub const EVIDENCE_PER_MISFIT: f64 = 3.0;
+    /// No chain's gradients count for more than this many times the median chain's.
+    pub const LARGEST_WEIGHT: f64 = 4.0;
+    /// One window changes a scale by at most this factor, in case its draws mislead.
+    pub const LARGEST_CHANGE: f64 = 1e3;
+    /// A dense estimate is made up to this dimension, and beyond it where its cost, this many times
+    /// the cube of the dimension, is below the window's.
+    pub const ALWAYS_DENSE: f64 = 32.0;
+    pub const DENSE_COST: f64 = 20.0;
+    /// With gradients, it needs only this many draws for each dimension.
+    pub const DENSE_DRAWS: f64 = 1.5;
+    /// Directions that are worth keeping stand out after this many.
+    pub const SUBSPACE_ITERATIONS: usize = 4;
+    /// A direction that is stretched by more is taken for a hierarchical scale's ridge.
+    pub const WIDE_DIRECTION: f64 = 1.25;
+    /// A direction is kept only if its variance stands out by so many standard errors.
+    pub const NOISE_MARGIN: f64 = 2.0;
+    /// Its variance is raised by at most this factor, beyond which it would limit the step size.
+    pub const MOST_HASTE: f64 = 5.0;
+}
+
+/// Measuring autocorrelation.
+pub mod mixing {
+    /// How many coordinates are watched.
+    pub const WATCHED: usize = 32;
+    /// A short window cannot show an autocorrelation beyond these.
+    pub const CORRELATIONS: [f64; 2] = [-0.6, 0.999];
+    /// The weight that lets the locations' effective draws count up to a multiple of the spreads'.
+    pub const SPREAD_CREDIT: f64 = 1.5;
+}
+
+/// The step size.
+pub mod step_size {
+    /// A trajectory with a point of less weight, which is an error in energy of about 6, has come
+    /// near to diverging. Where divergences are too rare to show in warm-up, such misses still do.
+    pub const NEAR_MISS: f64 = 2.5e-3;
+    /// The step that a standard normal accepts four times in five, times the fourth root of the
+    /// dimension.
+    pub const NORMAL_STEP: f64 = 1.3;
+    /// The limits of one pooled update. A rate near 0 or 1 says little of how far off the step is.
+    pub const FACTORS: [f64; 2] = [0.25, 1.6];
+    /// A chain's own factor for an acceptance below each limit, and above them all. The wide middle
+    /// leaves the pooled step alone wherever it works.
+    pub const OWN_FACTORS: [(f64, f64); 3] = [(0.01, 0.3), (0.4, 0.6), (0.98, 1.0)];
+    pub const OWN_GROWTH: f64 = 1.3;
+    /// A large fall is made almost in full, since too long a step is the greater harm.
+    pub const UNDAMPED_FALL: f64 = 0.85;
+}
+
+/// The final kernel.
+pub mod trajectory {
+    /// Each step size of HMC is drawn within this fraction of the tuned one.
+    pub const JITTER: f64 = 0.15;
+    /// The fraction by which the number of strides varies, where it does.
+    pub const VARIATION: f64 = 0.5;
+    /// Fewer strides could not show where the autocorrelation is least.
+    pub const FEWEST_STRIDES: f64 = 4.0;
+    /// Nearly half a period of a standard normal.
+    pub const SHORTEST_HORIZON: f64 = 2.8;
+    /// The durations that are compared, far finer than their noise.
+    pub const LENGTHS: u32 = 32;
+    /// The autocorrelation above which a kernel is said to diffuse.
+    pub const DIFFUSING: f64 = 0.5;
+    /// The points that are noted along a trajectory: enough to interpolate a cosine.
+    pub const MOST_STOPS: u32 = 12;
+    /// A window with near misses shrinks the step size by this factor.
+    pub const CAUTION: f64 = 0.7;
+    /// In a funnel no step size is safe, so that stops at this fraction of the one that NUTS had
+    /// tuned.
+    pub const MOST_CAUTION: f64 = 0.35;
+    /// With a greater share of divergences, or a greater misfit, NUTS is kept without a survey.
+    pub const ROUGH_DIVERGENCES: f64 = 0.05;
+    pub const ROUGH_MISFIT: f64 = 2.0;
+    /// A survey covers this much of NUTS's span, times up to this factor where NUTS diffuses.
+    pub const REACH: f64 = 0.8;
+    pub const MOST_DIFFUSION: f64 = 4.0;
+    /// Where a survey accepts this often, the two-stage integrator takes steps this much longer
+    /// than NUTS's.
+    pub const EASY_ACCEPT: f64 = 0.95;
+    pub const WIDENING: f64 = 1.2;
+    /// Otherwise HMC's first step size aims at this rate.
+    pub const SURVEY_ACCEPT: f64 = 0.9;
+    /// The range of HMC's target acceptance. It rises with the share of the cost that a rejection
+    /// wastes on storing a draw, and with the misfit.
+    pub const ACCEPT: [f64; 2] = [0.85, 0.97];
+    pub const ACCEPT_PER_OVERHEAD: f64 = 0.12;
+    pub const ACCEPT_PER_MISFIT: f64 = 0.1;
+    /// Trajectories of one length are chosen up to this many strides, and kept up to this many,
+    /// before they might resonate.
+    pub const MOST_EQUAL_STRIDES: f64 = 4.0;
+    pub const MOST_KEPT_STRIDES: f64 = 6.0;
+    /// HMC is taken from this share of NUTS's efficiency: each is measured on a hundred draws or
+    /// so.
+    pub const PARITY: f64 = 0.8;
+    /// HMC's step stays above NUTS's divided by these, with and without a target acceptance from
+    /// the user.
+    pub const FLOORS: [f64; 2] = [8.0, 3.0];
+    /// The integrator's relative error in phase, for each unit of the squared step size.
+    pub const PHASE_ERROR: f64 = 0.04;
+    /// An update by a factor in this range is within the noise of a window.
+    pub const SETTLED: std::ops::Range<f64> = 0.9..1.1;
+}
+
+/// Restarts, under every kernel.
+pub mod restarts {
+    /// The deficit in log mass, beyond the errors of the estimates, that makes a region negligible.
+    pub const NEGLIGIBLE: f64 = 10.0;
+    /// A chain whose deficit shrinks to this fraction in a window is finding its own way.
+    pub const CLOSING: f64 = 0.7;
+    /// A slope with no curvature would otherwise have any width.
+    pub const WIDEST: f64 = 1e3;
+    /// A short window's log mass is out by up to this multiple of the root of the dimension, and by
+    /// a unit for each so many coordinates.
+    pub const NOISE: f64 = 1.5;
+    pub const COORDINATES_PER_BIAS: f64 = 10.0;
+}
+
+/// Which other modes are reported.
+pub mod modes {
+    /// A share of the mass that shows in a probability: about a fair coin's MCSE at an ESS of
+    /// 1,000.
+    pub const VISIBLE_SHARE: f64 = 0.02;
+    /// A mode with a smaller share is not worth a word. Above it, one that trapped chains gets a
+    /// warning.
+    pub const HARMLESS_SHARE: f64 = 1e-9;
+    /// The modes that are remembered, which are the heaviest.
+    pub const MOST_MODES: usize = 8;
+    /// Any less is within the chains' own range.
+    pub const APART: f64 = 3.0;
+}
+
+/// Scouts that climb.
+pub mod scouts {
+    /// The share of warm-up's work so far that scouts may add.
+    pub const SHARE_OF_WORK: f64 = 0.15;
+    /// Vector operations that nobody notices, under a millisecond. Small models get hundreds of
+    /// scouts from them.
+    pub const FREE_WORK: f64 = 1.5e6;
+    /// Enough evaluations for a chain's own peak and for one scout from elsewhere.
+    pub const FEWEST_EVALUATIONS: f64 = 30.0;
+    /// A scout that is neither home nor on a peak after so many trials is taken where it is.
+    pub const MOST_TRIALS: usize = 40;
+    /// An evaluation far out, as of a stiff ODE, may take this many times the steps of one at home.
+    pub const SLOWEST: f64 = 10.0;
+    /// Fewer steps than this count as this many, since they are not worth capping.
+    pub const TRIFLING_WORK: f64 = 200.0;
+    /// Each scout's scale is drawn, evenly in its logarithm, between these numbers: of units from
+    /// the origin, or of the chains' standard deviations from their centre.
+    pub const SCALES: [f64; 2] = [2.0, 300.0];
+    /// No draw of the chains lies this many of the metric's standard deviations from their centre.
+    pub const OUT_OF_SIGHT: f64 = 30.0;
+    /// The points between the chains' centre and a find at which a valley is looked for, and its
+    /// depth.
+    pub const STATIONS: u32 = 8;
+    pub const VALLEY: f64 = 0.5;
+    /// The first window. Each later one is half as long again.
+    pub const FIRST_WINDOW: u64 = 8;
+    /// The depth of the first window's trees, which then may grow by one in each.
+    pub const FIRST_DEPTH: u32 = 4;
+    /// The iterations after which a chain's estimate of its region's mass is taken seriously.
+    pub const TUNING: u64 = 60;
+    /// A region whose log mass is known within this range has a normal shape, and so is a peak.
+    pub const NORMAL_SHAPE: f64 = 0.2;
+    /// A chain that stays away for so many iterations was held there.
+    pub const LINGERING: u64 = 20;
+    /// The standard deviations beyond which a distance or a log density is not the chains'.
+    pub const ENVELOPE: f64 = 4.0;
+    /// The draws that are kept to say where the chains are, in the user's own parameters.
+    pub const EXAMPLES: usize = 24;
+    /// The chains move to a mode whose log mass surely exceeds that of theirs by this much.
+    pub const HEAVIER: f64 = 3.0;
+    /// Each move starts warm-up afresh, and a posterior may have ever heavier modes.
+    pub const MOST_MOVES: u32 = 3;
+    /// A find gets so many times the iterations of warm-up so far to come home, within these
+    /// limits. That is several autocorrelation times, and only a real mode uses them up.
+    pub const PATIENCE: u64 = 8;
+    pub const WEIGHING_LIMITS: [u64; 2] = [300, 1500];
+    /// A connected region with this share of the mass should be visited by a default run.
+    pub const WORTH_A_VISIT: f64 = 0.003;
+}
+
+/// Scouts of kernels without a climb.
+pub mod walking_scouts {
+    /// The share of warm-up's work that scouts may add, and the vector operations that nobody
+    /// notices.
+    pub const SHARE_OF_WORK: f64 = 0.2;
+    pub const FREE_WORK: f64 = 3e6;
+    /// The sweeps that a scout has to leave its start behind, and the most scouts of one chain.
+    pub const TRIP: u64 = 16;
+    pub const MOST_TRIPS: u64 = 16;
+    /// The sweeps of a scout that stays away, leg by leg. The first only weeds out, and is part of
+    /// the budget. Only a region that may hold mass gets the others.
+    pub const LEGS: [u64; 3] = [32, 256, 1024];
+    /// Points are drawn until one has a finite density, up to this many.
+    pub const ATTEMPTS: usize = 8;
+    /// Each scout's scale is drawn, evenly in its logarithm, between these numbers: of units from
+    /// the origin, or of the width of the chains' range.
+    pub const SCALES: [f64; 2] = [2.0, 300.0];
+    /// A sweep far out may take this many times the steps of one at home, or of a trifling one.
+    pub const SLOWEST: f64 = 10.0;
+    pub const TRIFLING_WORK: f64 = 2000.0;
+    /// How much log density a number can make up for by being spread more widely.
+    pub const ROOM: f64 = 10.0;
+    /// The fewest and the most draws that are kept, and the numbers that they should fit in.
+    pub const KEPT: [usize; 2] = [16, 128];
+    pub const MEMORY: usize = 1 << 19;
+    /// The draws that say where a chain is, in a message.
+    pub const EXAMPLES: usize = 16;
+    /// Independent draws cross their median every second time. These many steps may pass on
+    /// average.
+    pub const STEPS_PER_CROSSING: usize = 4;
+}
+
+/// Metropolis and slice sampling.
+pub mod walk {
+    use super::Linear;
+
+    /// Beyond this dimension the proposal is diagonal.
+    pub const LARGEST_DENSE: usize = 200;
+    /// How many windows may be left at a restart. Earlier, a chain that lags is probably still on
+    /// its way; later, it would have no time to part from its donor.
+    pub const RESTART_WINDOWS: std::ops::RangeInclusive<usize> = 2..=8;
+    /// The most slice sweeps with which Metropolis finds the scales.
+    pub const SCALE_SWEEPS: u64 = 60;
+    /// About what a slice step takes, and the vector operations around each.
+    pub const SLICE_EVALUATIONS: f64 = 6.0;
+    pub const OVERHEAD: f64 = 200.0;
+    /// The sweeps of the slice sampler, and the iterations of Metropolis, whose autocorrelation
+    /// time grows with the dimension. Beyond this dimension a random walk is hopeless anyway.
+    pub const SLICE_LENGTH: u64 = 300;
+    pub const LENGTH: Linear = Linear(1000, 200);
+    pub const LONGEST_DIMENSION: usize = 100;
+    /// The proportions of the windows in each stage. They grow, since later draws are better ones.
+    pub const SCALE_WINDOWS: [u64; 6] = [1, 1, 1, 2, 2, 3];
+    pub const COVARIANCE_WINDOWS: [u64; 10] = [1, 1, 1, 1, 2, 2, 3, 4, 6, 9];
+    pub const STEP_WINDOWS: [u64; 3] = [1, 1, 2];
+    /// A random walk makes about this many effective draws in each iteration, divided by the
+    /// dimension.
+    pub const EFFICIENCY: f64 = 0.3;
+}
+
+/// Gibbs sweeps.
+pub mod gibbs {
+    /// Steps that are tuned need at least this many iterations.
+    pub const SHORT_WARMUP: u64 = 100;
+    /// A shorter warm-up tells too little of a region's mass.
+    pub const LEAST_FOR_RESTARTS: u64 = 200;
+    /// The first window is for settling in, and the others end in a comparison. Together they take
+    /// half of warm-up, which leaves a restarted chain time to part from its twin.
+    pub const WINDOWS: u64 = 5;
+    /// A step evaluates its tapes about so many times, and a sweep has this much other work.
+    pub const EVALUATIONS: f64 = 6.0;
+    pub const OVERHEAD: f64 = 1000.0;
+    /// The error of a log mass: so much, and so many standard deviations of the log density. The
+    /// estimate is rough, so the allowance is generous.
+    pub const LEAST_ERROR: f64 = 7.5;
+    pub const DEVIATIONS: f64 = 4.0;
+}
+
+/// NUTS inside a sweep.
+pub mod nuts_block {
+    /// Other updates keep changing the block's curvature. A step size that is accepted 80% of the
+    /// time, as usual, then diverges now and then on a harmless posterior.
+    pub const TARGET_ACCEPT: f64 = 0.9;
+    /// Trees stay shallow until the first windows have found the scales.
+    pub const EARLY_DEPTH: u32 = 6;
+    pub const FIRST_WINDOW: u64 = 10;
+    /// Acceptance exceeds its target by 0.1 at most, so a step that is too short needs a high gain.
+    pub const FIRST_GAIN: f64 = 3.0;
+}
+
+/// The cost of things in vector operations, which unlike time is the same on every machine.
+pub mod cost {
+    use super::Linear;
+
+    /// A gradient whose target does not tell its cost.
+    pub const UNKNOWN_GRADIENT: Linear = Linear(1000, 100);
+    /// The rest of a leapfrog step under a diagonal metric.
+    pub const LEAPFROG: Linear = Linear(100, 10);
+    /// Storing a draw.
+    pub const DRAW: Linear = Linear(8000, 600);
+    /// Adding a point to a tree of NUTS.
+    pub const TREE: Linear = Linear(600, 25);
+    /// The lanes of NUTS wait for each other at times.
+    pub const WAITING: f64 = 1.2;
+    /// One step of L-BFGS in each lane.
+    pub const CLIMB: Linear = Linear(4000, 500);
+}
