@@ -32,7 +32,9 @@ pub fn open(fit: &Fit, selection: Selection, is_whole: bool) -> Result<Draws> {
 
 /// Prints the table, the notes, the warnings and the verdict.
 pub fn print(assessment: &Assessment, vars: &[String]) -> Result {
-    log::output(assessment.table(if vars.is_empty() { TABLE_ROWS } else { usize::MAX }))?;
+    let rows = if vars.is_empty() { TABLE_ROWS } else { usize::MAX };
+    let help = if assessment.summaries().count() > rows { " See --vars." } else { "" };
+    log::output(format!("{}{help}", assessment.table(rows).trim_end()))?;
     warn(assessment);
     log::output(format!("\n{}", assessment.verdict_line()))
 }

@@ -87,7 +87,7 @@ impl Draws {
     pub(crate) fn model(&self) -> Option<Input> {
         match &self.opened {
             Opened::Stored(_) => self.runs().next()?.model(),
-            Opened::Memory(held) => held.model.clone(),
+            Opened::Memory(held) => held.texts.first().cloned(),
         }
     }
 

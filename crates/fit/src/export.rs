@@ -3,36 +3,52 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use mcmc_store::{InputKind, Nesting, Outputs, Run};
+use mcmc_diag::Source;
+use mcmc_store::{Exporter, InputKind, Manifest, Nesting, Outputs, Run};
+use ndarray::Array3;
 
-use crate::{Result, sources};
+use crate::fit::Held;
+use crate::{Error, Result, sources};
 
-/// A run directory, opened to write its draws as text. Every number reads back with the same bits.
+/// A run, opened to write its draws as text. Every number reads back with the same bits.
 ///
 /// Files take their names when the [`Outputs`] are published.
 #[derive(Debug)]
-pub struct Export(Run);
+pub struct Export<'a>(Opened<'a>);
 
-impl Export {
+#[derive(Debug)]
+enum Opened<'a> {
+    Stored(Box<Run>),
+    /// With every column of its warm-up and of its draws.
+    Memory(&'a Held, [Array3<f64>; 2]),
+}
+
+impl<'a> Export<'a> {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
-        Ok(Self(Run::open(folder)?))
+        Ok(Self(Opened::Stored(Run::open(folder)?.into())))
+    }
+
+    pub(crate) fn of(held: &'a Held) -> Result<Self> {
+        let all = Vec::from_iter(0..held.run.columns().len());
+        let warmup = held.run.read_warmup(&all).map_err(Error::failed)?;
+        Ok(Self(Opened::Memory(held, [warmup, held.run.read(&all).map_err(Error::failed)?])))
     }
 
     /// Whether the run made its draws, or gave up. If not, its chains may differ in length.
     pub fn is_finished(&self) -> bool {
-        self.0.manifest().is_finished()
+        self.manifest().is_finished()
     }
 
     /// Writes one table, sorted by chain and draw.
     pub fn csv(&self, file: &Path, outputs: &mut Outputs) -> Result {
         outputs.claim(file)?;
-        Ok(outputs.write_named(file, |opened| self.0.write_csv(opened, file))?)
+        Ok(outputs.write_named(file, |opened| self.exporter().write_csv(opened, file))?)
     }
 
     /// The same to a stream that errors call `name`. A reader that has gone is no error.
     pub fn csv_to(&self, stream: impl Write, name: &str) -> Result {
         use mcmc_store::Error::Write;
-        match self.0.write_csv(stream, Path::new(name)) {
+        match self.exporter().write_csv(stream, Path::new(name)) {
             Err(Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             result => Ok(result?),
         }
@@ -40,17 +56,38 @@ impl Export {
 
     /// Writes CmdStan's files, one for each chain, cut to the shortest.
     pub fn stan_csv(&self, folder: &Path, outputs: &mut Outputs) -> Result {
-        self.0.write_stan_csv(folder, &self.nesting()?, outputs)?;
-        Ok(())
+        Ok(self.exporter().write_stan_csv(folder, &self.nesting()?, outputs)?)
+    }
+
+    fn manifest(&self) -> &Manifest {
+        match &self.0 {
+            Opened::Stored(run) => run.manifest(),
+            Opened::Memory(held, _) => &held.manifest,
+        }
+    }
+
+    fn exporter(&self) -> Exporter<'_> {
+        match &self.0 {
+            Opened::Stored(run) => run.exporter(),
+            Opened::Memory(held, phases) => {
+                let model = held.texts.first().map(|model| &*model.name);
+                Exporter::in_memory(&held.manifest, model, phases.each_ref())
+            }
+        }
     }
 
     /// Only the model says which of a tuple member's dimensions are its own.
     fn nesting(&self) -> Result<Nesting> {
-        let manifest = self.0.manifest();
-        let has_tuples = manifest.variables.iter().any(|variable| variable.name.contains('.'));
-        if !has_tuples || manifest.inputs.iter().all(|input| input.kind != InputKind::Model) {
+        if self.manifest().variables.iter().all(|variable| !variable.name.contains('.')) {
             return Ok(Nesting::new());
         }
-        Ok(sources::stored_program(&self.0.inputs()?)?.tuple_nesting())
+        let inputs = match &self.0 {
+            Opened::Stored(run) => run.inputs()?,
+            Opened::Memory(held, _) => held.texts.clone(),
+        };
+        if inputs.iter().all(|input| input.kind != InputKind::Model) {
+            return Ok(Nesting::new());
+        }
+        Ok(sources::stored_program(&inputs)?.tuple_nesting())
     }
 }

@@ -29,7 +29,8 @@ pub(crate) enum Content {
 pub(crate) struct Held {
     pub run: Run,
     pub manifest: Manifest,
-    pub model: Option<Input>,
+    /// The model, and then the files that it includes.
+    pub texts: Vec<Input>,
 }
 
 impl Fit {
@@ -45,7 +46,7 @@ impl Fit {
 
     pub(crate) fn in_memory(
         mut manifest: Manifest,
-        model: Option<Input>,
+        texts: Vec<Input>,
         plan: &Plan,
         outcome: Outcome,
         memory: Option<Memory>,
@@ -56,7 +57,7 @@ impl Fit {
             manifest.describe(plan);
             manifest.update(&outcome);
             let run = Run::new(plan, outcome.clone(), &memory);
-            content = Content::Memory(Arc::new(Held { run, manifest, model }));
+            content = Content::Memory(Arc::new(Held { run, manifest, texts }));
         }
         Ok(Self { content, status: Some(outcome.status.into()), outcome: Some(outcome) })
     }
@@ -112,13 +113,16 @@ impl Fit {
         Ok(Request::resume(self.directory("resumed")?, length))
     }
 
-    /// Opens its run directory, to write the draws for other programs.
-    pub fn export(&self) -> Result<Export> {
-        Export::open(self.directory("exported")?)
+    /// Opens its run, to write the draws for other programs.
+    pub fn export(&self) -> Result<Export<'_>> {
+        match &self.content {
+            Content::Memory(held) => Export::of(held),
+            _ => Export::open(self.directory("exported")?),
+        }
     }
 
     fn directory(&self, done: &str) -> Result<&Path> {
-        let message = || format!("only a fit in one run directory can be {done}");
+        let message = || format!("the fit is not in one run directory, so it cannot be {done}");
         self.path().ok_or_else(|| Error::bad_input(message()))
     }
 }

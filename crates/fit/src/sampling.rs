@@ -94,7 +94,8 @@ impl<'a> Request<'a> {
         let plan = agree(ranks, algorithm.plan(&sampler, ranks))?;
         let has_init = sources.starts().is_some() || options.init.is_some();
         let fingerprint = Fingerprint::of(&sources, &settings.set, &self.storage);
-        let text = sources.of_kind(InputKind::Model).next().cloned();
+        let texts = sources.of_kind(InputKind::Model).chain(sources.of_kind(InputKind::Include));
+        let texts = texts.cloned().collect();
         drop(sources);
         let is_new = place.directory().map_or(!plan.resumes, |directory| directory.is_new());
         agree(
@@ -127,7 +128,7 @@ impl<'a> Request<'a> {
             Place::Directory(run) => {
                 Ok(Fit::in_directory(run.folder(), outcome.status.into(), Some(outcome)))
             }
-            Place::Memory(manifest) => Fit::in_memory(*manifest, text, &plan, outcome, memory),
+            Place::Memory(manifest) => Fit::in_memory(*manifest, texts, &plan, outcome, memory),
         }
     }
 

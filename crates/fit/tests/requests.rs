@@ -41,7 +41,7 @@ fn refusal(result: mcmc_fit::Result<impl Sized>) -> String {
 #[test]
 fn memory_and_a_directory_give_the_same_draws_and_summary() {
     let root = tempfile::tempdir().unwrap();
-    let thinned = request(60).set("thin", "2").unwrap().set("max_depth", "2").unwrap();
+    let thinned = request(60).set_json(r#"{"thin": 2, "kernel": "nuts", "max_depth": 2}"#).unwrap();
     let held = thinned.clone().sample().unwrap();
     let stored = thinned.store(directory(root.path(), Existing::Refuse)).sample().unwrap();
     assert_eq!(values(&held), values(&stored));
@@ -55,11 +55,26 @@ fn memory_and_a_directory_give_the_same_draws_and_summary() {
         assert!(summary(&held).to_string().contains("max_depth"), "{}", summary(&held));
     }
     assert!(held.draws().unwrap().report().unwrap().html().contains("twice"));
+}
 
-    let (file, mut outputs) = (root.path().join("draws.csv"), Outputs::new(false));
-    stored.export().unwrap().csv(&file, &mut outputs).unwrap();
-    outputs.publish().unwrap();
-    assert_eq!(values(&Fit::open([file])), values(&held));
+#[test]
+fn memory_and_a_directory_export_the_same_files() {
+    let root = tempfile::tempdir().unwrap();
+    let options = r#"{"save_warmup": true, "adapt": "independent", "first_chain": 3}"#;
+    let export = |storage, name: &str| {
+        let fit = request(10).set_json(options).unwrap().store(storage).sample().unwrap();
+        let (folder, mut outputs) = (root.path().join(name), Outputs::new(false));
+        fit.export().unwrap().csv(&folder.join("all.txt"), &mut outputs).unwrap();
+        fit.export().unwrap().stan_csv(&folder, &mut outputs).unwrap();
+        outputs.publish().unwrap();
+        assert_eq!(values(&Fit::open([folder.join("all.txt")])), values(&fit));
+        ["all.txt", "model_4.csv", "model_4_config.json"].map(|file| {
+            let text = std::fs::read_to_string(folder.join(file)).unwrap();
+            Vec::from_iter(text.lines().filter(|line| !line.contains("seconds")).map(String::from))
+        })
+    };
+    let stored = export(directory(root.path(), Existing::Refuse), "stored");
+    assert_eq!(export(Storage::Memory, "held"), stored);
 }
 
 #[test]

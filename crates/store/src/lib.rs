@@ -2,7 +2,7 @@
 //!
 //! [`sample_into`] starts or resumes a run in a directory that keeps its draws as Parquet, beside
 //! its inputs, its checkpoints and a [`Manifest`]. [`Draws`] reads any mix of run directories and
-//! CSV files a few columns at a time, and [`Run`] exports one.
+//! CSV files a few columns at a time, and an [`Exporter`] writes one as text.
 
 mod disk;
 mod draws;
@@ -16,7 +16,7 @@ mod text;
 
 pub use draws::Draws;
 pub use error::{Error, Result};
-pub use export::Nesting;
+pub use export::{Exporter, Nesting};
 pub use outputs::Outputs;
 pub use run::{
     Input, InputKind, InputRecord, Manifest, Run, RunDirectory, RunWriter, Settings, Status,

@@ -35,7 +35,8 @@ enum Format {
 }
 
 pub fn run(Arguments { run: folder, format, output, overwrite }: Arguments) -> Result {
-    let run = Fit::open([&folder]).export()?;
+    let fit = Fit::open([&folder]);
+    let run = fit.export()?;
     if !run.is_finished() {
         let cut =
             if format == Format::StanCsv { "; its chains are cut to the shortest" } else { "" };

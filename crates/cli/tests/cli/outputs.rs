@@ -82,10 +82,10 @@ fn an_interrupted_export_leaves_the_old_file() {
         (folder.files(), folder.path("all.csv"), Arc::new(AtomicBool::new(false)));
     let run = mcmc_store::Run::open(&folder.path("small")).unwrap();
     let written = mcmc_store::Outputs::new(true).stop_when(stop.clone()).write(&path, |file| {
-        run.write_csv(&mut *file, &path)?;
+        run.exporter().write_csv(&mut *file, &path)?;
         assert_eq!(fs::read(&path).unwrap(), b"old");
         stop.store(true, Ordering::SeqCst);
-        run.write_csv(file, &path)
+        run.exporter().write_csv(file, &path)
     });
     assert!(written.is_err() && folder.files() == before);
 }

@@ -1,6 +1,7 @@
 //! Writes a run as text for other programs. Every number reads back with the same bits.
 
 mod names;
+mod rows;
 mod stan;
 
 use std::borrow::Cow;
@@ -8,14 +9,50 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 pub use names::Nesting;
+use ndarray::Array3;
 
+use self::rows::Rows;
 use crate::layout::Layout;
-use crate::{Error, Result, Run};
+use crate::{Error, InputKind, Manifest, Result, Run};
 
 /// Parallel file systems are slow to take small writes.
 const BUFFER_BYTES: usize = 1 << 20;
 
+/// A run's draws, to be written as text.
+#[derive(Clone, Copy, Debug)]
+pub struct Exporter<'a> {
+    manifest: &'a Manifest,
+    /// The name of the model's file.
+    model: Option<&'a str>,
+    warmup: Rows<'a>,
+    draws: Rows<'a>,
+}
+
 impl Run {
+    /// Its draws, to be written as text.
+    pub fn exporter(&self) -> Exporter<'_> {
+        let model = self.manifest.inputs.iter().find(|input| input.kind == InputKind::Model);
+        let [warmup, draws] = [&self.warmup, &self.draws].map(Rows::Parts);
+        Exporter { manifest: &self.manifest, model: model.map(|file| &*file.name), warmup, draws }
+    }
+}
+
+impl<'a> Exporter<'a> {
+    /// For a run in memory, of the model in the file named `model`. Its warm-up and its draws are
+    /// the columns by chains by draws that `manifest` describes.
+    pub fn in_memory(
+        manifest: &'a Manifest,
+        model: Option<&'a str>,
+        phases: [&'a Array3<f64>; 2],
+    ) -> Self {
+        let [warmup, draws] = phases.map(|values| Rows::Memory(values, manifest.chains().start));
+        Self { manifest, model, warmup, draws }
+    }
+
+    fn verify(&self) -> Result<()> {
+        self.warmup.verify().and_then(|()| self.draws.verify())
+    }
+
     /// Writes the draws as one table with the columns of the Parquet parts, sorted by chain and
     /// draw, and with a column for each element of a list. Errors call the output `name`.
     pub fn write_csv(&self, output: impl Write, name: &Path) -> Result<()> {
@@ -29,7 +66,7 @@ impl Run {
         let mut integer = vec![true; Layout::KEYS];
         integer.extend(self.integer_flags());
         for chain in self.manifest.chains() {
-            self.draws.visit_rows(chain, |row| {
+            self.draws.visit(chain, |row| {
                 let cells = row.iter().copied().zip(integer.iter().copied());
                 write_row(&mut output, cells, ["NaN", "Inf", "-Inf"]).map_err(Error::writing(name))
             })?;

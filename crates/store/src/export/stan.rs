@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use mcmc_core::target::Block;
 use serde_json::{Value, json};
 
-use super::{BUFFER_BYTES, Nesting, names, write_header, write_row};
+use super::rows::Rows;
+use super::{BUFFER_BYTES, Exporter, Nesting, names, write_header, write_row};
 use crate::layout::Layout;
-use crate::parts::PartTable;
-use crate::{Error, InputKind, Manifest, Outputs, Result, Run};
+use crate::{Error, Manifest, Outputs, Result};
 
 const STATISTICS: [&str; 7] = [
     "lp__",
@@ -32,7 +32,7 @@ const MAKER: &str = "# sampled_by = mcmc-engine";
 
 /// What one chain's files say about it.
 struct Chain<'a> {
-    run: &'a Run,
+    run: Exporter<'a>,
     model: &'a str,
     id: u32,
     /// The rows of saved warm-up and of draws that every chain has.
@@ -40,7 +40,7 @@ struct Chain<'a> {
     draws: usize,
 }
 
-impl Run {
+impl Exporter<'_> {
     /// Adds to `outputs` the files that CmdStan would have written in `folder`, in place of an
     /// earlier export of the model. Chains are cut to the shortest.
     pub fn write_stan_csv(
@@ -49,11 +49,10 @@ impl Run {
         nesting: &Nesting,
         outputs: &mut Outputs,
     ) -> Result<()> {
-        let shortest = |table: &PartTable| {
-            self.manifest.chains().map(|id| table.length(id)).min().unwrap_or(0)
-        };
-        let (model, warmup, draws) =
-            (&self.model_name(), shortest(&self.warmup), shortest(&self.draws));
+        let shortest =
+            |table: &Rows<'_>| self.manifest.chains().map(|id| table.length(id)).min().unwrap_or(0);
+        let model = &self.model_name();
+        let (warmup, draws) = (shortest(&self.warmup), shortest(&self.draws));
         let file_of = |id| folder.join(format!("{model}_{id}.csv"));
         let files: Vec<_> = self.manifest.chains().map(file_of).collect();
         claim(folder, model, &files, outputs)?;
@@ -69,7 +68,7 @@ impl Run {
         let cells: Vec<_> = places.map(|place| place.map(cell)).collect();
         let names: Vec<String> = STATISTICS.map(String::from).into_iter().chain(names).collect();
         for (id, path) in self.manifest.chains().zip(&files) {
-            let chain = Chain { run: self, model, id, warmup, draws };
+            let chain = Chain { run: *self, model, id, warmup, draws };
             outputs.write(path, |output| chain.write(output, path, &names, &cells))?;
             let (path, config) = (config_of(path), format!("{:#}\n", chain.config()));
             outputs.write_text(&path, &config)?;
@@ -79,8 +78,7 @@ impl Run {
 
     /// The model file's name as an identifier, which is safe in paths and comments.
     fn model_name(&self) -> String {
-        let model = self.manifest.inputs.iter().find(|input| input.kind == InputKind::Model);
-        let stem = model.and_then(|model| Path::new(&model.name).file_stem()?.to_str());
+        let stem = self.model.and_then(|name| Path::new(name).file_stem()?.to_str());
         identifier(stem.unwrap_or("model"))
     }
 }
@@ -102,7 +100,7 @@ impl Chain<'_> {
             (&self.run.draws, self.draws, self.closing()),
         ];
         for (table, length, comments) in phases {
-            table.visit_rows(self.id, |row| {
+            table.visit(self.id, |row| {
                 let cell = |cell: &Option<(usize, bool)>| {
                     cell.map_or((0.0, true), |(at, integer)| (row[at], integer))
                 };
@@ -119,7 +117,7 @@ impl Chain<'_> {
 
     /// Readers divide these by the thinning and round either way, so both are multiples of it.
     fn iterations(&self) -> (u64, u64) {
-        let manifest = &self.run.manifest;
+        let manifest = self.run.manifest;
         let made = manifest.iterations.get("warmup").copied().unwrap_or(0);
         let saved = self.warmup as u64 * manifest.settings.thin;
         (if saved > 0 { saved } else { made }, self.draws as u64 * manifest.settings.thin)
@@ -140,7 +138,7 @@ impl Chain<'_> {
     }
 
     fn opening(&self) -> String {
-        let (Self { model, id, .. }, manifest) = (self, &self.run.manifest);
+        let (Self { model, id, .. }, manifest) = (self, self.run.manifest);
         let ([major, minor, patch], (warmup, draws)) = (VERSION, self.iterations());
         let (seed, thin) = (manifest.seed, manifest.settings.thin);
         // Every reader takes 0 and 1, but older ones fail on CmdStan's `false` and `true`.
@@ -196,7 +194,7 @@ impl Chain<'_> {
 
     /// The variances that warm-up estimated, or ones if the run has none. Readers need at least one.
     fn diagonal(&self) -> Vec<f64> {
-        let Manifest { tuning, variables, .. } = &self.run.manifest;
+        let Manifest { tuning, variables, .. } = self.run.manifest;
         let estimate = ["inverse_metric_diagonal", "variances"].iter().find_map(|&name| {
             tuning.get(name)?.as_array()?.iter().map(Value::as_f64).collect::<Option<Vec<_>>>()
         });
@@ -221,7 +219,7 @@ impl Chain<'_> {
     }
 
     fn config(&self) -> Value {
-        let (Self { model, id, .. }, manifest) = (self, &self.run.manifest);
+        let (Self { model, id, .. }, manifest) = (self, self.run.manifest);
         let ([major, minor, patch], (warmup, draws)) = (VERSION, self.iterations());
         let engine = json!({"value": "nuts", "nuts": {"max_depth": self.max_depth()}});
         json!({
