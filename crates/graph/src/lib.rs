@@ -21,7 +21,7 @@ pub use expr::Expr;
 pub use extension::{DrawFunction, Routine, Runner, Special};
 pub use graph::Graph;
 pub use hessian::{HessianError, HessianMachine, SparseHessian, hessian_product};
-pub use linear::{MAX_SPREAD_WEIGHT, terms};
+pub use linear::{MAX_SPREAD_WEIGHT, linear_parts, terms};
 pub use op::Op;
 pub use optimise::{compress_squares, optimise};
 pub use rewrite::{Substitution, ancestors};

@@ -58,6 +58,13 @@ impl Graph {
     }
 }
 
+/// If `expr` is a sum of finite multiples of its operands, visits each with its coefficient and
+/// returns true. `visit` must not build expressions.
+pub fn linear_parts(expr: Expr, visit: impl FnMut(f64, Expr)) -> bool {
+    let parts = |id| graph::read(|g| g.is_linear(id).then(|| g.linear_parts(id, visit)));
+    expr.id().and_then(parts).is_some()
+}
+
 /// Writes `expr` as a constant plus weighted terms, by opening sums and constant multiples.
 /// Each term appears once, in the order of the graph. One that cancels leaves a term that is -∞
 /// where it is not finite.

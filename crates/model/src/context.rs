@@ -7,8 +7,9 @@ use mcmc_graph::{DrawFunction, Expr, Substitution, spoilers};
 use mcmc_numerics::random::Stream;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::factor::Ledger;
+use crate::factor::starts::Recorder;
 use crate::formulas::Formulas;
-use crate::priors::Recorder;
 use crate::ranges::Interval;
 use crate::types::Type;
 use crate::value::Value;
@@ -34,11 +35,45 @@ pub enum Halt {
 pub type Outcome<T = Value> = Result<T, Halt>;
 
 /// A value that must not be NaN in some lanes, unless its `source` is NaN too.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Watched {
     lanes: Expr,
     value: Expr,
     source: Expr,
+}
+
+/// A condition for each of the `watched` values, unless a NaN in it spoils `results`.
+fn unless_shown(watched: &[Watched], results: &[Expr]) -> Vec<Expr> {
+    if watched.is_empty() {
+        return Vec::new();
+    }
+    let (spoils, mut seen) = (spoilers(results), FxHashSet::default());
+    let hidden = watched.iter().filter(|&&one| !spoils(one.value) && seen.insert(one));
+    let condition = |&Watched { lanes, value, source }: &Watched| {
+        let is_excused = if source.may_fail() { source.is_nan() } else { Expr::ZERO };
+        lanes.select(value.equals(value).or(is_excused), Expr::ONE)
+    };
+    hidden.map(condition).collect()
+}
+
+/// What a part of a finished run demands of a point.
+#[derive(Default)]
+pub(crate) struct Demands {
+    pub conditions: Vec<Expr>,
+    pub watched: Vec<Watched>,
+}
+
+impl Demands {
+    /// What must hold, besides that `results` are not NaN.
+    pub fn conditions(&self, results: &[Expr]) -> Vec<Expr> {
+        [&self.conditions[..], &unless_shown(&self.watched, results)].concat()
+    }
+
+    pub fn expressions(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let watched = self.watched.iter_mut();
+        let parts = watched.flat_map(|Watched { lanes, value, source }| [lanes, value, source]);
+        self.conditions.iter_mut().chain(parts)
+    }
 }
 
 /// The state of an evaluation. The default suits tests on constants and on inputs of a graph.
@@ -76,6 +111,10 @@ pub struct Context {
     pub intervals: FxHashMap<Expr, Interval>,
     /// The densities on parameters, for starting points.
     pub priors: Recorder,
+    /// The notes of a run that is made for its factors.
+    pub ledger: Option<Box<Ledger>>,
+    /// The constants that a multivariate density has left out.
+    pub(crate) dropped: f64,
 }
 
 impl Default for Context {
@@ -98,6 +137,8 @@ impl Default for Context {
             decisions: Vec::new(),
             intervals: FxHashMap::default(),
             priors: Recorder::default(),
+            ledger: None,
+            dropped: 0.0,
         }
     }
 }
@@ -144,16 +185,7 @@ impl Context {
 
     /// Adds a condition for each value that must be a number, unless a NaN in it spoils `results`.
     pub fn settle_numbers(&mut self, results: &[Expr]) {
-        if self.watched.is_empty() {
-            return;
-        }
-        let (spoils, mut seen) = (spoilers(results), FxHashSet::default());
-        for Watched { lanes, value, source } in std::mem::take(&mut self.watched) {
-            if !spoils(value) && seen.insert([lanes, value, source]) {
-                let is_excused = if source.may_fail() { source.is_nan() } else { Expr::ZERO };
-                self.conditions.push(lanes.select(value.equals(value).or(is_excused), Expr::ONE));
-            }
-        }
+        self.conditions.extend(unless_shown(&std::mem::take(&mut self.watched), results));
     }
 
     /// [`Context::settle_numbers`], once the log density is complete.

@@ -5,6 +5,7 @@
 //! containers, unpacking, `profile`, `reduce_sum` and `map_rect` are spelled out with what is here.
 
 use mcmc_model::constraint::Structure;
+use mcmc_model::factor::Addend;
 use mcmc_model::library::Function;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
@@ -161,7 +162,7 @@ pub enum StatementKind {
         is_stored: bool,
     },
     /// `target +=` and `jacobian +=`: adds every scalar in the value to the log density.
-    Increment(Expression),
+    Increment(Expression, Addend),
     /// Calls a `void` function.
     Call(UserCall),
     /// A condition, what runs if it holds, and what runs otherwise.

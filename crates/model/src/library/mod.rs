@@ -8,7 +8,7 @@ mod containers;
 mod multivariate;
 mod operators;
 #[cfg(test)]
-mod reference;
+pub(crate) mod reference;
 mod scalar;
 mod sizes;
 mod transforms;

@@ -153,7 +153,7 @@ fn optimised(case: &Case, place: usize, formulas: Formulas) -> Outcome<(f64, Vec
     })
 }
 
-fn holds_ints(value: &Value) -> bool {
+pub fn holds_ints(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().all(holds_ints),
         _ => matches!(value, Value::Int(_)),

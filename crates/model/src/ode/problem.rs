@@ -94,6 +94,10 @@ impl Routine for CompiledProblem {
         })
     }
 
+    fn first_order_only(&self) -> Option<&'static str> {
+        Some("an ODE solver")
+    }
+
     fn adjoints(&self, inputs: &[Expr], outputs: &[Expr], output_adjoints: &[Expr]) -> Vec<Expr> {
         let (of_values, of_derivatives) = output_adjoints.split_at(self.problem.values());
         if of_derivatives.iter().any(|adjoint| !adjoint.is(0.0)) {

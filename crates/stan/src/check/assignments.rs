@@ -1,5 +1,6 @@
 //! Checks assignments: plain, compound, unpacking, and `jacobian +=`.
 
+use mcmc_model::factor::Addend;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -25,7 +26,7 @@ impl<'a> Checker<'a> {
             && !self.frame.contains("jacobian")
         {
             self.require_role(Role::Jacobian, Name { text: "jacobian +=", span: target.span })?;
-            statements.push(self.increment(value)?.at(span));
+            statements.push(self.increment(value, Addend::Jacobian)?.at(span));
             return Ok(());
         }
         let mut value = self.expression(value)?;

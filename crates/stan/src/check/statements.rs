@@ -1,5 +1,6 @@
 //! Checks statements.
 
+use mcmc_model::factor::Addend;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -56,7 +57,7 @@ impl<'a> Checker<'a> {
             Kind::Tilde { call, truncation } => return self.tilde(call, truncation, span, checked),
             Kind::Increment(value) => {
                 self.require_target("target +=", span)?;
-                self.increment(value)?
+                self.increment(value, Addend::Term)?
             }
             Kind::Call(call) => StatementKind::Call(self.void_call(call, span)?),
             Kind::If(condition, then, otherwise) => {
@@ -95,12 +96,16 @@ impl<'a> Checker<'a> {
         Err(Problem::new(span, format!("`{what}` is allowed only in `model` and `_lp` functions")))
     }
 
-    pub(super) fn increment(&mut self, value: &ast::Expression<'a>) -> Checked<StatementKind> {
+    pub(super) fn increment(
+        &mut self,
+        value: &ast::Expression<'a>,
+        addend: Addend,
+    ) -> Checked<StatementKind> {
         let value = self.expression(value)?;
         if let (Type::Tuple(_), _) = value.ty.innermost() {
             return Err(Problem::new(value.span, "a tuple cannot be added to the log density"));
         }
-        Ok(StatementKind::Increment(value))
+        Ok(StatementKind::Increment(value, addend))
     }
 
     fn loop_body(&mut self, body: &ast::Statement<'a>) -> Checked<Vec<Statement>> {

@@ -1,5 +1,6 @@
 //! Spells out `y ~ family(...) T[lower, upper]` as additions to the log density.
 
+use mcmc_model::factor::Addend;
 use mcmc_model::library::USUALLY;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
@@ -34,13 +35,15 @@ impl<'a> Checker<'a> {
         let density = self.density(call.name, &arguments[0].ty)?;
         arguments.extend(self.expressions(&call.arguments[1..])?);
         if bounds.iter().all(Option::is_none) {
-            statements
-                .push(StatementKind::Increment(self.apply(&density, arguments, span)?).at(span));
+            statements.push(
+                StatementKind::Increment(self.apply(&density, arguments, span)?, Addend::Term)
+                    .at(span),
+            );
             return Ok(());
         }
         arguments = arguments.into_iter().map(|one| self.frame.keep(one, statements)).collect();
         let term = self.apply(&density, arguments.clone(), span)?;
-        statements.push(StatementKind::Increment(term).at(span));
+        statements.push(StatementKind::Increment(term, Addend::Term).at(span));
 
         let (outcome, parameters) = (&arguments[0], &arguments[1..]);
         let truncated = Truncated { family: call.name.text, outcome, parameters, span };
@@ -107,7 +110,7 @@ impl<'a> Checker<'a> {
             return Err(Problem::new(span, format!("`{}` cannot be truncated", outcome.ty)));
         };
         let [impossible, possible] = [f64::NEG_INFINITY, 0.0].map(|x| Expression::real(x, span));
-        outside.choose(impossible, possible, span).map(StatementKind::Increment)
+        outside.choose(impossible, possible, span).map(truncation)
     }
 
     /// Divides by the mass above `ends[0]` and up to `ends[1]`, once for each observation.
@@ -132,7 +135,7 @@ impl<'a> Checker<'a> {
                 let parameters: Vec<_> = parameters.iter().map(element).collect::<Checked<_>>()?;
                 let term = checker
                     .correction(&Truncated { parameters: &parameters, ..*truncated }, ends)?;
-                Ok(vec![StatementKind::Increment(term).at(span)])
+                Ok(vec![truncation(term).at(span)])
             });
         }
         let mut term = self.correction(truncated, ends)?;
@@ -140,7 +143,7 @@ impl<'a> Checker<'a> {
             let count = self.size_of(outcome)?;
             term = self.library_call("multiply", vec![count, term], span)?;
         }
-        Ok(StatementKind::Increment(term))
+        Ok(truncation(term))
     }
 
     /// Minus the log of the mass between the ends.
@@ -186,6 +189,10 @@ impl<'a> Checker<'a> {
         };
         self.apply(name, std::iter::once(end).chain(parameters).cloned().collect(), span)
     }
+}
+
+fn truncation(term: Expression) -> StatementKind {
+    StatementKind::Increment(term, Addend::Truncation)
 }
 
 fn family_of(density: &str) -> Option<&str> {

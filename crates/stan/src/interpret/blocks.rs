@@ -5,6 +5,7 @@ use std::ops::Range;
 use mcmc_graph::Expr;
 use mcmc_model::constraint::Transform;
 use mcmc_model::context::{Context, Halt, Outcome, check_size};
+use mcmc_model::factor::{Addend, Origin};
 use mcmc_model::span::Located;
 use mcmc_model::types::Type;
 use mcmc_model::value::{Shape, Value};
@@ -127,7 +128,10 @@ impl<'a> Interpreter<'a> {
             };
             let (value, jacobian) = binder(&mut self.context, &shape, &transform, &mut take)
                 .map_err(|halt| concerning(halt, declaration))?;
-            self.add_term(jacobian, declaration.span)?;
+            self.add_term(jacobian, Addend::Jacobian, Origin::default(), declaration.span)?;
+            if let Some(ledger) = &mut self.context.ledger {
+                ledger.declare(&value);
+            }
             if declaration.sized.unsized_type().is_integral() {
                 self.context.note_bounds(&value, &transform);
             }

@@ -152,6 +152,7 @@ impl Interpreter<'_> {
             self.arguments.push(value);
         }
         self.frame.held = held;
+        let origin = self.context.ledger.is_some().then(|| self.origin(arguments.first()));
         let context = &mut self.context;
         context.result_type.clone_from(&call.ty);
         // Under a mask, a constant is still a difference between the lanes that add it and the rest.
@@ -160,7 +161,12 @@ impl Interpreter<'_> {
             && context.running.is(1.0);
         context.is_term = purpose != Use::Value;
         context.conditions_before_call = context.conditions.len();
-        let result = function.call(context, &self.arguments[start..]);
+        let result = match origin {
+            None => function.call(context, &self.arguments[start..]),
+            Some(origin) => {
+                context.call_noted(function, &self.arguments[start..], origin, call.span)
+            }
+        };
         context.is_term = false;
         self.arguments.truncate(start);
         let result = result.map_err(|halt| halt.concerning(function.name()).at(call.span))?;
@@ -186,9 +192,25 @@ impl Interpreter<'_> {
         let (held, outer) = (self.frame.held, self.result_use);
         self.hold(arguments.iter().map(Value::unshared_count).sum(), span)?;
         self.result_use = if call.unnormalised { purpose } else { purpose.min(Use::Term) };
-        let result = self.call(call.function, arguments, span);
+        let result = match self.context.ledger {
+            None => self.call(call.function, arguments, span),
+            Some(_) => self.noted_call(call, arguments, span),
+        };
         (self.frame.held, self.result_use) = (held, outer);
         result
+    }
+
+    #[cold]
+    fn noted_call(
+        &mut self,
+        call: &UserCall,
+        arguments: Vec<Value>,
+        span: Span,
+    ) -> Located<Option<Value>> {
+        let (before, origin) = (self.context.bookmark(), self.origin(call.arguments.first()));
+        let result = self.call(call.function, arguments.iter().cloned(), span)?;
+        let called = (&*self.program.functions[call.function].name, arguments);
+        Ok(result.map(|result| self.context.note_user_call(before, called, result, origin, span)))
     }
 
     /// `||` if a true left side settles it, otherwise `&&`.

@@ -17,10 +17,12 @@ use mcmc_core::lanes::Lanes;
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
 use mcmc_model::context::{Context, Halt};
+use mcmc_model::factor::Origin;
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
 
-use crate::ir::{Program, Slot};
+use crate::ir::{Expression, Program, Slot};
+use crate::origins::Origins;
 
 /// The most steps in one run of a program. A statement is one, and so is a turn of a loop.
 const MAX_WORK: u64 = 400_000_000;
@@ -72,6 +74,8 @@ pub struct Interpreter<'a> {
     pub fatal: Expr,
     /// If wanted, each scalar that is assigned or added to the log density, with its statement.
     pub trail: Option<Vec<(Expr, Span)>>,
+    /// For the context's ledger, if it has one.
+    pub origins: Origins,
 }
 
 impl<'a> Interpreter<'a> {
@@ -94,6 +98,7 @@ impl<'a> Interpreter<'a> {
             printing: Expr::ZERO,
             fatal: Expr::ZERO,
             trail: None,
+            origins: Origins::default(),
         }
     }
 
@@ -119,6 +124,10 @@ impl<'a> Interpreter<'a> {
     #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) {
         self.locals[self.frame.base + slot] = Local::new(value, self.context.running);
+    }
+
+    fn origin(&self, expression: Option<&Expression>) -> Origin {
+        expression.and_then(|one| self.origins.get(&one.span)).copied().unwrap_or_default()
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use mcmc_graph::Expr;
 use mcmc_model::context::Halt;
+use mcmc_model::factor::{Addend, Origin};
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
 
@@ -45,7 +46,7 @@ impl Interpreter<'_> {
                     self.assign(*slot, path, value, span)?;
                 }
             }
-            StatementKind::Increment(value) => self.increment(value, span)?,
+            StatementKind::Increment(value, addend) => self.increment(value, *addend, span)?,
             StatementKind::Call(call) => drop(self.user_call(call, Use::Value, span)?),
             StatementKind::If(condition, yes, no) => {
                 let test = self.truth(condition)?;
@@ -102,19 +103,28 @@ impl Interpreter<'_> {
         outcome.map_err(|halt| self.judge_indices(halt, path).at(span))
     }
 
-    fn increment(&mut self, value: &Expression, span: Span) -> Located<()> {
+    fn increment(&mut self, expression: &Expression, addend: Addend, span: Span) -> Located<()> {
         let purpose = if self.drops_constants { Use::LooseTerm } else { Use::Term };
-        let value = self.evaluate_as(value, purpose)?;
+        let value = self.evaluate_as(expression, purpose)?;
         self.count_elements(&value, span)?;
         let term = value.as_scalar().unwrap_or_else(|| Expr::sum(value.scalars()));
-        self.add_term(term, span)
+        self.add_term(term, addend, self.origin(Some(expression)), span)
     }
 
-    pub(super) fn add_term(&mut self, term: Expr, span: Span) -> Located<()> {
+    pub(super) fn add_term(
+        &mut self,
+        term: Expr,
+        addend: Addend,
+        origin: Origin,
+        span: Span,
+    ) -> Located<()> {
         if self.demands_finite_terms && term.is_finite().is(0.0) {
             return Err(Halt::Reject(format!("this adds {term} to the log density")).at(span));
         }
         self.context.add_to_target(term);
+        if let Some(ledger) = &mut self.context.ledger {
+            ledger.add(term, self.context.running, addend, origin, span);
+        }
         if let Some(trail) = &mut self.trail {
             trail.extend(self.context.terms.last().map(|&term| (term, span)));
         }

@@ -3,6 +3,7 @@
 mod blame;
 mod density;
 mod error;
+mod factors;
 mod gibbs;
 mod instance;
 mod outputs;
@@ -16,8 +17,10 @@ use mcmc_core::random::Stream;
 use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
 use mcmc_model::constraint::Transform;
+use mcmc_model::factor::starts::Priors;
+use mcmc_model::factor::{Compiled, Factors};
 use mcmc_model::formulas::Formulas;
-use mcmc_model::priors::Priors;
+use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
 
 use self::density::{Density, DensityEvaluator};
@@ -83,6 +86,37 @@ impl Model {
     /// The point that gave a draw, if the draw's parameters determine it to many digits.
     pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
         recovery::point(&self.instance, draw, recovery::coordinates)
+    }
+
+    /// The map from many draws to their points. It takes the scalars of the `parameters` block in
+    /// the order of [`LaneTarget::variables`], and gives NaN if they break a constraint. A value on
+    /// a bound has an infinite coordinate, and a unit vector is taken to have had length 1.
+    pub fn unconstraining(&self) -> Result<Compiled, ModelError> {
+        self.instance.unconstraining()
+    }
+
+    /// The log density as factors. This runs the program again, and fails on the slow path.
+    ///
+    /// ```
+    /// use mcmc_stan::factor::Role;
+    /// use mcmc_stan::{Data, Model, Program};
+    ///
+    /// let text = "data { array[3] int y; } parameters { real a; }
+    ///             model { a ~ normal(0, 1); y ~ poisson_log(a); }";
+    /// let data = Data::from_json(r#"{"y": [0, 1, 0]}"#, "data.json")?;
+    /// let model = Model::compile(&Program::parse(text, "model.stan")?, &data, 1)?;
+    /// let mut factors = model.factors()?;
+    /// assert_eq!(factors.pointwise()?.at(&[0.0]), [-1.0; 3]);
+    /// assert_eq!(factors.log_density(&[Role::Likelihood]).at(&[0.0]), [-3.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn factors(&self) -> Result<Factors, ModelError> {
+        self.instance.factors(Formulas::Careful)
+    }
+
+    /// A message about the place of a factor, with its file, line and text.
+    pub fn locate(&self, span: Span, message: &str) -> crate::SourceError {
+        self.instance.program.sources.error(span, message)
     }
 
     /// What was said of the data, and of the starting values so far.

@@ -9,6 +9,7 @@ use mcmc_graph::Expr;
 use mcmc_model::context::Halt;
 use mcmc_model::span::Located;
 use mcmc_model::value::{Shape, Value};
+use rustc_hash::FxHashMap;
 
 use super::instance::Instance;
 use crate::Program;
@@ -74,6 +75,16 @@ pub fn scalars(program: &Program, run: &Interpreter<'_>, with_generated: bool) -
         }
     }
     scalars
+}
+
+/// A value of this shape, whose scalars `scalar` makes from their places in the order of storage.
+pub fn from_stored(shape: &Shape, scalar: impl Fn(usize) -> Expr) -> Value {
+    let (mut numbers, mut stored) = (0_u32.., Vec::new());
+    let number = &mut |_| numbers.next().map_or(Expr::NAN, |at| f64::from(at).into());
+    let numbered = shape.undefined().map_keeping_type(number);
+    flatten(&numbered, &mut stored);
+    let places: FxHashMap<Expr, usize> = stored.into_iter().zip(0..).collect();
+    numbered.map_keeping_type(&mut |number| scalar(places[&number]))
 }
 
 fn flatten(value: &Value, scalars: &mut Vec<Expr>) {

@@ -2,6 +2,7 @@
 
 mod branches;
 mod doses;
+mod factors;
 mod faithful;
 mod functions;
 mod generated;

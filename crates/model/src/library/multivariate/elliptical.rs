@@ -99,7 +99,12 @@ fn squared_lengths(a: &Matrix) -> impl Iterator<Item = Expr> {
 
 /// The density of `count` outcomes, given their standardised residuals and the log determinant
 /// of the map from those to one outcome.
-fn standard_normal(context: &Context, count: usize, standard: &Matrix, log_scale: Expr) -> Outcome {
+fn standard_normal(
+    context: &mut Context,
+    count: usize,
+    standard: &Matrix,
+    log_scale: Expr,
+) -> Outcome {
     let constant = Expr::constant(-HALF_LN_TAU * (standard.rows * count) as f64);
     let squares = squared_lengths(standard).map(|square| -0.5 * square);
     density(context, squares.chain([constant, Expr::dot([((-(count as f64)).into(), log_scale)])]))

@@ -18,9 +18,12 @@ use crate::value::{Matrix, Value};
 const LN_PI: f64 = 1.1447298858494002;
 
 /// The sum of a density's terms. As in Stan, finite constants are left out after `~`.
-fn density(context: &Context, terms: impl IntoIterator<Item = Expr>) -> Outcome {
-    let needed =
-        |term: &Expr| !(context.unnormalised && term.as_constant().is_some_and(f64::is_finite));
+fn density(context: &mut Context, terms: impl IntoIterator<Item = Expr>) -> Outcome {
+    let needed = |term: &Expr| {
+        let dropped = term.as_constant().filter(|x| context.unnormalised && x.is_finite());
+        context.dropped += dropped.unwrap_or(0.0);
+        dropped.is_none()
+    };
     Ok(Expr::sum(terms.into_iter().filter(needed)).into())
 }
 

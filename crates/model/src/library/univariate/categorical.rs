@@ -20,7 +20,14 @@ const ORDINAL: &str = "(ints, real|vector, vector|vector[]) -> real";
 pub static TABLE: &[Builtin] = &[
     builtin("categorical_lpmf", "(ints, vector) -> real", |context, x| {
         let theta = simplex(context, &x[1])?;
-        log_mass(context, &x[0], length(&x[0]), theta.len(), |_, k| theta[k].log())
+        log_mass(
+            context,
+            &x[0],
+            length(&x[0]),
+            theta.len(),
+            |_| vec![x[1].clone()],
+            |_, k| theta[k].log(),
+        )
     }),
     builtin("categorical_rng", "(vector) -> int", |context, x| {
         let theta = simplex(context, &x[0])?;
@@ -28,7 +35,14 @@ pub static TABLE: &[Builtin] = &[
     }),
     builtin("categorical_logit_lpmf", "(ints, vector) -> real", |context, x| {
         let (beta, total) = logits(context, &x[1])?;
-        log_mass(context, &x[0], length(&x[0]), beta.len(), |_, k| beta[k] - total)
+        log_mass(
+            context,
+            &x[0],
+            length(&x[0]),
+            beta.len(),
+            |_| vec![x[1].clone()],
+            |_, k| beta[k] - total,
+        )
     }),
     builtin("categorical_logit_rng", "(vector) -> int", |context, x| {
         let (beta, total) = logits(context, &x[0])?;
@@ -58,11 +72,13 @@ pub static TABLE: &[Builtin] = &[
 const WEIGHTED: DrawFunction = |stream, theta| sampling::categorical(stream, theta.iter().copied());
 
 /// The sum over the rows of `log_probability(row, category)`, with categories counted from 0.
+/// `parameters` gives those of a row.
 fn log_mass(
     context: &mut Context,
     outcomes: &Value,
     rows: Option<usize>,
     categories: usize,
+    parameters: impl Fn(usize) -> Vec<Value>,
     log_probability: impl Fn(usize, usize) -> Expr,
 ) -> Outcome {
     let sum = rows::sum(rows, |row| {
@@ -70,10 +86,13 @@ fn log_mass(
         context.require(k.ge(1.0).and(k.le(categories as f64)), || {
             format!("{VARIATE} is {k}, but must be between 1 and {categories}")
         })?;
-        Ok(terms(match k.as_constant() {
+        let term = terms(match k.as_constant() {
             Some(k) => log_probability(row, k as usize - 1),
             None => k.pick(&(0..categories).map(|k| log_probability(row, k)).collect::<Vec<_>>()),
-        }))
+        });
+        let arguments = || [vec![Value::Int(k)], parameters(row)].concat();
+        context.note_row((term.varying, term.constant), arguments);
+        Ok(term)
     })?;
     Ok(sum.total(context.unnormalised).into())
 }
@@ -96,7 +115,8 @@ fn categorical_logit_glm(context: &mut Context, arguments: &[Value]) -> Outcome 
     let column = |k: usize| predictor(x, &alpha[k].into(), beta.column(k));
     let etas = (0..alpha.len()).map(column).collect::<Outcome<Vec<_>>>()?;
     let rows = [(VARIATE, length(y)), ("a column of x", etas.first().and_then(length))];
-    log_mass(context, y, shared_length(rows)?, alpha.len(), |row, k| {
+    let parameters = |row| vec![Value::vector(etas.iter().map(|eta| at(eta, row)))];
+    log_mass(context, y, shared_length(rows)?, alpha.len(), parameters, |row, k| {
         at(&etas[k], row) - Expr::log_sum_exp(etas.iter().map(|eta| at(eta, row)))
     })
 }
@@ -154,8 +174,10 @@ impl Link {
         if cutpoints.iter().any(|cutpoints| cutpoints.elements().len() != last) {
             return Err(Halt::Invalid("the vectors of cutpoints differ in size".into()));
         }
-        log_mass(context, outcomes, rows, last + 1, |row, k| {
-            let (eta, c) = (at(eta, row), cutpoints[own_rows.map_or(0, |_| row)].elements());
+        let own = |row| &cutpoints[own_rows.map_or(0, |_| row)];
+        let parameters = |row| vec![at(eta, row).into(), own(row).clone()];
+        log_mass(context, outcomes, rows, last + 1, parameters, |row, k| {
+            let (eta, c) = (at(eta, row), own(row).elements());
             match (k.checked_sub(1).map(|below| c[below]), c.get(k).copied()) {
                 (None, None) => Expr::ZERO,
                 (None, Some(high)) => (self.lcdf)(high - eta),

@@ -74,7 +74,9 @@ impl<const P: usize> Family<P> {
                 let shape = (large.shape)(parameters);
                 context.at_any_shape(shape, large.is_conjugate, || plain.total(false), careful)
             });
-            Ok(whole.map_or(plain, terms))
+            let term = whole.map_or(plain, terms);
+            self.note(context, term, y, parameters);
+            Ok(term)
         })?;
         // Stan skips a statement on data alone, also if the data are impossible under it.
         let is_data = |x: &Value| x.scalars().iter().all(|x| x.is_constant());
@@ -93,12 +95,14 @@ impl<const P: usize> Family<P> {
         let sum = rows::sum(rows, |row| {
             let (y, parameters) = (at(variate, row), self.row(context, parameters, row)?);
             // The ends of the support are common as bounds, and the formulas have no slope there.
-            Ok(terms(if y.is(f64::INFINITY) {
+            let term = terms(if y.is(f64::INFINITY) {
                 side.above_support()
             } else {
                 let inside = || (self.tail)(y, parameters, side);
                 branch(self.variate.starts_above(y), || side.below_support(), inside)
-            }))
+            });
+            self.note(context, term, y, parameters);
+            Ok(term)
         })?;
         Ok(sum.total(false).into())
     }
@@ -151,6 +155,14 @@ impl<const P: usize> Family<P> {
                 .require(holds(parameters), || format!("{rule}; {}", self.describe(parameters)))?;
         }
         Ok(parameters)
+    }
+
+    #[inline]
+    fn note(&self, context: &mut Context, term: Terms, y: Expr, parameters: [Expr; P]) {
+        context.note_row((term.varying, term.constant), || {
+            let outcome = if self.variate.is_discrete() { Value::Int(y) } else { Value::Real(y) };
+            [outcome].into_iter().chain(parameters.map(Value::Real)).collect()
+        });
     }
 
     fn describe(&self, parameters: [Expr; P]) -> String {

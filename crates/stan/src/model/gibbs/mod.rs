@@ -9,7 +9,9 @@ use mcmc_core::target::LaneTarget;
 use mcmc_gibbs::{Gibbs, Joint, Method, Sweep, Update};
 use mcmc_graph::{Expr, Graph, Routine, Runner};
 use mcmc_model::constraint::Transform;
+use mcmc_model::factor::Factors;
 use mcmc_model::formulas::Formulas;
+use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
 
 use super::density::Density;
@@ -116,6 +118,16 @@ impl GibbsModel {
             }
             state::numbers(transform, value)
         })
+    }
+
+    /// As [`Model::factors`], with the sampler's state for coordinates.
+    pub fn factors(&self) -> Result<Factors, ModelError> {
+        self.model.instance.factors(Formulas::Conjugate)
+    }
+
+    /// See [`Model::locate`].
+    pub fn locate(&self, span: Span, message: &str) -> SourceError {
+        self.model.locate(span, message)
     }
 
     /// See [`Model::remarks`].

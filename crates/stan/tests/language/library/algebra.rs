@@ -1,9 +1,7 @@
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 
-use super::probe::{around, cases, compile, is_near, last_output, measure, point};
-
-const REFERENCE: &str = include_str!("../../../../model/tests/fixtures/matrices.txt");
+use super::probe::{MATRICES, around, cases, compile, is_near, last_output, measure, point};
 
 fn value_of(expression: &str) -> f64 {
     measure(&compile(&around(expression)).unwrap(), SimdLevel::detect()).value
@@ -23,7 +21,7 @@ fn values_and_gradients_match_stan_on_data_and_on_parameters() {
             format!("{case}: {found:?}, {from_data} from data, slow: {slow}; not {value}, {slope}")
         })
     };
-    let failures: Vec<String> = cases(REFERENCE).filter_map(disagreement).collect();
+    let failures: Vec<String> = cases(MATRICES).filter_map(disagreement).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

@@ -4,8 +4,11 @@
 //! Moving one parameter at a time makes the ratio feel that feature of the draws.
 
 use mcmc_core::lanes::SimdLevel;
+use mcmc_stan::factor::Role;
 
-use super::probe::{around, compile, last_output, measure};
+use super::probe::{
+    MATRICES, PROGRAM, around, cases, compile, is_near, last_output, measure, point,
+};
 
 const ROUNDS: usize = 500;
 
@@ -170,4 +173,26 @@ fn a_distribution_statement_drops_only_constants() {
         let (whole, kernel) = (measured("lpdf"), measured("lupdf"));
         assert!(kernel.matches(kernel.value, whole.slope), "{family}: {kernel:?}, {whole:?}");
     }
+}
+
+#[test]
+fn factors_restore_the_constants_that_stan_has() {
+    let densities =
+        cases(MATRICES).filter(|(case, ..)| case.contains("_lpdf(") || case.contains("_lpmf("));
+    let mut with_dropped = 0;
+    for (case, value, _) in densities {
+        let source = PROGRAM
+            .replace("digest(EXPRESSION)", &case.replacen("_lp", "_lup", 1))
+            .replace("probe(point)", "0")
+            .replace("probe(vector", "probe_lpdf(vector")
+            .replace("probe(q)", "probe_lupdf(q |)");
+        let model = compile(&source).unwrap();
+        let mut factors = model.factors().unwrap();
+        let whole = factors.log_density(Role::ALL).at(&point(11))[0];
+        let restored = measure(&model, SimdLevel::detect()).value + factors.dropped();
+        assert!(is_near(whole, value, 1e-10), "{case}: {whole}, not {value}");
+        assert!(is_near(restored, value, 1e-10), "{case}: {restored}, not {value}");
+        with_dropped += usize::from(factors.dropped() != 0.0);
+    }
+    assert!(with_dropped > 20, "{with_dropped}");
 }

@@ -8,6 +8,9 @@ use mcmc_stan::{Data, Model, Program};
 /// The program around an expression, with its helpers and arguments.
 pub const PROGRAM: &str = include_str!("../../../../model/tests/fixtures/matrices.stan");
 
+/// Expressions with the value and the slope that Stan gives.
+pub const MATRICES: &str = include_str!("../../../../model/tests/fixtures/matrices.txt");
+
 /// The step of the finite differences.
 const STEP: f64 = 1e-6;
 

@@ -16,7 +16,7 @@ use crate::library::univariate::rows::{at, length};
 use crate::value::{Shape, Value};
 
 /// The densities that are kept for one number. More are a likelihood written backwards.
-const MOST_FACTORS: u8 = 4;
+const MOST_DENSITIES: u8 = 4;
 /// The draws that may fall outside the bounds before a number is left as it is.
 const ATTEMPTS: usize = 16;
 
@@ -31,7 +31,7 @@ enum Argument {
 }
 
 /// One family with the same arguments, on each of some consecutive numbers.
-struct Factor {
+struct Stretch {
     places: Range<usize>,
     family: DrawFunction,
     arguments: Vec<Argument>,
@@ -49,10 +49,10 @@ struct Declared {
 /// Collects the priors while the log density is recorded.
 #[derive(Default)]
 pub struct Recorder {
-    /// The coordinate of each parameter's node, and how many factors it has.
+    /// The coordinate of each parameter's node, and how many densities it has.
     nodes: FxHashMap<Expr, (usize, u8)>,
     declared: Vec<Declared>,
-    factors: Vec<Factor>,
+    stretches: Vec<Stretch>,
 }
 
 impl Recorder {
@@ -98,14 +98,16 @@ impl Recorder {
         if self.nodes.is_empty() {
             return;
         }
-        let first = self.factors.len();
+        let first = self.stretches.len();
         for row in 0..arguments.iter().find_map(length).unwrap_or(1) {
             let variate = at(&arguments[0], row);
             // Observations are most of the rows, and are not worth looking up.
             if variate.is_constant() {
                 return;
             }
-            let Some(&(place, count @ ..MOST_FACTORS)) = self.nodes.get(&variate) else { continue };
+            let Some(&(place, count @ ..MOST_DENSITIES)) = self.nodes.get(&variate) else {
+                continue;
+            };
             let argument = |value| {
                 let node = at(value, row);
                 let parameter = || Some(Argument::Parameter(self.nodes.get(&node)?.0));
@@ -114,29 +116,29 @@ impl Recorder {
             let arguments: Option<Vec<_>> = arguments[1..].iter().map(argument).collect();
             let Some(arguments) = arguments else { continue };
             self.nodes.insert(variate, (place, count + 1));
-            match self.factors[first..].last_mut() {
+            match self.stretches[first..].last_mut() {
                 Some(last) if last.places.end == place && last.arguments == arguments => {
                     last.places.end += 1;
                 }
-                _ => self.factors.push(Factor { places: place..place + 1, family, arguments }),
+                _ => self.stretches.push(Stretch { places: place..place + 1, family, arguments }),
             }
         }
     }
 
     /// The priors, as draws of the coordinates that `unbind` gives.
     pub fn finish(self, unbind: Unbinder) -> Priors {
-        let Self { declared, mut factors, .. } = self;
+        let Self { declared, mut stretches, .. } = self;
         // What depends on other parameters is drawn after them.
         let depends = |argument: &Argument| matches!(argument, Argument::Parameter(_));
-        factors.sort_by_key(|factor| factor.arguments.iter().any(depends));
-        Priors { declared, factors, unbind }
+        stretches.sort_by_key(|stretch| stretch.arguments.iter().any(depends));
+        Priors { declared, stretches, unbind }
     }
 }
 
 /// Draws starting points from the densities on the parameters.
 pub struct Priors {
     declared: Vec<Declared>,
-    factors: Vec<Factor>,
+    stretches: Vec<Stretch>,
     unbind: Unbinder,
 }
 
@@ -144,14 +146,14 @@ impl Priors {
     /// Overwrites the coordinates that have a prior, and returns whether there were any.
     pub fn draw(&self, stream: &mut Stream, point: &mut [f64]) -> bool {
         let (mut values, mut seen) = (vec![f64::NAN; point.len()], vec![0; point.len()]);
-        for Factor { places, family, arguments } in &self.factors {
+        for Stretch { places, family, arguments } in &self.stretches {
             let value = |argument: &Argument| match *argument {
                 Argument::Constant(x) => x,
                 Argument::Parameter(place) => values[place],
             };
             let arguments: Vec<f64> = arguments.iter().map(value).collect();
             for place in places.clone().filter(|_| arguments.iter().all(|x| x.is_finite())) {
-                // Each of a number's factors has the same chance to be the one that stays.
+                // Each of a number's densities has the same chance to be the one that stays.
                 seen[place] += 1;
                 if stream.below(seen[place]) > 0 {
                     continue;

@@ -1,0 +1,56 @@
+//! The model as factors, and the coordinates of its stored draws.
+
+use mcmc_graph::{Expr, Graph};
+use mcmc_model::context::{Context, Halt};
+use mcmc_model::factor::{Compiled, Factors};
+use mcmc_model::formulas::Formulas;
+use mcmc_model::span::{Located, Stop};
+use mcmc_model::stack::on_large_stack;
+
+use super::instance::Instance;
+use super::{ModelError, variables};
+use crate::origins::origins;
+
+impl Instance {
+    /// Runs the log density once more, with a ledger.
+    pub fn factors(&self, formulas: Formulas) -> Result<Factors, ModelError> {
+        let run = || -> Located<(Context, usize)> {
+            let mut run = self.interpreter();
+            (run.drops_constants, run.context.formulas) = (true, formulas);
+            (run.context.ledger, run.origins) = (Some(Box::default()), origins(&self.program));
+            let parameters = self.run_parameters(&mut run, Expr::input)?;
+            run.run_block(&self.program.model)?;
+            run.context.conditions.extend(Some(run.fatal.is_zero()).filter(|x| !x.is(1.0)));
+            Ok((run.context, parameters.last().map_or(0, |last| last.coordinates.end)))
+        };
+        let explain = |stop: Box<Stop>| match stop.halt {
+            Halt::NeedsValues => {
+                let message = "the model has no fixed list of factors, because this needs values \
+                               that vary from draw to draw";
+                self.program.sources.error(stop.span, message).into()
+            }
+            _ => self.error(&stop),
+        };
+        on_large_stack(|| Factors::record(run).map_err(explain))
+    }
+
+    /// The map from the stored scalars of the parameters to their unconstrained coordinates.
+    pub fn unconstraining(&self) -> Result<Compiled, ModelError> {
+        let record = || -> Located<Compiled> {
+            let (mut run, mut inputs, mut coordinates) = (self.interpreter(), 0, Vec::new());
+            for declaration in &self.program.parameters {
+                let (shape, transform) =
+                    (run.shape(declaration)?, run.transform(&declaration.sized)?);
+                let value = variables::from_stored(&shape, |place| Expr::input(inputs + place));
+                inputs += shape.count();
+                let free = transform.coordinates(&mut run.context, &value);
+                coordinates.extend(free.map_err(|halt| halt.at(declaration.span))?);
+                run.set(declaration.slot, value);
+            }
+            let is_valid = run.context.conditions.iter().copied().fold(Expr::ONE, Expr::and);
+            coordinates.iter_mut().for_each(|x| *x = is_valid.select(*x, Expr::NAN));
+            Ok(Compiled::new(inputs, &coordinates))
+        };
+        on_large_stack(|| Graph::new().record(record).map_err(|stop| self.error(&stop)))
+    }
+}
