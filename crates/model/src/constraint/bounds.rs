@@ -122,15 +122,7 @@ impl Limits {
     pub fn unconstrain(&self, place: usize, x: Expr) -> Expr {
         match self {
             Limits::None => x,
-            Limits::Bounds { lower, upper } => {
-                let (lower, upper) = (at(lower, place), at(upper, place));
-                let (above, below) = (|| (x - lower.value).log(), || (upper.value - x).log());
-                choose(
-                    lower.binds,
-                    || choose(upper.binds, || [above() - below()], || [above()]),
-                    || choose(upper.binds, || [below()], || [x]),
-                )[0]
-            }
+            Limits::Bounds { lower, upper } => coordinate(x, at(lower, place), at(upper, place)),
             Limits::Affine { offset, multiplier } => {
                 (x - at(offset, place)) / at(multiplier, place)
             }
@@ -147,15 +139,39 @@ fn bounded(context: &mut Context, x: Expr, lower: Bound, upper: Bound) -> Outcom
             format!("the lower bound, {low}, must be less than the upper bound, {high}")
         })?;
     }
+    Ok(within(x, lower, upper))
+}
+
+fn within(x: Expr, lower: Bound, upper: Bound) -> [Expr; 2] {
+    let (low, high) = (lower.value, upper.value);
     let between = || {
         let width = high - low;
         [low + width * x.inv_logit(), width.log() + (x - 2.0 * x.log1p_exp())]
     };
-    Ok(choose(
+    choose(
         lower.binds,
         || choose(upper.binds, between, || [low + x.exp(), x]),
         || choose(upper.binds, || [high - x.exp(), x], || [x, Expr::ZERO]),
-    ))
+    )
+}
+
+fn coordinate(x: Expr, lower: Bound, upper: Bound) -> Expr {
+    let (above, below) = (|| (x - lower.value).log(), || (upper.value - x).log());
+    choose(
+        lower.binds,
+        || choose(upper.binds, || [above() - below()], || [above()]),
+        || choose(upper.binds, || [below()], || [x]),
+    )[0]
+}
+
+/// The number at the coordinate `x` between bounds that may be infinite, and its log Jacobian.
+pub fn interval(x: Expr, lower: Expr, upper: Expr) -> [Expr; 2] {
+    within(x, Bound::new(lower, f64::NEG_INFINITY), Bound::new(upper, f64::INFINITY))
+}
+
+/// The inverse of [`interval`].
+pub fn interval_coordinate(x: Expr, lower: Expr, upper: Expr) -> Expr {
+    coordinate(x, Bound::new(lower, f64::NEG_INFINITY), Bound::new(upper, f64::INFINITY))
 }
 
 fn affine(context: &mut Context, x: Expr, offset: Expr, multiplier: Expr) -> Outcome<[Expr; 2]> {

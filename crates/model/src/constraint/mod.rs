@@ -10,10 +10,11 @@ mod structure;
 mod tests;
 mod vectors;
 
+pub use bounds::{interval, interval_coordinate};
 pub use check::{Violation, require_structure, require_symmetric};
 use mcmc_graph::Expr;
 pub use structure::Structure;
-pub use vectors::log_softmax;
+pub use vectors::{log_softmax, simplex, simplex_coordinates};
 
 use crate::context::{Context, Halt, Outcome};
 use crate::value::{Shape, Value};

@@ -50,7 +50,7 @@ pub fn log_softmax(log_weights: &[Expr]) -> Vec<Expr> {
     log_weights.iter().map(|&x| x - total).collect()
 }
 
-/// The inverse isometric log-ratio transform (Egozcue et al. 2003).
+/// The inverse isometric log-ratio transform (Egozcue et al. 2003). Appends its log Jacobian.
 pub fn simplex(free: &[Expr], jacobian: &mut Vec<Expr>) -> Vec<Expr> {
     let log_weights = sum_to_zero(free);
     let size = log_weights.len() as f64;
@@ -60,6 +60,7 @@ pub fn simplex(free: &[Expr], jacobian: &mut Vec<Expr>) -> Vec<Expr> {
     log_weights.iter().map(|&x| (x - total).exp()).collect()
 }
 
+/// The inverse of [`simplex`].
 pub fn simplex_coordinates(elements: &[Expr]) -> Vec<Expr> {
     helmert_coordinates(&elements.iter().map(|x| x.log()).collect::<Vec<_>>())
 }
