@@ -10,6 +10,7 @@ use crate::value::Matrix;
 static EIGEN: Kernel = Kernel {
     value: |simd, inputs| dense::eigen(simd, &inputs[0]).into(),
     adjoint: |call, _| adjoint(call),
+    first_order_only: Some("an eigendecomposition"),
 };
 
 /// The eigenvalues in ascending order, as a column, and the eigenvectors, from the lower triangle.

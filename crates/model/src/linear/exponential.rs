@@ -11,6 +11,7 @@ use crate::value::Matrix;
 static EXPONENTIAL: Kernel = Kernel {
     value: |simd, inputs| vec![dense::exponential(simd, &inputs[0])],
     adjoint: |call, _| adjoint(&call.inputs[0], &call.seeds[0]),
+    first_order_only: Some("a matrix exponential"),
 };
 
 /// The exponential of a square matrix.

@@ -27,6 +27,8 @@ pub struct Kernel {
     pub value: fn(SimdLevel, &[Dense]) -> Vec<Dense>,
     /// The adjoint of the input at a place.
     pub adjoint: fn(&Call, usize) -> Matrix,
+    /// See [`Routine::first_order_only`].
+    pub first_order_only: Option<&'static str>,
 }
 
 /// One use of a kernel, as the reverse pass sees it.
@@ -168,6 +170,10 @@ impl Routine for Bound {
             adjoints.extend(open.iter().map(|&place| adjoint.elements[place]));
         }
         adjoints
+    }
+
+    fn first_order_only(&self) -> Option<&'static str> {
+        self.kernel.first_order_only
     }
 
     fn cost(&self) -> usize {

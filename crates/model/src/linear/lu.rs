@@ -19,6 +19,7 @@ static SOLVE: Kernel = Kernel {
             _ => of_right_side,
         }
     },
+    first_order_only: None,
 };
 
 /// The logarithm of the determinant's size, and its sign.
@@ -27,6 +28,7 @@ static DETERMINANT: Kernel = Kernel {
         vec![Dense::from_column(Lu::of(simd, &inputs[0]).log_determinant().into())]
     },
     adjoint: |call, _| inverse(&transpose(&call.inputs[0])).map(|x| x * call.seeds[0][(0, 0)]),
+    first_order_only: None,
 };
 
 /// `a⁻¹ b`

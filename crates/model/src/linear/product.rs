@@ -13,6 +13,7 @@ static PRODUCT: Kernel = Kernel {
         0 => product(&call.seeds[0], &transpose(&call.inputs[1])),
         _ => product(&transpose(&call.inputs[0]), &call.seeds[0]),
     },
+    first_order_only: None,
 };
 
 fn product_unrolls(a: &Matrix, b: &Matrix, cols: usize) -> bool {

@@ -82,6 +82,10 @@ impl Routine for Exponential {
         adjoint(&square(inputs), &square(output_adjoints)).elements
     }
 
+    fn first_order_only(&self) -> Option<&'static str> {
+        Some("a matrix exponential")
+    }
+
     fn cost(&self) -> usize {
         100 + 24 * self.size * self.outputs()
     }

@@ -22,6 +22,7 @@ static REORDER: Kernel = Kernel {
         let places: Vec<Expr> = (0..size).map(|at| Expr::constant(at as f64)).collect();
         Matrix::new(size, 1, reorder(&call.seeds[0].elements, &reorder(&places, keys)))
     },
+    first_order_only: None,
 };
 
 /// The values in the ascending order of their keys. Ties keep their order.

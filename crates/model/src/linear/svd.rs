@@ -11,6 +11,7 @@ use crate::value::Matrix;
 static SVD: Kernel = Kernel {
     value: |simd, inputs| dense::svd(simd, &inputs[0]).into(),
     adjoint: |call, _| svd_adjoint(call),
+    first_order_only: Some("a singular value decomposition"),
 };
 
 static PSEUDO_INVERSE: Kernel = Kernel {
@@ -22,6 +23,7 @@ static PSEUDO_INVERSE: Kernel = Kernel {
         vec![multiply(simd, &v, &u.transpose())]
     },
     adjoint: |call, _| pseudo_inverse_adjoint(call),
+    first_order_only: Some("a generalised inverse"),
 };
 
 /// `u`, the singular values in descending order as a column, and `v`.

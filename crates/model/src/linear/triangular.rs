@@ -3,8 +3,8 @@
 use mcmc_graph::Expr;
 use mcmc_numerics::linear as dense;
 
-use super::kernel::Kernel;
-use super::{diagonal, lower_triangle, product, transpose, unrolls};
+use super::kernel::{Call, Kernel};
+use super::{diagonal, lower_triangle, product, symmetric, transpose, unrolls, zip};
 use crate::value::Matrix;
 
 static CHOLESKY: Kernel = Kernel {
@@ -14,12 +14,14 @@ static CHOLESKY: Kernel = Kernel {
         let [adjoint] = CHOLESKY_ADJOINT.apply(&[&factor, &call.seeds[0]], [(size, size)]);
         adjoint
     },
+    first_order_only: None,
 };
 
-/// A sixth of the work of Murray's (2016) formula in solves, but it has no derivative itself.
+/// A sixth of the work of Murray's (2016) formula in solves.
 static CHOLESKY_ADJOINT: Kernel = Kernel {
     value: |simd, inputs| vec![dense::cholesky_adjoint(simd, &inputs[0], &inputs[1])],
-    adjoint: |call, place| call.inputs[place].map(|_| Expr::NAN),
+    adjoint: second_cholesky_adjoint,
+    first_order_only: None,
 };
 
 static SOLVE_LOWER: Kernel = Kernel {
@@ -31,7 +33,25 @@ static SOLVE_LOWER: Kernel = Kernel {
             _ => of_right_side,
         }
     },
+    first_order_only: None,
 };
+
+/// Murray's formula is `Φ(s + sᵀ)` with `s = l⁻ᵀ Φ(lᵀ l̄) l⁻¹`, where `Φ` keeps the lower triangle and
+/// halves the diagonal. This is its adjoint by `l` or by `l̄`.
+fn second_cholesky_adjoint(call: &Call, place: usize) -> Matrix {
+    let (factor, size) = (&call.inputs[0], call.inputs[0].rows);
+    let scaled = |a: &Matrix, by: f64, i, j| if i == j { by * a[(i, j)] } else { a[(i, j)] };
+    let half_solved =
+        transpose(&solve_lower(factor, &symmetric(size, |i, j| call.seeds[0][(i, j)])));
+    let solved = solve_lower(factor, &half_solved);
+    let inner = lower_triangle(&Matrix::from_fn(size, size, |i, j| scaled(&solved, 0.5, i, j)));
+    if place == 1 {
+        return lower_triangle(&product(factor, &inner));
+    }
+    let direct = product(&lower_triangle(&call.inputs[1]), &transpose(&inner));
+    let sum = symmetric(size, |i, j| scaled(&call.outputs[0], 2.0, i, j));
+    lower_triangle(&zip(&direct, &product(&sum, &half_solved), |a, b| a - b))
+}
 
 /// The lower-triangular `l` with `l lᵀ = a`, from the lower triangle of `a`.
 pub fn cholesky(a: &Matrix) -> Matrix {

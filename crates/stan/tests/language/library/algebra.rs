@@ -1,5 +1,6 @@
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
+use mcmc_stan::factor::{HessianError, Role};
 
 use super::probe::{MATRICES, around, cases, compile, is_near, last_output, measure, point};
 
@@ -20,6 +21,37 @@ fn values_and_gradients_match_stan_on_data_and_on_parameters() {
         (slow || !found.matches(value, slope) || !is_near(from_data, value, 1e-10)).then(|| {
             format!("{case}: {found:?}, {from_data} from data, slow: {slow}; not {value}, {slope}")
         })
+    };
+    let failures: Vec<String> = cases(MATRICES).filter_map(disagreement).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// The gradients are held to Stan's above.
+#[test]
+fn second_derivatives_are_differences_of_gradients_or_are_refused_by_name() {
+    const STEP: f64 = 1e-6;
+    let direction: Vec<f64> = (0..11).map(|i| libm::cos(1.7 * f64::from(i))).collect();
+    let moved =
+        |by: f64| point(11).iter().zip(&direction).map(|(x, v)| x + by * v).collect::<Vec<_>>();
+    let disagreement = |(case, ..): (&str, f64, f64)| {
+        let mut factors = compile(&around(case)).unwrap().factors().unwrap();
+        let found = match factors.hessian_product(Role::ALL) {
+            Ok(product) => product.at(&[point(11), direction.clone()].concat()),
+            Err(error) => {
+                let refused =
+                    ["matrix_exp", "eigen", "svd", "singular_values", "generalized_inverse"];
+                let is_due = matches!(error, HessianError::FirstOrderOnly(_))
+                    && refused.iter().any(|name| case.contains(name));
+                return (!is_due).then(|| format!("{case}: {error}"));
+            }
+        };
+        let gradient = factors.gradient(Role::ALL);
+        let [after, before] = [STEP, -STEP].map(|by| gradient.at(&moved(by)).split_off(1));
+        let size = after.iter().chain(&found).fold(1.0, |most: f64, x| most.max(x.abs()));
+        let differences: Vec<f64> =
+            after.iter().zip(before).map(|(a, b)| (a - b) / (2.0 * STEP)).collect();
+        let agree = found.iter().zip(&differences).all(|(a, b)| (a - b).abs() <= 1e-6 * size);
+        (!agree).then(|| format!("{case}: {found:?}, not {differences:?}"))
     };
     let failures: Vec<String> = cases(MATRICES).filter_map(disagreement).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
