@@ -157,7 +157,8 @@ impl Context {
         let Some((family, form)) = distribution_of(function.name()) else {
             let result = function.call(self, arguments);
             // Only a transform adds to the log density from within the library.
-            for term in self.terms[terms..].to_vec() {
+            for at in terms..self.terms.len() {
+                let term = self.terms[at];
                 self.ledger().add(term, Expr::ONE, Addend::Jacobian, origin, span);
             }
             return result;

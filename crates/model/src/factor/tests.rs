@@ -29,7 +29,7 @@ fn statement(case: &Case, varying: usize) -> (Factors, Vec<f64>) {
 }
 
 #[test]
-fn every_density_of_one_number_gets_its_exact_constants_back() {
+fn every_density_gets_its_exact_constants_back() {
     let all = [CONTINUOUS, DISCRETE, EXTREME].into_iter().flat_map(cases);
     let is_density = |case: &Case| case.name.ends_with("_lpdf") || case.name.ends_with("_lpmf");
     let mut with_dropped = 0;
@@ -48,8 +48,9 @@ fn every_density_of_one_number_gets_its_exact_constants_back() {
                     case.describe()
                 );
             }
-            let outcomes =
-                if case.name.contains("multinomial") { 1 } else { case.arguments[0].count() };
+            let is_joint =
+                ["multi", "dirichlet", "wishart", "lkj"].iter().any(|x| case.name.contains(x));
+            let outcomes = if is_joint { 1 } else { case.arguments[0].count() };
             assert!(rows.len() >= outcomes, "{}", case.describe());
             with_dropped += usize::from(factors.dropped() != 0.0);
         }
