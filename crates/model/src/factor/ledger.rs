@@ -229,14 +229,16 @@ impl Context {
         }
         let result =
             self.ledger().mark(kind, Row { arguments, varying, constant: 0.0 }, origin, span);
-        self.set_aside_demands(before);
+        // Its own mark decides, and not those of the distributions within it.
+        let marks = self.ledger().marks.len() - 1;
+        self.set_aside_demands(Bookmark { marks, ..before });
         result.into()
     }
 
     /// Moves what a call has demanded to the ledger, if it was a distribution of data.
     fn set_aside_demands(&mut self, before: Bookmark) {
         let ledger = self.ledger.as_mut().expect("the caller keeps a ledger");
-        let is_observed = |mark: &Mark| mark.subject > Subject::Parameter;
+        let is_observed = |mark: &Mark| !matches!(mark.subject, Subject::Parameter | Subject::Link);
         if ledger.marks[before.marks..].iter().any(is_observed) {
             ledger.observed.conditions.extend(self.conditions.drain(before.conditions..));
             ledger.observed.watched.extend(self.watched.drain(before.watched..));

@@ -216,6 +216,11 @@ fn the_prior_alone_is_free_of_what_only_the_data_rule_out() {
     assert!(!total(&mut factors, Role::Likelihood, &point()).is_finite());
     assert!(factors.pointwise().unwrap().at(&point()).iter().all(|x| x.is_nan()));
     assert!(!total(&mut factors, Role::Prior, &[10.0, B, 0.0]).is_finite());
+    for text in ["y ~ normal(0, a - 1) T[0, ];", "target += normal_lccdf(y | 0, a - 1);"] {
+        let mut factors = with_priors("", text).factors().unwrap();
+        assert_all_close(&[total(&mut factors, Role::Prior, &point())], &[prior()], text);
+        assert!(!total(&mut factors, Role::Likelihood, &point()).is_finite(), "{text}");
+    }
 }
 
 #[test]
