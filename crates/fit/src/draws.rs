@@ -9,7 +9,7 @@ use mcmc_store::{Input, Manifest};
 use ndarray::{Array2, Array3, Axis, concatenate, s};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::fit::{Content, Held};
+use crate::content::{Content, Held};
 use crate::{Error, Result, Selection};
 
 /// The draws of a fit as a [`Selection`] chose them. As a [`Source`] it gives any columns.

@@ -12,6 +12,10 @@ use crate::Options;
 /// The result of anything that is done with a model or a run.
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot resume: the checkpoint was made with another model or other data")]
+pub(crate) struct OtherInputs;
+
 /// Every way not to succeed. The numbers are the command's exit statuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -196,7 +200,7 @@ impl From<mcmc_engine::Error> for Error {
             Settings(_) | Mismatch(_) | Checkpoint(_) | Algorithm(AlgorithmError::Settings(_)) => {
                 Self::bad_input(error)
             }
-            Sink(cause) if cause.is::<crate::fingerprint::OtherInputs>() => Self::bad_input(error),
+            Sink(cause) if cause.is::<OtherInputs>() => Self::bad_input(error),
             _ => Self::failed(error),
         }
     }

@@ -7,7 +7,7 @@ use mcmc_diag::Source;
 use mcmc_store::{Exporter, InputKind, Manifest, Nesting, Outputs, Run};
 use ndarray::Array3;
 
-use crate::fit::Held;
+use crate::content::Held;
 use crate::{Error, Result, sources};
 
 /// A run, opened to write its draws as text. Every number reads back with the same bits.

@@ -7,15 +7,12 @@ use mcmc_store::InputKind;
 use twox_hash::XxHash64;
 
 use crate::Storage;
+use crate::error::OtherInputs;
 use crate::sources::{Sources, Subject};
 
 /// A sink that keeps a hash of the inputs in each checkpoint. A target has none.
 #[derive(Default)]
 pub(crate) struct Fingerprint(Vec<u8>);
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot resume: the checkpoint was made with another model or other data")]
-pub(crate) struct OtherInputs;
 
 impl Fingerprint {
     pub fn of(sources: &Sources<'_>, set: &[String], storage: &Storage) -> Self {

@@ -7,6 +7,7 @@ use mcmc_engine::{Memory, Outcome, Plan, Run};
 use mcmc_report::Assessment;
 use mcmc_store::{Input, Manifest, Status};
 
+use crate::content::{Content, Held};
 use crate::{Draws, Error, ErrorKind, Export, Length, Request, Result, Selection};
 
 /// Draws in memory or on disk, and how their run went. Those on disk are read when asked for.
@@ -15,22 +16,6 @@ pub struct Fit {
     pub(crate) content: Content,
     status: Option<Status>,
     outcome: Option<Outcome>,
-}
-
-#[derive(Debug)]
-pub(crate) enum Content {
-    Paths(Vec<PathBuf>),
-    Memory(Arc<Held>),
-    Discarded,
-}
-
-/// A run in memory, with what a run directory would say of it.
-#[derive(Debug)]
-pub(crate) struct Held {
-    pub run: Run,
-    pub manifest: Manifest,
-    /// The model, and then the files that it includes.
-    pub texts: Vec<Input>,
 }
 
 impl Fit {

@@ -22,6 +22,7 @@
 //! note on a place in a model has a field `note`, which is a [`SourceError`].
 
 mod assess;
+mod content;
 mod continuity;
 mod data;
 mod draws;

@@ -7,7 +7,7 @@ use mcmc_fit::Stage::{Compiling, Reading, Sampling};
 use mcmc_fit::{Outcome, Plan, Status};
 use serde_json::json;
 
-use super::watch::Stage;
+use super::stage::Stage;
 use crate::log;
 
 const NAMED_SHORTFALLS: usize = 5;

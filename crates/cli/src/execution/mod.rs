@@ -4,6 +4,7 @@ pub mod messages;
 mod progress;
 mod ranks;
 mod signals;
+mod stage;
 mod watch;
 
 use std::path::Path;
@@ -18,7 +19,8 @@ use mcmc_fit::{
 use serde::Serialize;
 
 use self::signals::Signals;
-use self::watch::{Stage, Watch};
+use self::stage::Stage;
+use self::watch::Watch;
 use crate::{assess, log};
 
 // A doc comment would replace the command's own.

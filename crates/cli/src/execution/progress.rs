@@ -7,7 +7,7 @@ use mcmc_fit::Stage::{Compiling, Reading};
 use mcmc_fit::{Activity, Phase, Progress};
 use serde_json::json;
 
-use super::watch::Stage;
+use super::stage::Stage;
 use crate::log;
 
 /// Lines for people come at doubling intervals between these, so a long job's log stays short.

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::progress::Display;
 use super::signals::Signals;
+use super::stage::Stage;
 use crate::failure::{self, STOPPED};
 use crate::log;
 
@@ -21,12 +22,6 @@ const SHORT_WAIT: Duration = Duration::from_millis(500);
 const LONG_WAIT: Duration = Duration::from_millis(1700);
 /// ...which is then worth waiting for by this part of the time that would be lost.
 const LOSS_PER_WAIT: u32 = 10;
-
-#[derive(Clone, Copy)]
-pub enum Stage {
-    Run(mcmc_fit::Stage),
-    Summary,
-}
 
 pub struct Watch<'a> {
     pub started: Instant,

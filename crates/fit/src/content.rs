@@ -1,0 +1,23 @@
+//! Where a fit's draws are.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use mcmc_engine::Run;
+use mcmc_store::{Input, Manifest};
+
+#[derive(Debug)]
+pub(crate) enum Content {
+    Paths(Vec<PathBuf>),
+    Memory(Arc<Held>),
+    Discarded,
+}
+
+/// A run in memory, with what a run directory would say of it.
+#[derive(Debug)]
+pub(crate) struct Held {
+    pub run: Run,
+    pub manifest: Manifest,
+    /// The model, and then the files that it includes.
+    pub texts: Vec<Input>,
+}
