@@ -49,7 +49,7 @@ struct Row {
     constant: f64,
 }
 
-/// The notes of one run. Put it in [`Context::ledger`] before the parameters are bound.
+/// The notes of one run. Put it in the `Context` before the parameters are bound.
 #[derive(Default)]
 pub struct Ledger {
     marks: Vec<Mark>,

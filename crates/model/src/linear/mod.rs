@@ -1,7 +1,7 @@
 //! Linear algebra on matrices of expressions. Callers check sizes; a failure gives NaN.
 //!
 //! A small problem is unrolled into the graph, where the optimiser sees through it and all lanes
-//! advance at once. A large or iterative one becomes a [`kernel`] on plain numbers, with a formula
+//! advance at once. A large or iterative one becomes a kernel on plain numbers, with a formula
 //! for its adjoints.
 
 mod eigen;

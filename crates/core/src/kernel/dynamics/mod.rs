@@ -36,7 +36,7 @@ pub struct Transition {
     pub steps: Lanes,
     /// 1 if the trajectory broke off, else 0.
     pub divergent: Lanes,
-    /// The lanes where it did so at a [`Wall`], which the user is not told of as a divergence.
+    /// The lanes where it did so at a `Wall`, which the user is not told of as a divergence.
     pub walled: Mask,
     /// The least weight of any point on the trajectory: zero if it broke off.
     pub least_weight: Lanes,

@@ -120,7 +120,7 @@ impl OtherModes {
     }
 }
 
-/// A mode that a chain's [scout](super::scouting) has found.
+/// A mode that a chain's scout has found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Find {
     pub(super) mode: Mode,
