@@ -196,9 +196,7 @@ impl Warmup {
             Ending::Fixed => true,
             Ending::Either => {
                 let evidence = self.closing_window() * pool_size(setup) as u64;
-                setup.adapt == Adapt::Pooled
-                    && evidence >= policy::WINDOW_DRAWS
-                    && !self.pools[0].is_rough()
+                setup.adapt == Adapt::Pooled && evidence >= policy::WINDOW_DRAWS
             }
         };
         match self.stage {

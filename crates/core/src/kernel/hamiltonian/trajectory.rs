@@ -18,11 +18,6 @@ struct Candidate {
 }
 
 impl Pool {
-    /// Whether NUTS found the posterior so uneven that no single trajectory is to be trusted.
-    pub fn is_rough(&self) -> bool {
-        self.trees.divergent > policy::ROUGH_DIVERGENCES || self.trees.misfit > policy::ROUGH_MISFIT
-    }
-
     pub fn return_to_trees(&mut self) {
         (self.integration, self.step_size) = (Integration::Trees, self.trees.step_size);
         self.safe_step = None;

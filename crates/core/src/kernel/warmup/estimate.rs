@@ -139,20 +139,8 @@ impl Sample {
             left.max(1.0 + noise.min(1.0)).sqrt() * (costs.step + mixing)
         };
         let rank = (0..=order.len()).min_by(|&a, &b| work(a).total_cmp(&work(b))).unwrap_or(0);
-        hastened(of_rank(rank), misfit)
+        of_rank(rank)
     }
-}
-
-/// Speeds up the few widest directions of a posterior that is not normal. They are the curved
-/// ridges of hierarchical scales, which mix slowest, and in many dimensions the step size is so
-/// small that a few fast directions do not lower it.
-fn hastened(mut metric: Metric, misfit: f64) -> Metric {
-    let dim = metric.scales.len() as f64;
-    let room = ((dim.sqrt() - 4.0) / 3.0).clamp(1.0, policy::MOST_HASTE);
-    let factor = (1.0 + 2.0 * misfit * dim).min(room).sqrt();
-    let wide = metric.stretches.iter_mut().filter(|stretch| **stretch > policy::WIDE_DIRECTION);
-    wide.take(LANES).for_each(|stretch| *stretch *= factor);
-    metric
 }
 
 fn with_axes(scales: &[f64], variances: &[f64], axes: &Matrix, chosen: &[usize]) -> Metric {

@@ -26,13 +26,13 @@ pub mod windows {
     pub const MOST_METRIC_WINDOWS: u32 = 12;
     /// Each update removes most of the error, so more would only follow noise.
     pub const MOST_STEP_WINDOWS: u32 = 5;
-    /// The limits of that window: a chain needs a few draws to show its own region, and one chain
+    /// The limits of the shortest window: a chain needs a few draws to show its own region, and one
     /// alone must not spend long under a poor metric.
     pub const SHORTEST: [u64; 2] = [6, 24];
     /// Each window for the metric is this much longer than the last, so easy posteriors end early.
     pub const GROWTH: f64 = 1.3;
-    /// The depth of the first trees, which may grow by one in each window. Without this ramp, warm-
-    /// up takes a quarter more gradients.
+    /// The depth of the first trees, which may grow by one in each window. Without this ramp,
+    /// warm-up takes a quarter more gradients.
     pub const FIRST_DEPTH: u32 = 3;
     /// Under a budget, each window for the final kernel is one of so many parts: a quarter in all,
     /// as in Stan.
@@ -111,12 +111,8 @@ pub mod metric {
     pub const DENSE_DRAWS: f64 = 1.5;
     /// Directions that are worth keeping stand out after this many.
     pub const SUBSPACE_ITERATIONS: usize = 4;
-    /// A direction that is stretched by more is taken for a hierarchical scale's ridge.
-    pub const WIDE_DIRECTION: f64 = 1.25;
     /// A direction is kept only if its variance stands out by so many standard errors.
     pub const NOISE_MARGIN: f64 = 2.0;
-    /// Its variance is raised by at most this factor, beyond which it would limit the step size.
-    pub const MOST_HASTE: f64 = 5.0;
 }
 
 /// Measuring autocorrelation.
@@ -168,9 +164,6 @@ pub mod trajectory {
     /// In a funnel no step size is safe, so that stops at this fraction of the one that NUTS had
     /// tuned.
     pub const MOST_CAUTION: f64 = 0.35;
-    /// With a greater share of divergences, or a greater misfit, NUTS is kept without a survey.
-    pub const ROUGH_DIVERGENCES: f64 = 0.05;
-    pub const ROUGH_MISFIT: f64 = 2.0;
     /// A survey covers this much of NUTS's span, times up to this factor where NUTS diffuses.
     pub const REACH: f64 = 0.8;
     pub const MOST_DIFFUSION: f64 = 4.0;
