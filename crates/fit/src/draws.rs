@@ -55,7 +55,7 @@ impl Draws {
 
     /// Checks every byte of the run directories, also what no diagnostic reads.
     pub fn verify(&self) -> Result {
-        Ok(self.on_pool(|| self.runs().try_for_each(mcmc_store::Run::verify))?)
+        Ok(self.on_pool(|| self.runs().try_for_each(mcmc_store::StoredRun::verify))?)
     }
 
     /// One scalar, such as `beta[2]`, or one statistic, such as `lp__`, as chains by draws.
@@ -73,12 +73,12 @@ impl Draws {
     /// The seed, options, tuning and times of each run. Other samplers' files have none.
     pub fn manifests(&self) -> Vec<&Manifest> {
         match &self.opened {
-            Opened::Stored(_) => self.runs().map(mcmc_store::Run::manifest).collect(),
+            Opened::Stored(_) => self.runs().map(mcmc_store::StoredRun::manifest).collect(),
             Opened::Memory(held) => vec![&held.manifest],
         }
     }
 
-    fn runs(&self) -> impl Iterator<Item = &mcmc_store::Run> {
+    fn runs(&self) -> impl Iterator<Item = &mcmc_store::StoredRun> {
         let stored = if let Opened::Stored(draws) = &self.opened { Some(draws) } else { None };
         stored.into_iter().flat_map(|draws| draws.runs())
     }

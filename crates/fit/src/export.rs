@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use mcmc_diag::Source;
-use mcmc_store::{Exporter, InputKind, Manifest, Nesting, Outputs, Run};
+use mcmc_store::{Exporter, InputKind, Manifest, Nesting, Outputs, StoredRun};
 use ndarray::Array3;
 
 use crate::content::Held;
@@ -18,14 +18,14 @@ pub struct Export<'a>(Opened<'a>);
 
 #[derive(Debug)]
 enum Opened<'a> {
-    Stored(Box<Run>),
+    Stored(Box<StoredRun>),
     /// With every column of its warm-up and of its draws.
     Memory(&'a Held, [Array3<f64>; 2]),
 }
 
 impl<'a> Export<'a> {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
-        Ok(Self(Opened::Stored(Run::open(folder)?.into())))
+        Ok(Self(Opened::Stored(StoredRun::open(folder)?.into())))
     }
 
     pub(crate) fn of(held: &'a Held) -> Result<Self> {

@@ -19,7 +19,7 @@ pub use error::{Error, Result};
 pub use export::{Exporter, Nesting};
 pub use outputs::Outputs;
 pub use run::{
-    Input, InputKind, InputRecord, Manifest, Run, RunDirectory, RunWriter, Settings, Status,
+    Input, InputKind, InputRecord, Manifest, RunDirectory, RunWriter, Settings, Status, StoredRun,
     Totals, holds_run, sample_into,
 };
 

@@ -80,7 +80,7 @@ fn an_interrupted_export_leaves_the_old_file() {
     folder.write("all.csv", "old");
     let (before, path, stop) =
         (folder.files(), folder.path("all.csv"), Arc::new(AtomicBool::new(false)));
-    let run = mcmc_store::Run::open(&folder.path("small")).unwrap();
+    let run = mcmc_store::StoredRun::open(&folder.path("small")).unwrap();
     let written = mcmc_store::Outputs::new(true).stop_when(stop.clone()).write(&path, |file| {
         run.exporter().write_csv(&mut *file, &path)?;
         assert_eq!(fs::read(&path).unwrap(), b"old");

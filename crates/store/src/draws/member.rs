@@ -9,7 +9,7 @@ use ndarray::{ArrayViewMut3, Axis};
 
 use crate::parts::PartTable;
 use crate::text::Table;
-use crate::{Error, InputKind, Result, Run, Status, holds_run};
+use crate::{Error, InputKind, Result, Status, StoredRun, holds_run};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -25,7 +25,7 @@ pub(super) struct Member {
 }
 
 enum Content {
-    Run(Box<Run>),
+    Run(Box<StoredRun>),
     Text(Table),
 }
 
@@ -44,7 +44,7 @@ impl Member {
         if let Some(folder) =
             [Some(path), around].into_iter().flatten().find(|path| holds_run(path))
         {
-            let run = Run::open(folder)?;
+            let run = StoredRun::open(folder)?;
             let (columns, chains) = (run.manifest.columns(), run.manifest.chains().collect());
             return Ok(vec![Self {
                 path: path.to_owned(),
@@ -76,7 +76,7 @@ impl Member {
         Ok(Self { path, columns, chains, content: Content::Text(table) })
     }
 
-    pub fn run(&self) -> Option<&Run> {
+    pub fn run(&self) -> Option<&StoredRun> {
         match &self.content {
             Content::Run(run) => Some(run),
             Content::Text(_) => None,
@@ -163,7 +163,7 @@ impl Member {
     }
 }
 
-fn parts(run: &Run, stage: Stage) -> &PartTable {
+fn parts(run: &StoredRun, stage: Stage) -> &PartTable {
     if stage == Stage::Warmup { &run.warmup } else { &run.draws }
 }
 

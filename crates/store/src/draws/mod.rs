@@ -13,7 +13,7 @@ use mcmc_diag::{Column, ReadError, Role, Source};
 use ndarray::{Array3, Axis, concatenate, s};
 
 use self::member::{Member, Stage};
-use crate::{Error, Result, Run};
+use crate::{Error, Result, StoredRun};
 
 /// Draws from run directories, Stan CSV files and tables with a chain column, as one [`Source`].
 ///
@@ -88,7 +88,7 @@ impl Draws {
     }
 
     /// The run directories among the paths.
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+    pub fn runs(&self) -> impl Iterator<Item = &StoredRun> {
         self.members.iter().filter_map(Member::run)
     }
 

@@ -13,7 +13,7 @@ use ndarray::Array3;
 
 use self::rows::Rows;
 use crate::layout::Layout;
-use crate::{Error, InputKind, Manifest, Result, Run};
+use crate::{Error, InputKind, Manifest, Result, StoredRun};
 
 /// Parallel file systems are slow to take small writes.
 const BUFFER_BYTES: usize = 1 << 20;
@@ -28,7 +28,7 @@ pub struct Exporter<'a> {
     draws: Rows<'a>,
 }
 
-impl Run {
+impl StoredRun {
     /// Its draws, to be written as text.
     pub fn exporter(&self) -> Exporter<'_> {
         let model = self.manifest.inputs.iter().find(|input| input.kind == InputKind::Model);

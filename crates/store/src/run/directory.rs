@@ -14,7 +14,7 @@ use super::folder::{Lock, holds_run};
 use super::identity::Identity;
 use super::resumption::Resumption;
 use super::writer::Stage;
-use super::{Input, Manifest, Run, RunWriter, Settings, Status, room};
+use super::{Input, Manifest, RunWriter, Settings, Status, StoredRun, room};
 use crate::{Error, Result};
 
 /// Runs the chains into the run directory `folder`: starts the run, continues the one that is
@@ -120,7 +120,7 @@ impl RunDirectory {
         manifest.settings.draws = settings.draws;
         manifest.settings.target_ess = settings.target_ess;
         manifest.settings.max_draws = settings.max_draws;
-        if manifest.is_finished() { Run::open(folder)?.verify() } else { Ok(()) }
+        if manifest.is_finished() { StoredRun::open(folder)?.verify() } else { Ok(()) }
     }
 
     /// Gives every rank the directory that only the first has created or opened.

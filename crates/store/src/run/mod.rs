@@ -19,6 +19,6 @@ pub use folder::holds_run;
 pub(crate) use folder::is_file_of_run;
 pub use inputs::{Input, InputKind, InputRecord};
 pub use manifest::{Manifest, Status, Totals};
-pub use reader::Run;
+pub use reader::StoredRun;
 pub use settings::Settings;
 pub use writer::RunWriter;

@@ -9,14 +9,14 @@ use crate::{Error, Result};
 
 /// The draws that a run directory held when it was opened. The run may still be in progress.
 #[derive(Debug)]
-pub struct Run {
+pub struct StoredRun {
     pub(crate) folder: PathBuf,
     pub(crate) manifest: Manifest,
     pub(crate) warmup: PartTable,
     pub(crate) draws: PartTable,
 }
 
-impl Run {
+impl StoredRun {
     /// Reads the manifest and the index of every part, but no draws.
     pub fn open(folder: &Path) -> Result<Self> {
         let mut manifest = Manifest::read(folder)?;

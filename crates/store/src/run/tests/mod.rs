@@ -175,7 +175,7 @@ fn a_finished_run_that_has_lost_a_part_is_not_summarised() {
     let root = tempfile::tempdir().unwrap();
     sample(root.path(), 50, false).unwrap();
     fs::remove_file(root.path().join("draws/part-000000-0000.parquet")).unwrap();
-    assert!(matches!(Run::open(root.path()), Err(Error::Damaged { .. })));
+    assert!(matches!(StoredRun::open(root.path()), Err(Error::Damaged { .. })));
 }
 
 #[test]
@@ -204,6 +204,6 @@ fn a_file_of_another_run_or_phase_is_refused_even_with_the_same_settings() {
         });
         fs::copy(root.path().join(from), run.join(to)).unwrap();
         assert_refused(&run, complaint, || sample(&run, 250, false));
-        assert_eq!(Run::open(&run).is_ok(), to == "checkpoint");
+        assert_eq!(StoredRun::open(&run).is_ok(), to == "checkpoint");
     }
 }
