@@ -90,6 +90,15 @@ impl SparseHessian {
         self.colours.len() * self.product.cost() + self.entries.len()
     }
 
+    /// The value of each of the [entries](Self::entries) at one point. Panics unless that has a
+    /// number for each input.
+    pub fn at(&self, point: &[f64]) -> Vec<f64> {
+        let inputs: Vec<Lanes> = point.iter().copied().map(Lanes::splat).collect();
+        let mut values = vec![Lanes::ZERO; self.entries.len()];
+        self.machine(SimdLevel::detect()).run(&inputs, &mut values, Mask::first(1));
+        values.iter().map(|value| value[0]).collect()
+    }
+
     /// A workspace in which to run it.
     pub fn machine(&self, simd: SimdLevel) -> HessianMachine<'_> {
         let inputs = vec![Lanes::ZERO; self.inputs + self.size];

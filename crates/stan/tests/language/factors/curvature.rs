@@ -1,5 +1,4 @@
 use libm::{exp, sin};
-use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_stan::factor::{HessianError, Role};
 
 use super::{assert_all_close, model};
@@ -33,12 +32,9 @@ fn a_hierarchy_has_its_exact_gradient_and_sparse_hessian() {
 
     let hessian = factors.hessian(Role::ALL).unwrap();
     assert_eq!(hessian.entries().len(), 1 + 2 * GROUPS);
-    let position: Vec<Lanes> = point.iter().copied().map(Lanes::splat).collect();
-    let mut values = vec![Lanes::ZERO; hessian.entries().len()];
-    hessian.machine(SimdLevel::detect()).run(&position, &mut values, Mask::ALL);
     let exact: Vec<f64> =
         hessian.entries().iter().map(|&(i, j)| second(i as usize, j as usize)).collect();
-    assert_all_close(&values.iter().map(|x| x[0]).collect::<Vec<_>>(), &exact, "the Hessian");
+    assert_all_close(&hessian.at(&point), &exact, "the Hessian");
 
     let direction: Vec<f64> = (0..=GROUPS).map(|i| sin(2.5 * i as f64 + 1.0)).collect();
     let row = |i| direction.iter().enumerate().map(|(j, v)| second(i, j) * v).sum();
