@@ -167,7 +167,14 @@ impl<'a> Request<'a> {
 
     fn set_value(mut self, name: &str, value: &Value) -> Result<Self> {
         let own = if let Origin::Run(..) = self.model { Length::NAMES } else { Options::NAMES };
-        let name = find(name, own.iter().chain(Execution::NAMES).copied())?;
+        let name =
+            find(name, own.iter().chain(Execution::NAMES).copied()).map_err(|error| match find(
+                name,
+                Options::NAMES.iter().copied(),
+            ) {
+                Ok(_) => error.with_help("a stored run keeps its own options, but for its length"),
+                Err(_) => error,
+            })?;
         match &mut self.model {
             _ if !own.contains(&name) => self.execution.set_value(name, value),
             Origin::Run(_, length) => length.set_value(name, value),

@@ -8,6 +8,7 @@ use mcmc_fit::{
     ErrorKind, Existing, Fit, Handle, Kernel, Length, Options, Outputs, Points, Request, Selection,
     Source, Status, Storage, Values,
 };
+use mcmc_store::RunDirectory;
 
 const MODEL: &str = "
     data { int N; vector[N] y; }
@@ -83,7 +84,7 @@ fn a_run_on_data_from_memory_resumes_by_itself() {
     let started = |draws| request(draws).starts([Values::new().scalar("sigma", 2.0)]);
     let short = started(20).store(directory(root.path(), Existing::Refuse)).sample().unwrap();
     let longer = short.resume(Length::default()).unwrap().set("draws", "50").unwrap();
-    assert!(refusal(longer.clone().set("chains", "8")).contains("no option `chains`"));
+    assert!(refusal(longer.clone().set("chains", "8")).contains("keeps its own options"));
     assert!(refusal(longer.clone().assign("N=3").sample()).contains("its own data"));
     assert_eq!(values(&longer.sample().unwrap()), values(&started(50).sample().unwrap()));
     assert_ne!(values(&short), values(&request(50).sample().unwrap()));
@@ -166,6 +167,38 @@ fn options_are_set_by_name_from_text_or_json() {
     assert!(refusal(request(5).set("chain", "2")).contains("did you mean `chains`"));
     assert!(refusal(request(5).set("chains", "0")).contains("from 1 up"));
     assert!(refusal(request(5).set_json(r#"{"chains": [1, 2]}"#)).contains("`chains`"));
+}
+
+#[test]
+fn a_field_is_refused_like_the_same_value_by_name() {
+    let root = tempfile::tempdir().unwrap();
+    let stored = request(5).store(directory(root.path(), Existing::Refuse));
+    for (name, options) in [
+        ("`target_ess`", Options { target_ess: 0.0, draws: Some(5), ..Options::default() }),
+        ("`max_draws`", Options { max_draws: Some(0), ..Options::default() }),
+        ("`first_chain`", Options { first_chain: Some(0), seed: Some(1), ..Options::default() }),
+        ("`keep`", Options { keep: vec![String::new()], ..Options::default() }),
+    ] {
+        assert!(refusal(stored.clone().options(options).sample()).contains(name));
+    }
+    let length = Length { max_draws: Some(0), ..Length::default() };
+    let longer = stored.sample().unwrap().resume(length).unwrap();
+    assert!(refusal(longer.sample()).contains("`max_draws`"));
+}
+
+#[test]
+fn a_stored_run_that_keeps_no_variable_resumes() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, mut settings) = (root.path().join("run"), mcmc_store::Settings::default());
+    (settings.keep, settings.draws) = (Some(Vec::new()), Some(5));
+    let model = "parameters { real x; } model { x ~ std_normal(); }";
+    let inputs = [mcmc_store::Input::new(mcmc_store::InputKind::Model, "model.stan", model)];
+    let mut run = RunDirectory::create(&folder, 1, settings, inputs.into(), false).unwrap();
+    assert!(run.postpone().unwrap());
+    drop(run);
+    let draws = Request::resume(folder, Length::default()).sample().unwrap().draws().unwrap();
+    assert_eq!(draws.column("lp__").unwrap().dim(), (16, 5));
+    assert!(refusal(draws.column("x")).contains("`x`"));
 }
 
 #[test]

@@ -124,7 +124,7 @@ declare! {
 
 declare! {
     /// How far a stored run is to go. By default it keeps its aim.
-    #[derive(PartialEq)]
+    #[derive(PartialEq, Serialize)]
     pub struct Length {
         /// Extend each chain to this total of iterations after warm-up
         #[arg(value_name = "N", conflicts_with_all = ["target_ess", "max_draws"])]

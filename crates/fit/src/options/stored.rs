@@ -1,7 +1,7 @@
 //! The options as `run.json` keeps them, under the same names.
 
 use mcmc_store::Settings;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Init, Length, Options, values};
 use crate::{Error, Result};
@@ -26,6 +26,8 @@ impl Options {
             max_draws: self.max_draws.filter(|_| self.draws.is_none()),
             ..self.clone()
         });
+        // Fields that were assigned directly have passed no parser yet.
+        Self::from_entries(&entries)?;
         entries["keep"] = json!((!self.keep.is_empty()).then(|| values::names(&self.keep)));
         entries["set"] = json!(set);
         let mut settings: Settings = serde_json::from_value(entries)
@@ -35,9 +37,14 @@ impl Options {
     }
 
     pub(crate) fn from_settings(settings: &Settings) -> Result<Self> {
-        let (mut options, entries) = (Self::default(), json!(settings));
+        Self::from_entries(&json!(settings))
+    }
+
+    fn from_entries(entries: &Value) -> Result<Self> {
+        let mut options = Self::default();
         for (name, value) in entries.as_object().into_iter().flatten() {
-            if !matches!(name.as_str(), "set" | "checkpoint_every") && !value.is_null() {
+            let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+            if !matches!(name.as_str(), "set" | "checkpoint_every") && !is_empty {
                 options.set_value(name, value)?;
             }
         }
@@ -54,6 +61,7 @@ impl Length {
             return Err(Error::bad_input(message).naming(Self::NAMES.iter().copied()));
         }
         if *self != Self::default() {
+            Options::from_entries(&json!(self))?;
             settings.draws = self.draws;
             settings.target_ess = self.target_ess.unwrap_or(settings.target_ess);
             settings.max_draws = self.max_draws.or(settings.max_draws);
