@@ -1,6 +1,7 @@
 //! Signals, time limits and full disks lose nothing.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -18,7 +19,16 @@ fn start(folder: &Folder, is_ready: impl Fn(&Value) -> bool) -> Child {
 }
 
 fn start_line(folder: &Folder, line: &str, run: &str, is_ready: impl Fn(&Value) -> bool) -> Child {
-    let mut child = folder.command(line).stderr(Stdio::null()).spawn().unwrap();
+    let mut command = folder.command(line);
+    // SAFETY: `signal` may be called between fork and exec. Tests that run under `nohup` would
+    // otherwise pass on an ignored SIGHUP, and the run would fill the disk.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
+            Ok(())
+        });
+    }
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     while !folder.manifest(run).is_some_and(|manifest| is_ready(&manifest)) {
         assert_eq!(child.try_wait().unwrap(), None);
         std::thread::sleep(Duration::from_millis(1));

@@ -3,12 +3,9 @@
 use super::course::Course;
 use super::trial::{Finding, Judge, Trial};
 use crate::kernel::chains::lane_of;
+use crate::kernel::warmup::policy::climb::CLIFF;
 use crate::lanes::{LANES, Mask};
 use crate::target::Fault;
-
-/// A log density below this is on a cliff, such as the exponential of an unscaled predictor, from
-/// which a chain may never come down. Such a point serves only if its round has no better.
-const CLIFF: f64 = -1e9;
 
 /// A point that was tried.
 pub struct Site {

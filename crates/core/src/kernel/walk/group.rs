@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use mcmc_numerics::linear::Matrix;
 use serde::{Deserialize, Serialize};
 
-use super::metropolis;
+use super::metropolis::{self, Walker};
+use super::report::{Report, Totals};
 use super::schedule::{Warmup, WindowPlan};
 use super::scouts::SliceExplorer;
 use super::settings::WalkSettings;
@@ -16,20 +16,11 @@ use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::warmup::History;
 use crate::kernel::warmup::modes::Find;
+use crate::kernel::warmup::policy::walk as policy;
 use crate::kernel::warmup::scouting::{ScoutGroup, ScoutPlan};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
-
-/// While the covariance is learnt, a step need only follow its chain, so the gain does not fall.
-const GAIN: f64 = 0.2;
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Walker {
-    pub position: Vec<Lanes>,
-    pub log_density: Lanes,
-    pub streams: Streams,
-}
 
 /// All that a checkpoint holds.
 #[derive(Serialize, Deserialize)]
@@ -39,21 +30,6 @@ struct State {
     history: History,
     totals: [Totals; LANES],
     finds: [Option<Find>; LANES],
-}
-
-/// Sums over one chain's transitions in a window.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Totals {
-    pub log_density: f64,
-    pub accept: f64,
-}
-
-/// What one chain of a gradient-free sampler brings to a meeting.
-#[derive(Serialize, Deserialize)]
-pub struct Report {
-    pub(super) draws: Matrix,
-    pub(super) totals: Totals,
-    pub(super) find: Option<Find>,
 }
 
 /// Up to eight chains of a gradient-free sampler.
@@ -173,7 +149,8 @@ impl Group for WalkGroup<'_> {
                 totals[lane].log_density += walker.log_density[lane];
                 totals[lane].accept += accept[lane];
                 if plan.own_steps {
-                    step_size[lane] = steered(step_size[lane], GAIN, accept[lane] - target_accept);
+                    step_size[lane] =
+                        steered(step_size[lane], policy::GAIN, accept[lane] - target_accept);
                 }
             }
         }

@@ -1,13 +1,22 @@
 //! One random-walk Metropolis step in each lane.
 
-use super::group::Walker;
+use serde::{Deserialize, Serialize};
+
 use crate::algorithm::Stretch;
-use crate::kernel::chains::Chains;
+use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
 use crate::lanes::{Lanes, Mask};
 use crate::math::exp;
 use crate::simd::dispatch;
 use crate::target::{Evaluator, Fault};
+
+/// Where a group's chains are.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Walker {
+    pub position: Vec<Lanes>,
+    pub log_density: Lanes,
+    pub streams: Streams,
+}
 
 /// Proposes a step of `size` in standard coordinates, and returns the acceptance probability.
 pub(super) fn step(

@@ -2,6 +2,7 @@
 
 mod group;
 mod metropolis;
+mod report;
 mod schedule;
 mod scouts;
 mod settings;
@@ -9,7 +10,8 @@ mod slice;
 
 use std::ops::Range;
 
-use group::{Report, WalkGroup};
+use group::WalkGroup;
+use report::Report;
 use schedule::Warmup;
 use settings::WalkSettings;
 

@@ -3,7 +3,7 @@
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
-use super::group::Report;
+use super::report::Report;
 use super::settings::WalkSettings;
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
 use crate::kernel::acceptance::best_acceptance;

@@ -66,8 +66,8 @@ pub mod climb {
     pub const CONVERGED_GAIN: f64 = 0.01;
     /// The secants that L-BFGS remembers, within the usual 3 to 20.
     pub const SECANTS: usize = 6;
-    /// A climb that ends below this log density has stalled on a cliff, such as an unstable
-    /// recurrence. If a posterior really lies so low, the further starts only cost time.
+    /// A log density below this is on a cliff, as of an unstable recurrence, from which a chain may
+    /// never come down. If a posterior really lies so low, looking for better only costs time.
     pub const CLIFF: f64 = -1e9;
     /// The starts that a chain on a cliff tries next. Most cliffs leave a good share of starts
     /// alone.
@@ -327,6 +327,8 @@ pub mod walk {
     pub const SCALE_WINDOWS: [u64; 6] = [1, 1, 1, 2, 2, 3];
     pub const COVARIANCE_WINDOWS: [u64; 10] = [1, 1, 1, 1, 2, 2, 3, 4, 6, 9];
     pub const STEP_WINDOWS: [u64; 3] = [1, 1, 2];
+    /// While the covariance is learnt, a step need only follow its chain, so the gain does not fall.
+    pub const GAIN: f64 = 0.2;
     /// A random walk makes about this many effective draws in each iteration, divided by the
     /// dimension.
     pub const EFFICIENCY: f64 = 0.3;
