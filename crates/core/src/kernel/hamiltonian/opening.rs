@@ -34,9 +34,9 @@ pub(super) fn initialise(
     let mut attempt = |lanes| {
         let start = search.find(chains, lanes, true)?;
         chains.limit_work(Some(search.budget()));
-        let initialise = climb(chains, start, lanes);
+        let climbed = climb(chains, start, lanes);
         chains.limit_work(None);
-        initialise.map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))
+        climbed.map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))
     };
     let mut best = attempt(active)?;
     for _ in 0..policy::FURTHER_STARTS {

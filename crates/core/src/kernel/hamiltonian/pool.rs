@@ -33,7 +33,6 @@ pub(super) struct TreeRecord {
     pub steps: f64,
     /// The mean time that a trajectory spans.
     pub duration: f64,
-    pub divergent: f64,
     /// What the metric leaves unexplained: zero for a normal posterior.
     pub misfit: f64,
     pub mixing: Mixing,
@@ -150,7 +149,6 @@ impl Pool {
             step_size: self.step_size,
             steps,
             duration: steps * used,
-            divergent: rate(reports, |sum| sum.divergent),
             misfit,
             mixing,
             watched,

@@ -16,7 +16,6 @@ pub(super) struct Totals {
     pub accept: f64,
     pub step_size: f64,
     pub steps: f64,
-    pub divergent: f64,
     pub near_misses: f64,
 }
 
@@ -27,7 +26,6 @@ impl Totals {
         self.accept += transition.accept[lane];
         self.step_size += transition.step_size[lane];
         self.steps += transition.steps[lane];
-        self.divergent += transition.divergent[lane];
         let strayed = transition.least_weight[lane] < policy::NEAR_MISS;
         self.near_misses += f64::from(strayed && !transition.walled.contains(lane));
     }
