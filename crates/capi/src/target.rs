@@ -66,6 +66,23 @@ impl Foreign {
         // SAFETY: the caller's promise.
         Ok(unsafe { items(density.starts, count, "start_count") }?.chunks(self.dim))
     }
+
+    /// `out` has room for the derived values.
+    fn write_derived(
+        &self,
+        lane: usize,
+        point: &[f64],
+        stream: &mut Stream,
+        out: &mut [f64],
+    ) -> Faulty<()> {
+        let Some(derive) = self.derive else { return Ok(()) };
+        out.fill(f64::NAN);
+        // It fits a signed integer, for Fortran's sake.
+        let seed = stream.below(isize::MAX as usize) as u64;
+        // SAFETY: `point` has `dim` values, and `out` one for each derived name.
+        let status = unsafe { derive(self.context.0, point.as_ptr(), seed, out.as_mut_ptr()) };
+        check(status, lane, "derive")
+    }
 }
 
 fn variables(dim: usize, own: Option<&str>, derived: Option<&str>) -> Result<Vec<Variable>> {
@@ -197,22 +214,41 @@ impl Evaluator for Calls<'_> {
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Faulty<()> {
-        let &Foreign { derive, context, dim, .. } = self.target;
+        let dim = self.target.dim;
         let (parameters, derived) = out.split_at_mut(dim);
         parameters.copy_from_slice(position);
-        let Some(derive) = derive else { return Ok(()) };
+        if derived.is_empty() {
+            return Ok(());
+        }
         self.pack(position, active);
+        self.written.resize(derived.len(), 0.0);
         for (lane, point) in active.iter().zip(self.points.chunks(dim)) {
-            self.written.clear();
-            self.written.resize(derived.len(), f64::NAN);
-            // It fits a signed integer, for Fortran's sake.
-            let seed = streams[lane].below(isize::MAX as usize) as u64;
-            // SAFETY: `point` has `dim` values, and `written` one for each derived name.
-            let status =
-                unsafe { derive(context.0, point.as_ptr(), seed, self.written.as_mut_ptr()) };
-            check(status, lane, "derive")?;
+            self.target.write_derived(lane, point, &mut streams[lane], &mut self.written)?;
             unpack(&self.written, lane, derived);
         }
         Ok(())
+    }
+
+    fn gradient_of_one(&mut self, point: &[f64], gradient: &mut [f64]) -> Faulty<f64> {
+        let &Foreign { evaluate, context, dim, .. } = self.target;
+        let evaluate = evaluate.expect("only `evaluate` has groups of one chain");
+        assert!(point.len() == dim && gradient.len() == dim);
+        gradient.fill(0.0);
+        let mut value = f64::NAN;
+        // SAFETY: both arrays have `dim` values.
+        let status =
+            unsafe { evaluate(context.0, point.as_ptr(), &raw mut value, gradient.as_mut_ptr()) };
+        check(status, 0, "the density").map(|()| value)
+    }
+
+    fn outputs_of_one(
+        &mut self,
+        point: &[f64],
+        streams: &mut [Stream; LANES],
+        out: &mut [f64],
+    ) -> Faulty<()> {
+        let (parameters, derived) = out.split_at_mut(self.target.dim);
+        parameters.copy_from_slice(point);
+        self.target.write_derived(0, point, &mut streams[0], derived)
     }
 }

@@ -111,6 +111,26 @@ pub trait Evaluator: Send {
         out: &mut [Lanes],
     ) -> Result<(), Fault>;
 
+    /// [`gradient`](Self::gradient) for a chain that has its group to itself, and so is in lane 0.
+    /// A target with one [lane per group](LaneTarget::lanes_per_group) saves the copies to and from
+    /// lanes by implementing it.
+    fn gradient_of_one(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        let in_first_lane = |position: &[Lanes], slopes: &mut [Lanes]| {
+            Ok(self.gradient(position, Mask::first(1), slopes)?[0])
+        };
+        through_lanes(point, gradient, in_first_lane)
+    }
+
+    /// [`outputs`](Self::outputs) for such a chain.
+    fn outputs_of_one(
+        &mut self,
+        point: &[f64],
+        streams: &mut [Stream; LANES],
+        out: &mut [f64],
+    ) -> Result<(), Fault> {
+        through_lanes(point, out, |at, out| self.outputs(at, Mask::first(1), streams, out))
+    }
+
     /// Caps each lane's [steps](crate::work) in every later log density or gradient. A lane that
     /// needs more is rejected at once, and its [`work`](Self::work) then exceeds its cap.
     ///
@@ -123,4 +143,16 @@ pub trait Evaluator: Send {
     fn work(&self) -> Lanes {
         Lanes::ZERO
     }
+}
+
+fn through_lanes<R>(
+    point: &[f64],
+    out: &mut [f64],
+    evaluate: impl FnOnce(&[Lanes], &mut [Lanes]) -> R,
+) -> R {
+    let position: Vec<Lanes> = point.iter().map(|&x| Lanes::splat(x)).collect();
+    let mut written = vec![Lanes::ZERO; out.len()];
+    let result = evaluate(&position, &mut written);
+    one_chain::gather(&written, 0, out);
+    result
 }

@@ -12,10 +12,8 @@ impl Workers {
         if use_current_pool {
             return Ok(Self(None));
         }
-        // Only checks have work for more threads than the groups can keep busy.
-        let busy = plan.local_groups().len().saturating_mul(plan.layout.threads_per_group);
-        let useful = plan.settings.draws.map_or(usize::MAX, |_| busy.max(1));
-        let builder = ThreadPoolBuilder::new().num_threads(plan.threads.min(useful));
+        // Meetings and checks have work for more threads than the groups can keep busy.
+        let builder = ThreadPoolBuilder::new().num_threads(plan.threads);
         // Simulators written for a main thread expect its stack.
         let builder = builder.thread_name(|index| format!("mcmc-{index}")).stack_size(8 << 20);
         builder

@@ -5,13 +5,15 @@
 //! [`metered`]. The count depends on the point alone, so a limit keeps a run reproducible.
 //!
 //! An [`Interrupt`] is the other way to end an evaluation. The clock may raise it, because it
-//! gives no result at all.
+//! gives no result at all. Work of a known cost can be [`share`]d with idle threads.
 
 mod interrupt;
+mod share;
 
 use std::cell::Cell;
 
 pub use interrupt::{Interrupt, Interrupted, poll};
+pub use share::share;
 
 use crate::lanes::Lanes;
 

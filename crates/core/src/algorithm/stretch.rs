@@ -61,8 +61,8 @@ impl Recording {
 pub struct Rows {
     values: Vec<f64>,
     shape: [usize; 3],
-    /// The outputs of the `staged` rows, by row and then column, on their way to `values`.
-    stage: Vec<Lanes>,
+    /// The outputs of the `staged` rows, by row, column and chain, on their way to `values`.
+    stage: Vec<f64>,
     staged: Range<usize>,
 }
 
@@ -101,17 +101,23 @@ impl Rows {
             return;
         }
         let ([columns, chains, room], width) = (self.shape, self.stage.len() / staged.len());
-        let last_columns = &mut self.values[(columns - width) * chains * room..];
-        for (column, room_of_column) in
-            last_columns.chunks_exact_mut(chains * room).take(width).enumerate()
-        {
-            for (row, values) in staged.clone().zip(self.stage[column..].iter().step_by(width)) {
-                for (lane, &value) in values.0[..chains].iter().enumerate() {
-                    room_of_column[lane * room + row] = value;
-                }
+        let last_series = &mut self.values[(columns * chains - width) * room..];
+        for (place, series) in last_series.chunks_exact_mut(room).take(width).enumerate() {
+            for (row, value) in series[staged.clone()].iter_mut().enumerate() {
+                *value = self.stage[row * width + place];
             }
         }
         self.stage.clear();
+    }
+
+    /// The stage, to which the outputs of `row` must be appended.
+    fn stage_for(&mut self, row: usize) -> &mut Vec<f64> {
+        if self.staged.len() == STAGED_ROWS || self.staged.end != row {
+            self.unstage();
+            self.staged = row..row;
+        }
+        self.staged.end += 1;
+        &mut self.stage
     }
 
     #[inline]
@@ -276,17 +282,21 @@ impl<'a> Stretch<'a> {
 
     /// Sets a row of every chain from all the scalars of [`DrawLayout::variables`].
     pub fn set_outputs(&mut self, row: usize, outputs: &[Lanes]) {
-        let rows = &mut *self.rows;
-        if rows.staged.len() == STAGED_ROWS || rows.staged.end != row {
-            rows.unstage();
-            rows.staged = row..row;
+        let (chains, stage) = (self.tallies.len(), self.rows.stage_for(row));
+        let stored = self.recording.outputs.iter().map(|&index| &outputs[index].0);
+        if chains == LANES {
+            stage.extend(stored.flat_map(|lanes| *lanes));
+        } else {
+            stored.for_each(|lanes| stage.extend(lanes.iter().take(chains)));
         }
-        rows.stage.extend(self.recording.outputs.iter().map(|&index| outputs[index]));
-        rows.staged.end += 1;
     }
 
     /// Sets a row of one chain from all the scalars of [`DrawLayout::variables`].
     pub fn set_chain_outputs(&mut self, lane: usize, row: usize, outputs: &[f64]) {
+        if self.chains() == 1 {
+            let stored = self.recording.outputs.iter().map(|&index| outputs[index]);
+            return self.rows.stage_for(row).extend(stored);
+        }
         let columns = self.recording.statistics.len()..;
         for (column, &index) in columns.zip(&self.recording.outputs) {
             self.rows.set(column, lane, row, outputs[index]);

@@ -6,6 +6,7 @@ use super::acceptance::{falling_gain, steered};
 use super::dynamics::{Point, System, Transition, Trees, Wall};
 use super::lane_metric::LaneMetric;
 use super::limits::Limits;
+use super::shape::Shape;
 use super::warmup::balanced_scale;
 use crate::kernel::warmup::policy::nuts_block as policy;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
@@ -66,7 +67,8 @@ impl NutsBlock {
         let Workspace { trees, point, metric } = &mut **self.workspace.get_or_insert_with(|| {
             let scales = (0..dim).map(|i| Lanes::from_fn(|lane| tuners[lane].scales[i]));
             let metric = LaneMetric::diagonal(scales.collect());
-            Box::new(Workspace { trees: Trees::new(dim), point: Point::zeros(dim), metric })
+            let shape = Shape::lanes(dim);
+            Box::new(Workspace { trees: Trees::new(shape), point: Point::zeros(shape), metric })
         });
         let mut system = System { simd, evaluator, metric };
         point.parts().0.copy_from_slice(position);
@@ -90,7 +92,7 @@ impl NutsBlock {
                     point,
                     lane,
                 );
-                super::chains::set_lane(&mut metric.scales, lane, &tuner.scales);
+                metric.set_scales(lane, &tuner.scales);
             }
         }
         Ok(trees.transition)

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::dynamics::Wall;
+use super::shape::Shape;
 use crate::algorithm::{Adapt, AlgorithmError, Approach, Evaluations, Setup, Stretch};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
@@ -46,13 +47,13 @@ pub(super) struct Chains<'a> {
     adapt: Adapt,
     target: &'a dyn LaneTarget,
     evaluator: Box<dyn Evaluator + 'a>,
+    output_count: usize,
     outputs: Vec<Lanes>,
 }
 
 impl<'a> Chains<'a> {
     pub fn new(target: &'a dyn LaneTarget, setup: &Setup, chains: &Range<u64>) -> Self {
         let indices = setup.indices(chains);
-        let outputs = target.variables().iter().map(|variable| variable.len()).sum();
         Self {
             simd: setup.simd,
             active: Mask::first(indices.len()),
@@ -61,18 +62,19 @@ impl<'a> Chains<'a> {
             adapt: setup.adapt,
             target,
             evaluator: target.evaluator(setup.simd),
-            outputs: vec![Lanes::ZERO; outputs],
+            output_count: target.variables().iter().map(|variable| variable.len()).sum(),
+            outputs: Vec::new(),
         }
     }
 
-    /// The chains that were saved at `position`, if that belongs to `target`.
+    /// The chains that were saved with `dim` coordinates, if those belong to `target`.
     pub fn restored(
         target: &'a dyn LaneTarget,
         setup: &Setup,
         chains: &Range<u64>,
-        position: &[Lanes],
+        dim: usize,
     ) -> Result<Self, AlgorithmError> {
-        if position.len() != target.dim() {
+        if dim != target.dim() {
             return Err(AlgorithmError::State("they belong to a target of another size".into()));
         }
         Ok(Self::new(target, setup, chains))
@@ -115,11 +117,21 @@ impl<'a> Chains<'a> {
         &mut self,
         stretch: &mut Stretch<'_>,
         row: usize,
+        shape: Shape,
         position: &[Lanes],
         streams: &mut Streams,
     ) -> Result<(), Fault> {
-        self.evaluator.outputs(position, self.active, &mut streams.output, &mut self.outputs)?;
-        stretch.set_outputs(row, &self.outputs);
+        let (of_outputs, streams) =
+            (Shape { dim: self.output_count, ..shape }, &mut streams.output);
+        self.outputs.resize(of_outputs.len(), Lanes::ZERO);
+        if shape.is_packed {
+            let outputs = of_outputs.packed_mut(&mut self.outputs);
+            self.evaluator.outputs_of_one(shape.packed(position), streams, outputs)?;
+            stretch.set_chain_outputs(0, row, outputs);
+        } else {
+            self.evaluator.outputs(position, self.active, streams, &mut self.outputs)?;
+            stretch.set_outputs(row, &self.outputs);
+        }
         Ok(())
     }
 }
@@ -150,6 +162,12 @@ impl Evaluator for Chains<'_> {
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
         self.evaluator.outputs(position, active, streams, out)
+    }
+
+    fn gradient_of_one(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        work::poll();
+        self.evaluations.gradient += 1;
+        self.evaluator.gradient_of_one(point, gradient)
     }
 
     fn limit_work(&mut self, limit: Option<Lanes>) {

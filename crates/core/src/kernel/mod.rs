@@ -20,6 +20,7 @@ mod hamiltonian;
 mod lane_metric;
 pub(crate) mod limits;
 mod metric;
+mod shape;
 pub(crate) mod slice;
 pub(crate) mod start;
 #[cfg(test)]

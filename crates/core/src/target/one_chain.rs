@@ -68,8 +68,7 @@ impl<T: Target> LaneTarget for T {
 
     fn evaluator(&self, _simd: SimdLevel) -> Box<dyn Evaluator + '_> {
         Box::new(LaneByLane {
-            original: self,
-            clones: [const { None }; LANES],
+            clones: Clones { original: self, by_lane: [const { None }; LANES] },
             point: vec![0.0; self.dim()],
             gradient: vec![0.0; self.dim()],
             derived: vec![0.0; scalars(&self.derived())],
@@ -91,11 +90,43 @@ impl<T: Target> LaneTarget for T {
 
 /// Calls a one-chain target for each active lane in turn.
 struct LaneByLane<'a, T> {
-    original: &'a T,
-    clones: [Option<T>; LANES],
+    clones: Clones<'a, T>,
     point: Vec<f64>,
     gradient: Vec<f64>,
     derived: Vec<f64>,
+}
+
+/// Each chain's own copy of the target.
+struct Clones<'a, T> {
+    original: &'a T,
+    by_lane: [Option<T>; LANES],
+}
+
+impl<T: Target> Clones<'_, T> {
+    fn of(&mut self, lane: usize) -> &mut T {
+        self.by_lane[lane].get_or_insert_with(|| self.original.clone())
+    }
+
+    fn gradient(&mut self, lane: usize, point: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        gradient.fill(0.0);
+        let density = unless_fatal(self.of(lane).gradient(point, gradient), lane)?;
+        Ok(density.unwrap_or(f64::NEG_INFINITY))
+    }
+
+    fn derive(
+        &mut self,
+        lane: usize,
+        point: &[f64],
+        stream: &mut Stream,
+        out: &mut [f64],
+    ) -> Result<(), Fault> {
+        if !out.is_empty()
+            && unless_fatal(self.of(lane).derive(point, stream, out), lane)?.is_none()
+        {
+            out.fill(f64::NAN);
+        }
+        Ok(())
+    }
 }
 
 /// The value, or `None` for a rejection.
@@ -107,7 +138,7 @@ fn unless_fatal<V>(result: Result<V, Failure>, lane: usize) -> Result<Option<V>,
     }
 }
 
-fn gather(vector: &[Lanes], lane: usize, values: &mut [f64]) {
+pub(super) fn gather(vector: &[Lanes], lane: usize, values: &mut [f64]) {
     values.iter_mut().zip(vector).for_each(|(value, lanes)| *value = lanes[lane]);
 }
 
@@ -120,8 +151,8 @@ impl<T: Target> Evaluator for LaneByLane<'_, T> {
         let mut density = Lanes::splat(f64::NEG_INFINITY);
         for lane in active.iter() {
             gather(position, lane, &mut self.point);
-            let target = self.clones[lane].get_or_insert_with(|| self.original.clone());
-            if let Some(value) = unless_fatal(target.log_density(&self.point), lane)? {
+            if let Some(value) = unless_fatal(self.clones.of(lane).log_density(&self.point), lane)?
+            {
                 density[lane] = value;
             }
         }
@@ -137,13 +168,7 @@ impl<T: Target> Evaluator for LaneByLane<'_, T> {
         let mut density = Lanes::splat(f64::NEG_INFINITY);
         for lane in active.iter() {
             gather(position, lane, &mut self.point);
-            self.gradient.fill(0.0);
-            let target = self.clones[lane].get_or_insert_with(|| self.original.clone());
-            if let Some(value) =
-                unless_fatal(target.gradient(&self.point, &mut self.gradient), lane)?
-            {
-                density[lane] = value;
-            }
+            density[lane] = self.clones.gradient(lane, &self.point, &mut self.gradient)?;
             scatter(&self.gradient, lane, gradient);
         }
         Ok(density)
@@ -163,13 +188,24 @@ impl<T: Target> Evaluator for LaneByLane<'_, T> {
         }
         for lane in active.iter() {
             gather(position, lane, &mut self.point);
-            let target = self.clones[lane].get_or_insert_with(|| self.original.clone());
-            let result = target.derive(&self.point, &mut streams[lane], &mut self.derived);
-            if unless_fatal(result, lane)?.is_none() {
-                self.derived.fill(f64::NAN);
-            }
+            self.clones.derive(lane, &self.point, &mut streams[lane], &mut self.derived)?;
             scatter(&self.derived, lane, derived);
         }
         Ok(())
+    }
+
+    fn gradient_of_one(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        self.clones.gradient(0, point, gradient)
+    }
+
+    fn outputs_of_one(
+        &mut self,
+        point: &[f64],
+        streams: &mut [Stream; LANES],
+        out: &mut [f64],
+    ) -> Result<(), Fault> {
+        let (parameters, derived) = out.split_at_mut(point.len());
+        parameters.copy_from_slice(point);
+        self.clones.derive(0, point, &mut streams[0], derived)
     }
 }

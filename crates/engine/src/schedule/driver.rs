@@ -126,7 +126,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
             if !self.reach(Phase::Warmup, end, &recording)? {
                 return Ok(false);
             }
-            self.schedule.meet(self.ranks)?;
+            self.schedule.meet(self.ranks, self.workers)?;
             self.members.iter_mut().for_each(|member| member.behind = true);
             self.position.met_at = end;
             let seconds = self.lap();

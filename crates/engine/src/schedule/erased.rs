@@ -11,6 +11,7 @@ use mcmc_core::target::Fault;
 
 use crate::error::on_behalf_of;
 use crate::lock::lock;
+use crate::workers::Workers;
 use crate::{Checkpoint, Error, Plan, Ranks};
 
 /// An [`Algorithm`] with its shared state.
@@ -25,7 +26,7 @@ pub(crate) trait Schedule: Sync {
     fn window(&self) -> Option<u64>;
 
     /// Holds a meeting of all ranks, once every group has [reported](Runner::report).
-    fn meet(&self, ranks: &dyn Ranks) -> Result<(), Error>;
+    fn meet(&self, ranks: &dyn Ranks, workers: &Workers) -> Result<(), Error>;
 
     fn tuning(&self) -> Tuning;
 
@@ -91,7 +92,7 @@ impl<A: Algorithm> Schedule for Scheduled<'_, A> {
         self.algorithm.window(&self.shared())
     }
 
-    fn meet(&self, ranks: &dyn Ranks) -> Result<(), Error> {
+    fn meet(&self, ranks: &dyn Ranks, workers: &Workers) -> Result<(), Error> {
         let local = std::mem::take(&mut *lock(&self.reports));
         let mut reports: Vec<_> = local.into_values().flatten().collect();
         if ranks.count() > 1 {
@@ -101,9 +102,9 @@ impl<A: Algorithm> Schedule for Scheduled<'_, A> {
                 reports.extend(decode::<Vec<A::Report>>(&bytes)?);
             }
         }
-        let mut shared = self.shared.write().unwrap_or_else(PoisonError::into_inner);
+        let shared = &mut *self.shared.write().unwrap_or_else(PoisonError::into_inner);
         on_behalf_of(&self.setup.chains, || {
-            self.algorithm.meet(&self.setup, &mut shared, reports);
+            workers.install(|| self.algorithm.meet(&self.setup, shared, reports));
             Ok(())
         })
     }

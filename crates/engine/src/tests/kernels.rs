@@ -39,6 +39,19 @@ fn threads_simd_levels_and_neighbouring_chains_change_no_draw() {
 }
 
 #[test]
+fn meetings_that_threads_share_change_no_draw() {
+    let wide = Differentiable::new(2001, |x, gradient| {
+        let common = x.iter().sum::<f64>() / 20.0;
+        gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x - common / 20.0);
+        -0.5 * (common * common + x.iter().map(|x| x * x).sum::<f64>())
+    });
+    let (kernel, sampler) = (Auto::new(&wide), Sampler::new(1).warmup(60).draws(3));
+    let expected = sampler.clone().threads(1).run(&kernel).unwrap();
+    let slowest = *SimdLevel::available().last().unwrap();
+    assert_same(&sampler.threads(24).simd(slowest).run(&kernel).unwrap(), &expected);
+}
+
+#[test]
 fn each_stored_draw_belongs_to_its_density() {
     let target = Density::new(2, |x| -x[0] * x[0] - x[1].abs());
     let run =

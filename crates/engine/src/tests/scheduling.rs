@@ -126,7 +126,7 @@ fn a_target_that_splits_its_work_gets_the_spare_threads() {
     let kernel = crate::kernel::Nuts::new(&target);
     assert!(sampler.plan(&kernel).unwrap().notices[0].message.starts_with("1 of 4 threads"));
     sampler.run(&kernel).unwrap();
-    assert_eq!(target.1.into_inner(), 3);
+    assert_eq!(target.1.into_inner(), 4);
 }
 
 #[test]

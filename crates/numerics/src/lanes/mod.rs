@@ -43,6 +43,20 @@ impl Lanes {
     pub fn map(self, function: impl FnMut(f64) -> f64) -> Self {
         Self(self.0.map(function))
     }
+
+    /// All the numbers of a vector, element after element.
+    #[inline(always)]
+    pub fn flat(vector: &[Self]) -> &[f64] {
+        // SAFETY: `Lanes` is `LANES` floats with no padding.
+        unsafe { std::slice::from_raw_parts(vector.as_ptr().cast(), LANES * vector.len()) }
+    }
+
+    /// The same, to change.
+    #[inline(always)]
+    pub fn flat_mut(vector: &mut [Self]) -> &mut [f64] {
+        // SAFETY: as in `flat`, and any floats make a valid `Lanes`.
+        unsafe { std::slice::from_raw_parts_mut(vector.as_mut_ptr().cast(), LANES * vector.len()) }
+    }
 }
 
 impl From<[u64; LANES]> for Lanes {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Dense, add_scaled, dot, eigen};
 use crate::lanes::SimdLevel;
+use crate::work::share;
 
 /// A matrix stored row by row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -87,18 +88,22 @@ impl Matrix {
 
     /// `self * otherᵀ`.
     pub fn times_transpose(&self, other: &Self) -> Self {
-        let products = self.rows().map(|row| other.rows().map(move |column| dot(row, column)));
-        Self::from_rows(other.height(), products)
+        let mut product = Self::zeros(self.height(), other.height());
+        share(product.rows_mut().zip(self.rows()), other.values.len(), |(out, row)| {
+            out.iter_mut().zip(other.rows()).for_each(|(out, column)| *out = dot(row, column));
+        });
+        product
     }
 
     /// `selfᵀ * self + ridge * I`.
     pub fn gram(&self, ridge: f64) -> Self {
         let (columns, mut gram) = (self.transposed(), Self::zeros(self.width, self.width));
-        for (i, column) in columns.rows().enumerate() {
-            for j in 0..=i {
-                let product = dot(column, columns.row(j));
-                (gram.row_mut(i)[j], gram.row_mut(j)[i]) = (product, product);
-            }
+        share(gram.rows_mut().zip(columns.rows()).enumerate(), self.values.len() / 2, |row| {
+            let (i, (out, column)) = row;
+            (0..=i).for_each(|j| out[j] = dot(column, columns.row(j)));
+        });
+        for i in 0..self.width {
+            (0..i).for_each(|j| gram.row_mut(j)[i] = gram.row(i)[j]);
         }
         gram.rows_mut().enumerate().for_each(|(i, row)| row[i] += ridge);
         gram
@@ -130,8 +135,10 @@ impl Matrix {
 
     /// The differences from each column's mean, which are exactly zero in a constant column.
     pub fn centred(&self) -> Self {
-        let shifted = self.minus(self.rows().next().unwrap_or_default());
-        shifted.minus(&shifted.column_means())
+        let mut shifted = self.minus(self.rows().next().unwrap_or_default());
+        let means = shifted.column_means();
+        shifted.rows_mut().for_each(|row| add_scaled(row, -1.0, &means));
+        shifted
     }
 
     /// Multiplies each row by its factor.

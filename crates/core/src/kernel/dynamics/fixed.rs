@@ -4,6 +4,7 @@
 //! costs two gradients, as two leapfrog steps do, and keeps the energy far better.
 
 use super::{Particle, Point, System, Transition, Wall, weigh};
+use crate::kernel::shape::Shape;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -26,8 +27,8 @@ pub(in crate::kernel) struct FixedTrajectory {
 }
 
 impl FixedTrajectory {
-    pub fn new(dim: usize) -> Self {
-        Self { transition: Transition::default(), tip: Particle::new(dim) }
+    pub fn new(shape: Shape) -> Self {
+        Self { transition: Transition::default(), tip: Particle::new(shape) }
     }
 
     /// The wall that ended the last transition in `lane`, if one did.
@@ -36,14 +37,14 @@ impl FixedTrajectory {
     }
 
     /// One transition in each lane whose number of `strides` is not zero. After each stride,
-    /// `watch` sees its number, the position and the weights that acceptance would go by.
+    /// `watch` sees its number, the point and the weights that acceptance would go by.
     pub fn fly(
         &mut self,
         system: &mut System<'_>,
         strides: [u32; LANES],
         point: &mut Point,
         streams: &mut [Stream; LANES],
-        watch: &mut impl FnMut(u32, Mask, &[Lanes], &Lanes),
+        watch: &mut impl FnMut(u32, Mask, &Point, &Lanes),
     ) -> Result<(), Fault> {
         let Self { transition, tip } = self;
         let mut flying = Mask::from_fn(|lane| strides[lane] > 0);
@@ -64,7 +65,7 @@ impl FixedTrajectory {
             for lane in flying.iter() {
                 transition.least_weight[lane] = transition.least_weight[lane].min(weight[lane]);
             }
-            watch(stride, flying & !divergent, tip.point.position(), &weight);
+            watch(stride, flying & !divergent, &tip.point, &weight);
 
             let landed = flying & (divergent | Mask::from_fn(|lane| strides[lane] == stride));
             let mut accepted = Mask::NONE;

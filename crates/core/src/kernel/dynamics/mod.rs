@@ -13,6 +13,7 @@ use particle::Particle;
 pub use particle::Wall;
 
 use super::lane_metric::LaneMetric;
+use super::shape::Shape;
 use crate::lanes::{Lanes, Mask, SimdLevel};
 use crate::simd::{dispatch, f64x8};
 use crate::target::{Evaluator, Fault};
@@ -66,11 +67,28 @@ pub(super) struct Point {
     /// The position and then the force, so that one pass copies both.
     pub values: Vec<Lanes>,
     pub log_density: Lanes,
+    pub shape: Shape,
 }
 
 impl Point {
-    pub fn zeros(dim: usize) -> Self {
-        Self { values: vec![Lanes::ZERO; 2 * dim], log_density: Lanes::ZERO }
+    pub fn zeros(shape: Shape) -> Self {
+        Self { values: vec![Lanes::ZERO; 2 * shape.len()], log_density: Lanes::ZERO, shape }
+    }
+
+    /// Lays the position out anew, and leaves the force to be evaluated.
+    pub fn reshape(&mut self, shape: Shape) {
+        if shape != self.shape {
+            let old = std::mem::replace(self, Self::zeros(shape));
+            for (element, values) in self.parts().0.iter_mut().enumerate() {
+                *values = shape.element(element, |lane, i| old.coordinate(i, lane));
+            }
+        }
+    }
+
+    /// One coordinate of a chain's position.
+    #[inline]
+    pub fn coordinate(&self, index: usize, lane: usize) -> f64 {
+        self.shape.coordinate(&self.values, index, lane)
     }
 
     pub fn position(&self) -> &[Lanes] {
@@ -90,6 +108,12 @@ impl Point {
     /// Copies `lanes` from `other`.
     fn take(&mut self, level: SimdLevel, lanes: Mask, other: &Self) {
         if lanes.is_empty() {
+            return;
+        }
+        let lanes = self.shape.mask(lanes);
+        if lanes == Mask::ALL {
+            self.values.copy_from_slice(&other.values);
+            self.log_density = other.log_density;
             return;
         }
         dispatch!(level.level(), simd => {
@@ -113,16 +137,23 @@ pub(super) struct System<'a> {
 impl System<'_> {
     /// Computes the log density and the force at the point's position.
     pub fn evaluate(&mut self, point: &mut Point, lanes: Mask) -> Result<(), Fault> {
-        let (position, force) = point.parts();
-        let log_density = self.evaluator.gradient(position, lanes, force)?;
-        dispatch!(self.simd.level(), simd => {
-            for (force, scale) in force.iter_mut().zip(&self.metric.scales) {
-                *force = (force.load(simd) * scale.load(simd)).into();
-            }
-        });
-        self.metric.mix(self.simd, force);
-        point.log_density = log_density;
+        point.log_density = self.gradient(point, lanes)?;
+        self.metric.to_force(self.simd, point.parts().1);
         Ok(())
+    }
+
+    /// The log density at the point's position, with its gradient in place of the force.
+    #[inline]
+    fn gradient(&mut self, point: &mut Point, lanes: Mask) -> Result<Lanes, Fault> {
+        let (shape, (position, gradient)) = (point.shape, point.parts());
+        if !shape.is_packed {
+            return self.evaluator.gradient(position, lanes, gradient);
+        }
+        if lanes.is_empty() {
+            return Ok(Lanes::splat(f64::NEG_INFINITY));
+        }
+        let (position, gradient) = (shape.packed(position), shape.packed_mut(gradient));
+        self.evaluator.gradient_of_one(position, gradient).map(Lanes::splat)
     }
 }
 

@@ -6,6 +6,7 @@
 
 use super::span::Span;
 use super::{Particle, Point, System, Transition, Wall, weigh};
+use crate::kernel::shape::Shape;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -46,19 +47,19 @@ pub(in crate::kernel) struct Trees {
 }
 
 impl Trees {
-    pub fn new(dim: usize) -> Self {
+    pub fn new(shape: Shape) -> Self {
         Self {
             transition: Transition::default(),
             busy: Mask::NONE,
             trees: Default::default(),
             signed_size: Lanes::ZERO,
             initial_energy: Lanes::ZERO,
-            tip: Particle::new(dim),
-            far_end: Point::zeros(dim),
-            candidate: Point::zeros(dim),
-            trunk: Span::new(dim),
-            newest: Span::new(dim),
-            waiting_leaf: vec![Lanes::ZERO; dim],
+            tip: Particle::new(shape),
+            far_end: Point::zeros(shape),
+            candidate: Point::zeros(shape),
+            trunk: Span::new(shape),
+            newest: Span::new(shape),
+            waiting_leaf: shape.zeros(),
             waiting: Vec::new(),
         }
     }
@@ -163,7 +164,7 @@ impl Trees {
                 break;
             }
             if self.waiting.len() < level as usize {
-                self.waiting.push(Span::new(momentum.len()));
+                self.waiting.push(Span::new(self.tip.point.shape));
             }
             let waiting = &mut self.waiting[level as usize - 1];
             waiting.take(simd, lanes & !carries(level), &self.newest);

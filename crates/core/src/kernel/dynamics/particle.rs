@@ -1,7 +1,7 @@
 //! The moving end of a trajectory, and its integrator.
 
 use super::{Point, System};
-use crate::kernel::chains::lane_of;
+use crate::kernel::shape::Shape;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::simd::{dispatch, f64x8};
@@ -32,12 +32,11 @@ pub(super) struct Particle {
 }
 
 impl Particle {
-    pub fn new(dim: usize) -> Self {
-        let zeros = vec![Lanes::ZERO; dim];
+    pub fn new(shape: Shape) -> Self {
         Self {
-            point: Point::zeros(dim),
-            momentum: zeros.clone(),
-            velocity: zeros,
+            point: Point::zeros(shape),
+            momentum: shape.zeros(),
+            velocity: shape.zeros(),
             launch_energy: Lanes::ZERO,
             walled: Mask::NONE,
             walls: Default::default(),
@@ -59,18 +58,26 @@ impl Particle {
         energy: &mut Lanes,
     ) {
         self.point.take(level, lanes, start);
-        // Every lane visits a piece while it is in the cache.
-        for piece in self.momentum.chunks_mut(256) {
-            for lane in lanes.iter() {
-                streams[lane].fill_normal(piece.iter_mut().map(|value| &mut value[lane]));
+        let shape = self.point.shape;
+        if !shape.is_packed {
+            // Every lane visits a piece while it is in the cache.
+            for piece in self.momentum.chunks_mut(256) {
+                for lane in lanes.iter() {
+                    streams[lane].fill_normal(piece.iter_mut().map(|value| &mut value[lane]));
+                }
             }
+        } else if lanes.any() {
+            // A trajectory that blew up may have left NaN after the last coordinate.
+            let (coordinates, rest) = Lanes::flat_mut(&mut self.momentum).split_at_mut(shape.dim);
+            streams[0].fill_normal(coordinates);
+            rest.fill(0.0);
         }
         dispatch!(level.level(), simd => {
             let mut squares = f64x8::splat(simd, 0.0);
             for momentum in &self.momentum {
                 squares += momentum.load(simd) * momentum.load(simd);
             }
-            let total = squares * 0.5 - start.log_density.load(simd);
+            let total = shape.total(squares) * 0.5 - start.log_density.load(simd);
             *energy = lanes.load(simd).select(total, energy.load(simd)).into();
         });
         self.launch_energy = *energy;
@@ -87,51 +94,55 @@ impl Particle {
         share: &Lanes,
     ) -> Result<Lanes, Fault> {
         let (level, metric, dim) = (system.simd, system.metric, self.velocity.len());
-        let departed = self.point.log_density;
+        let (shape, departed) = (self.point.shape, self.point.log_density);
         let (position, force) = self.point.parts();
         // Slices of one known length need no checks of their bounds.
         let (position, force) = (&mut position[..dim], &mut force[..dim]);
-        let (momentum, scales) = (&mut self.momentum[..dim], &metric.scales[..dim]);
+        let momentum = &mut self.momentum[..dim];
         dispatch!(level.level(), simd => {
-            let (size, kick) = (size.load(simd), size.load(simd) * share.load(simd));
+            let size = shape.spread(simd, size);
+            let kick = size * shape.spread(simd, share);
             metric.pipe(
                 simd,
                 &mut self.velocity,
-                #[inline(always)] |i, _| {
+                #[inline(always)] |i, _, _| {
                     let kicked = momentum[i].load(simd) + kick * force[i].load(simd);
                     momentum[i] = kicked.into();
                     kicked
                 },
-                #[inline(always)] |i, _, velocity| {
-                    let drift = size * scales[i].load(simd) * velocity;
+                #[inline(always)] |i, _, velocity, scale| {
+                    let drift = size * scale * velocity;
                     position[i] = (position[i].load(simd) + drift).into();
                 },
             );
         });
-        let log_density = system.evaluator.gradient(position, lanes, force)?;
+        let log_density = system.gradient(&mut self.point, lanes)?;
+        let (position, force) = self.point.parts();
+        let force = &mut force[..dim];
         for lane in (lanes & Mask::from_fn(|lane| !log_density[lane].is_finite())).iter() {
-            let kinetic = 0.5 * lane_of(momentum, lane).map(|p| p * p).sum::<f64>();
+            let momenta = (0..shape.dim).map(|i| shape.coordinate(momentum, i, lane));
+            let kinetic = 0.5 * momenta.map(|p| p * p).sum::<f64>();
             if kinetic - departed[lane] - self.launch_energy[lane] < BLOWING_UP {
                 self.walled.set(lane, true);
                 self.walls[lane].log_density = log_density[lane];
                 self.walls[lane].position.clear();
-                self.walls[lane].position.extend(lane_of(position, lane));
+                shape.append(position, lane, &mut self.walls[lane].position);
             }
         }
         let energy = dispatch!(level.level(), simd => {
-            let kick = size.load(simd) * (1.0 - share.load(simd));
+            let kick = shape.spread(simd, size) * (1.0 - shape.spread(simd, share));
             let mut squares = f64x8::splat(simd, 0.0);
             metric.pipe(
                 simd,
                 force,
-                #[inline(always)] |i, gradient| gradient.load(simd) * scales[i].load(simd),
-                #[inline(always)] |i, slot, force| {
+                #[inline(always)] |_, gradient, scale| gradient.load(simd) * scale,
+                #[inline(always)] |i, slot, force, _| {
                     let kicked = momentum[i].load(simd) + kick * force;
                     squares += kicked * kicked;
                     (*slot, momentum[i]) = (force.into(), kicked.into());
                 },
             );
-            (squares * 0.5 - log_density.load(simd)).into()
+            (shape.total(squares) * 0.5 - log_density.load(simd)).into()
         });
         self.point.log_density = log_density;
         Ok(energy)

@@ -1,6 +1,7 @@
 //! The momenta that decide whether a piece of a trajectory has turned back on itself.
 
 use super::{Particle, Point};
+use crate::kernel::shape::Shape;
 use crate::lanes::{Lanes, Mask, SimdLevel};
 use crate::simd::{dispatch, f64x8};
 
@@ -12,11 +13,14 @@ struct Momenta {
 }
 
 /// For each coordinate, the sum of the momenta of consecutive points, and those at both ends.
-pub(super) struct Span(Vec<Momenta>);
+pub(super) struct Span {
+    shape: Shape,
+    elements: Vec<Momenta>,
+}
 
 impl Span {
-    pub fn new(dim: usize) -> Self {
-        Self(vec![Momenta::default(); dim])
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, elements: vec![Momenta::default(); shape.len()] }
     }
 
     /// Becomes the span of a single point in `lanes`.
@@ -25,8 +29,8 @@ impl Span {
             return;
         }
         dispatch!(level.level(), simd => {
-            let lanes = lanes.load(simd);
-            for (own, momentum) in self.0.iter_mut().zip(momentum) {
+            let lanes = self.shape.mask(lanes).load(simd);
+            for (own, momentum) in self.elements.iter_mut().zip(momentum) {
                 let momentum = momentum.load(simd);
                 own.sum = lanes.select(momentum, own.sum.load(simd)).into();
                 own.first = lanes.select(momentum, own.first.load(simd)).into();
@@ -43,14 +47,14 @@ impl Span {
         }
         let onward = dispatch!(level.level(), simd => {
             let mut products = [f64x8::splat(simd, 0.0); 2];
-            for ((own, first), last) in self.0.iter_mut().zip(first).zip(last) {
+            for ((own, first), last) in self.elements.iter_mut().zip(first).zip(last) {
                 let (first, last) = (first.load(simd), last.load(simd));
                 let sum = first + last;
                 products[0] += sum * first;
                 products[1] += sum * last;
                 *own = Momenta { sum: sum.into(), first: first.into(), last: last.into() };
             }
-            Mask::from(products[0].simd_gt(0.0) & products[1].simd_gt(0.0))
+            Mask::from(self.shape.total(products[0]).simd_gt(0.0) & self.shape.total(products[1]).simd_gt(0.0))
         });
         lanes & !onward
     }
@@ -61,8 +65,8 @@ impl Span {
             return;
         }
         dispatch!(level.level(), simd => {
-            let lanes = lanes.load(simd);
-            for (own, new) in self.0.iter_mut().zip(&other.0) {
+            let lanes = self.shape.mask(lanes).load(simd);
+            for (own, new) in self.elements.iter_mut().zip(&other.elements) {
                 own.sum = lanes.select(new.sum.load(simd), own.sum.load(simd)).into();
                 own.first = lanes.select(new.first.load(simd), own.first.load(simd)).into();
                 own.last = lanes.select(new.last.load(simd), own.last.load(simd)).into();
@@ -77,9 +81,9 @@ impl Span {
             return lanes;
         }
         let onward = dispatch!(level.level(), simd => {
-            let lanes = lanes.load(simd);
+            let lanes = self.shape.mask(lanes).load(simd);
             let mut products = [f64x8::splat(simd, 0.0); 6];
-            for (late, early) in self.0.iter_mut().zip(&earlier.0) {
+            for (late, early) in self.elements.iter_mut().zip(&earlier.elements) {
                 let (early_sum, late_sum) = (early.sum.load(simd), late.sum.load(simd));
                 let (first, early_last) = (early.first.load(simd), early.last.load(simd));
                 let (late_first, last) = (late.first.load(simd), late.last.load(simd));
@@ -96,7 +100,7 @@ impl Span {
             }
             let mut onward = lanes;
             for product in products {
-                onward &= product.simd_gt(0.0);
+                onward &= self.shape.total(product).simd_gt(0.0);
             }
             Mask::from(onward)
         });
@@ -109,8 +113,8 @@ impl Span {
             return;
         }
         dispatch!(level.level(), simd => {
-            let lanes = lanes.load(simd);
-            for (own, momentum) in self.0.iter_mut().zip(&mut tip.momentum) {
+            let lanes = self.shape.mask(lanes).load(simd);
+            for (own, momentum) in self.elements.iter_mut().zip(&mut tip.momentum) {
                 let (first, last) = (own.first.load(simd), own.last.load(simd));
                 own.first = lanes.select(last, first).into();
                 own.last = lanes.select(first, last).into();

@@ -2,12 +2,13 @@
 
 use crate::algorithm::Stretch;
 use crate::kernel::chains::{Chains, Streams};
+use crate::kernel::shape::Shape;
 use crate::lanes::{LANES, Lanes};
 use crate::target::Fault;
 
 /// A ring of positions, by row of the stretch.
 pub(super) struct Backlog {
-    dim: usize,
+    shape: Shape,
     capacity: usize,
     positions: Vec<Lanes>,
     /// The rows that each chain has filled.
@@ -16,9 +17,9 @@ pub(super) struct Backlog {
 }
 
 impl Backlog {
-    pub fn new(dim: usize) -> Self {
-        let capacity = ((1 << 14) / dim.max(1)).clamp(8, 64);
-        Self { dim, capacity, positions: Vec::new(), filled: [0; LANES], recorded: 0 }
+    pub fn new(shape: Shape) -> Self {
+        let capacity = ((1 << 14) / shape.len().max(1)).clamp(8, 64);
+        Self { shape, capacity, positions: Vec::new(), filled: [0; LANES], recorded: 0 }
     }
 
     /// Readies the ring for a new stretch.
@@ -31,26 +32,26 @@ impl Backlog {
         self.filled[lane] - self.recorded < self.capacity
     }
 
-    /// Keeps a chain's position for its next row.
-    pub fn push(&mut self, lane: usize, position: &[Lanes]) {
-        self.positions.resize(self.capacity * self.dim, Lanes::ZERO);
-        let slots = &mut self.positions[self.filled[lane] % self.capacity * self.dim..];
-        slots.iter_mut().zip(position).for_each(|(slot, value)| slot[lane] = value[lane]);
-        self.filled[lane] += 1;
-    }
-
-    /// Records the next row if every chain has filled it.
-    pub fn drain(
+    /// Takes a chain's position for its next row, and records the row that this completes, if any.
+    pub fn push(
         &mut self,
+        lane: usize,
+        position: &[Lanes],
         chains: &mut Chains<'_>,
         stretch: &mut Stretch<'_>,
         streams: &mut Streams,
     ) -> Result<(), Fault> {
-        if chains.active.iter().all(|lane| self.filled[lane] > self.recorded) {
-            let position = &self.positions[self.recorded % self.capacity * self.dim..][..self.dim];
-            chains.record(stretch, self.recorded, position, streams)?;
-            self.recorded += 1;
+        let (row, len) = (self.filled[lane], self.shape.len());
+        self.filled[lane] += 1;
+        let is_complete = chains.active.iter().all(|lane| self.filled[lane] > self.recorded);
+        self.recorded += usize::from(is_complete);
+        if chains.active.count() == 1 {
+            return chains.record(stretch, row, self.shape, position, streams);
         }
-        Ok(())
+        let place = row % self.capacity * len;
+        self.positions.resize(self.positions.len().max(place + len), Lanes::ZERO);
+        let slots = &mut self.positions[place..][..len];
+        slots.iter_mut().zip(position).for_each(|(slot, value)| slot[lane] = value[lane]);
+        if is_complete { chains.record(stretch, row, self.shape, slots, streams) } else { Ok(()) }
     }
 }

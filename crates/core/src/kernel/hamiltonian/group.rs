@@ -18,6 +18,7 @@ use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decod
 use crate::kernel::chains::{Chains, Streams, lane_of};
 use crate::kernel::dynamics::{FixedTrajectory, Point, System, Transition, Trees};
 use crate::kernel::lane_metric::LaneMetric;
+use crate::kernel::shape::Shape;
 use crate::kernel::warmup::Initialisation;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
@@ -59,7 +60,7 @@ impl<'a> HamiltonianGroup<'a> {
         let mut chains = Chains::new(target, setup, &numbers);
         let Initialisation { position, scales, .. } =
             initialise(settings, setup, &numbers, &mut chains, shared.climbs())?;
-        let mut point = Point::zeros(target.dim());
+        let mut point = Point::zeros(Shape::lanes(target.dim()));
         point.parts().0.copy_from_slice(&position);
         let streams = Streams::new(setup.seed, first);
         let state = State {
@@ -84,7 +85,7 @@ impl<'a> HamiltonianGroup<'a> {
         saved: &[u8],
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
-        let chains = Chains::restored(settings.target, setup, numbers, state.point.position())?;
+        let chains = Chains::restored(settings.target, setup, numbers, state.point.shape.dim)?;
         Ok(Self::assemble(settings, chains, state, shared))
     }
 
@@ -94,10 +95,10 @@ impl<'a> HamiltonianGroup<'a> {
         state: State,
         shared: &Warmup,
     ) -> Self {
-        let dim = state.point.position().len();
-        let (metric, integrations) = equipment(chains.own(&shared.pools));
+        let shape = Shape::of(settings.target);
+        let (metric, integrations) = equipment(shape, chains.own(&shared.pools));
         let (trees, flight, backlog) =
-            (Trees::new(dim), FixedTrajectory::new(dim), Backlog::new(dim));
+            (Trees::new(shape), FixedTrajectory::new(shape), Backlog::new(shape));
         Self {
             settings,
             chains,
@@ -150,8 +151,13 @@ impl<'a> HamiltonianGroup<'a> {
                 let statistics =
                     trees.transition.columns(plan.max_depth).map(|column| column[lane]);
                 if stretch.finish(lane, &statistics).is_some() {
-                    backlog.push(lane, state.point.position());
-                    backlog.drain(chains, stretch, &mut state.streams)?;
+                    backlog.push(
+                        lane,
+                        state.point.position(),
+                        chains,
+                        stretch,
+                        &mut state.streams,
+                    )?;
                 }
                 state.note(plan, &trees.transition, lane);
                 usual_steps += (trees.transition.steps[lane] - usual_steps) / 8.0;
@@ -172,14 +178,14 @@ impl<'a> HamiltonianGroup<'a> {
                 let jitter = plan.jitter * (2.0 * streams.kernel[lane].uniform() - 1.0);
                 flight.transition.step_size[lane] = state.step_size[lane] * (1.0 + jitter);
                 if let Integration::Survey(survey) = integration(lane) {
-                    survey.set_out(&mut notes.paths[lane], point.position(), lane);
+                    survey.set_out(&mut notes.paths[lane], point, lane);
                 }
             }
             state.trajectories += 1;
-            let mut watch = |stride, lanes: Mask, position: &[Lanes], weight: &Lanes| {
+            let mut watch = |stride, lanes: Mask, tip: &Point, weight: &Lanes| {
                 for lane in lanes.iter() {
                     let Integration::Survey(survey) = integration(lane) else { return };
-                    survey.pass(&mut notes.paths[lane], stride, position, weight[lane], lane);
+                    survey.pass(&mut notes.paths[lane], stride, tip, weight[lane], lane);
                 }
             };
             let mut system = System { simd: chains.simd, evaluator: chains, metric };
@@ -188,7 +194,7 @@ impl<'a> HamiltonianGroup<'a> {
                 chains.count_wall(stretch, lane, flight.wall(lane));
             }
             if let Some(row) = stretch.finish_all(&flight.transition.columns(plan.max_depth)) {
-                chains.record(stretch, row, point.position(), streams)?;
+                chains.record(stretch, row, point.shape, point.position(), streams)?;
             }
             chains.active.iter().for_each(|lane| state.note(plan, &flight.transition, lane));
         }
@@ -196,9 +202,9 @@ impl<'a> HamiltonianGroup<'a> {
     }
 }
 
-fn equipment(pools: &[Pool]) -> (LaneMetric, Vec<Integration>) {
+fn equipment(shape: Shape, pools: &[Pool]) -> (LaneMetric, Vec<Integration>) {
     let metrics: Vec<_> = pools.iter().map(|pool| &pool.metric).collect();
-    (LaneMetric::new(&metrics), pools.iter().map(|pool| pool.integration.clone()).collect())
+    (LaneMetric::new(shape, &metrics), pools.iter().map(|pool| pool.integration.clone()).collect())
 }
 
 impl State {
@@ -233,7 +239,10 @@ impl Group for HamiltonianGroup<'_> {
     fn apply(&mut self, shared: &Warmup) -> Result<(), Fault> {
         let Self { settings, chains, state, .. } = self;
         let pools = chains.own(&shared.pools);
-        (self.metric, self.integrations) = equipment(pools);
+        let shape = Shape::of(settings.target);
+        (self.metric, self.integrations) = equipment(shape, pools);
+        // Restarts and scouts have a lane for each chain, whatever the target.
+        state.point.reshape(Shape::lanes(shape.dim));
         self.plan = shared.plan;
         state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
         let (simd, active, metric) = (chains.simd, chains.active, &self.metric);
@@ -247,10 +256,12 @@ impl Group for HamiltonianGroup<'_> {
             .for_each(|lane| state.abandoned[lane] = Some(lane_of(&before, lane).collect()));
         if let Some((home, budget)) = shared.exploration.plan() {
             let (target, pool) = (Lenient::new(chains, position, active)?, &pools[0]);
+            let metric = &LaneMetric::new(Shape::lanes(shape.dim), &[&pool.metric]);
             let mut scouts = Scouts { settings, simd, target, streams, home, pool, metric, budget };
             state.notes.findings = scouts.revisit(std::mem::take(&mut state.abandoned))?;
             state.notes.findings.extend(scouts.search(position, active)?);
         }
+        state.point.reshape(shape);
         System { simd, evaluator: chains, metric }.evaluate(&mut state.point, active)
     }
 

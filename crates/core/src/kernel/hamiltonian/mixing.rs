@@ -1,6 +1,7 @@
 //! Measures how well chains mix, from the autocorrelation of some coordinates at lag one.
 
 use crate::kernel::warmup::policy::mixing as policy;
+use crate::work::share;
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,8 @@ impl Mixing {
                     .collect::<Vec<_>>(),
             )
         };
-        Self::worst(&watched.iter().map(coordinate).collect::<Vec<_>>(), pairs().count())
+        let count = pairs().count();
+        Self::worst(&share(watched, MOVE_COST * count, coordinate), count)
     }
 
     /// The largest of noisy estimates overstates the truth, so it is drawn towards their mean.
@@ -56,6 +58,9 @@ impl Mixing {
     }
 }
 
+/// The operations that [`correlations`] takes for each move.
+pub(super) const MOVE_COST: usize = 30;
+
 /// A proposal in one coordinate, with its chance of acceptance.
 pub(super) struct Move {
     pub from: f64,
@@ -81,14 +86,18 @@ fn correlation(moves: &[Move], f: impl Fn(f64) -> f64) -> f64 {
     if variance > 0.0 { 1.0 - jump / (2.0 * variance) } else { 1.0 }
 }
 
-/// The coordinates to watch: mostly those that are widest for the metric's `variances`, since they
-/// move slowest, and a few of the narrowest, which a long trajectory can bring back to the start.
-pub(super) fn watch_list(chains: &[&Matrix], variances: &[f64]) -> Vec<usize> {
+/// The coordinates to watch: mostly those whose draws' `squares` are widest for the metric's
+/// `variances`, since they move slowest, and a few of the narrowest, which a long trajectory can
+/// bring back to the start.
+pub(super) fn watch_list(squares: &[f64], variances: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..variances.len()).collect();
     if order.len() > policy::WATCHED {
-        let squares = Matrix::stacked(chains.iter().copied()).centred().column_squares();
-        order.sort_by(|&a, &b| (squares[a] / variances[a]).total_cmp(&(squares[b] / variances[b])));
-        order.drain(policy::WATCHED / 4..order.len() - 3 * policy::WATCHED / 4);
+        let (narrow, wide) = (policy::WATCHED / 4, order.len() - 3 * policy::WATCHED / 4);
+        let widths: Vec<f64> = squares.iter().zip(variances).map(|(sum, of)| sum / of).collect();
+        let by_width = |&a: &usize, &b: &usize| widths[a].total_cmp(&widths[b]).then(a.cmp(&b));
+        order.select_nth_unstable_by(wide, by_width).0.select_nth_unstable_by(narrow, by_width);
+        order.drain(narrow..wide);
+        order.sort_by(by_width);
     }
     order
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::report::{Finding, Report, Totals};
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, Transition};
+use crate::kernel::shape::Shape;
 use crate::kernel::warmup::History;
 use crate::kernel::warmup::policy::windows as policy;
 use crate::lanes::{LANES, Lanes};
@@ -16,7 +17,8 @@ pub(super) fn kept_draws(dim: usize) -> usize {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct WindowRecord {
-    points: History,
+    draws: History,
+    forces: History,
     log_densities: History,
     totals: [Totals; LANES],
     pub scales: Vec<Lanes>,
@@ -29,23 +31,28 @@ impl WindowRecord {
     /// Room for the last `kept` draws of a window.
     pub fn new(dim: usize, window: u64, kept: u64) -> Self {
         let history = |width| History::new(width, window, kept, 1);
-        Self { points: history(2 * dim), log_densities: history(1), ..Self::default() }
+        Self {
+            draws: history(dim),
+            forces: history(dim),
+            log_densities: history(1),
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, transition: &Transition, point: &Point, lane: usize) {
         self.totals[lane].add(transition, lane);
-        self.points.push(lane, &point.values);
-        self.log_densities.push(lane, &[point.log_density]);
+        self.draws.push(lane, point.shape, point.position());
+        self.forces.push(lane, point.shape, point.force());
+        self.log_densities.push(lane, Shape::lanes(1), &[point.log_density]);
     }
 
     /// For a chain that is now at `point`.
     pub fn report(&self, lane: usize, point: &Point) -> Report {
-        let dim = point.position().len();
         let own = self.findings.iter().filter(|(finder, _)| *finder == lane);
         Report {
-            draws: self.points.chain(lane, 0..dim),
-            forces: self.points.chain(lane, dim..2 * dim),
-            log_densities: self.log_densities.chain(lane, 0..1).rows().flatten().copied().collect(),
+            draws: self.draws.chain(lane),
+            forces: self.forces.chain(lane),
+            log_densities: self.log_densities.chain(lane).rows().flatten().copied().collect(),
             totals: self.totals[lane],
             height: point.log_density[lane],
             scales: lane_of(&self.scales, lane).collect(),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::integration::Integration;
 use super::mixing::{Mixing, watch_list};
-use super::report::{Report, rate};
+use super::report::{Report, rate, stacks};
 use super::settings::HamiltonianSettings;
 use super::step_size::{guess_step, step_factor};
 use crate::kernel::MetricKind;
@@ -13,6 +13,7 @@ use crate::kernel::metric::{MIXING_COST, Metric};
 use crate::kernel::warmup::policy::{cost, metric as policy};
 use crate::kernel::warmup::{Costs, Sample};
 use crate::lanes::SimdLevel;
+use crate::work::share;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Pool {
@@ -91,7 +92,8 @@ impl Pool {
                     guesses.filter(|&guess| guess >= policy::PLAUSIBLE_SCALE * highest.scales[i]),
                 )
             };
-            self.metric = Metric::diagonal((0..self.metric.scales.len()).map(scale).collect());
+            self.metric =
+                Metric::diagonal(share(0..self.metric.scales.len(), reports.len(), scale));
         }
     }
 
@@ -104,22 +106,18 @@ impl Pool {
         simd: SimdLevel,
     ) -> bool {
         let draws: Vec<&Matrix> = reports.iter().map(|report| &report.draws).collect();
-        let mixing = Mixing::of_draws(&draws, &watch_list(&draws, &self.metric.variances()));
-        let chains: Vec<_> = if mixing.location < policy::AGREEMENT {
-            let stacked = |part: fn(&Report) -> &Matrix| {
-                Matrix::stacked(reports.iter().map(|report| part(report))).column_means()
-            };
-            let (centre, mean_force) =
-                (stacked(|report| &report.draws), stacked(|report| &report.forces));
-            reports
-                .iter()
-                .map(|report| (report.draws.minus(&centre), report.forces.minus(&mean_force)))
-                .collect()
+        let (all_draws, all_forces) = stacks(reports);
+        let centre = all_draws.means();
+        let squares = all_draws.squares_about(&centre);
+        let mixing = Mixing::of_draws(&draws, &watch_list(&squares, &self.metric.variances()));
+        let centred = if mixing.location < policy::AGREEMENT {
+            let mean_force = all_forces.means();
+            [all_draws.map(|own| own.minus(&centre)), all_forces.map(|own| own.minus(&mean_force))]
         } else {
             // Chains that are far apart, perhaps in different modes, must not inflate the metric.
-            reports.iter().map(|report| (report.draws.centred(), report.forces.centred())).collect()
+            [all_draws.map(Matrix::centred), all_forces.map(Matrix::centred)]
         };
-        let sample = Sample::new(&chains, &self.metric);
+        let sample = Sample::new(centred, &self.metric);
         let steps = reports.iter().map(|report| report.totals.steps).sum::<f64>() / 8.0;
         let costs = Costs { step: self.step_cost(settings), steps };
         let metric = sample.fit(settings.metric, &self.metric, costs, simd);
@@ -139,7 +137,7 @@ impl Pool {
         let unchanged = old_misfit <= policy::UNCHANGED[0] * misfit + policy::UNCHANGED[1];
         self.set_step(settings, if unchanged { corrected } else { guess_step(dim, misfit) });
 
-        let watched = watch_list(&draws, &self.metric.variances());
+        let watched = watch_list(&squares, &self.metric.variances());
         let (log_density, steps) =
             (rate(reports, |sum| sum.log_density), rate(reports, |sum| sum.steps));
         let drift =

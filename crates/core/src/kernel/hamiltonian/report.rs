@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::dynamics::Transition;
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::policy::step_size as policy;
-use crate::kernel::warmup::{Mode, Region};
+use crate::kernel::warmup::{Mode, Region, Stack};
 
 /// Sums over one chain's transitions in a window.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -60,8 +60,15 @@ pub struct Report {
 impl Report {
     /// Of a window that was spent under `metric`.
     pub(super) fn region(&self, metric: &Metric) -> Region {
-        Region::weigh(&self.draws, &self.forces, &self.log_densities, metric)
+        let (draws, forces) = (Stack::of([&self.draws]), Stack::of([&self.forces]));
+        Region::weigh(&draws, &forces, &self.log_densities, metric)
     }
+}
+
+/// The chains' draws, and their forces.
+pub(super) fn stacks<'a>(reports: &[&'a Report]) -> (Stack<'a>, Stack<'a>) {
+    let reports = || reports.iter().copied();
+    (Stack::of(reports().map(|one| &one.draws)), Stack::of(reports().map(|one| &one.forces)))
 }
 
 /// The mean of a total over the chains' transitions.

@@ -9,9 +9,11 @@ use super::report::Report;
 use super::scouts::{Exploration, Home};
 use super::settings::{Ending, HamiltonianSettings};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
+use crate::kernel::warmup::policy::cost;
 use crate::kernel::warmup::policy::trajectory::JITTER;
 use crate::kernel::warmup::policy::windows as policy;
 use crate::kernel::warmup::{Progress, Restarts, pool_count, pool_size, window_error};
+use crate::work::share;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
@@ -124,8 +126,8 @@ impl Warmup {
         let mut negligible = vec![false; reports.len()];
         if let Some(metric) = &used_metric {
             let region = |report: &Report| report.region(metric).widened(window_error(dim));
-            negligible =
-                self.restarts.judge(setup, &reports.iter().map(region).collect::<Vec<_>>());
+            let regions = share(reports, cost::REGION.of(dim), region);
+            negligible = self.restarts.judge(setup, &regions);
         } else {
             self.restarts.forget();
         }

@@ -8,9 +8,10 @@
 use mcmc_numerics::linear::mean;
 use serde::{Deserialize, Serialize};
 
-use super::mixing::{Mixing, Move, correlations};
+use super::mixing::{MOVE_COST, Mixing, Move, correlations};
+use crate::kernel::dynamics::Point;
 use crate::kernel::warmup::policy::trajectory as policy;
-use crate::lanes::Lanes;
+use crate::work::share;
 
 /// Trajectories of one length, with stops at which the watched coordinates are noted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,28 +38,21 @@ impl Survey {
     }
 
     /// Adds a path on which every stop is still the start, with no weight.
-    pub fn set_out(&self, paths: &mut Vec<f64>, position: &[Lanes], lane: usize) {
+    pub fn set_out(&self, paths: &mut Vec<f64>, point: &Point, lane: usize) {
         for _ in 0..=self.stops {
             paths.push(0.0);
-            paths.extend(self.watched.iter().map(|&i| position[i][lane]));
+            paths.extend(self.watched.iter().map(|&i| point.coordinate(i, lane)));
         }
     }
 
     /// Fills in the last path's stop, if this stride ends at one.
-    pub fn pass(
-        &self,
-        paths: &mut [f64],
-        stride: u32,
-        position: &[Lanes],
-        weight: f64,
-        lane: usize,
-    ) {
+    pub fn pass(&self, paths: &mut [f64], stride: u32, point: &Point, weight: f64, lane: usize) {
         if stride.is_multiple_of(self.spacing) {
             let from_end = (self.stops + 1 - stride / self.spacing) as usize * self.stop_len();
             let start = paths.len() - from_end;
             paths[start] = weight.min(1.0);
             let slots = paths[start + 1..].iter_mut();
-            slots.zip(&self.watched).for_each(|(slot, &i)| *slot = position[i][lane]);
+            slots.zip(&self.watched).for_each(|(slot, &i)| *slot = point.coordinate(i, lane));
         }
     }
 
@@ -78,7 +72,7 @@ impl Survey {
         };
         let curve = |column| (0..=self.stops as usize).map(|stop| at(column, stop)).collect();
         Chart {
-            curves: (1..self.stop_len()).map(curve).collect(),
+            curves: share(1..self.stop_len(), MOVE_COST * paths.len() * self.stops as usize, curve),
             interval: 2.0 * step_size * f64::from(self.spacing),
             paths: paths.len(),
         }

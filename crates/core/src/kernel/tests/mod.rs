@@ -1,5 +1,6 @@
 mod invariance;
 mod modes;
+mod packing;
 mod parts;
 mod reproducibility;
 mod starts;

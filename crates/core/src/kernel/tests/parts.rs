@@ -5,6 +5,7 @@ use mcmc_numerics::linear::Matrix;
 use crate::kernel::chains::lane_of;
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::metric::{Metric, MetricKind};
+use crate::kernel::shape::Shape;
 use crate::kernel::warmup::{Costs, Sample};
 use crate::lanes::{Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
@@ -23,7 +24,7 @@ fn a_few_points_give_the_exact_covariance_of_a_normal() {
     let (positions, precision) = (random_matrix(12, 6).centred(), random_matrix(9, 6).gram(0.1));
     let gradients = positions.times_transpose(&precision).scale_rows(std::iter::repeat(-1.0));
     let (unit, simd) = (Metric::unit(6), SimdLevel::detect());
-    let sample = Sample::new(&[(positions, gradients)], &unit);
+    let sample = Sample::new([vec![positions], vec![gradients]], &unit);
     let metric = sample.fit(MetricKind::Dense, &unit, Costs { step: 1.0, steps: 1.0 }, simd);
     assert!(sample.misfit(&unit) > 1.0 && sample.misfit(&metric) < 1e-9);
 
@@ -31,7 +32,7 @@ fn a_few_points_give_the_exact_covariance_of_a_normal() {
     let mut rows: Vec<Lanes> = (0..6)
         .map(|i| Lanes::from_fn(|lane| precision.row(lane % 6)[i] * metric.scales[i]))
         .collect();
-    let lanes = LaneMetric::new(&[&metric]);
+    let lanes = LaneMetric::new(Shape::lanes(6), &[&metric]);
     (0..2).for_each(|_| lanes.mix(simd, &mut rows));
     for lane in 0..6 {
         for (i, value) in lane_of(&rows, lane).enumerate() {

@@ -14,6 +14,7 @@ use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decod
 use crate::kernel::acceptance::{best_acceptance, steered};
 use crate::kernel::chains::{Chains, Streams};
 use crate::kernel::lane_metric::LaneMetric;
+use crate::kernel::shape::Shape;
 use crate::kernel::warmup::History;
 use crate::kernel::warmup::modes::Find;
 use crate::kernel::warmup::policy::walk as policy;
@@ -77,7 +78,8 @@ impl<'a> WalkGroup<'a> {
         saved: &[u8],
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
-        let chains = Chains::restored(settings.target, setup, numbers, &state.walker.position)?;
+        let chains =
+            Chains::restored(settings.target, setup, numbers, state.walker.position.len())?;
         Ok(Self::assemble(settings, setup, chains, state, shared))
     }
 
@@ -111,7 +113,8 @@ impl<'a> WalkGroup<'a> {
 }
 
 fn metric_of(chains: &Chains<'_>, shared: &Warmup) -> LaneMetric {
-    LaneMetric::new(&chains.own(&shared.pools).iter().map(|pool| &pool.metric).collect::<Vec<_>>())
+    let metrics: Vec<_> = chains.own(&shared.pools).iter().map(|pool| &pool.metric).collect();
+    LaneMetric::new(Shape::lanes(metrics[0].scales.len()), &metrics)
 }
 
 impl Group for WalkGroup<'_> {
@@ -121,7 +124,8 @@ impl Group for WalkGroup<'_> {
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
         let Self { chains, state, plan, metric, proposal, .. } = self;
         let State { walker, step_size, history, totals, .. } = state;
-        let target_accept = best_acceptance(proposal.len());
+        let (shape, target_accept) =
+            (Shape::lanes(proposal.len()), best_acceptance(proposal.len()));
         while stretch.begin_all() {
             let mut accept = Lanes::splat(1.0);
             if plan.slice {
@@ -133,7 +137,7 @@ impl Group for WalkGroup<'_> {
                     Ok(density)
                 };
                 let mut slicer = Slicer { evaluate, active, streams: &mut streams.kernel };
-                for (coordinate, scale) in metric.scales.iter().enumerate() {
+                for (coordinate, scale) in metric.scales().enumerate() {
                     let width = scale.map(|scale| slice::WIDTH * scale);
                     slicer.update(position, log_density, coordinate, width)?;
                 }
@@ -142,10 +146,10 @@ impl Group for WalkGroup<'_> {
             }
             let statistics = [walker.log_density, accept];
             if let Some(row) = stretch.finish_all(&statistics[..plan.statistics]) {
-                chains.record(stretch, row, &walker.position, &mut walker.streams)?;
+                chains.record(stretch, row, shape, &walker.position, &mut walker.streams)?;
             }
             for lane in chains.active.iter().filter(|_| plan.window > 0) {
-                history.push(lane, &walker.position);
+                history.push(lane, shape, &walker.position);
                 totals[lane].log_density += walker.log_density[lane];
                 totals[lane].accept += accept[lane];
                 if plan.own_steps {
@@ -160,7 +164,7 @@ impl Group for WalkGroup<'_> {
     fn reports(&self) -> Vec<Report> {
         let State { history, totals, finds, .. } = &self.state;
         let report = |lane: usize| Report {
-            draws: history.chain(lane, 0..self.proposal.len()),
+            draws: history.chain(lane),
             totals: totals[lane],
             find: finds[lane].clone(),
         };

@@ -35,7 +35,7 @@ pub(super) fn step(
     }
     metric.mix(chains.simd, proposal);
     dispatch!(chains.simd.level(), simd => {
-        for ((value, x), scale) in proposal.iter_mut().zip(&walker.position).zip(&metric.scales) {
+        for ((value, x), scale) in proposal.iter_mut().zip(&walker.position).zip(metric.scales()) {
             *value = (x.load(simd) + size.load(simd) * scale.load(simd) * value.load(simd)).into();
         }
     });

@@ -27,7 +27,7 @@ impl Explorer for SliceExplorer<'_, '_> {
     }
 
     fn reset(&mut self) {
-        self.widths = vec![Lanes::splat(slice::WIDTH); self.metric.scales.len()];
+        self.widths = vec![Lanes::splat(slice::WIDTH); self.metric.scales().len()];
     }
 
     fn sweep(
@@ -41,7 +41,7 @@ impl Explorer for SliceExplorer<'_, '_> {
         let place = |offset: &[Lanes], point: &mut [Lanes]| {
             point.copy_from_slice(offset);
             metric.mix(simd, point);
-            for ((x, scale), origin) in point.iter_mut().zip(&metric.scales).zip(&origin) {
+            for ((x, scale), origin) in point.iter_mut().zip(metric.scales()).zip(&origin) {
                 *x = Lanes::from_fn(|lane| origin[lane] + scale[lane] * x[lane]);
             }
         };

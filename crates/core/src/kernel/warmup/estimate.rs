@@ -4,12 +4,16 @@
 //! nutpie does. For a normal posterior that is exact from any few points, even
 //! before the chains have mixed.
 
-use mcmc_numerics::linear::{Matrix, add_scaled, dot, median};
+use std::iter::repeat;
 
+use mcmc_numerics::linear::{Matrix, dot, median};
+
+use super::Stack;
 use super::policy::metric as policy;
+use crate::kernel::chains::lane_of;
 use crate::kernel::metric::{MIXING_COST, Metric, MetricKind};
 use crate::lanes::{LANES, Lanes, SimdLevel};
-use crate::simd::{dispatch, f64x8};
+use crate::work::share;
 
 /// The scale at which a coordinate and its gradient vary equally, from their sums of squared
 /// deviations. It stays near `previous`, which matters where either does not vary.
@@ -36,49 +40,60 @@ pub(in crate::kernel) struct Costs {
     pub steps: f64,
 }
 
-/// Centred draws and their gradients.
+/// Each chain's centred draws and their gradients.
 pub(in crate::kernel) struct Sample {
-    positions: Matrix,
-    gradients: Matrix,
+    positions: Vec<Matrix>,
+    gradients: Vec<Matrix>,
     /// The degrees of freedom.
     freedom: f64,
 }
 
 impl Sample {
-    /// From each chain's centred positions and forces under `metric`.
-    pub fn new(chains: &[(Matrix, Matrix)], metric: &Metric) -> Self {
-        let dim = metric.scales.len();
-        let (mut positions, mut gradients) = (Matrix::zeros(0, dim), Matrix::zeros(0, dim));
+    /// From each chain's centred positions, and its centred forces under `metric`.
+    pub fn new([draws, forces]: [Vec<Matrix>; 2], metric: &Metric) -> Self {
         let size = |forces: &Matrix| forces.rows().map(|row| dot(row, row)).sum::<f64>();
-        let sizes: Vec<f64> = chains.iter().map(|(_, forces)| size(forces)).collect();
+        let (sizes, cost) = (Stack::of(&forces).map(size), Stack::of(&forces).part_size());
         let usual = median(sizes.iter().copied());
-        let mut freedom = 0.0;
-        for ((draws, forces), size) in chains.iter().zip(sizes).filter(|(_, size)| size.is_finite())
-        {
+        let chains = draws.into_iter().zip(forces).zip(sizes).filter(|(_, size)| size.is_finite());
+        let weighted = share(chains, cost * (1 + metric.rank()), |((draws, forces), size)| {
             // One chain on a steep slope must not decide for all.
             let weight = if usual > 0.0 {
                 (policy::LARGEST_WEIGHT * usual / size).sqrt().min(1.0)
             } else {
                 1.0
             };
-            draws.rows().for_each(|row| positions.push(row.iter().map(|x| weight * x)));
-            forces.rows().for_each(|row| gradients.push(row.iter().map(|g| weight * g)));
-            freedom += draws.height().saturating_sub(1) as f64;
-        }
-        gradients.rows_mut().for_each(|force| metric.gradient_of(force));
+            let mut gradients = forces.scale_rows(repeat(weight));
+            gradients.rows_mut().for_each(|force| metric.gradient_of(force));
+            (draws.scale_rows(repeat(weight)), gradients)
+        });
+        let (positions, gradients): (Vec<_>, _) = weighted.into_iter().unzip();
+        let freedom = positions.iter().map(|own| own.height().saturating_sub(1) as f64).sum();
         Self { positions, gradients, freedom }
+    }
+
+    /// A result for each chain, from its positions and gradients, which it reads `passes` times.
+    fn map<R: Send>(
+        &self,
+        passes: usize,
+        work: impl Fn((&Matrix, &Matrix)) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let cost = 2 * passes * Stack::of(&self.positions).part_size();
+        share(self.positions.iter().zip(&self.gradients), cost, work)
     }
 
     /// How far the sample is from a standard normal under `metric`: about `(λ + 1/λ - 2) / 2`,
     /// averaged over the variances `λ` along its axes.
     pub fn misfit(&self, metric: &Metric) -> f64 {
-        let (mut squares, mut products) = (0.0, 0.0);
-        let mut buffer = vec![0.0; metric.scales.len()];
-        for (position, gradient) in self.positions.rows().zip(self.gradients.rows()) {
-            products -= dot(position, gradient);
-
-            squares += metric.squares(position, gradient, &mut buffer);
-        }
+        let sums = self.map(2 + metric.rank(), |(positions, gradients)| {
+            let (mut squares, mut products) = (0.0, 0.0);
+            let mut buffer = vec![0.0; metric.scales.len()];
+            for (position, gradient) in positions.rows().zip(gradients.rows()) {
+                products -= dot(position, gradient);
+                squares += metric.squares(position, gradient, &mut buffer);
+            }
+            [squares, products]
+        });
+        let [squares, products] = [0, 1].map(|at| sums.iter().map(|own| own[at]).sum::<f64>());
         if products > 0.0 { (squares / (2.0 * products) - 1.0).max(0.0) } else { f64::INFINITY }
     }
 
@@ -92,29 +107,41 @@ impl Sample {
         if kind == MetricKind::Unit || self.freedom < 2.0 {
             return previous.clone();
         }
-        let squares =
-            self.positions.column_squares().into_iter().zip(self.gradients.column_squares());
+        let (positions, gradients) = (Stack::of(&self.positions), Stack::of(&self.gradients));
+        let squares = positions.squares().into_iter().zip(gradients.squares());
         let scales = squares.zip(&previous.scales).map(|((x, g), &old)| balanced_scale(x, g, old));
         let diagonal = Metric::diagonal(scales.collect());
         let dim = diagonal.scales.len() as f64;
         if kind == MetricKind::Diagonal || dim < 2.0 {
             return diagonal;
         }
-        let (mut positions, mut gradients) = (self.positions.clone(), self.gradients.clone());
-        positions
-            .scale_columns(&diagonal.scales.iter().map(|scale| 1.0 / scale).collect::<Vec<_>>());
-        gradients.scale_columns(&diagonal.scales);
+        let scales = &diagonal.scales;
+        let inverses: Vec<f64> = scales.iter().map(|scale| 1.0 / scale).collect();
 
         let affordable = dim <= policy::ALWAYS_DENSE
             || policy::DENSE_COST * dim * dim * dim < costs.steps * costs.step;
         let whole = kind == MetricKind::Dense
             || (kind == MetricKind::Auto && affordable && self.freedom > policy::DENSE_DRAWS * dim);
         let (variances, axes) = if whole {
-            balance(&positions, &gradients)
+            let scaled = |parts: &[Matrix], factors: &[f64]| {
+                let mut whole = Matrix::stacked(parts);
+                whole.scale_columns(factors);
+                whole
+            };
+            balance(&scaled(&self.positions, &inverses), &scaled(&self.gradients, scales))
         } else {
-            let basis = worst_directions(&positions, &gradients, simd);
+            let basis = self.worst_directions(scales, simd);
+            let projected = |stack: &Stack<'_>, factors: &[f64]| {
+                let mut scaled = basis.clone();
+                scaled.scale_columns(factors);
+                let along = stack.along(simd, &in_lanes(&scaled));
+                Matrix::from_rows(
+                    basis.height(),
+                    along.iter().map(|row| row.0.into_iter().take(basis.height())),
+                )
+            };
             let (variances, axes) =
-                balance(&positions.times_transpose(&basis), &gradients.times_transpose(&basis));
+                balance(&projected(&positions, &inverses), &projected(&gradients, scales));
             (variances, axes.times_transpose(&basis.transposed()))
         };
         if !variances.iter().all(|&variance| variance > 0.0 && variance.is_finite()) {
@@ -141,6 +168,38 @@ impl Sample {
         let rank = (0..=order.len()).min_by(|&a, &b| work(a).total_cmp(&work(b))).unwrap_or(0);
         of_rank(rank)
     }
+
+    /// An orthonormal basis of the few directions in which gradients differ most from those of a
+    /// standard normal under `scales`, by subspace iteration. Both wide and narrow directions show
+    /// in `x + g`, and the well-scaled ones cancel, so far fewer draws than dimensions will do.
+    fn worst_directions(&self, scales: &[f64], simd: SimdLevel) -> Matrix {
+        let residuals = self.map(1, |(positions, gradients)| {
+            let mut sums = positions.clone();
+            for (row, gradient) in sums.rows_mut().zip(gradients.rows()) {
+                for ((x, g), scale) in row.iter_mut().zip(gradient).zip(scales) {
+                    *x = *x / scale + g * scale;
+                }
+            }
+            sums
+        });
+        let residuals = Stack::of(&residuals);
+        let (dim, spacing) = (residuals.width(), residuals.height().div_ceil(LANES));
+        let seeds = residuals.rows().step_by(spacing).map(|row| row.iter().copied());
+        let mut basis = Matrix::from_rows(dim, seeds).orthonormal();
+        for _ in 0..policy::SUBSPACE_ITERATIONS {
+            let image = residuals.combined(simd, &residuals.along(simd, &in_lanes(&basis)));
+            let directions = (0..basis.height()).map(|lane| lane_of(&image, lane));
+            basis = Matrix::from_rows(dim, directions).orthonormal();
+        }
+        basis
+    }
+}
+
+/// Up to eight directions, one in each lane.
+fn in_lanes(directions: &Matrix) -> Vec<Lanes> {
+    let rows: Vec<&[f64]> = directions.rows().collect();
+    let element = |i: usize| Lanes::from_fn(|lane| rows.get(lane).map_or(0.0, |row| row[i]));
+    (0..directions.width()).map(element).collect()
 }
 
 fn with_axes(scales: &[f64], variances: &[f64], axes: &Matrix, chosen: &[usize]) -> Metric {
@@ -167,38 +226,6 @@ fn balance(positions: &Matrix, gradients: &Matrix) -> (Vec<f64>, Matrix) {
     let floor = f64::EPSILON * products.iter().copied().fold(0.0, f64::max);
     let fourth_roots = products.iter().map(|value| value.max(floor).sqrt().sqrt());
     axes.times_transpose(&back).scale_rows(fourth_roots).gram(0.0).eigen()
-}
-
-/// An orthonormal basis of the few directions in which gradients differ most from those of a
-/// standard normal, by subspace iteration. Both wide and narrow directions show in `x + g`, and
-/// the well-scaled ones cancel, so far fewer draws than dimensions will do.
-fn worst_directions(positions: &Matrix, gradients: &Matrix, level: SimdLevel) -> Matrix {
-    let mut residuals = positions.clone();
-    residuals.rows_mut().zip(gradients.rows()).for_each(|(x, g)| add_scaled(x, 1.0, g));
-    let (dim, spacing) = (residuals.width(), residuals.height().div_ceil(LANES));
-    let seeds = residuals.rows().step_by(spacing).map(|row| row.iter().copied());
-    let mut basis = Matrix::from_rows(dim, seeds).orthonormal();
-    for _ in 0..policy::SUBSPACE_ITERATIONS {
-        // Here a lane is a direction.
-        let mut block = vec![Lanes::ZERO; dim];
-        for (lane, direction) in basis.rows().enumerate() {
-            crate::kernel::chains::set_lane(&mut block, lane, direction);
-        }
-        let mut image = vec![Lanes::ZERO; dim];
-        dispatch!(level.level(), simd => for row in residuals.rows() {
-            let mut along = f64x8::splat(simd, 0.0);
-            for (&value, unit) in row.iter().zip(&block) {
-                along += unit.load(simd) * value;
-            }
-            for (&value, sum) in row.iter().zip(&mut image) {
-                *sum = (sum.load(simd) + along * value).into();
-            }
-        });
-        let directions =
-            (0..basis.height()).map(|lane| crate::kernel::chains::lane_of(&image, lane));
-        basis = Matrix::from_rows(dim, directions).orthonormal();
-    }
-    basis
 }
 
 /// The metric whose `A Aᵀ` is the covariance of centred `draws`, with or without correlations.

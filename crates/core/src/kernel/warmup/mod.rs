@@ -10,6 +10,7 @@ pub mod policy;
 pub(crate) mod region;
 pub(crate) mod restart;
 pub(crate) mod scouting;
+mod stack;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +19,9 @@ pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
 pub(super) use history::History;
 pub(super) use lbfgs::longest;
 pub(super) use modes::{LeftModes, Mode, OtherModes, Parameters, harmless_deficit};
-pub(super) use region::{Region, window_error};
+pub(super) use region::{Region, standardised, window_error};
 pub(super) use restart::Restarts;
+pub(super) use stack::Stack;
 
 use crate::algorithm::{Adapt, Notice, Setup};
 

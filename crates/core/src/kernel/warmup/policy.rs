@@ -378,6 +378,8 @@ pub mod cost {
     pub const TREE: Linear = Linear(600, 25);
     /// The lanes of NUTS wait for each other at times.
     pub const WAITING: f64 = 1.2;
+    /// Weighing the region of one chain's window.
+    pub const REGION: Linear = Linear(5000, 200);
     /// One step of L-BFGS in each lane.
     pub const CLIMB: Linear = Linear(4000, 500);
 }

@@ -6,6 +6,7 @@
 use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
+use super::Stack;
 use super::policy::restarts as policy;
 use crate::kernel::metric::Metric;
 
@@ -30,6 +31,19 @@ pub(in crate::kernel) fn window_error(dim: usize) -> f64 {
     policy::NOISE * (dim as f64).sqrt() + dim as f64 / policy::COORDINATES_PER_BIAS
 }
 
+/// The draws' offsets from `centre`, in the standard coordinates of `metric`.
+pub(in crate::kernel) fn standardised(
+    draws: &Stack<'_>,
+    centre: &[f64],
+    metric: &Metric,
+) -> Vec<Matrix> {
+    draws.map(|part| {
+        let mut offsets = part.minus(centre);
+        offsets.rows_mut().for_each(|row| metric.standardise(row));
+        offsets
+    })
+}
+
 impl Region {
     /// A region whose log mass is known to within `error`.
     pub fn new(log_density: f64, log_mass: f64, error: f64, state: Vec<f64>) -> Self {
@@ -52,16 +66,16 @@ impl Region {
     /// the mass at every draw, so a few draws weigh a normal mode exactly. Where it does not, half
     /// the variance of the log ratio is both the correction and its error.
     pub(in crate::kernel) fn weigh(
-        draws: &Matrix,
-        forces: &Matrix,
+        draws: &Stack<'_>,
+        forces: &Stack<'_>,
         log_densities: &[f64],
         metric: &Metric,
     ) -> Self {
         let (dim, log_density) = (draws.width(), mean(log_densities.iter().copied()));
         let state = draws.rows().next_back().unwrap_or_default().to_vec();
-        let (mut standard, mean_force) = (draws.centred(), forces.column_means());
-        standard.rows_mut().for_each(|row| metric.standardise(row));
-        let (spreads, half_dim) = (standard.column_squares(), dim as f64 / 2.0);
+        let (standard, mean_force) = (standardised(draws, &draws.means(), metric), forces.means());
+        let standard = Stack::of(&standard);
+        let (spreads, half_dim) = (standard.squares(), dim as f64 / 2.0);
         let log_volume = |scales: &[f64]| {
             metric.log_determinant() + scales.iter().map(|&scale| libm::log(scale)).sum::<f64>()
         };
@@ -73,12 +87,12 @@ impl Region {
         let scale =
             |(spread, force): (&f64, f64)| (spread / force).sqrt().sqrt().min(policy::WIDEST);
         let scales: Vec<f64> =
-            spreads.iter().zip(forces.centred().column_squares()).map(scale).collect();
+            spreads.iter().zip(forces.squares_about(&mean_force)).map(scale).collect();
         let depth = |row: &[f64]| {
             let offsets = row.iter().zip(&scales).zip(&mean_force).map(|((x, s), f)| x / s - s * f);
             offsets.map(|offset| offset * offset).sum::<f64>() / 2.0
         };
-        let depths: Vec<f64> = standard.rows().map(depth).collect();
+        let depths = standard.map(|part| Vec::from_iter(part.rows().map(depth))).concat();
         // A chain on a slope is credited with where it is, not with the peak that may lie ahead.
         let mean_depth = mean(depths.iter().copied());
         let credited = mean_depth.min(half_dim + 3.0 * half_dim.sqrt());

@@ -3,10 +3,11 @@
 use mcmc_numerics::linear::{Matrix, add_scaled, dot, mean};
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::hamiltonian::report::Report;
+use crate::kernel::hamiltonian::report::{Report, stacks};
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::Region;
 use crate::kernel::warmup::policy::scouts as policy;
+use crate::kernel::warmup::{Region, Stack, standardised};
+use crate::work::share;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::kernel::hamiltonian) struct Home {
@@ -31,23 +32,23 @@ fn moments(values: &[f64]) -> (f64, f64) {
 impl Home {
     /// From a window that the chains spent under `metric`.
     pub fn new(reports: &[&Report], metric: &Metric) -> Self {
-        let stacked =
-            |part: fn(&Report) -> &Matrix| Matrix::stacked(reports.iter().map(|one| part(one)));
-        let (draws, forces) = (stacked(|one| &one.draws), stacked(|one| &one.forces));
+        let (draws, forces) = stacks(reports);
         let densities: Vec<f64> =
             reports.iter().flat_map(|one| one.log_densities.iter().copied()).collect();
-        let mut standard = draws.centred();
-        standard.rows_mut().for_each(|row| metric.standardise(row));
-        let count = draws.height() as f64;
+        let (centre, count) = (draws.means(), draws.height() as f64);
+        let standard = standardised(&draws, &centre, metric);
         let spreads: Vec<f64> =
-            standard.column_squares().iter().map(|sum| (sum / count).sqrt()).collect();
-        standard.scale_columns(&spreads.iter().map(|spread| spread.recip()).collect::<Vec<_>>());
-        let (usual, deviation) =
-            moments(&standard.rows().map(|row| dot(row, row)).collect::<Vec<_>>());
+            Stack::of(&standard).squares().iter().map(|sum| (sum / count).sqrt()).collect();
+        let factors: Vec<f64> = spreads.iter().map(|spread| spread.recip()).collect();
+        let distances = share(standard, draws.part_size(), |mut part| {
+            part.scale_columns(&factors);
+            Vec::from_iter(part.rows().map(|row| dot(row, row)))
+        });
+        let (usual, deviation) = moments(&distances.concat());
         let examples = draws.rows().step_by(draws.height().div_ceil(policy::EXAMPLES).max(1));
         Self {
             region: Region::weigh(&draws, &forces, &densities, metric),
-            centre: draws.column_means(),
+            centre,
             examples: Matrix::from_rows(draws.width(), examples.map(|row| row.iter().copied())),
             metric: metric.clone(),
             spreads,

@@ -7,6 +7,7 @@ use super::weighing::weigh;
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, System};
 use crate::kernel::hamiltonian::report::Finding;
+use crate::kernel::shape::Shape;
 use crate::kernel::warmup::policy::scouts as policy;
 use crate::kernel::warmup::{Climber, Climbers, Waypoint, harmless_deficit, longest, window_error};
 use crate::lanes::{LANES, Lanes, Mask};
@@ -42,7 +43,7 @@ impl Scouts<'_> {
         climbers.lanes = starts.map(|start| Some(self.climber(start?)));
         // A chain's own climb goes on to the top, since a spike may stand in the middle of home.
         let mut from_home = if was_left { Mask::NONE } else { climbers.active() };
-        let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(dim));
+        let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(Shape::lanes(dim)));
         let mut best: [Option<Find>; LANES] = Default::default();
         while climbers.active().any() {
             let climbing = climbers.active();

@@ -10,6 +10,7 @@ use crate::kernel::hamiltonian::notes::{WindowRecord, kept_draws};
 use crate::kernel::hamiltonian::report::Finding;
 use crate::kernel::hamiltonian::step_size::own_step;
 use crate::kernel::lane_metric::LaneMetric;
+use crate::kernel::shape::Shape;
 use crate::kernel::warmup::policy::scouts as policy;
 use crate::kernel::warmup::{Mode, harmless_deficit, window_error};
 use crate::lanes::{LANES, Lanes, Mask};
@@ -27,7 +28,8 @@ pub(super) fn weigh(
         return Ok(Vec::new());
     }
     let dim = home.centre.len();
-    let (mut point, mut trees) = (Point::zeros(dim), Trees::new(dim));
+    let shape = Shape::lanes(dim);
+    let (mut point, mut trees) = (Point::zeros(shape), Trees::new(shape));
     for (lane, start) in starts.iter().enumerate() {
         set_lane(point.parts().0, lane, start.as_ref().unwrap_or(&home.centre));
     }
@@ -36,7 +38,8 @@ pub(super) fn weigh(
     let (mut window, mut depth, mut elapsed) = (policy::FIRST_WINDOW, policy::FIRST_DEPTH, 0);
     let mut findings: [Option<Finding>; LANES] = Default::default();
     while away.any() {
-        let metric = LaneMetric::new(&pools.iter().map(|pool| &pool.metric).collect::<Vec<_>>());
+        let metric =
+            LaneMetric::new(shape, &pools.iter().map(|pool| &pool.metric).collect::<Vec<_>>());
         let mut system = System { simd: *simd, evaluator: target, metric: &metric };
         system.evaluate(&mut point, away)?;
         let max_depth = depth.min(settings.limits.max_depth);
