@@ -6,6 +6,7 @@ use mcmc_numerics::special::{tetragamma, trigamma};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{self, Attachment, NodeId};
+use crate::matrix::Product;
 use crate::node_map::NodeMap;
 use crate::{Expr, Op, Special};
 
@@ -163,12 +164,15 @@ impl Sweep {
         if op == Op::Call {
             return self.propagate_call(id, detail, x);
         }
+        if op == Op::Bundle {
+            return self.propagate_bundle(id, x);
+        }
         let Some(adjoint) = self.adjoint(id) else { return };
         let result = Expr::node(id);
         match op {
-            Op::Output => {
-                let call = x[0].id().expect("an output's operand is a call");
-                self.output_adjoints.entry(call).or_default().push((detail, adjoint));
+            Op::Output | Op::DataRow => {
+                let source = x[0].id().expect("the operand is a call or a bundle");
+                self.output_adjoints.entry(source).or_default().push((detail, adjoint));
             }
             Op::Linear | Op::Dot => {
                 self.add(x[0], adjoint, Expr::ONE);
@@ -221,6 +225,17 @@ impl Sweep {
                     }
                 }
             }
+        }
+    }
+
+    fn propagate_bundle(&mut self, id: NodeId, vector: &[Expr]) {
+        let Some(mut known) = self.output_adjoints.remove(&id) else { return };
+        known.sort_by_key(|&(row, _)| row);
+        let masked = known.iter().all(|(_, adjoint)| adjoint.masked);
+        let (rows, seeds): (_, Vec<_>) = known.iter().map(|&(row, x)| (row, x.expr())).unzip();
+        let totals = Product::new(rows, vector.len()).transposed().times(&seeds);
+        for (&element, value) in vector.iter().zip(totals) {
+            self.add(element, Adjoint { factor: 1.0, value, masked }, Expr::ONE);
         }
     }
 

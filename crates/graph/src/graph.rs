@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 
+use crate::matrix::Matrices;
 use crate::node_map::NodeMap;
 use crate::validity::Range;
 use crate::{DrawFunction, Expr, Op, Routine, Special};
@@ -31,13 +32,19 @@ pub(crate) fn write<R>(write: impl FnOnce(&mut Graph) -> R) -> R {
     CURRENT.with_borrow_mut(write)
 }
 
+/// Tables keep half of each hash, and read both ends of the whole.
+#[inline]
+pub(crate) fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 #[derive(Clone, Copy)]
 struct Node {
     op: Op,
     range: Range,
     /// How many multiples of this node in a row were sought and not found.
     misses: u16,
-    /// The number of an input or an output, or the place of an attachment.
+    /// The number of an input or an output, or the place of an attachment or a data row.
     detail: u32,
     /// Where the operands end in `Graph::operands`.
     end: u32,
@@ -63,6 +70,7 @@ pub struct Graph {
     operands: Vec<Expr>,
     later_users: HashTable<(u32, NodeId)>,
     attachments: Vec<Attachment>,
+    pub(crate) matrices: Matrices,
     full: bool,
 }
 
@@ -186,7 +194,6 @@ impl Graph {
         // Round numbers differ in their high bits alone, which a multiplication would lose.
         operands.iter().for_each(|x| hasher.write_u64(x.bits() ^ (x.bits() >> 32)));
         let hash = hasher.finish() as u32;
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let twin = |&(known, id): &(u32, NodeId)| known == hash && matches(self, id);
         if let Some(&(_, id)) = self.later_users.find(widen(hash), twin) {
             scaled.into_iter().for_each(|id| self.nodes[id as usize].misses = 0);

@@ -59,9 +59,15 @@ impl Graph {
 }
 
 /// If `expr` is a sum of finite multiples of its operands, visits each with its coefficient and
-/// returns true. `visit` must not build expressions.
+/// returns true. For an [`Op::DataRow`], those are the elements of its vector.
+/// `visit` must not build expressions.
 pub fn linear_parts(expr: Expr, visit: impl FnMut(f64, Expr)) -> bool {
-    let parts = |id| graph::read(|g| g.is_linear(id).then(|| g.linear_parts(id, visit)));
+    let parts = |id| {
+        graph::read(|graph| match graph.op(id) {
+            Op::DataRow => Some(graph.data_row_parts(id, visit)),
+            _ => graph.is_linear(id).then(|| graph.linear_parts(id, visit)),
+        })
+    };
     expr.id().and_then(parts).is_some()
 }
 

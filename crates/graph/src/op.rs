@@ -97,6 +97,11 @@ pub enum Op {
     Call,
     /// One result of its operand, a call.
     Output,
+    /// The elements of a vector. It has no value, and only [`Op::DataRow`] nodes use it.
+    Bundle,
+    /// A row of a large data matrix times its operand, a bundle.
+    /// [`linear_parts`](crate::linear_parts) gives the coefficients and the elements.
+    DataRow,
 }
 
 impl Op {
@@ -154,7 +159,13 @@ impl Op {
                 x[1..].chunks(2).fold(x[0], |sum, pair| sum + pair[0] * pair[1])
             }
             Op::Pick => picked(x[0], x.len() - 1).map_or(f64::NAN, |place| x[place + 1]),
-            Op::Input | Op::Special | Op::Random | Op::Call | Op::Output => {
+            Op::Input
+            | Op::Special
+            | Op::Random
+            | Op::Call
+            | Op::Output
+            | Op::Bundle
+            | Op::DataRow => {
                 unreachable!("{self:?} is not a function of its operands alone")
             }
         }

@@ -67,6 +67,7 @@ impl Graph {
             Op::Div if x[1].as_constant().is_some_and(f64::is_normal) => of(0).max(of(1)),
             Op::Div => of(1).gives(of(0), Positive),
             Op::Pow => of(0).gives(of(1).gives(Positive, Finite), Positive),
+            Op::Bundle | Op::DataRow => ranges(0).fold(Finite, Range::max),
             Op::Select => of(1).max(of(2)),
             Op::Add | Op::Sum => ranges(0).fold(NonNegative, Range::plus),
             Op::Linear | Op::Dot => x[1..]

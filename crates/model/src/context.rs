@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::factor::Ledger;
 use crate::factor::starts::Recorder;
 use crate::formulas::Formulas;
+use crate::linear::DataMatrices;
 use crate::ranges::Interval;
 use crate::types::Type;
 use crate::value::Value;
@@ -109,6 +110,8 @@ pub struct Context {
     pub decisions: Vec<(Expr, f64)>,
     /// What is known of the integers that depend on parameters.
     pub intervals: FxHashMap<Expr, Interval>,
+    /// The large data matrices.
+    pub matrices: DataMatrices,
     /// The densities on parameters, for starting points.
     pub priors: Recorder,
     /// The notes of a run that is made for its factors.
@@ -136,6 +139,7 @@ impl Default for Context {
             point: None,
             decisions: Vec::new(),
             intervals: FxHashMap::default(),
+            matrices: DataMatrices::default(),
             priors: Recorder::default(),
             ledger: None,
             dropped: 0.0,

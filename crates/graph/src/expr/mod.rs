@@ -8,7 +8,7 @@ mod rebuild;
 use std::fmt;
 
 use crate::graph::{self, Attachment, NodeId};
-use crate::{Op, op};
+use crate::{Op, matrix, op};
 
 /// Nodes are stored as NaNs with this prefix, which no constant has.
 const NODE_TAG: u64 = 0x7ffc_0000 << 32;
@@ -175,6 +175,8 @@ impl Expr {
                 }
                 Attachment::Routine(_) => unreachable!("only a call has a routine"),
             },
+            (Op::Bundle, _) => Expr::intern(op, operands),
+            (Op::DataRow, &[bundle]) => matrix::rebuild(detail, bundle),
             (Op::Pow, &[base, exponent]) => base.pow(exponent),
             (_, &[x]) => Expr::apply(op, [x]),
             (_, &[a, b]) => Expr::apply(op, [a, b]),

@@ -7,7 +7,7 @@ use crate::graph::{Graph, NodeId};
 use crate::node_map::NodeMap;
 
 /// A node that several rows share is spelled out in each only up to this many times.
-const MAX_COPIES: u8 = 4;
+pub(crate) const MAX_COPIES: u8 = 4;
 const PINNED: u8 = u8::MAX;
 
 /// A list of affine functions of atoms.

@@ -15,7 +15,7 @@ mod shape;
 mod squares;
 mod term;
 
-pub(crate) use affine::Affines;
+pub(crate) use affine::{Affines, MAX_COPIES};
 pub(crate) use shape::{Operand, Shape};
 use term::Term;
 

@@ -34,7 +34,7 @@ impl Ownership {
         }
         let mut cone = Vec::new();
         owners.sweep_back(graph.len() as NodeId, |owners, id| {
-            if matches!(graph.op(id), Op::Input | Op::Output | Op::Random) {
+            if matches!(graph.op(id), Op::Input | Op::Output | Op::Random | Op::Bundle) {
                 owners[id] = SHARED;
             }
             let owner = owners[id];

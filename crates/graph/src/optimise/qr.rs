@@ -69,7 +69,7 @@ pub(super) fn triangular_factor(rows: &Affines, max_entries: usize) -> Option<Af
         let mut front = Dense::filled(height, width, 0.0);
         for (i, &row) in members.iter().enumerate() {
             for &(column, value) in waiting.row(row) {
-                front[(i, places[column as usize]?)] = value;
+                front[(i, places[column as usize]?)] += value;
             }
         }
         pattern.iter().for_each(|&column| places[column as usize] = None);

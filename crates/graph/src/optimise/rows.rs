@@ -144,6 +144,10 @@ impl RowReader<'_> {
         if self.graph.is_linear(id) && self.graph.op(id) != Op::Div {
             let parts = self.affine(Expr::node(id), true);
             self.apply(Op::Add, 0, parts);
+        } else if self.graph.op(id) == Op::DataRow {
+            self.leaves.push(0.0, [(id, 1.0)]);
+            self.shape.0.push(Operand::Leaf);
+            self.apply(Op::Add, 0, 1);
         } else {
             let operands = self.graph.operands(id);
             operands.iter().for_each(|&operand| self.operand(operand));

@@ -6,11 +6,14 @@ use super::affine::{Affines, Expander};
 use super::qr;
 use super::term::Term;
 use crate::graph::{self, Graph};
+use crate::matrix::Opened;
 use crate::{Expr, Op};
 
 const MIN_ROWS: usize = 8;
 /// A linear predictor of up to this many atoms is spelled out in every row that has it.
 const NARROW: u8 = 16;
+/// The entries that are factorised at once, if a data matrix comes in batches. They fit a cache.
+const BATCH: usize = 100_000;
 
 /// What multiplies the square of a residual.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -107,6 +110,10 @@ fn residuals(graph: &Graph, family: &Family, terms: &[Term]) -> Affines {
 
 /// Rows with the same sum of squares, if they are cheaper than a loop over the original terms.
 fn shorten(graph: &Graph, rows: Affines) -> Option<Affines> {
+    let opened = Opened::among(graph, rows.entries().iter().map(|entry| entry.0));
+    if rows.entries().iter().any(|entry| opened.contains(entry.0)) {
+        return shorten_in_batches(graph, &rows, opened);
+    }
     let atoms: FxHashSet<_> =
         rows.entries().iter().filter(|entry| entry.1 != 0.0).map(|entry| entry.0).collect();
     let is_lost = |atom| !atoms.contains(&atom) && graph.may_fail(Expr::node(atom));
@@ -119,4 +126,36 @@ fn shorten(graph: &Graph, rows: Affines) -> Option<Affines> {
         return (plain && rows.entries().len() <= 2 * rows.len()).then_some(rows);
     }
     qr::triangular_factor(&rows, (rows.entries().len() + rows.len()) * 2 / 3)
+}
+
+/// The same for rows of a data matrix, of which only a batch is spelled out at any time.
+fn shorten_in_batches(graph: &Graph, rows: &Affines, opened: Opened) -> Option<Affines> {
+    let (mut batch, mut entries, mut full) = (Affines::default(), Vec::new(), BATCH);
+    let (mut fallible, mut original) = (FxHashSet::default(), rows.len());
+    for row in 0..rows.len() {
+        let (mut constant, atoms) = rows.get(row);
+        for &(atom, weight) in atoms {
+            let mut add = |factor: f64, part: Expr| match part.id() {
+                Some(id) if weight * factor != 0.0 => entries.push((id, weight * factor)),
+                Some(id) => fallible.extend(graph.may_fail(part).then_some(id)),
+                None => constant += weight * factor * f64::from_bits(part.bits()),
+            };
+            if opened.contains(atom) {
+                graph.data_row_parts(atom, add)
+            } else {
+                add(1.0, Expr::node(atom))
+            }
+        }
+        original += entries.len();
+        batch.push(constant, entries.drain(..));
+        if batch.entries().len() >= full || row + 1 == rows.len() {
+            batch = qr::triangular_factor(&batch, original)?;
+            full = BATCH.max(4 * batch.entries().len());
+        }
+    }
+    for (atom, _) in batch.entries().iter().filter(|entry| entry.1 != 0.0) {
+        fallible.remove(atom);
+    }
+    // The factor is spelled out, which takes several times the work and memory for each entry.
+    (fallible.is_empty() && batch.entries().len() <= original / 4).then_some(batch)
 }

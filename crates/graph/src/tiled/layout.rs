@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::Expr;
-use crate::graph::NodeId;
+use super::block::Block;
+use crate::graph::{self, Graph, NodeId};
+use crate::matrix::Opened;
 use crate::node_map::NodeMap;
 use crate::optimise::Affines;
+use crate::{Expr, Op};
 
 /// The rows in a tile. A value of a tile takes 1 kB, so a typical body stays in the first cache.
 pub(crate) const TILE: usize = 16;
@@ -13,10 +15,13 @@ pub(crate) const TILE: usize = 16;
 /// Rows are dealt from this many places, so that neighbours seldom add to the same derivative.
 const STREAMS: usize = 8;
 
-pub(super) type Column = [f64; TILE];
+/// Coefficients are stored with their zeros if at least one in this many is not zero.
+pub(crate) const DENSE_ONE_IN: usize = 4;
+
+pub(crate) type Column = [f64; TILE];
 
 /// One multiple of an input for each row of a tile.
-pub(super) struct SparseColumn {
+pub(crate) struct SparseColumn {
     pub inputs: [u32; TILE],
     pub factors: Column,
 }
@@ -80,37 +85,39 @@ impl TiledLeaves {
 
         let mut layout = TiledLeaves::empty(rows / TILE, inputs.len());
         let mut numbers = FxHashMap::default();
-        let mut place_atoms = |leaf: usize| {
-            let (mut counts, mut atoms) = (NodeMap::new(0), Vec::new());
-            for &(atom, _) in of_leaf(leaf).flat_map(|row| row.1) {
-                atoms.extend((counts[atom] == 0).then_some(atom));
-                counts[atom] += 1;
-            }
-            atoms.sort_unstable();
+        let mut place_atoms = |graph: &Graph, leaf: usize| {
+            let atoms = of_leaf(leaf).flat_map(|row| row.1).map(|entry| entry.0);
+            let Census { counts, bundles, opened } = Census::new(graph, atoms);
             let (column, mut dense) = (layout.columns_per_tile, Vec::new());
-            let mut place = |&atom: &NodeId| {
-                let count: usize = counts[atom];
+            let place = |(atom, count): (NodeId, usize)| {
                 let input = *numbers.entry(atom).or_insert_with(|| {
                     inputs.push(Expr::node(atom));
                     inputs.len() as u32 - 1
                 });
                 // A dense column gives the rows without the atom zero times it, which may be NaN.
-                if count < rows && (4 * count < rows || Expr::node(atom).may_fail()) {
+                if count < rows && (DENSE_ONE_IN * count < rows || graph.may_fail(Expr::node(atom)))
+                {
                     return (atom, Place::Sparse(input));
                 }
                 dense.push(input);
                 (atom, Place::Dense(column + dense.len()))
             };
-            let places: FxHashMap<_, _> = atoms.iter().map(&mut place).collect();
+            let atoms: FxHashMap<_, _> = counts.into_iter().map(place).collect();
             layout.columns_per_tile += 1 + dense.len();
-            layout.leaves.push(Leaf { column, dense, is_active: !places.is_empty() });
-            (leaf, places)
+            layout.leaves.push(Leaf { column, dense, is_active: !atoms.is_empty() });
+            let place = |x: &Expr| {
+                x.id().map_or(Place::Constant(f64::from_bits(x.bits())), |id| atoms[&id])
+            };
+            let of_bundle = |id| (id, graph.operands(id).iter().map(place).collect());
+            let bundles = bundles.into_iter().map(of_bundle).collect();
+            Places { leaf, atoms, bundles, opened }
         };
-        let places: Vec<_> = varying.into_iter().map(&mut place_atoms).collect();
+        let places: Vec<_> =
+            graph::read(|graph| varying.into_iter().map(|leaf| place_atoms(graph, leaf)).collect());
 
         // A row with fewer entries than its neighbours is padded with multiples of a zero of its own.
         let padding = std::array::from_fn(|row| (inputs.len() + row) as u32);
-        layout.fill(all, per_row, &places, padding);
+        graph::read(|graph| layout.fill(graph, all, per_row, &places, padding));
         if !layout.sparse.is_empty() {
             inputs.extend([Expr::ZERO; TILE]);
         }
@@ -133,37 +140,45 @@ impl TiledLeaves {
 
     fn fill(
         &mut self,
+        graph: &Graph,
         all: &Affines,
         per_row: usize,
-        places: &[(usize, FxHashMap<NodeId, Place>)],
+        places: &[Places],
         padding: [u32; TILE],
     ) {
         self.columns = vec![[0.0; TILE]; self.tiles * self.columns_per_tile];
         let stream_length = self.tiles * TILE / STREAMS;
         for tile in 0..self.tiles {
             let columns = &mut self.columns[tile * self.columns_per_tile..];
-            for (leaf, (number, places)) in self.leaves.iter().zip(places) {
+            for (leaf, places) in self.leaves.iter().zip(places) {
                 let first_sparse = self.sparse.len();
                 for row in 0..TILE {
                     let dealt = tile * TILE + row;
                     let source = dealt % STREAMS * stream_length + dealt / STREAMS;
-                    let (constant, entries) = all.get(source * per_row + number);
+                    let (constant, entries) = all.get(source * per_row + places.leaf);
                     columns[leaf.column][row] = constant;
                     let mut next = first_sparse;
-                    for (atom, factor) in entries {
-                        match places[atom] {
-                            Place::Dense(column) => columns[column][row] = *factor,
-                            Place::Sparse(input) => {
-                                if next == self.sparse.len() {
-                                    self.sparse.push(SparseColumn {
-                                        inputs: padding,
-                                        factors: [0.0; TILE],
-                                    });
-                                }
-                                self.sparse[next].inputs[row] = input;
-                                self.sparse[next].factors[row] = *factor;
-                                next += 1;
+                    let mut add = |place: Place, factor: f64| match place {
+                        Place::Constant(value) => columns[leaf.column][row] += factor * value,
+                        Place::Dense(column) => columns[column][row] += factor,
+                        Place::Sparse(input) => {
+                            if next == self.sparse.len() {
+                                self.sparse
+                                    .push(SparseColumn { inputs: padding, factors: [0.0; TILE] });
                             }
+                            self.sparse[next].inputs[row] = input;
+                            self.sparse[next].factors[row] = factor;
+                            next += 1;
+                        }
+                    };
+                    for &(atom, factor) in entries {
+                        if places.opened.contains(atom) {
+                            let (bundle, data) = graph.data_row(atom);
+                            for (x, &place) in data.coefficients().zip(&places.bundles[&bundle]) {
+                                add(place, factor * x);
+                            }
+                        } else {
+                            add(places.atoms[&atom], factor);
                         }
                     }
                 }
@@ -195,7 +210,7 @@ impl TiledLeaves {
         }
         for tile in 0..self.tiles {
             for &(leaf, is_tangent) in &sources {
-                let (constants, dense, sparse) = self.columns(tile, leaf);
+                let Block { constants, dense, sparse, .. } = self.block(tile, leaf);
                 doubled.columns.push(if is_tangent { [0.0; TILE] } else { *constants });
                 doubled.columns.extend(dense);
                 doubled.sparse.extend(sparse.iter().map(|column| SparseColumn {
@@ -208,14 +223,15 @@ impl TiledLeaves {
         doubled
     }
 
-    /// A leaf's constants, dense columns and sparse columns in one tile.
+    /// A leaf in one tile.
     #[inline(always)]
-    pub fn columns(&self, tile: usize, leaf: usize) -> (&Column, &[Column], &[SparseColumn]) {
-        let Leaf { column, dense, .. } = &self.leaves[leaf];
+    pub fn block(&self, tile: usize, leaf: usize) -> Block<'_> {
+        let Leaf { column, dense: places, .. } = &self.leaves[leaf];
         let first = tile * self.columns_per_tile + column;
         let starts = &self.sparse_starts[tile * self.leaves.len() + leaf..][..2];
         let sparse = &self.sparse[starts[0] as usize..starts[1] as usize];
-        (&self.columns[first], &self.columns[first + 1..][..dense.len()], sparse)
+        let dense = &self.columns[first + 1..][..places.len()];
+        Block { constants: &self.columns[first], dense, places, sparse }
     }
 
     /// How many numbers a run reads, counting the sparse ones twice.
@@ -226,8 +242,49 @@ impl TiledLeaves {
 
 #[derive(Clone, Copy)]
 enum Place {
+    /// Among the leaf's constants, being this number.
+    Constant(f64),
     /// In this column of each tile.
     Dense(usize),
     /// Among the sparse columns, as this input.
     Sparse(u32),
+}
+
+/// Where the entries of one leaf go.
+struct Places {
+    /// The leaf's number in a row.
+    leaf: usize,
+    atoms: FxHashMap<NodeId, Place>,
+    /// For the elements of each vector that an opened data row multiplies.
+    bundles: FxHashMap<NodeId, Vec<Place>>,
+    opened: Opened,
+}
+
+/// The atoms of one leaf in all rows, with the elements of its vector in place of a data row.
+struct Census {
+    /// How often each comes, in the order of the graph.
+    counts: Vec<(NodeId, usize)>,
+    bundles: Vec<NodeId>,
+    opened: Opened,
+}
+
+impl Census {
+    fn new(graph: &Graph, atoms: impl Iterator<Item = NodeId> + Clone) -> Census {
+        let (opened, mut counts) = (Opened::among(graph, atoms.clone()), NodeMap::new(0));
+        for atom in atoms {
+            counts[if opened.contains(atom) { graph.data_row(atom).0 } else { atom }] += 1;
+        }
+        let mut census = Census { counts: Vec::new(), bundles: Vec::new(), opened };
+        counts.sweep_back(graph.len() as NodeId, |counts, id| {
+            let count = counts[id];
+            if graph.op(id) == Op::Bundle {
+                graph.children(id).for_each(|element| counts[element] += count);
+                census.bundles.push(id);
+            } else {
+                census.counts.push((id, count));
+            }
+        });
+        census.counts.reverse();
+        census
+    }
 }

@@ -3,6 +3,7 @@
 // Rows are indexed, not iterated: closures would not inherit the dispatched instruction set.
 #![allow(clippy::needless_range_loop)]
 
+mod block;
 mod body;
 mod layout;
 mod reduction;
@@ -15,9 +16,10 @@ use std::sync::{Arc, OnceLock};
 
 use mcmc_numerics::lanes::SimdLevel;
 
+pub(crate) use self::block::Block;
 use self::body::Pass;
-pub(crate) use self::layout::TILE;
 use self::layout::TiledLeaves;
+pub(crate) use self::layout::{Column, DENSE_ONE_IN, TILE};
 use self::row::Row;
 use crate::optimise::{Affines, Shape};
 use crate::{Expr, Routine, Runner};

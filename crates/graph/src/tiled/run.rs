@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
-use mcmc_numerics::math::fma;
-use mcmc_numerics::simd::{Simd, dispatch, f64x8};
+use mcmc_numerics::simd::{Simd, dispatch};
 use mcmc_numerics::work;
 use rayon::prelude::*;
 
 use super::body::Pass;
 use super::layout::{TILE, TiledLeaves};
-use super::reduction::{Partial, Tile, total};
+use super::reduction::Partial;
 use crate::Machine;
 use crate::tape::Registers;
 
@@ -121,7 +120,7 @@ impl Chunk<'_> {
 
         for tile in self.tiles.clone() {
             for (leaf, slot) in pass.body.inputs().take_while(|input| input.0 < varying) {
-                layout.gather(simd, tile, leaf, inputs, &mut self.registers.slots[slot]);
+                layout.block(tile, leaf).gather(simd, inputs, &mut self.registers.slots[slot]);
             }
             self.registers.execute(simd, active, None);
             let slots = &self.registers.slots;
@@ -129,90 +128,11 @@ impl Chunk<'_> {
                 reduction.add_tile(simd, slots, partial);
             }
             for &(leaf, slot) in &pass.adjoints {
-                layout.scatter(simd, tile, leaf, &slots[slot], &mut self.derivatives);
+                layout.block(tile, leaf).scatter(simd, &slots[slot], &mut self.derivatives);
             }
         }
         for (place, reduction) in pass.reductions.iter().enumerate() {
             self.sums[place] = reduction.finish(simd, &self.partials[place]).into();
-        }
-    }
-}
-
-impl TiledLeaves {
-    /// Evaluates a leaf in the rows of one tile.
-    #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, tile: usize, leaf: usize, inputs: &[Lanes], out: &mut Tile) {
-        // Eight rows fill the pipelines of AVX-512; with narrower vectors, four fill the registers.
-        if S::IS_WIDE {
-            self.gather_by::<S, 8>(simd, tile, leaf, inputs, out);
-        } else {
-            self.gather_by::<S, 4>(simd, tile, leaf, inputs, out);
-        }
-    }
-
-    #[inline(always)]
-    fn gather_by<S: Simd, const BLOCK: usize>(
-        &self,
-        simd: S,
-        tile: usize,
-        leaf: usize,
-        inputs: &[Lanes],
-        out: &mut Tile,
-    ) {
-        let (constants, dense, sparse) = self.columns(tile, leaf);
-        for first in (0..TILE / BLOCK).map(|block| block * BLOCK) {
-            let mut sums = [f64x8::splat(simd, 0.0); BLOCK];
-            for row in 0..BLOCK {
-                sums[row] = f64x8::splat(simd, constants[first + row]);
-            }
-            for (factors, &input) in dense.iter().zip(&self.leaves[leaf].dense) {
-                let input = inputs[input as usize].load(simd);
-                for row in 0..BLOCK {
-                    sums[row] = fma(input, factors[first + row], sums[row]);
-                }
-            }
-            for column in sparse {
-                for row in 0..BLOCK {
-                    let input = inputs[column.inputs[first + row] as usize].load(simd);
-                    sums[row] = fma(input, column.factors[first + row], sums[row]);
-                }
-            }
-            for row in 0..BLOCK {
-                out[first + row] = sums[row].into();
-            }
-        }
-    }
-
-    /// The transpose of [`TiledLeaves::gather`]: passes a leaf's adjoints on to the inputs.
-    #[inline(always)]
-    fn scatter<S: Simd>(
-        &self,
-        simd: S,
-        tile: usize,
-        leaf: usize,
-        adjoints: &Tile,
-        derivatives: &mut [Lanes],
-    ) {
-        let (_, dense, sparse) = self.columns(tile, leaf);
-        for (factors, &input) in dense.iter().zip(&self.leaves[leaf].dense) {
-            let derivative = &mut derivatives[input as usize];
-            let mut strands = [f64x8::splat(simd, 0.0); 4];
-            for (four, factors) in
-                adjoints.as_chunks::<4>().0.iter().zip(factors.as_chunks::<4>().0)
-            {
-                for i in 0..4 {
-                    strands[i] = fma(four[i].load(simd), factors[i], strands[i]);
-                }
-            }
-            *derivative = (derivative.load(simd) + total(strands)).into();
-        }
-        for column in sparse {
-            for row in 0..TILE {
-                let derivative = &mut derivatives[column.inputs[row] as usize];
-                *derivative =
-                    fma(adjoints[row].load(simd), column.factors[row], derivative.load(simd))
-                        .into();
-            }
         }
     }
 }

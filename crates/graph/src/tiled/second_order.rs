@@ -41,8 +41,8 @@ pub(super) fn hessian_pattern(row: &Row, layout: &TiledLeaves) -> Vec<Vec<u32>> 
             couple(&a.sparse, &b.dense);
             for (&first, &second) in a.leaf.iter().zip(&b.leaf) {
                 for tile in 0..layout.tiles {
-                    for these in layout.columns(tile, first).2 {
-                        for those in layout.columns(tile, second).2 {
+                    for these in layout.block(tile, first).sparse {
+                        for those in layout.block(tile, second).sparse {
                             let rows = these.inputs.iter().zip(those.inputs);
                             rows.for_each(|(&this, that)| couple(&[this], &[that]));
                         }
@@ -69,7 +69,7 @@ impl Reads {
     }
 
     fn of_leaf(layout: &TiledLeaves, leaf: usize) -> Self {
-        let columns = (0..layout.tiles).flat_map(|tile| layout.columns(tile, leaf).2);
+        let columns = (0..layout.tiles).flat_map(|tile| layout.block(tile, leaf).sparse);
         let sparse: FxHashSet<u32> = columns.flat_map(|column| column.inputs).collect();
         let dense = layout.leaves[leaf].dense.clone();
         Reads { dense, sparse: Vec::from_iter(sparse), leaf: Some(leaf) }

@@ -3,6 +3,7 @@
 mod derivatives;
 mod extremes;
 mod hessians;
+mod matrices;
 mod optimiser;
 mod random_graphs;
 mod tapes;

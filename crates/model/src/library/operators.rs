@@ -146,15 +146,18 @@ fn divide_elements(context: &mut Context, x: &[Value]) -> Outcome {
     }
 }
 
-fn multiply(_: &mut Context, x: &[Value]) -> Outcome {
+fn multiply(context: &mut Context, x: &[Value]) -> Outcome {
     if x[0].as_scalar().is_some() || x[1].as_scalar().is_some() {
         return arithmetic(x, |a, b| a * b);
     }
-    if let (Value::RowVector(a), Value::Vector(b)) = (&x[0], &x[1]) {
-        require_same_sizes(&x[0], &x[1])?;
-        return Ok(strict_dot(a, b).into());
+    if let (Value::RowVector(_), Value::Vector(_)) = (&x[0], &x[1]) {
+        return dot_product(context, x);
     }
-    let mut product = checked_product(&x[0].matrix(), &x[1].matrix())?;
+    let (a, b) = (x[0].matrix(), x[1].matrix());
+    require_product(&a, &b)?;
+    check_size(&[a.rows, b.cols])?;
+    let mut product =
+        context.narrow_data_product(&a, &b).unwrap_or_else(|| linear::product(&a, &b));
     if let (Value::Matrix(a), Value::Vector(b)) = (&x[0], &x[1]) {
         let is_lost = |&j: &usize| b[j].may_fail() && a.column(j).iter().all(|x| x.is(0.0));
         let lost = Expr::sum((0..b.len()).filter(is_lost).map(|j| 0.0 * b[j]));
@@ -168,7 +171,16 @@ fn multiply(_: &mut Context, x: &[Value]) -> Outcome {
 }
 
 /// A dot product in which zero times NaN or infinity is NaN, as in Stan.
-pub fn strict_dot(a: &[Expr], b: &[Expr]) -> Expr {
+pub fn dot_product(context: &mut Context, x: &[Value]) -> Outcome {
+    require_same_sizes(&x[0], &x[1])?;
+    let spelled_out = || match x {
+        [Value::Array(_), _] => strict_dot(&x[0].scalars(), &x[1].scalars()),
+        _ => strict_dot(x[0].elements(), x[1].elements()),
+    };
+    Ok(context.data_dot(&x[0], &x[1]).unwrap_or_else(spelled_out).into())
+}
+
+fn strict_dot(a: &[Expr], b: &[Expr]) -> Expr {
     let is_lost = |(a, b): &(&Expr, &Expr)| a.is(0.0) && b.may_fail() || b.is(0.0) && a.may_fail();
     linear::dot(a, b) + Expr::sum(a.iter().zip(b).filter(is_lost).map(|(&a, &b)| a * b))
 }

@@ -4,6 +4,7 @@
 //! advance at once. A large or iterative one becomes a kernel on plain numbers, with a formula
 //! for its adjoints.
 
+mod data;
 mod eigen;
 mod exponential;
 mod kernel;
@@ -15,6 +16,7 @@ mod sort;
 mod svd;
 mod triangular;
 
+pub use data::DataMatrices;
 pub use eigen::eigen;
 pub use exponential::exponential;
 pub use lu::{determinant, inverse, log_determinant, solve};

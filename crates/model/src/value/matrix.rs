@@ -56,6 +56,12 @@ impl Matrix {
     }
 }
 
+impl AsRef<[Expr]> for Matrix {
+    fn as_ref(&self) -> &[Expr] {
+        &self.elements
+    }
+}
+
 impl Index<(usize, usize)> for Matrix {
     type Output = Expr;
 

@@ -138,6 +138,11 @@ impl Interpreter<'_> {
         purpose: Use,
         call: &Expression,
     ) -> Located {
+        if let [argument] = arguments
+            && let Some(total) = self.running_sum(function.name(), argument, call.span)?
+        {
+            return Ok(total);
+        }
         let (start, held, mut work) = (self.arguments.len(), self.frame.held, 0);
         let passes_on = purpose != Use::Value && ADDITIVE.contains(&function.name());
         for argument in arguments {
@@ -269,7 +274,7 @@ impl Interpreter<'_> {
 
     /// The likes of `y[n]` and `a[group[n]]`, of which loops over data mostly consist, if the
     /// indices are constant and in range.
-    fn plain_element(&self, whole: &Expression, access: &Access) -> Option<Value> {
+    fn plain_element(&mut self, whole: &Expression, access: &Access) -> Option<Value> {
         let (ExpressionKind::Variable(slot), Access::Index(indices)) = (&whole.kind, access) else {
             return None;
         };
@@ -280,11 +285,12 @@ impl Interpreter<'_> {
             _ => return None,
         };
         let place = (index.as_constant()? as usize).checked_sub(1)?;
-        match self.get(*slot) {
+        match &self.locals[self.frame.base + slot].value {
             Value::Array(items) => items.get(place).cloned(),
             Value::Vector(elements) => elements.get(place).copied().map(Value::Real),
-            Value::Matrix(matrix) => {
-                (place < matrix.rows).then(|| Value::row_vector(matrix.row(place)))
+            Value::Matrix(matrix) if place < matrix.rows => {
+                self.context.matrices.note_read(matrix, place);
+                Some(Value::row_vector(matrix.row(place)))
             }
             _ => None,
         }

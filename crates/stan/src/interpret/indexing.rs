@@ -136,7 +136,9 @@ fn read_matrix(
         && let Some(row) = row.as_constant()
     {
         // Loops over observations take a row of predictors each time round.
-        return Ok(Value::row_vector(matrix.row(place(context, row, matrix.rows)?)));
+        let row = place(context, row, matrix.rows)?;
+        context.matrices.note_read(matrix, row);
+        return Ok(Value::row_vector(matrix.row(row)));
     }
     let element = |context: &mut Context, row: Expr, column: Expr| match column.as_constant() {
         Some(column) => {

@@ -10,6 +10,7 @@ mod fixed;
 mod indexing;
 mod ode;
 mod pace;
+mod running;
 mod statements;
 
 pub use blocks::{Binder, Parameter, unconstrained};
@@ -18,8 +19,10 @@ use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
 use mcmc_model::context::{Context, Halt};
 use mcmc_model::factor::Origin;
+use mcmc_model::linear::DataMatrices;
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
+use rustc_hash::FxHashMap;
 
 use crate::ir::{Expression, Program, Slot};
 use crate::origins::Origins;
@@ -59,6 +62,7 @@ pub struct Interpreter<'a> {
     frame: control::Frame,
     arguments: Vec<Value>,
     selectors: Vec<indexing::Selector>,
+    running_sums: FxHashMap<Span, running::RunningSum>,
     work: u64,
     /// Whether `~` may drop constants. On a run over constants it would drop everything.
     pub drops_constants: bool,
@@ -83,13 +87,16 @@ impl<'a> Interpreter<'a> {
     pub fn new(program: &'a Program, globals: &[Value]) -> Self {
         let values = globals.iter().cloned().chain(std::iter::repeat(Value::int(0)));
         let local = |value| Local::new(value, Expr::ONE);
+        let mut context = Context::default();
+        context.matrices = DataMatrices::among(globals);
         Interpreter {
             program,
-            context: Context::default(),
+            context,
             locals: values.take(program.slots).map(local).collect(),
             frame: control::Frame::outermost(),
             arguments: Vec::new(),
             selectors: Vec::new(),
+            running_sums: FxHashMap::default(),
             work: 0,
             drops_constants: false,
             result_use: expressions::Use::Value,
@@ -107,6 +114,7 @@ impl<'a> Interpreter<'a> {
         let mut next = Interpreter::new(self.program, &[]);
         next.locals.clone_from_slice(&self.locals[..self.program.slots]);
         next.frame.held = self.frame.held;
+        next.context.matrices = self.context.matrices.for_next_block();
         next.context.intervals.clone_from(&self.context.intervals);
         next
     }

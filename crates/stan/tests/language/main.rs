@@ -8,6 +8,7 @@ mod functions;
 mod generated;
 mod harness;
 mod includes;
+mod large;
 mod library;
 mod limits;
 mod mistakes;

@@ -4,7 +4,7 @@ use mcmc_graph::Expr;
 
 use crate::constraint::require_symmetric;
 use crate::context::{Context, Outcome, check_size};
-use crate::library::operators::{checked_product, strict_dot};
+use crate::library::operators::{checked_product, dot_product};
 use crate::library::sizes::{require_equal, require_product, require_same_sizes, require_square};
 use crate::library::{Builtin, builtin};
 use crate::linear::{self, dot, transpose};
@@ -17,10 +17,7 @@ pub static TABLE: &[Builtin] = &[
     builtin(
         "dot_product",
         "(vector|row_vector, vector|row_vector) -> real; (real[], real[]) -> real",
-        |_, x| {
-            require_same_sizes(&x[0], &x[1])?;
-            Ok(strict_dot(&x[0].scalars(), &x[1].scalars()).into())
-        },
+        dot_product,
     ),
     builtin("dot_self", "(vector|row_vector) -> real", |_, x| {
         Ok(Expr::sum(x[0].elements().iter().map(|x| x.square())).into())

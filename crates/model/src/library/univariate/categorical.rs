@@ -61,7 +61,7 @@ pub static TABLE: &[Builtin] = &[
         "ordered_logistic_glm_lpmf",
         "(ints, matrix|row_vector, vector, vector) -> real",
         |context, x| {
-            let eta = predictor(&x[1], &Expr::ZERO.into(), x[2].elements())?;
+            let eta = predictor(context, &x[1], &Expr::ZERO.into(), x[2].elements())?;
             LOGIT.log_mass(context, &[x[0].clone(), eta, x[3].clone()])
         },
     ),
@@ -112,7 +112,7 @@ fn categorical_logit_glm(context: &mut Context, arguments: &[Value]) -> Outcome 
     let [y, x, alpha, beta] = arguments else { unreachable!("the checker counts the arguments") };
     let (alpha, beta) = (alpha.elements(), beta.matrix());
     shared_length([("alpha", Some(alpha.len())), ("a row of beta", Some(beta.cols))])?;
-    let column = |k: usize| predictor(x, &alpha[k].into(), beta.column(k));
+    let column = |k: usize| predictor(context, x, &alpha[k].into(), beta.column(k));
     let etas = (0..alpha.len()).map(column).collect::<Outcome<Vec<_>>>()?;
     let rows = [(VARIATE, length(y)), ("a column of x", etas.first().and_then(length))];
     let parameters = |row| vec![Value::vector(etas.iter().map(|eta| at(eta, row)))];

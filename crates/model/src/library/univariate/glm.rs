@@ -26,7 +26,7 @@ pub static TABLE: &[Builtin] = &[
         "bernoulli_logit_glm_rng",
         "(matrix|row_vector, vector, vector) -> int[]",
         |context, x| {
-            let eta = predictor(&x[0], &x[1], x[2].elements())?;
+            let eta = predictor(context, &x[0], &x[1], x[2].elements())?;
             BERNOULLI_LOGIT
                 .random(context, &[eta], |stream, eta| (BERNOULLI_LOGIT.draw)(stream, [eta[0]]))
         },
@@ -55,16 +55,24 @@ fn log_density<const P: usize>(
     arguments: &[Value],
     start: usize,
 ) -> Outcome {
-    let eta = predictor(&arguments[start], &arguments[start + 1], arguments[start + 2].elements())?;
+    let eta = predictor(
+        context,
+        &arguments[start],
+        &arguments[start + 1],
+        arguments[start + 2].elements(),
+    )?;
     family.log_density(context, &[&arguments[..start], &[eta], &arguments[start + 3..]].concat())
 }
 
 /// `alpha + x * beta`, where a row vector `x` serves every row.
-pub(super) fn predictor(x: &Value, alpha: &Value, beta: &[Expr]) -> Outcome {
+pub(super) fn predictor(context: &Context, x: &Value, alpha: &Value, beta: &[Expr]) -> Outcome {
     let design = x.matrix();
     let own_rows = matches!(x, Value::Matrix(_)).then_some(design.rows);
     shared_length([("a row of x", Some(design.cols)), ("beta", Some(beta.len()))])?;
     let rows = shared_length([("a column of x", own_rows), ("alpha", length(alpha))])?;
+    if let Some(products) = own_rows.and_then(|_| context.data_product(&design, beta)) {
+        return Ok(Value::vector(products.iter().enumerate().map(|(row, &x)| at(alpha, row) + x)));
+    }
     let eta = |row| {
         let predictors = design.row(own_rows.map_or(0, |_| row));
         Expr::offset_dot(at(alpha, row), predictors.zip(beta.iter().copied()))
