@@ -21,7 +21,7 @@ fn regression(body: &str) -> String {
     format!(
         "transformed data {{
            int N = 4203; int K = 500; matrix[N, K] X; vector[K] w = linspaced_vector(K, -0.01, 0.02);
-           for (k in 1:K) X[:, k] = linspaced_vector(N, k % 5 - 2, k % 3);
+           for (k in 1:K) X[:, k] = linspaced_vector(N, k % 5 - 4, k % 3);
            vector[N] u = X * w; array[N] int y;
            for (n in 1:N) y[n] = n % 2;
          }}
