@@ -70,6 +70,7 @@ impl NutsBlock {
             let shape = Shape::lanes(dim);
             Box::new(Workspace { trees: Trees::new(shape), point: Point::zeros(shape), metric })
         });
+        trees.refines = true;
         let mut system = System { simd, evaluator, metric };
         point.parts().0.copy_from_slice(position);
         system.evaluate(point, active)?;
@@ -88,7 +89,7 @@ impl NutsBlock {
             if tuner.transitions < self.warmup {
                 tuner.learn(
                     self.warmup,
-                    trees.transition.accept[lane] - self.target_accept,
+                    trees.transition.plain_accept[lane] - self.target_accept,
                     point,
                     lane,
                 );

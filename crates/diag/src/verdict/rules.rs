@@ -3,6 +3,7 @@
 use super::findings::{Findings, Judged, NEVER_MOVED};
 use super::total::Total;
 use crate::blame::{Steps, divergence_advice, energy_advice, slowest_to_mix};
+use crate::chains::mean;
 use crate::digits::significant;
 use crate::words::{chains, count, grouped, label, list};
 use crate::{
@@ -31,7 +32,8 @@ pub(super) fn apply(run: &Findings, source: &dyn Source) -> Result<[Vec<Warning>
         not_finite(&spoilt),
         unreliable_derived(run),
     ];
-    Ok([found.into_iter().flatten().collect(), no_value(&unassigned).into_iter().collect()])
+    let notes = [no_value(&unassigned), slow_energy(run)];
+    Ok([found.into_iter().flatten().collect(), notes.into_iter().flatten().collect()])
 }
 
 /// The sampler's own warnings with their settings, but for those that repeat one of `found`.
@@ -192,7 +194,7 @@ fn tree_depth(run: &Findings) -> Option<Warning> {
 
 fn low_ebfmi(run: &Findings, source: &dyn Source) -> Result<Option<Warning>, ReadError> {
     let affected = run.statistics.ebfmi.low_chains();
-    if affected.is_empty() {
+    if affected.is_empty() || run.statistics.ebfmi.is_outlasted() {
         return Ok(None);
     }
     let message = format!(
@@ -204,6 +206,20 @@ fn low_ebfmi(run: &Findings, source: &dyn Source) -> Result<Option<Warning>, Rea
         energy_advice(source)?,
     );
     Ok(Some(Warning::new("low_ebfmi", message)))
+}
+
+/// The least of many chains' estimates is low by chance, so the note goes by their mean.
+fn slow_energy(run: &Findings) -> Option<Warning> {
+    let ebfmi = &run.statistics.ebfmi;
+    let usual = mean(ebfmi.by_chain());
+    (ebfmi.is_outlasted() && usual < Ebfmi::LOW).then(|| {
+        let message = format!(
+            "E-BFMI is {usual:.2}: the sampler is slow to cross the posterior's levels of energy, \
+             but has crossed them often enough. Reparameterising funnels and heavy tails would \
+             save time."
+        );
+        Warning::new("slow_energy", message)
+    })
 }
 
 fn slowest(run: &Findings) -> String {

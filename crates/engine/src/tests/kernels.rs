@@ -76,7 +76,7 @@ fn a_closure_cancelled_in_mid_trajectory_resumes_bit_for_bit() {
     };
     let sampler = Sampler::new(2).chains(5).target_ess(300.0).save_warmup(true);
     let saving = sampler.clone().checkpoint_file(folder.path().join("checkpoint"));
-    let mut attempts = (0..).map(|_| run(saving.clone(), 700)).enumerate();
+    let mut attempts = (0..).map(|_| run(saving.clone(), 400)).enumerate();
     let (stops, resumed) = attempts.find(|(_, run)| run.outcome().status == Status::Done).unwrap();
     assert!(stops >= 3);
     assert_same(&resumed, &run(sampler, u64::MAX / 2));

@@ -3,7 +3,10 @@
 mod fixed;
 mod nuts;
 mod particle;
+mod refine;
 mod span;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +32,9 @@ pub struct Transition {
     pub log_density: Lanes,
     /// The acceptance probability; for NUTS, its mean over the trajectory.
     pub accept: Lanes,
+    /// The same with zero for what needed smaller steps. The step size is tuned by this, so that
+    /// they are needed seldom.
+    pub plain_accept: Lanes,
     /// The step size.
     pub step_size: Lanes,
     /// How often NUTS doubled the trajectory.
@@ -39,8 +45,6 @@ pub struct Transition {
     pub divergent: Lanes,
     /// The lanes where it did so at a `Wall`, which the user is not told of as a divergence.
     pub walled: Mask,
-    /// The least weight of any point on the trajectory: zero if it broke off.
-    pub least_weight: Lanes,
     /// The Hamiltonian at the new position.
     pub energy: Lanes,
 }
@@ -107,24 +111,23 @@ impl Point {
 
     /// Copies `lanes` from `other`.
     fn take(&mut self, level: SimdLevel, lanes: Mask, other: &Self) {
-        if lanes.is_empty() {
-            return;
-        }
-        let lanes = self.shape.mask(lanes);
-        if lanes == Mask::ALL {
-            self.values.copy_from_slice(&other.values);
-            self.log_density = other.log_density;
-            return;
-        }
-        dispatch!(level.level(), simd => {
-            let lanes = lanes.load(simd);
-            for (own, new) in self.values.iter_mut().zip(&other.values) {
-                *own = lanes.select(new.load(simd), own.load(simd)).into();
-            }
-            self.log_density =
-                lanes.select(other.log_density.load(simd), self.log_density.load(simd)).into();
-        });
+        copy_lanes(level, self.shape.mask(lanes), &mut self.values, &other.values);
+        lanes.iter().for_each(|lane| self.log_density[lane] = other.log_density[lane]);
     }
+}
+
+fn copy_lanes(level: SimdLevel, lanes: Mask, to: &mut [Lanes], from: &[Lanes]) {
+    if lanes.is_empty() {
+        return;
+    } else if lanes == Mask::ALL {
+        return to.copy_from_slice(from);
+    }
+    dispatch!(level.level(), simd => {
+        let lanes = lanes.load(simd);
+        for (own, new) in to.iter_mut().zip(from) {
+            *own = lanes.select(new.load(simd), own.load(simd)).into();
+        }
+    });
 }
 
 /// A target under a metric.

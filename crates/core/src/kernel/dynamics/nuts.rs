@@ -4,9 +4,11 @@
 //! A subtree's leaves are counted in binary. Bit `k` of the count says whether a finished piece of
 //! 2ᵏ points waits for its sibling, so each carry of the counter is a join and a U-turn check.
 
+use super::refine::{Arrivals, Course, Refiner};
 use super::span::Span;
-use super::{Particle, Point, System, Transition, Wall, weigh};
+use super::{Particle, Point, System, Transition, Wall, copy_lanes, weigh};
 use crate::kernel::shape::Shape;
+use crate::kernel::warmup::policy::refinement as policy;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -22,12 +24,23 @@ struct Tree {
     subtree_weight: f64,
     candidate_energy: f64,
     accept_sum: f64,
+    plain_accept_sum: f64,
+    /// The leaves of the whole trajectory so far.
+    reached: f64,
+    /// The energy at the tip, and at the other end.
+    end_energies: [f64; 2],
+    /// The leapfrog steps between the trajectory's points, and between the growing subtree's.
+    length: u64,
+    subtree_length: u64,
 }
 
 /// The trajectories of a group. It holds nothing of worth between transitions.
 pub(in crate::kernel) struct Trees {
     /// Complete in a lane once [`Self::step`] has returned that lane.
     pub transition: Transition,
+    /// Whether a step that is too large for its place is made in smaller ones.
+    pub refines: bool,
+    pub(super) refiner: Refiner,
     busy: Mask,
     trees: [Tree; LANES],
     signed_size: Lanes,
@@ -50,6 +63,8 @@ impl Trees {
     pub fn new(shape: Shape) -> Self {
         Self {
             transition: Transition::default(),
+            refines: false,
+            refiner: Refiner::new(0.0),
             busy: Mask::NONE,
             trees: Default::default(),
             signed_size: Lanes::ZERO,
@@ -90,12 +105,12 @@ impl Trees {
         self.far_end.take(simd, lanes, point);
         self.trunk.reset(simd, lanes, &self.tip.momentum);
         for lane in lanes.iter() {
-            self.trees[lane] = Tree { weight: 1.0, ..Tree::default() };
+            let end_energies = [self.initial_energy[lane]; 2];
+            self.trees[lane] = Tree { weight: 1.0, end_energies, ..Tree::default() };
             // The momentum is symmetric, so the first doubling may always go forward.
             self.signed_size[lane] = step_size[lane];
             self.transition.step_size[lane] = step_size[lane];
             self.transition.steps[lane] = 0.0;
-            self.transition.least_weight[lane] = 1.0;
             self.transition.energy[lane] = self.initial_energy[lane];
         }
         self.busy |= lanes;
@@ -110,15 +125,28 @@ impl Trees {
         streams: &mut [Stream; LANES],
     ) -> Result<Mask, Fault> {
         let simd = system.simd;
-        let energy = self.tip.step(system, self.busy, &self.signed_size, &Lanes::splat(0.5))?;
-        let (weight, divergent) = weigh(simd, &self.initial_energy, &energy);
-        let mut chosen = Mask::NONE;
-        for lane in self.busy.iter() {
+        let Arrivals { lanes: arrived, one_way, energy } = self.leap(system, max_depth)?;
+        self.busy.iter().for_each(|lane| self.transition.steps[lane] += 1.0);
+        if arrived.is_empty() {
+            return Ok(arrived);
+        }
+        let (weight, unsound) = weigh(simd, &self.initial_energy, &energy);
+        let divergent = arrived & unsound & !one_way;
+        let (mut chosen, mut cut) = (Mask::NONE, one_way | divergent);
+        for lane in arrived.iter() {
             let tree = &mut self.trees[lane];
-            self.transition.steps[lane] += 1.0;
-            self.transition.least_weight[lane] =
-                self.transition.least_weight[lane].min(weight[lane]);
-            tree.accept_sum += weight[lane].min(1.0);
+            let halvings = if self.refines { self.refiner.halvings(lane) } else { 0 };
+            tree.reached += 1.0;
+            tree.end_energies[0] = energy[lane];
+            // Like a U-turn, too great a length voids a subtree and ends a trajectory.
+            tree.length += 1 << halvings;
+            tree.subtree_length += u64::from(tree.leaves > 0) << halvings;
+            if tree.subtree_length >= policy::most_steps(max_depth[lane]) {
+                cut.set(lane, true);
+            }
+            let accept = if one_way.contains(lane) { 0.0 } else { weight[lane].min(1.0) };
+            tree.accept_sum += accept;
+            tree.plain_accept_sum += if halvings == 0 { accept } else { 0.0 };
             tree.subtree_weight += weight[lane];
             let choose = streams[lane].uniform() * tree.subtree_weight < weight[lane];
             chosen.set(lane, choose);
@@ -126,13 +154,14 @@ impl Trees {
         }
         self.candidate.take(simd, chosen, &self.tip.point);
 
-        let (complete, turned) = self.add_leaf(simd, self.busy & !divergent);
+        let (complete, turned) = self.add_leaf(simd, arrived & !cut);
         let ended = self.double(simd, complete, max_depth, point, streams);
-        let finished = self.busy & (divergent | turned | ended);
+        let finished = self.busy & (cut | turned | ended);
         for lane in finished.iter() {
             let (tree, transition) = (&self.trees[lane], &mut self.transition);
             transition.log_density[lane] = point.log_density[lane];
-            transition.accept[lane] = tree.accept_sum / transition.steps[lane];
+            transition.accept[lane] = tree.accept_sum / tree.reached;
+            transition.plain_accept[lane] = tree.plain_accept_sum / tree.reached;
             transition.depth[lane] = tree.depth.into();
             transition.divergent[lane] = divergent.contains(lane).into();
         }
@@ -141,9 +170,34 @@ impl Trees {
         Ok(finished)
     }
 
+    /// One leapfrog step towards each busy lane's next leaf.
+    fn leap(
+        &mut self,
+        system: &mut System<'_>,
+        max_depth: &[u32; LANES],
+    ) -> Result<Arrivals, Fault> {
+        let leapfrog = |system: &mut System<'_>, tip: &mut Particle, lanes, size: &Lanes| {
+            tip.step(system, lanes, size, &Lanes::splat(0.5))
+        };
+        if !self.refines {
+            let energy = leapfrog(system, &mut self.tip, self.busy, &self.signed_size)?;
+            return Ok(Arrivals { lanes: self.busy, one_way: Mask::NONE, energy });
+        }
+        let course = |lane: usize| Course {
+            step_size: self.signed_size[lane],
+            steps: 1,
+            most_steps: policy::most_steps(max_depth[lane]),
+            energy: self.trees[lane].end_energies[0],
+        };
+        let fresh = self.busy & !self.refiner.underway;
+        self.refiner.set_out(system.simd, fresh, &mut self.tip, course);
+        self.refiner.step(system, &mut self.tip, leapfrog)
+    }
+
     /// Adds the tip to the subtrees. Returns the lanes where that completes one, and those where
     /// it shows a U-turn inside.
     fn add_leaf(&mut self, simd: SimdLevel, mut lanes: Mask) -> (Mask, Mask) {
+        let growing = lanes;
         let (trees, momentum) = (&self.trees, &self.tip.momentum);
         let of_depth = |level| Mask::from_fn(|lane| trees[lane].depth == level);
         let carries = |level: u32| Mask::from_fn(|lane| trees[lane].leaves >> level & 1 == 1);
@@ -152,9 +206,8 @@ impl Trees {
         let mut complete = lanes & of_depth(0);
         let mut turned = self.newest.pair(simd, lanes & carries(0), &self.waiting_leaf, momentum);
         self.newest.reset(simd, complete, momentum);
-        if (lanes & !complete & !carries(0)).any() {
-            self.waiting_leaf.copy_from_slice(momentum);
-        }
+        let waits = self.tip.point.shape.mask(lanes & !complete & !carries(0));
+        copy_lanes(simd, waits, &mut self.waiting_leaf, momentum);
         lanes &= carries(0) & !turned;
 
         for level in 1.. {
@@ -171,7 +224,7 @@ impl Trees {
             turned |= self.newest.join(simd, lanes & carries(level), waiting);
             lanes &= carries(level) & !turned;
         }
-        self.busy.iter().for_each(|lane| self.trees[lane].leaves += 1);
+        growing.iter().for_each(|lane| self.trees[lane].leaves += 1);
         (complete, turned)
     }
 
@@ -193,12 +246,13 @@ impl Trees {
                 self.transition.energy[lane] = tree.candidate_energy;
             }
             tree.weight += std::mem::take(&mut tree.subtree_weight);
-            (tree.depth, tree.leaves) = (tree.depth + 1, 0);
-            if tree.depth >= max_depth[lane] {
+            (tree.depth, tree.leaves, tree.subtree_length) = (tree.depth + 1, 0, 0);
+            if tree.depth >= max_depth[lane] || tree.length >= policy::most_steps(max_depth[lane]) {
                 ended.set(lane, true);
             }
             if streams[lane].uniform() < 0.5 {
                 reversed.set(lane, true);
+                tree.end_energies.reverse();
                 self.signed_size[lane] = -self.signed_size[lane];
             }
         }

@@ -25,7 +25,7 @@ pub(super) struct Particle {
     pub point: Point,
     pub momentum: Vec<Lanes>,
     velocity: Vec<Lanes>,
-    launch_energy: Lanes,
+    pub launch_energy: Lanes,
     /// The lanes that have met their entry of `walls` since their launch.
     pub walled: Mask,
     walls: [Wall; LANES],

@@ -125,5 +125,8 @@ impl Span {
                 (*near, *far) = (lanes.select(b, a).into(), lanes.select(a, b).into());
             }
         });
+        for lane in lanes.iter() {
+            std::mem::swap(&mut tip.point.log_density[lane], &mut far.log_density[lane]);
+        }
     }
 }

@@ -20,6 +20,7 @@ use crate::kernel::dynamics::{FixedTrajectory, Point, System, Transition, Trees}
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::shape::Shape;
 use crate::kernel::warmup::Initialisation;
+use crate::kernel::warmup::policy::refinement::most_steps;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::Fault;
 
@@ -225,6 +226,12 @@ impl Group for HamiltonianGroup<'_> {
     type Report = Report;
 
     fn advance(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        // Chains that correct their own step sizes need no more, and a survey measures plain ones.
+        let refines = self.settings.step_size.is_none()
+            && !self.plan.own_steps
+            && !matches!(self.integrations[0], Integration::Survey(_));
+        self.trees.refines = refines;
+        self.flight.most_steps = refines.then(|| most_steps(self.plan.max_depth));
         match self.integrations[0] {
             Integration::Trees => self.grow_trees(stretch),
             _ => self.fly(stretch),

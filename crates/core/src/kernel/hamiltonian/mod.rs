@@ -104,21 +104,21 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
     }
 
     /// The mean acceptance probability that the step size is tuned for. If unset it is at least
-    /// 0.8, and higher where the posterior is far from normal or warm-up meets divergences.
+    /// 0.8, and higher where the posterior is far from normal.
     #[must_use]
     pub fn target_accept(mut self, probability: f64) -> Self {
         self.settings.limits.target_accept = Some(probability);
         self
     }
 
-    /// Limits a trajectory to 2^`depth` gradients. The default is 10.
+    /// Limits a trajectory to 2^`depth` steps of the full size. The default is 10.
     #[must_use]
     pub fn max_depth(mut self, depth: u32) -> Self {
         self.settings.limits.max_depth = depth;
         self
     }
 
-    /// Fixes the step size, which is then not tuned.
+    /// Fixes the step size, which is then neither tuned nor halved where the curvature is high.
     #[must_use]
     pub fn step_size(mut self, size: f64) -> Self {
         self.settings.step_size = Some(size);

@@ -21,8 +21,6 @@ pub(super) struct Pool {
     pub step_size: f64,
     pub integration: Integration,
     pub target_accept: f64,
-    /// The step size that near misses have left room for, once there have been any.
-    pub safe_step: Option<f64>,
     /// What the last window of NUTS showed.
     pub trees: TreeRecord,
 }
@@ -49,7 +47,6 @@ impl Pool {
             step_size,
             integration: Integration::Trees,
             target_accept: settings.limits.target_accept.unwrap_or(policy::USUAL_ACCEPT),
-            safe_step: None,
             trees: TreeRecord { step_size, duration: 3.0, ..TreeRecord::default() },
         }
     }
@@ -159,9 +156,8 @@ impl Pool {
     }
 
     /// How many times the least evidence a window should gather: more where the posterior is far
-    /// from normal, and once there have been near misses.
+    /// from normal.
     pub fn thoroughness(&self) -> f64 {
-        let wariness = if self.safe_step.is_some() { policy::WARINESS } else { 1.0 };
-        wariness * (1.0 + policy::EVIDENCE_PER_MISFIT * self.trees.misfit.min(1.0))
+        1.0 + policy::EVIDENCE_PER_MISFIT * self.trees.misfit.min(1.0)
     }
 }

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::dynamics::Transition;
 use crate::kernel::metric::Metric;
-use crate::kernel::warmup::policy::step_size as policy;
 use crate::kernel::warmup::{Mode, Region, Stack};
 
 /// Sums over one chain's transitions in a window.
@@ -16,18 +15,15 @@ pub(super) struct Totals {
     pub accept: f64,
     pub step_size: f64,
     pub steps: f64,
-    pub near_misses: f64,
 }
 
 impl Totals {
     pub fn add(&mut self, transition: &Transition, lane: usize) {
         self.transitions += 1.0;
         self.log_density += transition.log_density[lane];
-        self.accept += transition.accept[lane];
+        self.accept += transition.plain_accept[lane];
         self.step_size += transition.step_size[lane];
         self.steps += transition.steps[lane];
-        let strayed = transition.least_weight[lane] < policy::NEAR_MISS;
-        self.near_misses += f64::from(strayed && !transition.walled.contains(lane));
     }
 }
 

@@ -20,7 +20,6 @@ struct Candidate {
 impl Pool {
     pub fn return_to_trees(&mut self) {
         (self.integration, self.step_size) = (Integration::Trees, self.trees.step_size);
-        self.safe_step = None;
     }
 
     pub fn begin_survey(&mut self, settings: &HamiltonianSettings<'_>) {
@@ -150,13 +149,7 @@ impl Pool {
     /// it was about right already.
     pub fn learn_step(&mut self, settings: &HamiltonianSettings<'_>, reports: &[&Report]) -> bool {
         let (accept, before) = (rate(reports, |sum| sum.accept), self.step_size);
-        let may_shrink = settings.limits.target_accept.is_none() && settings.step_size.is_none();
-        if may_shrink && rate(reports, |sum| sum.near_misses) > 0.0 {
-            self.safe_step =
-                Some((policy::CAUTION * before).max(policy::MOST_CAUTION * self.trees.step_size));
-        }
         let widest = before * damped(step_factor(accept, self.target_accept));
-        let widest = widest.min(self.safe_step.unwrap_or(f64::INFINITY));
         match self.integration {
             Integration::Fixed { duration, varied, .. } => {
                 self.fix_trajectory(settings, duration, varied, widest)

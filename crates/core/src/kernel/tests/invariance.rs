@@ -142,6 +142,31 @@ fn a_million_draws_of_a_correlated_pair_have_the_right_covariance() {
     assert!(error < LIMIT, "{error}");
 }
 
+/// Two standard deviations down a funnel, where steps must be twenty times shorter than at its centre.
+const NECK: Moment = (|v, _| f64::from(v < -6.0), 0.022_750_131_948_179_2);
+
+#[test]
+fn tuned_kernels_find_the_mass_in_a_funnels_neck() {
+    let (target, setup) = (Funnel::new(3), Setup::new(4, CHAINS));
+    for run in [run(&Nuts::new(&target), &setup, 3000), run(&Auto::new(&target), &setup, 3000)] {
+        let error = worst_error(&run, &[NECK, (|v, _| v * v, 9.0)]);
+        assert!(error < LIMIT, "{error}");
+    }
+}
+
+#[test]
+fn a_chain_with_packed_coordinates_finds_the_neck_too() {
+    let funnel = Differentiable::new(2, |x: &[f64], gradient: &mut [f64]| {
+        let precision = libm::exp(-x[0]);
+        let half_square = x[1] * x[1] * precision / 2.0;
+        gradient.copy_from_slice(&[half_square - 0.5 - x[0] / 9.0, -x[1] * precision]);
+        -half_square - x[0] / 2.0 - x[0] * x[0] / 18.0
+    });
+    let run = run(&Auto::new(&funnel), &Setup::new(5, CHAINS), 2000);
+    let error = worst_error(&run, &[NECK, (|v, _| v * v, 9.0)]);
+    assert!(error < LIMIT, "{error}");
+}
+
 /// NUTS, and then a proposal that multiplies the first coordinate.
 #[derive(Clone, Copy)]
 struct Sweep<'t> {

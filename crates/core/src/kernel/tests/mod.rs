@@ -32,7 +32,7 @@ fn has_notice(run: &SerialRun, code: &str) -> bool {
 }
 
 /// By how many standard errors independent estimates miss `exact`.
-fn z_score(estimates: &[f64], exact: f64) -> f64 {
+pub(super) fn z_score(estimates: &[f64], exact: f64) -> f64 {
     let centre = mean(estimates.iter().copied());
     let spread = mean(estimates.iter().map(|estimate| (estimate - centre) * (estimate - centre)));
     (centre - exact).abs() / (spread / (estimates.len() - 1) as f64).sqrt()

@@ -78,7 +78,7 @@ pub mod climb {
 pub mod metric {
     /// As in Stan.
     pub const USUAL_ACCEPT: f64 = 0.8;
-    /// Beyond this, smaller steps cost more than they help; near misses can still ask for them.
+    /// Beyond this, smaller steps cost more than they help.
     pub const CAUTIOUS_ACCEPT: f64 = 0.95;
     /// Chains agree on where the posterior is once their lag-one autocorrelation is below this.
     pub const AGREEMENT: f64 = 0.8;
@@ -95,9 +95,7 @@ pub mod metric {
     /// It also lasts this long for each unit of misfit, since the first lag understates a slow
     /// hierarchy.
     pub const ITERATIONS_PER_MISFIT: f64 = 100.0;
-    /// Near misses are rare, so once there has been one, windows are this much longer.
-    pub const WARINESS: f64 = 2.0;
-    /// They also grow with the misfit, which makes the rate of acceptance vary from place to place.
+    /// Windows grow with the misfit, which makes the rate of acceptance vary from place to place.
     pub const EVIDENCE_PER_MISFIT: f64 = 3.0;
     /// No chain's gradients count for more than this many times the median chain's.
     pub const LARGEST_WEIGHT: f64 = 4.0;
@@ -127,9 +125,6 @@ pub mod mixing {
 
 /// The step size.
 pub mod step_size {
-    /// A trajectory with a point of less weight, which is an error in energy of about 6, has come
-    /// near to diverging. Where divergences are too rare to show in warm-up, such misses still do.
-    pub const NEAR_MISS: f64 = 2.5e-3;
     /// The step that a standard normal accepts four times in five, times the fourth root of the
     /// dimension.
     pub const NORMAL_STEP: f64 = 1.3;
@@ -141,6 +136,24 @@ pub mod step_size {
     pub const OWN_GROWTH: f64 = 1.3;
     /// A large fall is made almost in full, since too long a step is the greater harm.
     pub const UNDAMPED_FALL: f64 = 0.85;
+}
+
+/// Smaller steps where the curvature asks for them.
+pub mod refinement {
+    /// The strain of a tuned step is at most about 1, in any dimension. One that is unstable in
+    /// some direction soon exceeds this.
+    pub const STRAIN: f64 = 3.0;
+    /// A trajectory of HMC is costly to repeat, so it stands while its energy ranges over no more
+    /// than this. Beyond it, hardly any would be accepted.
+    pub const SLACK: f64 = 6.0;
+    /// A gradient that is still missing after so many halvings, and after a sound step, has not
+    /// overflowed. Smaller steps would only come to the same place.
+    pub const HALVINGS_FOR_OVERFLOW: u32 = 4;
+
+    /// The steps at which a refined trajectory ends: a few times those of the deepest plain one.
+    pub const fn most_steps(max_depth: u32) -> u64 {
+        4 << max_depth
+    }
 }
 
 /// The final kernel.
@@ -159,11 +172,6 @@ pub mod trajectory {
     pub const DIFFUSING: f64 = 0.5;
     /// The points that are noted along a trajectory: enough to interpolate a cosine.
     pub const MOST_STOPS: u32 = 12;
-    /// A window with near misses shrinks the step size by this factor.
-    pub const CAUTION: f64 = 0.7;
-    /// In a funnel no step size is safe, so that stops at this fraction of the one that NUTS had
-    /// tuned.
-    pub const MOST_CAUTION: f64 = 0.35;
     /// A survey covers this much of NUTS's span, times up to this factor where NUTS diffuses.
     pub const REACH: f64 = 0.8;
     pub const MOST_DIFFUSION: f64 = 4.0;
