@@ -1,4 +1,4 @@
-//! The parts of kernels that `mcmc-gibbs` builds on. They are no part of the public interface.
+//! The parts of kernels that `mcmc-gibbs` and `mcmc-whiten` build on. They are no part of the public interface.
 
 pub use crate::kernel::acceptance::{ScaleTuner, acceptance, best_acceptance};
 pub use crate::kernel::block::NutsBlock;
@@ -12,3 +12,4 @@ pub use crate::kernel::warmup::restart::Restarts;
 pub use crate::kernel::warmup::scouting::{Explorer, Extent, ScoutGroup, ScoutPlan, Watched};
 pub use crate::kernel::warmup::{notices, policy};
 pub use crate::moves::tuning::Phase;
+pub use crate::target::whitening::{Transport, Whitener, Whitening};

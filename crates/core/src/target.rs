@@ -9,6 +9,7 @@ mod cause;
 mod closure;
 mod one_chain;
 mod variable;
+pub(crate) mod whitening;
 
 pub use cause::{Cause, Ground};
 pub use closure::{Density, DensityValue, Differentiable};
@@ -81,6 +82,12 @@ pub trait LaneTarget: Send + Sync {
     /// Roughly how many vector operations one gradient takes, if known. Warm-up weighs it against
     /// the cost of a richer metric, so it must not depend on the machine.
     fn gradient_cost(&self) -> Option<usize> {
+        None
+    }
+
+    /// What can find coordinates in which the target's latent blocks are standard normal.
+    #[doc(hidden)]
+    fn whitener(&self) -> Option<&dyn whitening::Whitener> {
         None
     }
 }

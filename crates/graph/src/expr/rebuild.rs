@@ -9,6 +9,17 @@ impl Expr {
         self.id().map(|id| id as usize)
     }
 
+    /// The operation, with its operands written over `operands`. A constant has neither.
+    #[inline]
+    pub fn open(self, operands: &mut Vec<Expr>) -> Option<Op> {
+        operands.clear();
+        let id = self.id()?;
+        graph::read(|graph| {
+            operands.extend_from_slice(graph.operands(id));
+            Some(graph.op(id))
+        })
+    }
+
     /// The same operation on as many other operands, folded where it becomes constant.
     #[must_use]
     pub fn with_operands(self, operands: &[Expr]) -> Expr {

@@ -90,6 +90,8 @@ impl Call {
 #[derive(Default)]
 pub(super) struct Code {
     pub instructions: Vec<Instruction>,
+    /// How many of them make up the first of two stages.
+    pub early: usize,
     pub constants: Vec<f64>,
     pub list: Vec<Slot>,
     pub attachments: Vec<Attachment>,

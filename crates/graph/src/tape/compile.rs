@@ -10,7 +10,16 @@ use crate::graph::{self, Attachment, Graph, NodeId};
 use crate::node_map::NodeMap;
 use crate::{Expr, Op};
 
-pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Code {
+/// The order in which a tape computes its nodes.
+#[derive(Clone, Copy)]
+pub(super) enum Order {
+    Recorded,
+    ByUse,
+    /// First all that so many of the outputs need.
+    Staged(usize),
+}
+
+pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], order: Order) -> Code {
     graph::read(|graph| {
         let mut compiler = Compiler {
             graph,
@@ -27,10 +36,17 @@ pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Code {
         for (number, leaf) in leaves.iter().enumerate() {
             leaf.id().into_iter().for_each(|id| compiler.leaf_numbers[id] = Some(number as u32));
         }
-        let mut nodes = if by_use {
-            graph.in_order_of_use(outputs)
-        } else {
-            graph.cone(outputs.iter().copied(), |id| compiler.is_leaf(id))
+        let cone = |roots: &[Expr]| graph.cone(roots.iter().copied(), |id| compiler.is_leaf(id));
+        let mut is_early = NodeMap::new(false);
+        let mut nodes = match order {
+            Order::Recorded => cone(outputs),
+            Order::ByUse => graph.in_order_of_use(outputs),
+            Order::Staged(early) => {
+                let mut nodes = cone(&outputs[..early]);
+                nodes.iter().for_each(|&id| is_early[id] = true);
+                nodes.extend(cone(&outputs[early..]).into_iter().filter(|&id| !is_early[id]));
+                nodes
+            }
         };
         nodes.retain(|&id| !compiler.is_leaf(id));
         let operands = nodes.iter().flat_map(|&id| graph.children(id));
@@ -39,7 +55,11 @@ pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], by_use: bool) -> Code {
         }
 
         compiler.code.outputs = outputs.iter().map(|&output| compiler.slot(output)).collect();
-        nodes.into_iter().rev().for_each(|id| compiler.emit(id));
+        let (early, late) = nodes.split_at(nodes.partition_point(|&id| is_early[id]));
+        late.iter().rev().for_each(|&id| compiler.emit(id));
+        let late_instructions = compiler.code.instructions.len();
+        early.iter().rev().for_each(|&id| compiler.emit(id));
+        compiler.code.early = compiler.code.instructions.len() - late_instructions;
         compiler.code.instructions.reverse();
         compiler.code.inputs.sort_unstable();
         compiler.code

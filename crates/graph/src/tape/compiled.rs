@@ -1,7 +1,7 @@
 //! A tape: code that has been verified, and cannot be changed.
 
 use super::code::{Code, Instruction, Step};
-use super::compile::compile;
+use super::compile::{Order, compile};
 use super::lower::lower;
 use super::verify::verify;
 use crate::{Expr, Op};
@@ -32,13 +32,19 @@ impl Tape {
     /// Compiles `outputs` as functions of `leaves`, which may be any nodes and are numbered by
     /// their places. An input that is not among them keeps its own number.
     pub fn between(leaves: &[Expr], outputs: &[Expr]) -> Tape {
-        Tape::new(compile(leaves, &lower(leaves, outputs), false))
+        Tape::new(compile(leaves, &lower(leaves, outputs), Order::Recorded))
     }
 
     /// As [`Tape::compile`], but computes each value just before its first use and not in the
     /// order of recording. That takes less memory when a pass has built on old nodes.
     pub fn in_order_of_use(outputs: &[Expr]) -> Tape {
-        Tape::new(compile(&[], &lower(&[], outputs), true))
+        Tape::new(compile(&[], &lower(&[], outputs), Order::ByUse))
+    }
+
+    /// A tape that can pause after its `early` outputs, while the inputs that only the `late` ones
+    /// need are found. Both stages share their intermediate values.
+    pub fn in_two_stages(early: &[Expr], late: &[Expr]) -> Tape {
+        Tape::new(compile(&[], &lower(&[], &[early, late].concat()), Order::Staged(early.len())))
     }
 
     /// Roughly how many vector operations one run takes.

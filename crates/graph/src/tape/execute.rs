@@ -1,5 +1,7 @@
 //! The interpreter loop. With one row it runs a model's tape; with many, one tile of a loop.
 
+use std::ops::Range;
+
 use mcmc_numerics::lanes::{LANES, Lanes, Mask};
 use mcmc_numerics::math::{self, fma};
 use mcmc_numerics::random::Stream;
@@ -63,11 +65,12 @@ impl<S: Simd, const ROWS: usize> Slots<'_, S, ROWS> {
 }
 
 impl<const ROWS: usize> Registers<'_, ROWS> {
-    /// Runs every instruction. The inputs must be in their slots.
+    /// Runs the instructions of `part`. The inputs must be in their slots.
     #[inline(always)]
     pub fn execute<S: Simd>(
         &mut self,
         simd: S,
+        part: Range<usize>,
         active: Mask,
         mut streams: Option<&mut [Stream; LANES]>,
     ) {
@@ -76,7 +79,7 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
         let (constants, list) = (&tape.constants[..], &tape.list[..]);
         let mut slots = Slots(simd, &mut self.slots);
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-        for &Instruction { ref step, out } in &tape.instructions {
+        for &Instruction { ref step, out } in &tape.instructions[part.start..part.end.min(tape.instructions.len())] {
             macro_rules! each_row {
                 ($($operand:ident)* => $value:expr) => {
                     for row in 0..ROWS {

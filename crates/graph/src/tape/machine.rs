@@ -1,7 +1,10 @@
 //! The memory in which a tape runs.
 
+use std::ops::Range;
+
 use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_numerics::random::Stream;
+use mcmc_numerics::simd::dispatch;
 
 use super::code::Call;
 use super::compiled::Tape;
@@ -95,6 +98,36 @@ impl Machine<'_> {
         self.registers.slots[self.registers.tape.output_slot(number)][0]
     }
 
+    /// Sets the inputs from the number `first` on. They keep their values over any number of runs.
+    pub fn load(&mut self, first: usize, values: &[Lanes]) {
+        let (tape, slots) = (self.registers.tape.code(), &mut self.registers.slots);
+        let from = |number| tape.inputs.partition_point(|input| (input.0 as usize) < number);
+        let inputs = &tape.inputs[from(first)..from(first + values.len())];
+        dispatch!(self.simd.level(), _ => for &(number, slot) in inputs {
+            slots[slot as usize] = [values[number as usize - first]];
+        });
+    }
+
+    /// Copies the outputs from the number `first` on, as far as there are any.
+    pub fn read(&self, first: usize, values: &mut [Lanes]) {
+        let (tape, slots) = (self.registers.tape.code(), &self.registers.slots);
+        dispatch!(self.simd.level(), _ => {
+            for (value, &slot) in values.iter_mut().zip(&tape.outputs[first..]) {
+                *value = slots[slot as usize][0];
+            }
+        });
+    }
+
+    /// Computes the early outputs of a tape [in two stages](Tape::in_two_stages).
+    pub fn run_early(&mut self) {
+        self.execute(0..self.registers.tape.code().early, Mask::ALL, None);
+    }
+
+    /// Computes the late outputs, once after each run of the early stage.
+    pub fn run_late(&mut self) {
+        self.execute(self.registers.tape.code().early..usize::MAX, Mask::ALL, None);
+    }
+
     fn run_with(
         &mut self,
         inputs: &[Lanes],
@@ -102,15 +135,15 @@ impl Machine<'_> {
         active: Mask,
         streams: Option<&mut [Stream; LANES]>,
     ) {
+        let last = self.registers.tape.code().inputs.last();
+        assert!(last.is_none_or(|last| (last.0 as usize) < inputs.len()), "an input is missing");
+        self.load(0, inputs);
+        self.execute(0..usize::MAX, active, streams);
+        self.read(0, outputs);
+    }
+
+    fn execute(&mut self, part: Range<usize>, active: Mask, streams: Option<&mut [Stream; LANES]>) {
         let registers = &mut self.registers;
-        mcmc_numerics::simd::dispatch!(self.simd.level(), simd => {
-            for (number, slot) in registers.tape.inputs() {
-                registers.slots[slot] = [inputs[number]];
-            }
-            registers.execute(simd, active, streams);
-            for (output, &slot) in outputs.iter_mut().zip(&registers.tape.code().outputs) {
-                *output = registers.slots[slot as usize][0];
-            }
-        });
+        dispatch!(self.simd.level(), simd => registers.execute(simd, part, active, streams));
     }
 }

@@ -122,7 +122,7 @@ impl Chunk<'_> {
             for (leaf, slot) in pass.body.inputs().take_while(|input| input.0 < varying) {
                 layout.block(tile, leaf).gather(simd, inputs, &mut self.registers.slots[slot]);
             }
-            self.registers.execute(simd, active, None);
+            self.registers.execute(simd, 0..usize::MAX, active, None);
             let slots = &self.registers.slots;
             for (partial, reduction) in self.partials.iter_mut().zip(&pass.reductions) {
                 reduction.add_tile(simd, slots, partial);

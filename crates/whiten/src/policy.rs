@@ -1,0 +1,67 @@
+//! The tuning numbers of whitening, each with its reason. None of them affects what is sampled.
+
+/// Fewer coordinates than this make no funnel worth the name.
+pub const LEAST_BLOCK: usize = 3;
+/// A scale belongs to a parameter's prior if it multiplies at most so many expressions for each
+/// element, as on a lattice. A scale of the noise multiplies far more.
+pub const SCALINGS_PER_ELEMENT: usize = 6;
+/// A hierarchy that scales another stays latent if it is at most so many times smaller.
+pub const PEER_RATIO: usize = 4;
+
+/// A run of shared expressions this long is a recurrence. Nested effects make shorter ones.
+pub const RECURRENCE: u8 = 12;
+/// A state of a recurrence has at least so many of them after it, and a linear predictor fewer.
+pub const LEAST_FUTURE: u8 = 4;
+/// An innovation is an element of a parameter of at least this size, and has fed at most so many
+/// earlier states.
+pub const LEAST_INNOVATIONS: usize = 8;
+pub const MOST_EARLIER_USES: u8 = 2;
+/// A linear offset is spelled out up to this many operands, so that rows share its parts.
+pub const NARROW_OFFSET: usize = 33;
+/// The search is given up beyond this many entries in all rows, and so many more for each operand
+/// of the graph. Only a recurrence without innovations comes near.
+pub const ENTRIES: [usize; 2] = [1 << 20, 8];
+
+/// A row with more states than this would make the precision dense. Up to so many such rows, like
+/// a soft constraint on a sum, update its factor instead.
+pub const WIDE_ROW: usize = 32;
+pub const MOST_WIDE_ROWS: usize = 4;
+/// The products of pairs of entries that may be summed, and so many more for each entry.
+pub const PAIRS: [usize; 2] = [200_000, 12];
+/// Ties to a parameter this small cause little fill, so they count for this share.
+pub const SMALL_PARAMETER: usize = 16;
+pub const SMALL_SHARE: f64 = 0.1;
+/// The vector operations of a transport, there and back: for each product of the factorisation,
+/// each entry of the factor, and each state.
+pub const TRANSPORT_COST: [usize; 3] = [3, 25, 100];
+/// A factorisation at each gradient may cost this much, which nobody notices, and this multiple of
+/// a gradient with an elementwise transport.
+pub const FREE_COST: f64 = 100_000.0;
+pub const AFFORDABLE: f64 = 1.5;
+
+/// The vector operations of a fixed factor at each gradient, for each of its entries.
+pub const FIXED_COST: usize = 4;
+/// A fixed factor is tried if it is computed in the time of so many gradients, and applied in that
+/// of so many.
+pub const FIXED_LIMITS: [usize; 2] = [20, 4];
+/// The metric mends about so many of the directions that a fixed factor would.
+pub const MENDED_DIRECTIONS: usize = 3;
+/// Enough iterations to show roughly how wide the widest directions are.
+pub const POWER_ITERATIONS: usize = 4;
+
+/// The share that is added to each diagonal entry, so that rounding leaves every pivot positive;
+/// and the same where the precision is singular without its wide rows.
+pub const RIDGE: f64 = 1e-14;
+pub const WIDE_RIDGE: f64 = 1e-9;
+/// Logarithms are taken of products of so many scales, which cannot overflow in any real model.
+pub const SCALES_PER_LOGARITHM: usize = 4;
+
+/// The draws that curvatures are averaged over. Their noise is then well below what a quadratic
+/// misses anyway.
+pub const LEARNING_DRAWS: usize = 48;
+/// The step that measures a curvature. The argument of a nonlinear function is seldom far from 1.
+pub const PROBE: f64 = 1e-6;
+/// A term that is convex on average keeps this share of its absolute curvature.
+pub const LEAST_CURVATURE: f64 = 0.05;
+/// A state without a normal term is held by this share of the precision that its draws show.
+pub const ANCHOR: f64 = 1e-4;
