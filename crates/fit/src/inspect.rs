@@ -18,6 +18,8 @@ pub struct Check {
     pub dimension: usize,
     /// Its parameters.
     pub parameters: Vec<Parameter>,
+    /// The latent normal block that warm-up would whiten, and how.
+    pub whitening: Option<String>,
 }
 
 /// A parameter, and how it would move.
@@ -67,7 +69,11 @@ impl Request<'_> {
                 integer,
             },
         );
-        Ok(Check { parameters: parameters.collect(), dimension: model.target().dim() })
+        Ok(Check {
+            parameters: parameters.collect(),
+            dimension: model.target().dim(),
+            whitening: model.latent_block(kernel),
+        })
     }
 
     /// The log density and its gradient at each point. A warning says why one is rejected.

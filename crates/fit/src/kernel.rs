@@ -144,6 +144,14 @@ impl<'a> Compiled<'a> {
         }
     }
 
+    /// The latent normal block that `kernel` would whiten, in words.
+    pub fn latent_block(&self, kernel: Kernel) -> Option<String> {
+        match (self, kernel) {
+            (Self::Whole(model), Kernel::Auto | Kernel::Nuts | Kernel::Hmc) => model.latent_block(),
+            _ => None,
+        }
+    }
+
     /// The update that a parameter would get, in words.
     pub fn describe(&self, kernel: Kernel, parameter: &str) -> String {
         match (self, resolved(kernel, self.target())) {
@@ -246,7 +254,7 @@ fn tuned<'m, R: Rule>(
     if let Some(metric) = &options.metric {
         kernel = kernel.metric(metric.parse().map_err(Error::bad_input)?);
     }
-    Ok(kernel)
+    Ok(kernel.whiten(!options.no_whitening))
 }
 
 /// Refuses the overrides that only Hamiltonian kernels take.

@@ -59,8 +59,17 @@ impl LatentBlock {
         let numbers = cut.numbers(&rows, &questions, None);
         let tapes = Tapes::new(&rows, &cut, &numbers, &coordinates, choice.dim);
         let (teacher, choice) = (Teacher::new(&rows, &questions, choice.dim), choice.clone());
-        let block =
-            Self { choice, coordinates, gradient_cost, rows, cut, whole, questions, teacher, tapes };
+        let block = Self {
+            choice,
+            coordinates,
+            gradient_cost,
+            rows,
+            cut,
+            whole,
+            questions,
+            teacher,
+            tapes,
+        };
         (!Graph::is_full()).then_some(block)
     }
 
@@ -90,7 +99,8 @@ impl LatentBlock {
     /// The fixed factor, if it saves more steps than it costs.
     fn fit_fixed(&self, lesson: &Lesson, cut: &[f64], simd: SimdLevel) -> Option<Fixed<'_>> {
         let factor = |system: &System, numbers: &[f64]| {
-            let factors = system.slots.iter().map(|slot| lesson.factor(&self.questions, slot.factor));
+            let factors =
+                system.slots.iter().map(|slot| lesson.factor(&self.questions, slot.factor));
             system.solve(numbers.iter().copied().zip(factors)).0
         };
         let whole = self.whole.as_ref()?;

@@ -80,9 +80,11 @@ impl Meetings {
                 (Some(Op::Mul), &[a, b]) => meetings.product(of(a), of(b)),
                 (Some(Op::Div), &[a, b]) => meetings.product(of(a), of(b).curved()),
                 (Some(Op::Square), &[x]) => meetings.product(of(x), of(x)),
-                (Some(Op::Dot), [offset, pairs @ ..]) => pairs
-                    .chunks_exact(2)
-                    .fold(of(*offset), |sum, pair| sum | meetings.product(of(pair[0]), of(pair[1]))),
+                (Some(Op::Dot), [offset, pairs @ ..]) => {
+                    pairs.chunks_exact(2).fold(of(*offset), |sum, pair| {
+                        sum | meetings.product(of(pair[0]), of(pair[1]))
+                    })
+                }
                 (_, arguments) => {
                     arguments.iter().for_each(|&x| meetings.argument(of(x)));
                     union(arguments).curved()
@@ -147,11 +149,11 @@ impl Choice {
         let meetings = Meetings::among(log_density, &bits);
         let (scalings, arguments) =
             (by_pair(&meetings.scalings, count), by_pair(&meetings.arguments, count));
-        let is_prior_scale =
-            |a: usize, b: usize| (1..=policy::SCALINGS_PER_ELEMENT * size(a)).contains(&scalings[a][b]);
-        let is_hierarchy = |a: usize| {
-            size(a) >= policy::LEAST_BLOCK && (0..count).any(|b| is_prior_scale(a, b))
+        let is_prior_scale = |a: usize, b: usize| {
+            (1..=policy::SCALINGS_PER_ELEMENT * size(a)).contains(&scalings[a][b])
         };
+        let is_hierarchy =
+            |a: usize| size(a) >= policy::LEAST_BLOCK && (0..count).any(|b| is_prior_scale(a, b));
         let mut order: Vec<usize> = (0..count).collect();
         order.sort_by_key(|&rank| Reverse((is_hierarchy(rank), size(rank))));
         for (place, &a) in order.iter().enumerate() {

@@ -158,7 +158,12 @@ impl<'a> Forms<'a> {
         }
         self.states[pivot.state as usize].definition = Some(start..self.stored.len());
         self.pivots.push(pivot.factor);
-        self.add(State { value: node, generation: old.generation.saturating_add(1), uses: 0, ..old });
+        self.add(State {
+            value: node,
+            generation: old.generation.saturating_add(1),
+            uses: 0,
+            ..old
+        });
         true
     }
 
@@ -175,7 +180,11 @@ impl<'a> Forms<'a> {
             {
                 for inner in &self.sum.parts {
                     let factor = self.products.of(part.factor, inner.factor);
-                    self.pending.push(Part { number: part.number * inner.number, factor, ..*inner });
+                    self.pending.push(Part {
+                        number: part.number * inner.number,
+                        factor,
+                        ..*inner
+                    });
                 }
             } else {
                 let (number, offset) = split(part.operand);
@@ -204,7 +213,9 @@ impl<'a> Forms<'a> {
     fn is_spelled_out(&self, x: Expr) -> bool {
         let is_sum = || matches!(x.op(), Some(Op::Add | Op::Sub | Op::Linear));
         self.degrees.of(x) == Degree::Affine
-            || (self.degrees.users(x) == 1 && is_sum() && x.operands().len() <= policy::NARROW_OFFSET)
+            || (self.degrees.users(x) == 1
+                && is_sum()
+                && x.operands().len() <= policy::NARROW_OFFSET)
     }
 
     /// Adds a multiple of stored entries to `form`, or to those that have yet to be replaced.
@@ -241,7 +252,8 @@ fn gather(form: &mut Vec<Entry>) {
 
 /// For each affine node, the most shared ones on a path that ends there, and on one that begins.
 fn chain_lengths(degrees: &Degrees) -> (Vec<u8>, Vec<u8>) {
-    let (mut past, mut future, mut operands) = (degrees.table(0_u8), degrees.table(0_u8), Vec::new());
+    let (mut past, mut future, mut operands) =
+        (degrees.table(0_u8), degrees.table(0_u8), Vec::new());
     let affine = || degrees.nodes.iter().filter(|&&node| degrees.of(node) == Degree::Affine);
     for &node in affine() {
         node.open(&mut operands);

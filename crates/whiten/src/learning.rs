@@ -156,7 +156,9 @@ impl Teacher {
         let atoms = questions.atom_values.iter().map(|atom| atom.0);
         Self {
             dim,
-            values: Tape::compile(&rows.predictors.iter().copied().chain(atoms).collect::<Vec<_>>()),
+            values: Tape::compile(
+                &rows.predictors.iter().copied().chain(atoms).collect::<Vec<_>>(),
+            ),
             factors: Tape::compile(&questions.factor_values),
             slopes: Tape::between(&leaves, &rows.slopes),
             inputs,
@@ -178,17 +180,22 @@ impl Teacher {
                 *leaf = Lanes::from_fn(|lane| points[lane % points.len()][i]);
             }
             values.run(&leaves, &mut [], Mask::ALL);
-            self.inputs.iter().enumerate().for_each(|(at, &input)| leaves[input] = values.output(at));
+            self.inputs
+                .iter()
+                .enumerate()
+                .for_each(|(at, &input)| leaves[input] = values.output(at));
             slopes.run(&leaves, &mut before, Mask::ALL);
             signs.clear();
             signs.extend(self.inputs.iter().map(|_| Mask(stream.below(1 << LANES) as u8)));
-            let step = |at: usize, lane| policy::PROBE * if signs[at].contains(lane) { 1.0 } else { -1.0 };
+            let step =
+                |at: usize, lane| policy::PROBE * if signs[at].contains(lane) { 1.0 } else { -1.0 };
             for (at, &input) in self.inputs.iter().enumerate() {
                 leaves[input] = Lanes::from_fn(|lane| leaves[input][lane] + step(at, lane));
             }
             slopes.run(&leaves, &mut [], Mask::ALL);
             for (at, moments) in moments.iter_mut().enumerate() {
-                let (value, probed) = (values.output(at), before.get(at).map(|&x| (x, slopes.output(at))));
+                let (value, probed) =
+                    (values.output(at), before.get(at).map(|&x| (x, slopes.output(at))));
                 for lane in 0..points.len() {
                     let (slope, curvature) = probed.map_or((0.0, 0.0), |(before, after)| {
                         (before[lane], (before[lane] - after[lane]) / step(at, lane))
@@ -207,7 +214,12 @@ impl Teacher {
     }
 
     /// At the median of each coordinate. Means would be ruled by the draws in a funnel's neck.
-    fn typical_factors(&self, questions: &Questions, points: &[&[f64]], simd: SimdLevel) -> Vec<f64> {
+    fn typical_factors(
+        &self,
+        questions: &Questions,
+        points: &[&[f64]],
+        simd: SimdLevel,
+    ) -> Vec<f64> {
         let mut factors = vec![Lanes::ZERO; questions.factor_values.len()];
         if !factors.is_empty() {
             let middle = |i: usize| Lanes::splat(median(points.iter().map(|point| point[i])));

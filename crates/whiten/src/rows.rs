@@ -129,7 +129,8 @@ impl Rows {
         let mut is_latent = vec![false; choice.dim];
         choice.latent.iter().for_each(|one| is_latent[one.coordinates.clone()].fill(true));
         let degrees = Degrees::new(log_density, |input| is_latent.get(input) == Some(&true));
-        let inputs: Vec<Expr> = (0..choice.dim).filter(|&i| is_latent[i]).map(Expr::input).collect();
+        let inputs: Vec<Expr> =
+            (0..choice.dim).filter(|&i| is_latent[i]).map(Expr::input).collect();
         if inputs.iter().any(|&input| degrees.users(input) == 0) {
             return None;
         }
@@ -205,7 +206,8 @@ impl Rows {
             // Spelling it out each time counts the rows against the limit.
             forms.expand(sides[1], &mut right)?;
             for b in right.iter().filter(|b| a.state.min(b.state) != OFFSET) {
-                let (number, factor) = (number * a.number * b.number, factor * (a.factor * b.factor));
+                let (number, factor) =
+                    (number * a.number * b.number, factor * (a.factor * b.factor));
                 let unit = |state, number| Entry { state, factor: Expr::ONE, number };
                 let (low, high) = (a.state.min(b.state), a.state.max(b.state));
                 if low == high {

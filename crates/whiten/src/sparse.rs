@@ -210,7 +210,8 @@ struct Update<C> {
 impl<C: Copy> Update<C> {
     #[inline(always)]
     fn apply<V: Element<C>>(&self, amount: C, x: &mut [V]) {
-        let along = V::ZERO.plus(self.direction.iter().copied().zip(x.iter().copied())).times(amount);
+        let along =
+            V::ZERO.plus(self.direction.iter().copied().zip(x.iter().copied())).times(amount);
         for (x, &v) in x.iter_mut().zip(&self.direction) {
             *x = x.plus([(v, along)].into_iter());
         }
@@ -286,7 +287,12 @@ impl<C: Number> Factor<C> {
     }
 
     #[inline(always)]
-    fn column<V: Copy>(&self, pattern: &Pattern, at: usize, x: &[V]) -> impl Iterator<Item = (C, V)> {
+    fn column<V: Copy>(
+        &self,
+        pattern: &Pattern,
+        at: usize,
+        x: &[V],
+    ) -> impl Iterator<Item = (C, V)> {
         let entries = pattern.places[pattern.columns.span(at)].iter().zip(pattern.columns.of(at));
         entries.map(|(&place, &row)| (self.lower[place as usize], x[row as usize]))
     }

@@ -68,7 +68,12 @@ fn shares(
         if is_wide {
             add(Target::Weight(wide), [weight, Expr::ONE, Expr::ONE], curvature, is_learnt);
             for &Entry { state, factor, number } in row.entries {
-                add(Target::Coefficient(wide, state), [factor, Expr::ONE, Expr::ONE], number, false);
+                add(
+                    Target::Coefficient(wide, state),
+                    [factor, Expr::ONE, Expr::ONE],
+                    number,
+                    false,
+                );
             }
             wide += 1;
         }
@@ -142,7 +147,8 @@ impl System {
 
     /// The number of each slot. Those that are learnt need a lesson.
     pub fn numbers(&self, rows: &Rows, questions: &Questions, lesson: Option<&Lesson>) -> Vec<f64> {
-        let (mut numbers, mut destinations) = (vec![0.0; self.slots.len()], self.destinations.iter());
+        let (mut numbers, mut destinations) =
+            (vec![0.0; self.slots.len()], self.destinations.iter());
         shares(rows, &self.ties, (questions, lesson), |share| {
             numbers[*destinations.next().expect("shares come as before") as usize] += share.number;
         });

@@ -40,7 +40,9 @@ fn states(entries: &[Entry]) -> usize {
 
 impl Ties {
     pub fn is_wide(&self, row: &Row<'_>) -> bool {
-        self.updates && row.entries.len() > policy::WIDE_ROW && states(row.entries) > policy::WIDE_ROW
+        self.updates
+            && row.entries.len() > policy::WIDE_ROW
+            && states(row.entries) > policy::WIDE_ROW
     }
 
     pub fn is_whole(&self) -> bool {
@@ -147,7 +149,11 @@ fn transport_cost(pattern: &Pattern) -> usize {
 
 /// The structure that is factorised at each gradient. If that has cuts, also the whole one, unless
 /// it is too large even to be factorised once.
-pub fn choose(rows: &Rows, parameters: usize, gradient_cost: usize) -> (Structure, Option<Structure>) {
+pub fn choose(
+    rows: &Rows,
+    parameters: usize,
+    gradient_cost: usize,
+) -> (Structure, Option<Structure>) {
     let size = rows.states.len();
     let wide = rows.iter().filter(|row| states(row.entries) > policy::WIDE_ROW).count();
     let mut ties = Ties {
@@ -170,7 +176,8 @@ pub fn choose(rows: &Rows, parameters: usize, gradient_cost: usize) -> (Structur
                 return (found, whole);
             }
             Some(found) if ties.is_whole() && found.pattern.entries() <= most_entries => {
-                whole = (found.pattern.products() <= policy::FIXED_LIMITS[0] * plain).then_some(found);
+                whole =
+                    (found.pattern.products() <= policy::FIXED_LIMITS[0] * plain).then_some(found);
             }
             _ => {}
         }

@@ -20,7 +20,13 @@ pub struct Tapes {
 
 impl Tapes {
     /// `numbers` are those of the slots that are not learnt, and `coordinates` those of the states.
-    pub fn new(rows: &Rows, system: &System, numbers: &[f64], coordinates: &[usize], dim: usize) -> Self {
+    pub fn new(
+        rows: &Rows,
+        system: &System,
+        numbers: &[f64],
+        coordinates: &[usize],
+        dim: usize,
+    ) -> Self {
         let mut learnt = (2 * dim..).map(Expr::input);
         let slots = system.slots.iter().zip(numbers).map(|(slot, &number)| {
             let input = slot.is_learnt.then(|| learnt.next()).flatten();
@@ -37,7 +43,8 @@ impl Tapes {
         turns().for_each(|(turn, &coordinate)| states[turn] += inputs[coordinate]);
         factor.apply(pattern, &mut states);
         let term = |entry: &Entry| {
-            let state = if entry.state == OFFSET { Expr::ONE } else { states[pattern.turn(entry.state)] };
+            let state =
+                if entry.state == OFFSET { Expr::ONE } else { states[pattern.turn(entry.state)] };
             (entry.number * entry.factor, state)
         };
         let mut point = inputs.clone();
@@ -47,7 +54,8 @@ impl Tapes {
         let pivots = rows.pivots.iter().map(|pivot| pivot.abs().recip());
         let log_jacobian = log_product(factor.determinants().chain(pivots));
         let slopes = (dim..2 * dim).map(Expr::input);
-        let pulled = gradient(Expr::offset_dot(log_jacobian, slopes.zip(point.iter().copied())), &inputs);
+        let pulled =
+            gradient(Expr::offset_dot(log_jacobian, slopes.zip(point.iter().copied())), &inputs);
         point.push(log_jacobian);
 
         let mut white = inputs;
@@ -61,7 +69,12 @@ impl Tapes {
         self.forward.cost()
     }
 
-    pub fn transport<'a>(&'a self, learnt: &[f64], fixed: Option<Fixed<'a>>, simd: SimdLevel) -> Workspace<'a> {
+    pub fn transport<'a>(
+        &'a self,
+        learnt: &[f64],
+        fixed: Option<Fixed<'a>>,
+        simd: SimdLevel,
+    ) -> Workspace<'a> {
         let learnt: Vec<Lanes> = learnt.iter().copied().map(Lanes::splat).collect();
         let mut forward = self.forward.machine(simd);
         forward.load(2 * self.dim, &learnt);

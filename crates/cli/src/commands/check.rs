@@ -33,7 +33,8 @@ pub fn run(Arguments { files, kernel, json }: Arguments) -> Result {
     let (names, types) = (width(0), width(1));
     let line =
         |[name, kind, kernel]: &[String; 3]| format!("{name:names$}  {kind:types$}  {kernel}\n");
-    let table: String = rows.iter().map(line).collect();
+    let mut table: String = rows.iter().map(line).collect();
+    table.extend(check.whitening.iter().map(|block| format!("\nWhitened: {block}.")));
     log::output(format!(
         "{table}\n{} is valid. Coordinates to sample: {}.",
         files.model.display(),

@@ -291,6 +291,17 @@ impl<'a> Stretch<'a> {
         }
     }
 
+    /// Takes `amounts` off the first statistic in a finished row of every chain, if it is stored.
+    pub(crate) fn lower_first_statistic(&mut self, row: usize, amounts: &Lanes) {
+        let Some(column) = self.recording.statistics.iter().position(|&index| index == 0) else {
+            return;
+        };
+        for lane in 0..self.chains() {
+            let lowered = self.rows.series(column, lane)[row] - amounts[lane];
+            self.rows.set(column, lane, row, lowered);
+        }
+    }
+
     /// Sets a row of one chain from all the scalars of [`DrawLayout::variables`].
     pub fn set_chain_outputs(&mut self, lane: usize, row: usize, outputs: &[f64]) {
         if self.chains() == 1 {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dynamics::Wall;
 use super::shape::Shape;
+use super::whitened::Whitened;
 use crate::algorithm::{Adapt, AlgorithmError, Approach, Evaluations, Setup, Stretch};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
@@ -44,6 +45,8 @@ pub(super) struct Chains<'a> {
     /// The positions of the group's chains among those of the run.
     pub indices: Range<usize>,
     pub evaluations: Evaluations,
+    /// Where there is one, all positions and gradients are in its coordinates.
+    pub whitened: Option<Whitened<'a>>,
     adapt: Adapt,
     target: &'a dyn LaneTarget,
     evaluator: Box<dyn Evaluator + 'a>,
@@ -59,6 +62,7 @@ impl<'a> Chains<'a> {
             active: Mask::first(indices.len()),
             indices,
             evaluations: Evaluations::default(),
+            whitened: None,
             adapt: setup.adapt,
             target,
             evaluator: target.evaluator(setup.simd),
@@ -105,10 +109,36 @@ impl<'a> Chains<'a> {
     }
 
     /// Counts the rejected point that ended the trajectory in `lane`, if one did.
-    pub fn count_wall(&self, stretch: &mut Stretch<'_>, lane: usize, wall: Option<&Wall>) {
+    pub fn count_wall(&mut self, stretch: &mut Stretch<'_>, lane: usize, wall: Option<&Wall>) {
         if let Some(Wall { position, log_density }) = wall {
-            let cause = || self.target.cause_of_rejection(position, *log_density);
+            let cause = || {
+                let own = self.whitened.as_mut().map(|whitened| whitened.own_point(position));
+                self.target.cause_of_rejection(own.as_ref().unwrap_or(position), *log_density)
+            };
             stretch.rejections.add(lane, Approach::Trajectory, 1, cause);
+        }
+    }
+
+    /// Changes to the `new` coordinates, and takes the chains' `position` and `others` along.
+    pub fn reframe<'p>(
+        &mut self,
+        new: Option<Whitened<'a>>,
+        position: &mut [Lanes],
+        others: impl Iterator<Item = &'p mut Vec<f64>>,
+    ) {
+        let mut old = std::mem::replace(&mut self.whitened, new);
+        let mut convert = |point: &mut [Lanes]| {
+            if let Some(old) = &mut old {
+                let own = old.own(point).0;
+                point.copy_from_slice(own);
+            }
+            self.whitened.iter_mut().for_each(|new| new.whiten(point));
+        };
+        convert(position);
+        for other in others {
+            let mut point: Vec<Lanes> = other.iter().copied().map(Lanes::splat).collect();
+            convert(&mut point);
+            *other = lane_of(&point, 0).collect();
         }
     }
 
@@ -129,6 +159,11 @@ impl<'a> Chains<'a> {
             self.evaluator.outputs_of_one(shape.packed(position), streams, outputs)?;
             stretch.set_chain_outputs(0, row, outputs);
         } else {
+            let own = self.whitened.as_mut().map(|whitened| whitened.own(position));
+            let position = own.map_or(position, |own| own.0);
+            // `lp__` is the density of the target's own coordinates.
+            own.iter()
+                .for_each(|(_, log_jacobian)| stretch.lower_first_statistic(row, log_jacobian));
             self.evaluator.outputs(position, self.active, streams, &mut self.outputs)?;
             stretch.set_outputs(row, &self.outputs);
         }
@@ -140,7 +175,10 @@ impl Evaluator for Chains<'_> {
     fn log_density(&mut self, position: &[Lanes], active: Mask) -> Result<Lanes, Fault> {
         work::poll();
         self.evaluations.log_density += active.count() as u64;
-        self.evaluator.log_density(position, active)
+        match &mut self.whitened {
+            Some(whitened) => whitened.log_density(&mut *self.evaluator, position, active),
+            None => self.evaluator.log_density(position, active),
+        }
     }
 
     fn gradient(
@@ -151,7 +189,10 @@ impl Evaluator for Chains<'_> {
     ) -> Result<Lanes, Fault> {
         work::poll();
         self.evaluations.gradient += active.count() as u64;
-        self.evaluator.gradient(position, active, gradient)
+        match &mut self.whitened {
+            Some(whitened) => whitened.gradient(&mut *self.evaluator, position, active, gradient),
+            None => self.evaluator.gradient(position, active, gradient),
+        }
     }
 
     fn outputs(
@@ -161,6 +202,7 @@ impl Evaluator for Chains<'_> {
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
+        let position = self.whitened.as_mut().map_or(position, |whitened| whitened.own(position).0);
         self.evaluator.outputs(position, active, streams, out)
     }
 

@@ -98,6 +98,10 @@ declare! {
         /// auto, unit, diagonal, low-rank or dense; Stan's names work too [default: auto]
         #[arg(value_name = "KIND", help_heading = "Kernel")]
         metric: Option<String>, by text;
+
+        /// Leave latent normal blocks in the coordinates that the model gives them
+        #[arg(help_heading = "Kernel")]
+        no_whitening: bool, by flag;
     }
 }
 

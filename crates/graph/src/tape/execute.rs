@@ -79,7 +79,9 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
         let (constants, list) = (&tape.constants[..], &tape.list[..]);
         let mut slots = Slots(simd, &mut self.slots);
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-        for &Instruction { ref step, out } in &tape.instructions[part.start..part.end.min(tape.instructions.len())] {
+        for &Instruction { ref step, out } in
+            &tape.instructions[part.start..part.end.min(tape.instructions.len())]
+        {
             macro_rules! each_row {
                 ($($operand:ident)* => $value:expr) => {
                     for row in 0..ROWS {

@@ -9,9 +9,11 @@ mod instance;
 mod outputs;
 mod recovery;
 mod variables;
+mod whitening;
 
 pub use error::ModelError;
 pub use gibbs::GibbsModel;
+use mcmc_core::internal::Whitener;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
@@ -26,6 +28,7 @@ use mcmc_model::stack::on_large_stack;
 use self::density::{Density, DensityEvaluator};
 use self::instance::Instance;
 use self::outputs::{Outputs, OutputsEvaluator};
+use self::whitening::Latent;
 use crate::interpret::unconstrained;
 use crate::{Data, Program};
 
@@ -47,6 +50,7 @@ pub struct Model {
     density: Density,
     outputs: Outputs,
     priors: Priors,
+    latent: Option<Latent>,
 }
 
 impl Model {
@@ -59,9 +63,10 @@ impl Model {
         }
         on_large_stack(|| {
             let instance = Instance::new(program, data, seed, unconstrained)?;
-            let (dim, density, outputs, priors) = Graph::new().record(|| {
+            let (dim, density, outputs, priors, latent) = Graph::new().record(|| {
                 let mut trace = instance.trace(Formulas::Quick)?;
                 let priors = trace.take_priors(Transform::unconstrain);
+                let latent = Latent::of(&trace);
                 let density = Density::compile(&trace);
                 if trace.transformed_has_limits {
                     trace = instance.trace(Formulas::Careful)?;
@@ -71,9 +76,10 @@ impl Model {
                     density,
                     Outputs::compile(&instance, &mut trace)?,
                     priors,
+                    latent,
                 ))
             })?;
-            Ok(Model { instance, dim, density, outputs, priors })
+            Ok(Model { instance, dim, density, outputs, priors, latent })
         })
     }
 
@@ -181,6 +187,10 @@ impl LaneTarget for Model {
 
     fn threads_per_group(&self) -> usize {
         self.density.gradient_tape().map_or(1, Tape::threads)
+    }
+
+    fn whitener(&self) -> Option<&dyn Whitener> {
+        self.latent.as_ref().map(|_| self as &dyn Whitener)
     }
 }
 

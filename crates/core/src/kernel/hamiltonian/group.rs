@@ -35,6 +35,8 @@ struct State {
     /// Where restarts took chains from, until scouts have been back there.
     abandoned: [Option<Vec<f64>>; LANES],
     notes: WindowRecord,
+    /// The version of the frame that the points are in.
+    frame: u32,
 }
 
 /// Up to eight chains of a gradient-based sampler.
@@ -71,6 +73,7 @@ impl<'a> HamiltonianGroup<'a> {
             trajectories: 0,
             abandoned: Default::default(),
             notes: WindowRecord::default(),
+            frame: 0,
         };
         let mut group = Self::assemble(settings, chains, state, shared);
         group.apply(shared).map_err(|fault| AlgorithmError::from_fault(first, fault))?;
@@ -86,7 +89,8 @@ impl<'a> HamiltonianGroup<'a> {
         saved: &[u8],
     ) -> Result<Self, AlgorithmError> {
         let state: State = decode(saved)?;
-        let chains = Chains::restored(settings.target, setup, numbers, state.point.shape.dim)?;
+        let mut chains = Chains::restored(settings.target, setup, numbers, state.point.shape.dim)?;
+        chains.whitened = shared.frame.transport(settings.target, setup.simd)?;
         Ok(Self::assemble(settings, chains, state, shared))
     }
 
@@ -261,6 +265,11 @@ impl Group for HamiltonianGroup<'_> {
         moved
             .iter()
             .for_each(|lane| state.abandoned[lane] = Some(lane_of(&before, lane).collect()));
+        if std::mem::replace(&mut state.frame, shared.frame.version) != shared.frame.version {
+            let new = shared.frame.transport(settings.target, simd);
+            let new = new.map_err(|error| Fault { lane: 0, message: error.to_string() })?;
+            chains.reframe(new, position, state.abandoned.iter_mut().flatten());
+        }
         if let Some((home, budget)) = shared.exploration.plan() {
             let (target, pool) = (Lenient::new(chains, position, active)?, &pools[0]);
             let metric = &LaneMetric::new(Shape::lanes(shape.dim), &[&pool.metric]);

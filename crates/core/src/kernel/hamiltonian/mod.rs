@@ -1,6 +1,7 @@
 //! The gradient-based samplers, which share their settings and their warm-up.
 
 mod backlog;
+mod frame;
 mod group;
 mod integration;
 mod mixing;
@@ -83,6 +84,7 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
             limits: Limits::default(),
             step_size: None,
             metric: MetricKind::Auto,
+            whitens: true,
         };
         Self { settings, rule: PhantomData }
     }
@@ -129,6 +131,13 @@ impl<'t, R: Rule> Hamiltonian<'t, R> {
     #[must_use]
     pub fn metric(mut self, kind: MetricKind) -> Self {
         self.settings.metric = kind;
+        self
+    }
+
+    /// Whether warm-up may whiten a model's latent normal blocks, as it does by default.
+    #[must_use]
+    pub fn whiten(mut self, allowed: bool) -> Self {
+        self.settings.whitens = allowed;
         self
     }
 }

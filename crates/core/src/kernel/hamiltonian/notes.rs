@@ -49,7 +49,10 @@ impl WindowRecord {
     /// For a chain that is now at `point`.
     pub fn report(&self, lane: usize, point: &Point) -> Report {
         let own = self.findings.iter().filter(|(finder, _)| *finder == lane);
+        let mut position = Vec::new();
+        point.shape.append(point.position(), lane, &mut position);
         Report {
+            position,
             draws: self.draws.chain(lane),
             forces: self.forces.chain(lane),
             log_densities: self.log_densities.chain(lane).rows().flatten().copied().collect(),

@@ -23,6 +23,8 @@ pub(super) struct Pool {
     pub target_accept: f64,
     /// What the last window of NUTS showed.
     pub trees: TreeRecord,
+    /// The vector operations that whitening adds to a gradient.
+    pub transport_cost: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,13 +50,20 @@ impl Pool {
             integration: Integration::Trees,
             target_accept: settings.limits.target_accept.unwrap_or(policy::USUAL_ACCEPT),
             trees: TreeRecord { step_size, duration: 3.0, ..TreeRecord::default() },
+            transport_cost: 0,
         }
+    }
+
+    /// Forgets what was learnt in other coordinates.
+    pub fn start_over(&mut self, settings: &HamiltonianSettings<'_>, metric: Metric) {
+        *self = Self { metric, ..Self::new(settings) };
     }
 
     /// The vector operations of one leapfrog step under a diagonal metric.
     pub fn step_cost(&self, settings: &HamiltonianSettings<'_>) -> f64 {
         let dim = self.metric.scales.len();
         (settings.target.gradient_cost().unwrap_or(cost::UNKNOWN_GRADIENT.of(dim))
+            + self.transport_cost
             + cost::LEAPFROG.of(dim)) as f64
     }
 

@@ -43,7 +43,8 @@ pub struct Report {
     pub(super) forces: Matrix,
     pub(super) log_densities: Vec<f64>,
     pub(super) totals: Totals,
-    /// The log density where the chain is now.
+    /// Where the chain is now, and the log density there.
+    pub(super) position: Vec<f64>,
     pub(super) height: f64,
     /// The guesses of the opening climb.
     pub(super) scales: Vec<f64>,

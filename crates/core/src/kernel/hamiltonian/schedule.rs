@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::frame::{Evidence, Frame};
 use super::integration::Integration;
 use super::notes::kept_draws;
 use super::pool::Pool;
@@ -48,6 +49,7 @@ pub struct Warmup {
     pub(super) pools: Vec<Pool>,
     pub(super) restarts: Restarts,
     pub(super) exploration: Exploration,
+    pub(super) frame: Frame,
     stage: Stage,
     /// The length of warm-up, unless it follows the evidence.
     budget: Option<u64>,
@@ -72,6 +74,7 @@ impl Warmup {
             pools: vec![Pool::new(settings); pool_count(setup)],
             restarts: Restarts::default(),
             exploration: Exploration::default(),
+            frame: Frame::default(),
             stage: Stage::Climb,
             budget,
             unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
@@ -98,12 +101,13 @@ impl Warmup {
             Some(heavier_mode) => {
                 self.restarts.move_all(reports.len(), &heavier_mode);
                 self.pools[0].return_to_trees();
+                self.frame.reopen();
                 Stage::Metric(0)
             }
             None => self.learn(settings, setup, reports),
         };
         if next == Stage::Done
-            && let Some(start) = self.exploration.conclude(settings, setup.simd)
+            && let Some(start) = self.exploration.conclude(settings, &self.frame, setup.simd)
             && setup.superchains.is_none()
             && reports.len() > 1
         {
@@ -151,6 +155,14 @@ impl Warmup {
                 Stage::Done => {}
             }
         }
+        if let Some(windows) = self.windows_before_review(settings, setup) {
+            let teachers = (0..reports.len()).filter(teaches).map(|chain| &reports[chain]);
+            let (teachers, simd) = (&teachers.collect::<Vec<_>>(), setup.simd);
+            let evidence = Evidence { all: reports, teachers, windows, is_settled: settled, simd };
+            let version = self.frame.version;
+            self.frame.review(settings, &mut self.pools[0], &evidence);
+            settled &= self.frame.version == version;
+        }
         self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness()) as u64;
         let next = self.next_stage(settings, setup, settled);
         self.exploration.has_searched &= self.restarts.leaving().next().is_none();
@@ -160,6 +172,26 @@ impl Warmup {
             self.exploration.search(settings, &self.pools[0], home, elapsed);
         }
         next
+    }
+
+    /// The windows of NUTS so far, if the coordinates may still change. They may not once scouts
+    /// have gone out, whose finds are in them, nor without two more windows to learn a metric in.
+    fn windows_before_review(
+        &self,
+        settings: &HamiltonianSettings<'_>,
+        setup: &Setup,
+    ) -> Option<u32> {
+        let windows = match self.stage {
+            Stage::Climb => 0,
+            Stage::Metric(done) => done.saturating_add(1),
+            _ => return None,
+        };
+        let has_time = match self.left_for_metric() {
+            Some(left) => left >= 2 * self.unit.max(self.plan.window),
+            None => windows + 2 <= policy::MOST_METRIC_WINDOWS,
+        };
+        let is_open = setup.adapt == Adapt::Pooled && self.exploration.is_blank();
+        (has_time && is_open && settings.may_whiten()).then_some(windows)
     }
 
     /// Scouts go once the chains have settled, since they need a home to come back to. A budget
@@ -277,6 +309,9 @@ impl Warmup {
             .with("max_depth", Choice::Number(settings.limits.max_depth.into()))
             .with("metric", Choice::Text(richest.map_or("unit", |metric| metric.name()).into()))
             .with("metric_rank", each(&|pool| pool.metric.rank() as f64));
+        if settings.target.whitener().is_some() {
+            tuning = tuning.with("whitening", Choice::Text(self.frame.describe()));
+        }
         if let Some(size) = settings.step_size {
             tuning = tuning.with("given_step_size", Choice::Number(size));
         }

@@ -22,6 +22,7 @@ pub(super) struct HamiltonianSettings<'t> {
     pub limits: Limits,
     pub step_size: Option<f64>,
     pub metric: MetricKind,
+    pub whitens: bool,
 }
 
 impl HamiltonianSettings<'_> {
@@ -41,6 +42,11 @@ impl HamiltonianSettings<'_> {
             return self.limits.check().and_then(|()| self.starts.check(dim));
         };
         Err(AlgorithmError::Settings(problem))
+    }
+
+    /// A given step size, like the unit metric, speaks of the target's own coordinates.
+    pub fn may_whiten(&self) -> bool {
+        self.whitens && self.step_size.is_none() && self.metric != MetricKind::Unit
     }
 
     pub fn layout(&self) -> DrawLayout {

@@ -113,6 +113,24 @@ pub mod metric {
     pub const NOISE_MARGIN: f64 = 2.0;
 }
 
+/// Whitening a latent block.
+pub mod whitening {
+    /// The draws that a whitening is fitted to, and judged by.
+    pub const DRAWS: usize = 96;
+    /// It is judged once the metric has settled, or after so many windows.
+    pub const MOST_WINDOWS: u32 = 5;
+    /// The time that a tree of NUTS spans in a standard normal, and how many times as many steps
+    /// make it worth looking for a block that the model's form does not show.
+    pub const NORMAL_DURATION: f64 = 2.5;
+    pub const SLOW: f64 = 2.0;
+    /// A refit that moves the chains by this variance spoils the metric, and one that moves them by
+    /// less than this is the last.
+    pub const LARGE_CHANGE: f64 = 0.1;
+    pub const SMALL_CHANGE: f64 = 0.02;
+    /// Whitening is kept unless it costs so many times more: a rare neck may not show in warm-up.
+    pub const LEEWAY: f64 = 1.25;
+}
+
 /// Measuring autocorrelation.
 pub mod mixing {
     /// How many coordinates are watched.

@@ -1,11 +1,12 @@
 //! When scouts go out, and what comes of their finds.
 
-use mcmc_numerics::linear::mean;
+use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
 use super::group::Budget;
 use super::home::Home;
 use crate::algorithm::Notice;
+use crate::kernel::hamiltonian::frame::Frame;
 use crate::kernel::hamiltonian::pool::Pool;
 use crate::kernel::hamiltonian::report::{Finding, Report};
 use crate::kernel::hamiltonian::settings::HamiltonianSettings;
@@ -69,6 +70,11 @@ impl Exploration {
         Some(heaviest.state)
     }
 
+    /// Whether nothing is remembered that would be lost if the coordinates changed.
+    pub fn is_blank(&self) -> bool {
+        self.home.is_none()
+    }
+
     /// What scouts need to know, if they go out before the next window.
     pub fn plan(&self) -> Option<(&Home, Budget)> {
         self.home.as_ref().filter(|_| self.is_searching).map(|home| (home, self.budget))
@@ -99,13 +105,19 @@ impl Exploration {
     pub fn conclude(
         &mut self,
         settings: &HamiltonianSettings<'_>,
+        frame: &Frame,
         simd: SimdLevel,
     ) -> Option<Vec<f64>> {
         let home = self.home.take()?;
         let mut others = std::mem::take(&mut self.others);
         others.forget_reached(|mode| home.holds(&mode.centre, mode.region.log_density));
         let examples: Vec<&[f64]> = home.examples.rows().collect();
-        let parameters = |points: &[&[f64]]| Parameters::of(settings.target, points, simd);
+        let parameters = |points: &[&[f64]]| {
+            let points = points.iter().map(|point| point.iter().copied());
+            let own =
+                frame.own(settings.target, Matrix::from_rows(home.centre.len(), points), simd);
+            Parameters::of(settings.target, &own.rows().collect::<Vec<_>>(), simd)
+        };
         self.notice = others.notice(&home.region, &examples, parameters);
         let least = home.region.most + libm::log(policy::WORTH_A_VISIT);
         self.connected.take().filter(|region| region.least > least).map(|region| region.state)

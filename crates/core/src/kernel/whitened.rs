@@ -1,0 +1,70 @@
+//! A target's evaluator, seen through a whitening.
+
+use crate::lanes::{Lanes, Mask};
+use crate::target::whitening::Transport;
+use crate::target::{Evaluator, Fault};
+
+/// A transport, with room for the target's own point.
+pub(super) struct Whitened<'a> {
+    transport: Box<dyn Transport + 'a>,
+    own: Vec<Lanes>,
+}
+
+impl<'a> Whitened<'a> {
+    pub fn new(transport: Box<dyn Transport + 'a>, dim: usize) -> Self {
+        Self { transport, own: vec![Lanes::ZERO; dim] }
+    }
+
+    /// The target's own point, and the log Jacobian.
+    pub fn own(&mut self, white: &[Lanes]) -> (&[Lanes], Lanes) {
+        let log_jacobian = self.transport.forward(white, &mut self.own);
+        (&self.own, log_jacobian)
+    }
+
+    /// The same for one point.
+    pub fn own_point(&mut self, white: &[f64]) -> Vec<f64> {
+        let white: Vec<Lanes> = white.iter().copied().map(Lanes::splat).collect();
+        self.own(&white).0.iter().map(|x| x[0]).collect()
+    }
+
+    pub fn whiten(&mut self, point: &mut [Lanes]) {
+        self.transport.inverse(point);
+    }
+
+    /// See [`Transport::pull_back`].
+    pub fn pull_back(&mut self, gradient: &mut [Lanes]) {
+        self.transport.pull_back(gradient);
+    }
+
+    pub fn log_density(
+        &mut self,
+        target: &mut dyn Evaluator,
+        white: &[Lanes],
+        active: Mask,
+    ) -> Result<Lanes, Fault> {
+        let (own, log_jacobian) = self.own(white);
+        Ok(sum(target.log_density(own, active)?, log_jacobian))
+    }
+
+    pub fn gradient(
+        &mut self,
+        target: &mut dyn Evaluator,
+        white: &[Lanes],
+        active: Mask,
+        gradient: &mut [Lanes],
+    ) -> Result<Lanes, Fault> {
+        let (own, log_jacobian) = self.own(white);
+        let log_density = target.gradient(own, active, gradient)?;
+        self.pull_back(gradient);
+        Ok(sum(log_density, log_jacobian))
+    }
+}
+
+/// A Jacobian that has overflowed rejects the point, whatever its sign.
+fn sum(log_density: Lanes, log_jacobian: Lanes) -> Lanes {
+    let total = |lane: usize| match log_jacobian[lane] {
+        finite if finite.is_finite() => log_density[lane] + finite,
+        _ => f64::NAN,
+    };
+    Lanes::from_fn(total)
+}
