@@ -4,11 +4,12 @@ use std::sync::OnceLock;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
-use crate::chains::{Centered, Chains, dot};
+use crate::chains::{Centered, Chains};
 use crate::fft::Fft;
+use crate::sums::lagged_products;
 
 /// Well-mixed chains need only a few lags, and about this many cost as much as one transform.
-const DIRECT_LAGS: usize = 32;
+const DIRECT_LAGS: usize = 48;
 
 /// An autocorrelation sinks into its noise once it has fallen this many times by a factor of e.
 const DECAYS_TO_NOISE: f64 = 8.0;
@@ -32,7 +33,7 @@ pub fn pooled_autocorrelation(draws: ArrayView2<f64>, max_lag: usize) -> Vec<f64
 pub(crate) struct Pooled<'a> {
     chains: &'a Centered,
     fft: &'a OnceLock<Fft>,
-    /// The sums of lagged products that transforms have given.
+    /// The sums of lagged products so far.
     sums: Vec<f64>,
     /// How many lags will be asked for, to judge by the latest.
     reach: usize,
@@ -40,7 +41,12 @@ pub(crate) struct Pooled<'a> {
 
 impl<'a> Pooled<'a> {
     pub fn new(chains: &'a Centered, fft: &'a OnceLock<Fft>) -> Self {
-        Self { chains, fft, sums: Vec::new(), reach: 0 }
+        Self {
+            chains,
+            fft,
+            sums: vec![chains.spread * chains.deviations.values.len() as f64],
+            reach: 0,
+        }
     }
 
     pub fn at(&mut self, lag: usize) -> f64 {
@@ -52,9 +58,11 @@ impl<'a> Pooled<'a> {
             let fft = self.fft.get_or_init(|| Fft::for_chains_of(deviations.length));
             self.sums = fft.lagged_products(deviations, self.reach.max(4 * lag));
         }
-        let direct = || deviations.iter().map(|x| dot(&x[..x.len() - lag], &x[lag..])).sum();
-        let sum = self.sums.get(lag).copied().unwrap_or_else(direct);
-        let autocovariance = sum / deviations.values.len() as f64;
+        while lag >= self.sums.len() {
+            let next = lagged_products(&deviations.values, deviations.length, self.sums.len());
+            self.sums.extend(next);
+        }
+        let autocovariance = self.sums[lag] / deviations.values.len() as f64;
         let correlation = 1.0 - (self.chains.within() - autocovariance) / self.chains.total();
         // A correlation below zero makes this NaN, which counts as no lags.
         self.reach = (DECAYS_TO_NOISE * lag as f64 / libm::log(correlation).abs()) as usize;

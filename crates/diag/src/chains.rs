@@ -2,6 +2,8 @@
 
 use ndarray::ArrayView2;
 
+use crate::sums::{center_each, extent, mapped, squares_about, variance};
+
 /// Equally long chains, one after another.
 #[derive(Clone)]
 pub(crate) struct Chains {
@@ -20,23 +22,18 @@ impl Chains {
     }
 
     pub fn map(&self, transform: impl Fn(f64) -> f64) -> Self {
-        Self { values: self.values.iter().map(|&x| transform(x)).collect(), length: self.length }
+        Self { values: mapped(&self.values, transform), length: self.length }
     }
 
     /// Makes each half of a chain a chain, so that a trend shows as disagreement.
     /// A chain of odd length loses its middle draw.
-    pub fn split(&self) -> Self {
-        self.split_map(|x| x)
-    }
-
-    /// [`Self::split`] and [`Self::map`] in one pass.
-    pub fn split_map(&self, transform: impl Fn(f64) -> f64) -> Self {
+    pub fn split(mut self) -> Self {
         let half = self.length / 2;
-        let mut values = Vec::with_capacity(self.values.len());
-        for part in self.iter().flat_map(|chain| [&chain[..half], &chain[self.length - half..]]) {
-            values.extend(part.iter().map(|&x| transform(x)));
+        if self.length % 2 == 1 {
+            let halves = self.iter().flat_map(|chain| [&chain[..half], &chain[half + 1..]]);
+            self.values = Vec::from_iter(halves).concat();
         }
-        Self { values, length: half }
+        Self { length: half, ..self }
     }
 
     /// The draws that [`Self::split`] leaves out.
@@ -56,14 +53,8 @@ impl Chains {
 
     /// Subtracts from each chain its own mean.
     pub fn center(mut self) -> Centered {
-        let (mut means, mut squares) = (Vec::new(), 0.0);
-        for chain in self.values.chunks_mut(self.length.max(1)) {
-            let mean = mean(chain);
-            chain.iter_mut().for_each(|x| *x -= mean);
-            squares += dot(chain, chain);
-            means.push(mean);
-        }
-        let spread = squares / self.values.len() as f64;
+        let means = center_each(&mut self.values, self.length.max(1));
+        let spread = squares_about(&self.values, 0.0) / self.values.len() as f64;
         Centered { deviations: self, spread, between: variance(&means) }
     }
 }
@@ -88,45 +79,4 @@ impl Centered {
     pub fn total(&self) -> f64 {
         self.spread + self.between
     }
-}
-
-/// The least and the greatest value, NaNs aside.
-pub(crate) fn extent(values: &[f64]) -> (f64, f64) {
-    let widen = |(low, high): (f64, f64), (least, most): (f64, f64)| {
-        (if least < low { least } else { low }, if most > high { most } else { high })
-    };
-    let (empty, (fours, rest)) = ((f64::INFINITY, f64::NEG_INFINITY), values.as_chunks::<4>());
-    let mut extents = [empty; 4];
-    for four in fours {
-        extents = std::array::from_fn(|i| widen(extents[i], (four[i], four[i])));
-    }
-    rest.iter().map(|&x| (x, x)).chain(extents).fold(empty, widen)
-}
-
-/// The mean, which is exact for equal values because it sums differences from the first.
-pub(crate) fn mean(values: &[f64]) -> f64 {
-    let origin = values.first().copied().filter(|x| x.is_finite()).unwrap_or(0.0);
-    origin + sum_pairs(values, values, |x, _| x - origin) / values.len() as f64
-}
-
-/// The unbiased variance, or zero for a single value.
-pub(crate) fn variance(values: &[f64]) -> f64 {
-    let mean = mean(values);
-    sum_pairs(values, values, |x, _| (x - mean) * (x - mean)) / (values.len().max(2) - 1) as f64
-}
-
-/// The inner product of two slices of one length.
-pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    sum_pairs(left, right, |x, y| x * y)
-}
-
-/// Eight running sums let the compiler vectorise without changing the order of additions.
-fn sum_pairs(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (x, y) in left.iter().zip(right) {
-        sums = std::array::from_fn(|i| sums[i] + term(x[i], y[i]));
-    }
-    let rest: f64 = left_rest.iter().zip(right_rest).map(|(&x, &y)| term(x, y)).sum();
-    sums.iter().sum::<f64>() + rest
 }

@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView2;
 
-use crate::chains::mean;
+use crate::sums::mean;
 use crate::{Criteria, Summary};
 
 /// Each chain's energy Bayesian fraction of missing information (Betancourt 2016): how far one

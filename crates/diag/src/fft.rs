@@ -3,19 +3,31 @@
 //! FFT libraries take their twiddle factors from the system's libm and their algorithm from the
 //! CPU, so their rounding differs between machines. This one's does not.
 
-use std::array::from_fn;
 use std::f64::consts::PI;
 
+use mcmc_numerics::lanes::{LANES, Lanes};
+use mcmc_numerics::simd::{Simd, f64x8};
+
 use crate::chains::Chains;
+use crate::sums::{total, vectorized};
 
-/// This many series are transformed side by side, which the compiler vectorises.
-const WIDTH: usize = 4;
-
-/// One complex number of each series.
+/// One complex number of each of the series that are transformed side by side.
 #[derive(Clone, Copy, Default)]
 struct Numbers {
-    re: [f64; WIDTH],
-    im: [f64; WIDTH],
+    re: Lanes,
+    im: Lanes,
+}
+
+impl Numbers {
+    #[inline(always)]
+    fn new<S: Simd>(re: f64x8<S>, im: f64x8<S>) -> Self {
+        Self { re: re.into(), im: im.into() }
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(self, simd: S) -> (f64x8<S>, f64x8<S>) {
+        (self.re.load(simd), self.im.load(simd))
+    }
 }
 
 type Complex = (f64, f64);
@@ -45,7 +57,7 @@ impl Fft {
         let block = lags.min(chains.length).next_power_of_two();
         let blank = vec![Numbers::default(); 2 * block];
         let (mut sums, mut previous, mut current) = (blank.clone(), blank.clone(), blank);
-        for together in Vec::from_iter(chains.iter()).chunks(2 * WIDTH) {
+        for together in Vec::from_iter(chains.iter()).chunks(2 * LANES) {
             previous.fill(Numbers::default());
             for start in (0..chains.length).step_by(block) {
                 load(&mut current, together.iter().map(|x| &x[start..x.len().min(start + block)]));
@@ -57,47 +69,39 @@ impl Fft {
             }
         }
         self.inverse(&mut sums);
-        let total = |sums: &Numbers| sums.re.iter().sum::<f64>() / (2 * block) as f64;
-        sums[..block.min(chains.length)].iter().map(total).collect()
+        let at_lag = |sums: &Numbers| total(sums.re) / (2 * block) as f64;
+        sums[..block.min(chains.length)].iter().map(at_lag).collect()
     }
 
     /// Decimation in frequency, which leaves the spectrum in bit-reversed order.
     fn forward(&self, series: &mut [Numbers]) {
-        for level in (0..series.len().ilog2()).rev() {
-            self.butterflies(1 << level, series, |a, b, (cos, sin)| {
-                let (re, im) = (a.0 - b.0, a.1 - b.1);
-                [a.0 + b.0, a.1 + b.1, re * cos - im * sin, re * sin + im * cos]
-            });
-        }
+        (0..series.len().ilog2())
+            .rev()
+            .for_each(|level| self.butterflies::<true>(1 << level, series));
     }
 
     /// Decimation in time, which expects bit-reversed order, so nothing is ever permuted.
     fn inverse(&self, series: &mut [Numbers]) {
-        for level in 0..series.len().ilog2() {
-            self.butterflies(1 << level, series, |a, b, (cos, sin)| {
-                let (re, im) = (b.0 * cos + b.1 * sin, b.1 * cos - b.0 * sin);
-                [a.0 + re, a.1 + im, a.0 - re, a.1 - im]
-            });
-        }
+        (0..series.len().ilog2()).for_each(|level| self.butterflies::<false>(1 << level, series));
     }
 
-    fn butterflies(
-        &self,
-        half: usize,
-        series: &mut [Numbers],
-        butterfly: impl Fn(Complex, Complex, Complex) -> [f64; 4],
-    ) {
-        for pairs in series.chunks_exact_mut(2 * half) {
+    fn butterflies<const IS_FORWARD: bool>(&self, half: usize, series: &mut [Numbers]) {
+        vectorized!(simd => for pairs in series.chunks_exact_mut(2 * half) {
             let (firsts, seconds) = pairs.split_at_mut(half);
-            for ((a, b), &twiddle) in firsts.iter_mut().zip(seconds).zip(&self.twiddles[half..]) {
-                let (x, y) = (*a, *b);
-                let part = |at: usize| {
-                    from_fn(|i| butterfly((x.re[i], x.im[i]), (y.re[i], y.im[i]), twiddle)[at])
-                };
-                (*a, *b) =
-                    (Numbers { re: part(0), im: part(1) }, Numbers { re: part(2), im: part(3) });
+            let twiddles = &self.twiddles[half..];
+            for ((first, second), &(cos, sin)) in firsts.iter_mut().zip(seconds).zip(twiddles) {
+                let (a, b) = (first.load(simd), second.load(simd));
+                if IS_FORWARD {
+                    let (re, im) = (a.0 - b.0, a.1 - b.1);
+                    *first = Numbers::new(a.0 + b.0, a.1 + b.1);
+                    *second = Numbers::new(re * cos - im * sin, re * sin + im * cos);
+                } else {
+                    let (re, im) = (b.0 * cos + b.1 * sin, b.1 * cos - b.0 * sin);
+                    *first = Numbers::new(a.0 + re, a.1 + im);
+                    *second = Numbers::new(a.0 - re, a.1 - im);
+                }
             }
-        }
+        });
     }
 }
 
@@ -106,30 +110,25 @@ fn load<'a>(series: &mut [Numbers], pieces: impl Iterator<Item = &'a [f64]>) {
     series.fill(Numbers::default());
     for (place, piece) in pieces.enumerate() {
         for (numbers, &value) in series.iter_mut().zip(piece) {
-            let part = if place < WIDTH { &mut numbers.re } else { &mut numbers.im };
-            part[place % WIDTH] = value;
+            let part = if place < LANES { &mut numbers.re } else { &mut numbers.im };
+            part.0[place % LANES] = value;
         }
     }
 }
 
 /// Adds the spectrum of the products within the `current` block and with the `previous` one.
 fn add_products(sums: &mut [Numbers], previous: &[Numbers], current: &[Numbers], sign: f64) {
-    for ((sum, &before), &b) in sums.iter_mut().zip(previous).zip(current) {
-        let a = Numbers {
-            re: from_fn(|i| b.re[i] + sign * before.re[i]),
-            im: from_fn(|i| b.im[i] + sign * before.im[i]),
-        };
-        *sum = Numbers {
-            re: from_fn(|i| sum.re[i] + (a.re[i] * b.re[i] + a.im[i] * b.im[i])),
-            im: from_fn(|i| sum.im[i] + (a.re[i] * b.im[i] - a.im[i] * b.re[i])),
-        };
-    }
+    vectorized!(simd => for ((sum, before), now) in sums.iter_mut().zip(previous).zip(current) {
+        let (so_far, before, b) = (sum.load(simd), before.load(simd), now.load(simd));
+        let a = (b.0 + before.0 * sign, b.1 + before.1 * sign);
+        *sum = Numbers::new(so_far.0 + (a.0 * b.0 + a.1 * b.1), so_far.1 + (a.0 * b.1 - a.1 * b.0));
+    });
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chains::dot;
+    use crate::sums::lagged_products;
 
     #[test]
     fn blocks_of_any_size_give_the_direct_sums() {
@@ -140,8 +139,11 @@ mod tests {
                 let sums = Fft::for_chains_of(length).lagged_products(&chains, lags);
                 assert!(sums.len() >= lags.min(length));
                 for (lag, sum) in sums.iter().enumerate() {
-                    let direct: f64 =
-                        chains.iter().map(|x| dot(&x[..length - lag], &x[lag..])).sum();
+                    let products = chains.iter().flat_map(|x| x.iter().zip(&x[lag..]));
+                    let direct: f64 = products.map(|(x, y)| x * y).sum();
+                    let first = lag.saturating_sub(lag % 5).max(lag.saturating_sub(3));
+                    let in_one_pass = lagged_products(&chains.values, length, first)[lag - first];
+                    assert!((in_one_pass - direct).abs() < 1e-11);
                     assert!((sum - direct).abs() < 1e-11, "lag {lag} of {lags}: {sum}, {direct}");
                 }
             }

@@ -29,6 +29,7 @@ mod energy;
 mod estimators;
 mod fft;
 mod nested;
+mod order;
 mod outliers;
 mod ranks;
 mod rejections;
@@ -36,6 +37,7 @@ mod source;
 mod stay;
 mod sticky;
 mod summary;
+mod sums;
 mod variable;
 mod verdict;
 mod warning;
@@ -50,10 +52,12 @@ pub use nested::{rhat_nested, superchain_of};
 pub use outliers::{frozen_chains, outlying_chains};
 pub use ranks::{quantile, ranks};
 pub use rejections::{Rejection, RejectionReport};
-pub use source::{Column, InMemory, ReadError, Role, Source, map_columns, read_column, read_named};
+pub use source::{
+    Column, InMemory, ReadError, Role, Source, batch_columns, map_columns, read_column, read_named,
+};
 pub use stay::LONG_STAY;
 pub use sticky::StickyValue;
-pub use summary::{Summary, summarize};
+pub use summary::{Summary, WholeSummary, summarize, summarize_array};
 pub use variable::{
     Degeneracy, ess_bulk, ess_mean, ess_tail, mcse_mean, mcse_sd, rhat, rhat_basic,
 };

@@ -2,7 +2,8 @@
 
 use ndarray::ArrayView2;
 
-use crate::chains::{Chains, mean, variance};
+use crate::chains::Chains;
+use crate::sums::{mean, variance};
 use crate::variable::Degeneracy;
 
 /// The superchain, from 0, of the chain at index `chain`. Superchains are runs of consecutive

@@ -2,8 +2,9 @@
 
 use ndarray::ArrayView2;
 
-use crate::chains::{Chains, mean};
-use crate::ranks::Order;
+use crate::chains::Chains;
+use crate::order::Order;
+use crate::sums::mean;
 use crate::variable::is_frozen;
 
 /// The indices of the chains in which the variable never changes.
@@ -41,7 +42,7 @@ const GAP_IN_HALF_DIFFERENCES: f64 = 4.0;
 const LEAST_GAP: f64 = 0.1;
 
 fn beyond_widest_gap(ranks: &Chains) -> Option<Vec<usize>> {
-    let halves: Vec<f64> = ranks.split().iter().map(mean).collect();
+    let halves: Vec<f64> = ranks.clone().split().iter().map(mean).collect();
     let differences: Vec<f64> = halves.chunks(2).map(|pair| (pair[0] - pair[1]).abs()).collect();
     let least_gap = LEAST_GAP.max(GAP_IN_HALF_DIFFERENCES * mean(&differences));
 

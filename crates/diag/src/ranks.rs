@@ -1,15 +1,14 @@
-//! Order statistics: quantiles, ranks, folding and normal scores, all from one sort.
+//! Quantiles, ranks and normal scores.
 
 use ndarray::{Array2, ArrayView2};
 
 use crate::chains::Chains;
+use crate::order::Order;
 
 /// The quantile of all draws at `probability`, interpolated as R and NumPy do by default.
 /// It is NaN if a draw is, or if `probability` is outside 0 to 1.
 pub fn quantile(draws: ArrayView2<f64>, probability: f64) -> f64 {
-    let mut values = Chains::new(draws).values;
-    values.sort_unstable_by(f64::total_cmp);
-    sorted_quantile(&values, |&x| x, probability)
+    Order::new(&Chains::new(draws).values).quantile(probability)
 }
 
 /// Each draw's rank among all draws, from 1. Ties share their average rank.
@@ -18,9 +17,9 @@ pub fn ranks(draws: ArrayView2<f64>) -> Array2<f64> {
     Array2::from_shape_vec(draws.dim(), ranks).expect("there is one rank for each draw")
 }
 
-pub(crate) fn sorted_quantile<T>(sorted: &[T], value: impl Fn(&T) -> f64, probability: f64) -> f64 {
+pub(crate) fn sorted_quantile(sorted: &[f64], probability: f64) -> f64 {
     // The total order puts NaNs at the ends.
-    let is_number = |end: Option<&T>| end.is_some_and(|x| !value(x).is_nan());
+    let is_number = |end: Option<&f64>| end.is_some_and(|x| !x.is_nan());
     if !(is_number(sorted.first())
         && is_number(sorted.last())
         && (0.0..=1.0).contains(&probability))
@@ -28,83 +27,9 @@ pub(crate) fn sorted_quantile<T>(sorted: &[T], value: impl Fn(&T) -> f64, probab
         return f64::NAN;
     }
     let position = 1.0 + (sorted.len() - 1) as f64 * probability;
-    let [low, high] = [position, position.ceil()].map(|at| value(&sorted[at as usize - 1]));
+    let [low, high] = [position, position.ceil()].map(|at| sorted[at as usize - 1]);
     let weight = position.fract();
     if low == high { low } else { (1.0 - weight) * low + weight * high }
-}
-
-/// Values in ascending order, each with the position that it came from.
-pub(crate) struct Order(Vec<(f64, usize)>);
-
-impl Order {
-    pub fn new(values: &[f64]) -> Self {
-        // Integers sort twice as fast as pairs, so a key's last bits make way for the position.
-        let position_mask = values.len().next_power_of_two() as u64 - 1;
-        let is_repeat = |position: usize, of: f64| {
-            values.get(position).is_some_and(|x| x.to_bits() == of.to_bits())
-        };
-        // Metropolis repeats most draws, and only the first of each run needs sorting.
-        let (mut keys, mut runs) = (vec![0; values.len()], 0);
-        for (position, &x) in values.iter().enumerate() {
-            keys[runs] = sort_key(x) & !position_mask | position as u64;
-            runs += usize::from(!is_repeat(position.wrapping_sub(1), x));
-        }
-        keys.truncate(runs);
-        keys.sort_unstable();
-        let mut order = Vec::with_capacity(values.len());
-        for first in keys.iter().map(|key| (key & position_mask) as usize) {
-            let x = values[first];
-            order.extend((first..).take_while(|&at| is_repeat(at, x)).map(|at| (x, at)));
-        }
-        // This settles values that differ in those last bits alone; a merge sort keeps the rest.
-        order.sort_by_key(|&(x, _)| sort_key(x));
-        Self(order)
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn quantile(&self, probability: f64) -> f64 {
-        sorted_quantile(&self.0, |&(x, _)| x, probability)
-    }
-
-    pub fn values(&self) -> impl Iterator<Item = f64> {
-        self.0.iter().map(|&(x, _)| x)
-    }
-
-    /// The order of the distances from `center`, by merging the two sides.
-    pub fn fold(&self, center: f64) -> Self {
-        let distance = |index: usize| self.0.get(index).map_or(f64::NAN, |x| (x.0 - center).abs());
-        let mut above = self.0.partition_point(|&(x, _)| x < center);
-        let mut below = above.wrapping_sub(1);
-        let nearest = |_| {
-            let go_down = above == self.0.len() || distance(below) < distance(above);
-            let index = if go_down { below } else { above };
-            below = below.wrapping_sub(usize::from(go_down));
-            above += usize::from(!go_down);
-            (distance(index), self.0[index].1)
-        };
-        Self((0..self.0.len()).map(nearest).collect())
-    }
-
-    /// Puts in each value's position the `score` of twice its average rank, a whole number.
-    pub fn scores(&self, score: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut scores = vec![0.0; self.0.len()];
-        let mut lower = 0;
-        for ties in self.0.chunk_by(|a, b| a.0 == b.0) {
-            let score = score(2 * lower + ties.len() + 1);
-            ties.iter().for_each(|&(_, position)| scores[position] = score);
-            lower += ties.len();
-        }
-        scores
-    }
-}
-
-/// An integer that sorts as [`f64::total_cmp`] does.
-fn sort_key(x: f64) -> u64 {
-    let bits = x.to_bits();
-    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
 /// The expected normal order statistics of a sample (Blom 1958).
@@ -112,9 +37,16 @@ pub(crate) struct NormalScores(Vec<f64>);
 
 impl NormalScores {
     pub fn new(size: usize) -> Self {
-        Self((1..=size).map(|rank| blom(rank as f64, size)).collect())
+        let mut scores: Vec<f64> =
+            (1..=size.div_ceil(2)).map(|rank| blom(rank as f64, size)).collect();
+        scores.extend_from_within(..size / 2);
+        let upper = &mut scores[size.div_ceil(2)..];
+        upper.reverse();
+        upper.iter_mut().for_each(|score| *score = -*score);
+        Self(scores)
     }
 
+    #[inline]
     pub fn of_doubled_rank(&self, doubled: usize) -> f64 {
         match doubled % 2 {
             0 => self.0[doubled / 2 - 1],

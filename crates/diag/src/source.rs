@@ -1,6 +1,6 @@
 //! Draws that are read a few columns at a time, so that a run need not fit in memory.
 
-use ndarray::{Array2, Array3, ArrayView2, Axis, s};
+use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
@@ -86,11 +86,24 @@ pub fn read_named(source: &dyn Source, name: &str) -> Result<Option<Array2<f64>>
     column.map(|column| read_column(source, column)).transpose()
 }
 
-/// How many values are read at once: 128 MiB.
-const BATCH_VALUES: usize = 1 << 24;
+/// How many values are read at once (24 MiB). The allocator gives so small a block out again,
+/// where a larger one is fresh memory each time.
+const BATCH_VALUES: usize = 3 << 20;
+
+/// Fewer columns are less than a block of the disk, in a file that holds draws row by row...
+const BATCH_COLUMNS: usize = 512;
+
+/// ...so a batch may grow to this many values (128 MiB).
+const MOST_BATCH_VALUES: usize = 1 << 24;
 
 /// How many are worked on at once, unless two columns are larger. A summary needs ten times their room.
 const VALUES_IN_WORK: usize = 1 << 22;
+
+/// How many columns to read at once, when each has so many `values`.
+pub fn batch_columns(values: usize) -> usize {
+    let within = |room: usize| room / values.max(1);
+    within(BATCH_VALUES).max(BATCH_COLUMNS).min(within(MOST_BATCH_VALUES)).max(1)
+}
 
 /// Applies `function` to the draws of each of the `columns`, in bounded memory. It works in
 /// parallel on the current rayon pool, or on fewer threads if the columns are very long.
@@ -101,27 +114,31 @@ pub fn map_columns<T: Send>(
 ) -> Result<Vec<T>, ReadError> {
     let (all, shape) = (source.columns(), (source.chain_ids().len(), source.draws()));
     let mut results = Vec::with_capacity(columns.len());
-    let columns_in = |values: usize| values / (shape.0 * shape.1).max(1);
-    // Taking turns on all threads would not do, since allocators keep freed memory for each.
-    let threads = columns_in(VALUES_IN_WORK).max(2);
-    let small_pool = || ThreadPoolBuilder::new().num_threads(threads).build();
-    let few_threads =
-        (threads < rayon::current_num_threads()).then(small_pool).and_then(Result::ok);
-    for batch in columns.chunks(columns_in(BATCH_VALUES).max(1)) {
+    for batch in columns.chunks(batch_columns(shape.0 * shape.1)) {
         let draws = source.read(batch)?;
         if draws.dim() != (batch.len(), shape.0, shape.1) {
             return Err(ReadError::new("the number of draws changed while they were being read"));
         }
-        let apply = |(row, &column): (usize, &usize)| {
-            function(&all[column], draws.index_axis(Axis(0), row))
-        };
-        let mut work = || results.par_extend(batch.par_iter().enumerate().map(apply));
-        match &few_threads {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
+        let named = Vec::from_iter(batch.iter().map(|&column| &all[column]));
+        results.extend(map_array(&named, draws.view(), &function));
     }
     Ok(results)
+}
+
+pub(crate) fn map_array<T: Send>(
+    columns: &[&Column],
+    draws: ArrayView3<f64>,
+    function: impl Fn(&Column, ArrayView2<f64>) -> T + Sync,
+) -> Vec<T> {
+    let apply = |(row, column): (usize, &&Column)| function(column, draws.index_axis(Axis(0), row));
+    let work = || columns.par_iter().enumerate().map(apply).collect();
+    // Taking turns on all threads would not do, since allocators keep freed memory for each.
+    let threads = (VALUES_IN_WORK / (draws.dim().1 * draws.dim().2).max(1)).max(2);
+    let small_pool = || ThreadPoolBuilder::new().num_threads(threads).build();
+    match (threads < rayon::current_num_threads()).then(small_pool) {
+        Some(Ok(pool)) => pool.install(work),
+        _ => work(),
+    }
 }
 
 /// A [`Source`] that holds its draws in memory.

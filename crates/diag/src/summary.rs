@@ -1,11 +1,12 @@
 //! Every estimate and diagnostic of a variable at once.
 
-use ndarray::ArrayView2;
-use serde::Serialize;
+use ndarray::{ArrayView2, ArrayView3};
+use serde::{Deserialize, Serialize};
 
 use crate::nested;
-use crate::source::{ReadError, Source, map_columns};
+use crate::source::{Column, ReadError, Source, map_array, map_columns};
 use crate::stay::{LONG_STAY, mean_stay};
+use crate::sums::all;
 use crate::variable::{Degeneracy, Tables, Variable, is_frozen};
 
 /// The estimates and diagnostics of one scalar. An undefined value is NaN, and `null` in JSON.
@@ -79,9 +80,10 @@ impl Summary {
         let variable = Variable::new(draws, tables);
         let (scaled, degeneracy) = (&variable.scaled, variable.degeneracy);
         let frozen: Vec<f64> = scaled.iter().filter(|x| is_frozen(x)).map(|x| x[0]).collect();
-        let integer = draws.iter().all(|&x| x == f64::from(x as i32));
+        let integer = variable.chains.iter().all(|chain| all(chain, is_integer));
         let q50 = variable.quantile(0.5);
-        let stay = integer.then(|| mean_stay(draws, q50)).filter(|&stay| stay >= LONG_STAY);
+        let stay =
+            integer.then(|| mean_stay(&variable.chains, q50)).filter(|&stay| stay >= LONG_STAY);
         Self {
             name,
             mean: variable.mean(),
@@ -111,6 +113,37 @@ impl Summary {
     }
 }
 
+/// Every field of a [`Summary`] by position, for `#[serde(with)]` in a format that keeps all bits.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Summary")]
+pub struct WholeSummary {
+    name: String,
+    mean: f64,
+    sd: f64,
+    q5: f64,
+    q50: f64,
+    q95: f64,
+    mcse_mean: f64,
+    mcse_sd: f64,
+    ess_bulk: f64,
+    ess_tail: f64,
+    ess_mean: f64,
+    rhat: f64,
+    rhat_basic: f64,
+    rhat_nested: Option<f64>,
+    degeneracy: Option<Degeneracy>,
+    integer: bool,
+    frozen_chains: usize,
+    frozen_apart: bool,
+    room_for_stays: f64,
+}
+
+/// Whether `x` is a whole number of 32 bits.
+#[inline(always)]
+fn is_integer(x: f64) -> bool {
+    (x == x.trunc()) & (x >= f64::from(i32::MIN)) & (x <= f64::from(i32::MAX))
+}
+
 /// Summarises the `columns` of `source`, in parallel on the current rayon pool.
 pub fn summarize(
     source: &dyn Source,
@@ -119,6 +152,18 @@ pub fn summarize(
 ) -> Result<Vec<Summary>, ReadError> {
     let tables = Tables::default();
     map_columns(source, columns, |column, draws| {
+        Summary::with_tables(column.name.clone(), draws, superchains, &tables)
+    })
+}
+
+/// The same for `draws` that are in memory, as `columns` by chains by draws.
+pub fn summarize_array(
+    columns: &[&Column],
+    draws: ArrayView3<f64>,
+    superchains: Option<usize>,
+) -> Vec<Summary> {
+    let tables = Tables::default();
+    map_array(columns, draws, |column, draws| {
         Summary::with_tables(column.name.clone(), draws, superchains, &tables)
     })
 }

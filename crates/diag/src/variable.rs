@@ -5,12 +5,14 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use ndarray::ArrayView2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::chains::{Centered, Chains, extent, mean, variance};
+use crate::chains::{Centered, Chains};
 use crate::estimators::{self, SHORTEST_FOR_ESS};
 use crate::fft::Fft;
-use crate::ranks::{NormalScores, Order, sorted_quantile};
+use crate::order::Order;
+use crate::ranks::{NormalScores, sorted_quantile};
+use crate::sums::{all, extent, mean, squares_about};
 
 /// Split R-hat after rank normalisation: the greater of the draws' and of their distances from the
 /// median, so that chains must agree in both location and scale.
@@ -50,7 +52,7 @@ pub fn mcse_sd(draws: ArrayView2<f64>) -> f64 {
 }
 
 /// Why a variable's R-hat or ESS is undefined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Degeneracy {
@@ -71,7 +73,7 @@ impl Degeneracy {
     pub(crate) fn of(chains: &Chains) -> Option<Self> {
         let (low, high) = extent(&chains.values);
         let too_short = chains.length < 2 * SHORTEST_FOR_ESS;
-        if chains.values.iter().fold(false, |any, x| any | !x.is_finite()) {
+        if !all(&chains.values, f64::is_finite) {
             Some(Self::NotFinite)
         } else if chains.values.len() < 2 {
             Some(Self::TooShort)
@@ -117,6 +119,9 @@ pub(crate) struct Variable<'a> {
     /// The draws in multiples of `unit`.
     pub scaled: Chains,
     unit: f64,
+    /// Their mean, and the sum of their squared distances from it.
+    center: f64,
+    squares: f64,
     pub degeneracy: Option<Degeneracy>,
     tables: &'a Tables,
     order: OnceCell<Order>,
@@ -125,14 +130,17 @@ pub(crate) struct Variable<'a> {
     centered: OnceCell<Centered>,
     normalized: OnceCell<Centered>,
     ess_mean: OnceCell<f64>,
-    chains: Chains,
+    pub chains: Chains,
 }
 
 impl<'a> Variable<'a> {
     pub fn new(draws: ArrayView2<f64>, tables: &'a Tables) -> Self {
         let chains = Chains::new(draws);
         let (scaled, unit) = chains.rescaled();
+        let center = mean(&scaled.values);
         Self {
+            squares: squares_about(&scaled.values, center),
+            center,
             scaled,
             unit,
             degeneracy: Degeneracy::of(&chains),
@@ -147,12 +155,12 @@ impl<'a> Variable<'a> {
     }
 
     pub fn mean(&self) -> f64 {
-        mean(&self.scaled.values) * self.unit
+        self.center * self.unit
     }
 
     pub fn sd(&self) -> f64 {
-        let values = &self.scaled.values;
-        if values.len() < 2 { f64::NAN } else { variance(values).sqrt() * self.unit }
+        let count = self.scaled.values.len();
+        if count < 2 { f64::NAN } else { (self.squares / (count - 1) as f64).sqrt() * self.unit }
     }
 
     pub fn quantile(&self, probability: f64) -> f64 {
@@ -160,11 +168,12 @@ impl<'a> Variable<'a> {
             return self.order().quantile(probability);
         }
         let sorted = self.sorted.get_or_init(|| {
-            let mut all: Vec<f64> = self.order().values().chain(self.chains.middles()).collect();
+            let mut all: Vec<f64> = self.order().values().to_vec();
+            all.extend(self.chains.middles());
             all.sort_by(f64::total_cmp);
             all
         });
-        sorted_quantile(sorted, |&x| x, probability)
+        sorted_quantile(sorted, probability)
     }
 
     pub fn rhat(&self) -> f64 {
@@ -186,7 +195,7 @@ impl<'a> Variable<'a> {
     pub fn ess_tail(&self) -> f64 {
         let ess_of_quantile = |probability| {
             let quantile = self.quantile(probability);
-            self.ess(&self.chains.split_map(|x| f64::from(x <= quantile)).center())
+            self.ess(&self.chains.map(|x| f64::from(x <= quantile)).split().center())
         };
         self.if_defined(|| {
             let (lower, upper) = (ess_of_quantile(0.05), ess_of_quantile(0.95));
@@ -205,12 +214,13 @@ impl<'a> Variable<'a> {
     /// The variance's error, carried to its square root by the delta method.
     pub fn mcse_sd(&self) -> f64 {
         self.if_defined(|| {
-            let center = mean(&self.scaled.values);
+            let center = self.center;
             let squares = self.scaled.map(|x| (x - center) * (x - center));
             let size = squares.values.len() as f64;
-            let spread = variance(&squares.values) * (size - 1.0) / size;
+            let mean_square = self.squares / size;
+            let spread = squares_about(&squares.values, mean_square) / size;
             let squared_error = spread / self.ess(&squares.split().center());
-            (squared_error / mean(&squares.values) / 4.0).sqrt() * self.unit
+            (squared_error / mean_square / 4.0).sqrt() * self.unit
         })
     }
 
@@ -224,11 +234,14 @@ impl<'a> Variable<'a> {
     }
 
     fn order(&self) -> &Order {
-        self.order.get_or_init(|| Order::new(&self.chains.split().values))
+        self.order.get_or_init(|| match self.chains.length % 2 {
+            0 => Order::new(&self.chains.values),
+            _ => Order::new(&self.chains.clone().split().values),
+        })
     }
 
     fn centered(&self) -> &Centered {
-        self.centered.get_or_init(|| self.scaled.split().center())
+        self.centered.get_or_init(|| self.scaled.clone().split().center())
     }
 
     fn normalized(&self) -> &Centered {
@@ -237,7 +250,8 @@ impl<'a> Variable<'a> {
 
     /// The split chains with normal scores in place of the values in `order`.
     fn normalize(&self, order: &Order) -> Centered {
-        let table = self.tables.normal_scores.get_or_init(|| NormalScores::new(order.len()));
+        let size = order.values().len();
+        let table = self.tables.normal_scores.get_or_init(|| NormalScores::new(size));
         let values = order.scores(|doubled| table.of_doubled_rank(doubled));
         Chains { values, length: self.chains.length / 2 }.center()
     }

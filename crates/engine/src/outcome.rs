@@ -46,6 +46,9 @@ pub struct Seconds {
     pub last_check: f64,
     /// Checkpoints, and the sink's last commit.
     pub checkpoints: f64,
+    /// The sink's time with draws, on a thread beside the chains, since the latest resumption.
+    #[serde(skip)]
+    pub writing: f64,
 }
 
 /// Calls of the target by phase, added up over all chains and resumptions.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mcmc_diag::Source;
 use mcmc_engine::Plan;
 use mcmc_report::{Assessment, RunFacts, View};
-use mcmc_store::{Manifest, Status};
+use mcmc_store::{Manifest, Status, StoredRun};
 
 use crate::options::values;
 use crate::{Draws, Error, Result, Selection};
@@ -81,7 +81,29 @@ impl Draws {
                 }
             }
         }
-        Ok(self.on_pool(|| Assessment::with_view(self, &facts, &view))?)
+        let is_as_run = are_whole_runs
+            && selection.burn_in == 0
+            && superchains == superchains_of(&runs)
+            && runs.iter().all(|run| run.is_finished());
+        let checked = self.checked.as_ref().filter(|_| is_as_run);
+        let run = self.whole_run().filter(|_| is_as_run);
+        if let Some(checked) = checked {
+            facts = facts.summaries(checked);
+        } else if let Some(mut stored) = run.and_then(StoredRun::summaries) {
+            // What is asked for by name is read again, so that damage to it shows.
+            let chosen = view.chosen(self.columns())?;
+            let names: BTreeSet<_> = chosen.iter().map(|&at| &self.columns()[at].name).collect();
+            stored.retain(|summary| !names.contains(&summary.name));
+            facts = facts.summaries(&stored);
+        }
+        let assessment = self.on_pool(|| Assessment::with_view(self, &facts, &view))?;
+        // Only the process that made a run writes to it.
+        if let Some(Err(error)) =
+            run.filter(|_| checked.is_some()).map(|run| run.store_summaries(assessment.measured()))
+        {
+            tracing::debug!(%error, "the summary was not stored");
+        }
+        Ok(assessment)
     }
 }
 

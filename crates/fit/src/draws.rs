@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use mcmc_core::algorithm::Notice;
-use mcmc_diag::{Column, ReadError, Source};
+use mcmc_diag::{Column, ReadError, Source, Summary};
 use mcmc_store::{Input, Manifest};
 use ndarray::{Array2, Array3, Axis, concatenate, s};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -17,6 +17,8 @@ pub struct Draws {
     opened: Opened,
     pub(crate) selection: Selection,
     pub(crate) paths: Vec<PathBuf>,
+    /// What the last check found, if this process has just made the draws.
+    pub(crate) checked: Option<Vec<Summary>>,
     pool: Option<ThreadPool>,
 }
 
@@ -50,7 +52,7 @@ impl Draws {
                 format!("`burn_in` {burn_in} leaves none of the {length} draws of each chain");
             return Err(Error::bad_input(message).naming(["burn_in"]));
         }
-        Ok(Self { opened, selection, paths, pool })
+        Ok(Self { opened, selection, paths, checked: None, pool })
     }
 
     /// Checks every byte of the run directories, also what no diagnostic reads.
@@ -81,6 +83,11 @@ impl Draws {
     fn runs(&self) -> impl Iterator<Item = &mcmc_store::StoredRun> {
         let stored = if let Opened::Stored(draws) = &self.opened { Some(draws) } else { None };
         stored.into_iter().flat_map(|draws| draws.runs())
+    }
+
+    /// The run directory, if the draws are all of one.
+    pub(crate) fn whole_run(&self) -> Option<&mcmc_store::StoredRun> {
+        self.runs().next().filter(|_| self.paths.len() == 1 && self.selection.burn_in == 0)
     }
 
     /// The first run's model.

@@ -85,7 +85,14 @@ impl Fit {
 
     /// Some of its draws, or all to be judged in another way.
     pub fn select(&self, selection: Selection) -> Result<Draws> {
-        Draws::new(&self.content, selection)
+        let mut draws = Draws::new(&self.content, selection)?;
+        // Another process may have extended or replaced the run since.
+        let is_ours = |outcome: &&Outcome| {
+            draws.manifests().iter().all(|manifest| manifest.is_updated_with(outcome))
+        };
+        let outcome = self.outcome.as_ref().filter(is_ours);
+        draws.checked = outcome.map(|outcome| outcome.summaries.clone());
+        Ok(draws)
     }
 
     /// The estimates, warnings and verdict of all its draws.

@@ -1,12 +1,10 @@
 //! A diagnosis, with the variables that are shown of it.
 
-use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use mcmc_diag::{Diagnosis, Judged, Role, RunFacts, Source, Summary, Verdict, Warning, summarize};
 use serde::{Serialize, Serializer};
 
-use crate::selection::select;
 use crate::table::{self, Row};
 use crate::{Error, View};
 
@@ -26,10 +24,8 @@ impl Assessment {
 
     /// Assesses every variable, and shows those of `view`.
     pub fn with_view(source: &dyn Source, facts: &RunFacts, view: &View) -> Result<Self, Error> {
-        let (all, mut chosen) = (source.columns(), BTreeSet::new());
-        for pattern in &view.variables {
-            chosen.extend(select(all, pattern)?);
-        }
+        let all = source.columns();
+        let chosen = view.chosen(all)?;
         let diagnosis = Diagnosis::new(source, facts)?;
         let is_shown = |row: &&Judged| chosen.is_empty() || chosen.contains(&row.column);
         let variables = diagnosis.variables().iter().filter(is_shown).cloned();

@@ -1,6 +1,6 @@
 //! Which variables an assessment shows, and under what labels.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use mcmc_diag::Column;
@@ -44,6 +44,15 @@ impl View {
     /// Checks that every name of [`variables`](Self::variables) is among `columns`, as can be done
     /// before there are any draws.
     pub fn check(&self, columns: &[Column]) -> Result<(), Error> {
-        self.variables.iter().try_for_each(|pattern| select(columns, pattern).map(drop))
+        self.chosen(columns).map(drop)
+    }
+
+    /// The indices of the `columns` that [`variables`](Self::variables) names.
+    pub fn chosen(&self, columns: &[Column]) -> Result<BTreeSet<usize>, Error> {
+        let mut chosen = BTreeSet::new();
+        for pattern in &self.variables {
+            chosen.extend(select(columns, pattern)?);
+        }
+        Ok(chosen)
     }
 }

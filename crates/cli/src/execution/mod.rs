@@ -113,7 +113,9 @@ impl Console<'_> {
         let leave = || {
             let Abandoned { folder, can_resume } = abandon()?;
             messages::left(stage, folder.as_deref().filter(|_| can_resume), started.elapsed());
-            folder.filter(|_| json).map_or(Ok(()), |run| print_json(&run, Status::Stopped, None))
+            folder
+                .filter(|_| json)
+                .map_or(Ok(()), |run| print_json(&run, Status::Stopped, None, None))
         };
         self.watch.during(stage, work, leave)
     }
@@ -123,6 +125,7 @@ impl Console<'_> {
         let is_wanted = !arguments.no_summary && status != Status::Stopped;
         let assess = || fit.select(arguments.selection())?.summary();
         let abandon = || Ok(Abandoned { folder: Some(folder.into()), can_resume: true });
+        let began = Instant::now();
         let summary = is_wanted.then(|| self.watched(Stage::Summary, assess, abandon)).transpose();
         let summary =
             summary.map_err(|error| error.late().with_help(messages::summary_help(folder)))?;
@@ -130,18 +133,34 @@ impl Console<'_> {
             return summary.map_or(Ok(()), |summary| assess::print(&summary, &arguments.vars));
         }
         summary.iter().for_each(assess::warn);
-        print_json(folder, status, summary.as_ref())
+        let (summary_took, total) = (began.elapsed(), self.watch.started.elapsed());
+        let seconds = Seconds { summary: summary_took.as_secs_f64(), total: total.as_secs_f64() };
+        print_json(folder, status, Some(seconds), summary.as_ref())
     }
 }
 
-fn print_json(folder: &Path, status: Status, summary: Option<&Assessment>) -> Result {
+/// The times that `run.json` cannot have, because they end after it is written.
+#[derive(Serialize)]
+struct Seconds {
+    summary: f64,
+    total: f64,
+}
+
+fn print_json(
+    folder: &Path,
+    status: Status,
+    seconds: Option<Seconds>,
+    summary: Option<&Assessment>,
+) -> Result {
     #[derive(Serialize)]
     struct Closing<'a> {
         output: String,
         status: Status,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seconds: Option<Seconds>,
         #[serde(flatten)]
         summary: Option<&'a Assessment>,
     }
 
-    log::output_json(&Closing { output: folder.display().to_string(), status, summary })
+    log::output_json(&Closing { output: folder.display().to_string(), status, seconds, summary })
 }

@@ -56,6 +56,8 @@ impl Judged {
 #[derive(Clone, Debug)]
 pub(super) struct Findings {
     pub rows: Vec<Judged>,
+    /// The rows' MCSEs of the mean, before sticky values widened them.
+    pub plain_errors: Vec<f64>,
     pub statistics: ChainStatistics,
     pub chain_ids: Vec<usize>,
     pub draws: usize,
@@ -75,8 +77,10 @@ impl Findings {
             let stands_in = !has_parameters && summary.name != "lp__";
             judge(column, summary, all[column].role == Role::Parameter || stands_in, facts)
         };
+        let summaries = summaries(source, facts)?;
         Ok(Self {
-            rows: summaries(source, facts)?.into_iter().map(judge).collect(),
+            plain_errors: summaries.iter().map(|(_, summary)| summary.mcse_mean).collect(),
+            rows: summaries.into_iter().map(judge).collect(),
             statistics: ChainStatistics::read(source, facts)?,
             chain_ids: source.chain_ids().to_vec(),
             draws: source.draws(),

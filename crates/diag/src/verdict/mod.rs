@@ -14,7 +14,7 @@ pub use self::findings::Judged;
 pub use self::statistics::ChainStatistics;
 pub use self::total::Total;
 use crate::words::{count, grouped, label};
-use crate::{ReadError, Source, Warning, digits};
+use crate::{ReadError, Source, Summary, Warning, digits};
 
 /// The judgement of a whole run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -48,6 +48,12 @@ impl Diagnosis {
     /// Every column but the sampler's statistics, in the source's order.
     pub fn variables(&self) -> &[Judged] {
         &self.findings.rows
+    }
+
+    /// Their summaries as the draws alone give them, which [`RunFacts::summaries`] takes.
+    pub fn measured(&self) -> impl Iterator<Item = Summary> {
+        let rows = self.findings.rows.iter().zip(&self.findings.plain_errors);
+        rows.map(|(row, &mcse_mean)| Summary { mcse_mean, ..row.summary.clone() })
     }
 
     /// The sampler's statistics, chain by chain.

@@ -139,7 +139,9 @@ impl<'a> Aggregator<'a> {
         let room =
             ArrayView3::from_shape(rows.shape(), rows.values()).expect("rows fit their shape");
         let values = room.slice_move(s![.., .., ..draws]);
+        let began = Instant::now();
         self.feed(|sink| sink.draws(&Batch { phase, chains, first_draw, values }));
+        *lock(&self.gauges.writing) += began.elapsed();
         lock(&self.spare_rows).push(rows);
     }
 

@@ -19,6 +19,7 @@ use super::member::Member;
 use super::round::Round;
 use super::signals::Signals;
 use crate::checkpoint::{Position, State};
+use crate::lock::lock;
 use crate::stopping::{Ending, Evidence, History, Rule};
 use crate::workers::Workers;
 use crate::{
@@ -231,6 +232,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         let _span = tracing::debug_span!("checkpoint", sync).entered();
         self.outlet.turn_to(Activity::Saving);
         let mark = self.ranks.agree(self.outlet.with_sink(|sink| sink.commit(sync)))?;
+        self.position.seconds.writing = lock(&self.outlet.gauges().writing).as_secs_f64();
         let mut outcome = self.outcome(ending)?;
         if self.plan.checkpoints {
             let members = &mut self.members;

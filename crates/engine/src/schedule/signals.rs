@@ -77,6 +77,8 @@ pub(super) struct Gauges {
     chains: u64,
     stage: Mutex<Stage>,
     pub activity: Mutex<Activity>,
+    /// The time that the sink has spent on draws.
+    pub writing: Mutex<Duration>,
 }
 
 struct Stage {
@@ -98,6 +100,7 @@ impl Gauges {
             chains: plan.settings.chains,
             stage: stage.into(),
             activity: Activity::Starting.into(),
+            writing: Mutex::default(),
         }
     }
 

@@ -5,13 +5,11 @@ use mcmc_diag::Shortfall;
 use super::calendar::History;
 use super::ending::Ending;
 use super::evidence::Evidence;
+use super::exact::GUESSES;
 use super::rule::{Rule, WATCHED};
 use super::screen::{self, Estimate};
 use super::survey;
 use crate::{Error, Status};
-
-/// How many columns the survey puts first.
-const MOST_GUESSES: usize = 200;
 
 /// The screen's ESS is an estimate of an estimate, so it objects only below this share of the target.
 const SCREEN_MARGIN: f64 = 0.9;
@@ -81,17 +79,18 @@ impl Rule<'_> {
                 return Ok((Outlook::new(expected(growth.max(1.25)), seen), None));
             }
             let surveyed = self.surveyed(evidence)?;
-            // Beyond the first guesses, columns are read faster in their own order.
-            let surveyed = &surveyed[..surveyed.len().min(MOST_GUESSES)];
             let mut guesses = surveyed.iter().chain(&estimates).map(|(_, guess)| guess.column);
             // The latest failure is the likeliest. The older ones have had time to recover.
             let after_latest = order.len().min(1);
             order.splice(after_latest..after_latest, guesses.by_ref().take(surveyed.len().min(9)));
-            order.extend(guesses);
+            order.extend(guesses.take(WATCHED));
         }
         order.extend(&self.judged);
         let mut is_new = vec![true; self.columns.len()];
         order.retain(|&column| std::mem::take(&mut is_new[column]));
+        if self.is_wide() {
+            order[1 + GUESSES..].sort_unstable();
+        }
 
         let Some((findings, summaries)) = self.examine(&order, evidence, iterations < cap)? else {
             return Ok((Outlook::default(), Some(Status::Stopped.into())));

@@ -10,7 +10,7 @@ use crate::workers::Workers;
 use crate::{Error, Ranks};
 
 /// Reads columns of this rank's draws from the sink.
-type Reader<'a> = &'a dyn Fn(&[usize]) -> Result<Array3<f64>, Error>;
+type Reader<'a> = &'a (dyn Fn(&[usize]) -> Result<Array3<f64>, Error> + Sync);
 
 /// The draws so far, with every chain at the same iteration.
 pub(crate) struct Evidence<'a> {

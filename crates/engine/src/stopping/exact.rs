@@ -1,6 +1,6 @@
 //! The exact diagnostics, a few columns at a time, with the work shared among the ranks.
 
-use mcmc_diag::{Degeneracy, InMemory, Shortfall, Summary, summarize};
+use mcmc_diag::{Degeneracy, Shortfall, Summary, batch_columns, summarize_array};
 use ndarray::{Array3, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +9,9 @@ use super::rule::Rule;
 use crate::ranks::{pack, unpack};
 use crate::{Error, Ranks};
 
-/// The most values that are read at once (32 MiB), unless two columns are larger.
-const BATCH_VALUES: usize = 1 << 22;
+/// In a wide model each batch costs a pass over the rows. So the likeliest failure is tried alone,
+/// then this many other guesses, and then the rest in their own order.
+pub(super) const GUESSES: usize = 24;
 
 /// What every rank learns about one column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,27 +37,28 @@ impl Rule<'_> {
         hasty: bool,
     ) -> Result<Option<Examined>, Error> {
         let draws = self.plan.recording.kept(evidence.iterations) as usize;
-        let most = (BATCH_VALUES / (draws * self.plan.settings.chains as usize).max(1)).max(2);
+        let most = batch_columns(draws * self.plan.settings.chains as usize).max(2);
         let (mut findings, mut summaries) = (Vec::<Finding>::new(), Vec::new());
         let passes = |found: &Finding| found.shortfall.is_none();
-        // In a wide model the first guess mostly fails, and each column costs a pass over the rows.
-        let least = if self.is_wide() { 1 } else { 2 };
         while !order.is_empty() && (!hasty || findings.iter().all(passes)) {
             if evidence.ranks.share(Ok(evidence.interrupt.is_raised()))?.contains(&true) {
                 return Ok(None);
             }
-            let size = if hasty { (4 * findings.len()).clamp(least, most) } else { most };
+            let size = match (hasty, self.is_wide(), findings.len()) {
+                (true, true, 0) => 1,
+                (true, true, 1) => GUESSES.min(most),
+                (true, false, examined) => (4 * examined).clamp(2, most),
+                _ => most,
+            };
             let batch;
             (batch, order) = order.split_at(size.min(order.len()));
 
             let local = evidence.ranks.agree(self.read(batch, draws, evidence))?;
             let (columns, values) = deal(batch, local, evidence.ranks);
-            let named = columns.iter().map(|&column| self.columns[column].clone()).collect();
-            let (source, all) = (InMemory::new(named, values), Vec::from_iter(0..columns.len()));
+            let named = Vec::from_iter(columns.iter().map(|&column| &self.columns[column]));
             let superchains = self.plan.superchains;
-            let own = evidence.workers.install(|| summarize(&source, &all, superchains));
             let own =
-                evidence.ranks.agree(own.map_err(|error| Error::Threads(error.to_string())))?;
+                evidence.workers.install(|| summarize_array(&named, values.view(), superchains));
 
             let found =
                 columns.iter().zip(&own).map(|(&column, summary)| self.judge(column, summary));
@@ -79,7 +81,8 @@ impl Rule<'_> {
         if chains.is_empty() || draws == 0 {
             return Ok(Array3::zeros(shape));
         }
-        let values = (evidence.read)(columns)?;
+        let read = evidence.read;
+        let values = evidence.workers.install(|| read(columns))?;
         if values.dim() != shape {
             let message =
                 format!("the sink returned {:?} draws instead of {shape:?}", values.dim());

@@ -25,15 +25,9 @@ impl<'a> Block<'a> {
         &all[index * self.rows()..][..self.rows()]
     }
 
-    /// One row's values at `places`, which come after the keys.
-    pub fn row(
-        self,
-        row: usize,
-        places: Range<usize>,
-    ) -> impl ExactSizeIterator<Item = f64> + use<'a> {
-        let series =
-            self.values[(places.start - Layout::KEYS) * self.rows()..].chunks_exact(self.rows());
-        series.take(places.len()).map(move |series| series[row])
+    /// The series of `places`, which come after the keys, one after another.
+    pub fn all_series(self, places: Range<usize>) -> &'a [f64] {
+        &self.values[(places.start - Layout::KEYS) * self.rows()..][..places.len() * self.rows()]
     }
 }
 

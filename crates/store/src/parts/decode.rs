@@ -6,7 +6,6 @@
 use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
 
@@ -16,7 +15,7 @@ use super::seal::{Checksums, Reader, read_footer};
 use crate::layout::{Column, Layout};
 use crate::{Error, Result};
 
-/// Skipping fewer bytes than this in a list, within a row or between rows, is slower than reading them.
+/// Skipping fewer bytes than this in a row of a list is slower than reading them.
 const SMALLEST_SKIP: usize = 8 << 10;
 
 /// A finished part.
@@ -26,7 +25,7 @@ pub(super) struct Part {
     pub groups: Vec<RowGroup>,
     checksums: Option<Checksums>,
     /// Held open if a running writer may put a longer file under the same name.
-    pinned: Option<Mutex<File>>,
+    pinned: Option<File>,
 }
 
 /// Which row this is. Both numbers count from 1.
@@ -48,7 +47,7 @@ pub(super) struct Span {
 pub(super) struct RowGroup {
     pub spans: Vec<Span>,
     /// Where in the file the values of each column start.
-    starts: Vec<u64>,
+    pub starts: Vec<u64>,
 }
 
 impl Part {
@@ -102,14 +101,13 @@ impl Part {
                 .ok_or_else(|| Error::damaged(&path, "a row has no chain or draw number"))?;
             groups.push(RowGroup { spans, starts });
         }
-        Ok(Self { path, groups, checksums, pinned: pin.then(|| Mutex::new(file)) })
+        Ok(Self { path, groups, checksums, pinned: pin.then_some(file) })
     }
 
-    fn reading(&self, work: impl FnOnce(&mut Reader) -> Result<()>) -> Result<()> {
-        let (reopened, guard);
+    pub fn reading(&self, work: impl FnOnce(&mut Reader) -> Result<()>) -> Result<()> {
+        let reopened;
         let file = if let Some(pinned) = &self.pinned {
-            guard = pinned.lock().unwrap_or_else(PoisonError::into_inner);
-            &*guard
+            pinned
         } else {
             reopened = File::open(&self.path).map_err(Error::reading(&self.path))?;
             &reopened
@@ -117,13 +115,18 @@ impl Part {
         work(&mut Reader::new(file, &self.path, self.checksums.as_ref()))
     }
 
+    /// The sum of its checksums, if it has any.
+    pub fn digest(&self) -> Option<u32> {
+        self.checksums.as_ref().map(Checksums::digest)
+    }
+
     /// Checks every byte against the checksums.
     pub fn verify(&self) -> Result<()> {
         self.reading(|reader| reader.verify())
     }
 
-    /// Calls `visit(i, values)` with the values that some `rows` of a group have at `places[i]`,
-    /// in ascending order of the places.
+    /// Calls `visit(i, values)` with the values that some `rows` of a group have at `places[i]`.
+    /// The places ascend, and a list is read whole.
     pub fn scan(
         &self,
         group: usize,
@@ -132,24 +135,25 @@ impl Part {
         places: &[usize],
         visit: &mut dyn FnMut(usize, &[f64]),
     ) -> Result<()> {
-        let mut sorted = Vec::from_iter(places.iter().copied().zip(0..));
-        sorted.sort_unstable();
-        let are_read_together = |&(place, _): &(usize, usize), &(next, _): &(usize, usize)| {
-            let column = &layout.columns[layout.column_at(place)];
-            let gap = (next - place) * column.bytes_per_value();
-            column.places.contains(&next) && gap < SMALLEST_SKIP
-        };
-        let (mut gathered, mut values) = (Vec::new(), Vec::new());
+        let (mut values, mut position) = (Vec::new(), 0);
         self.reading(|reader| {
-            for run in sorted.chunk_by(are_read_together) {
-                let wanted = run[0].0..run[run.len() - 1].0 + 1;
-                let index = layout.column_at(wanted.start);
+            while let Some(&first) = places.get(position) {
+                let index = layout.column_at(first);
                 let (column, start) = (&layout.columns[index], self.groups[group].starts[index]);
-                let (bytes, held) =
-                    read_places(reader, start, column, rows.clone(), wanted, &mut gathered)?;
-                for &(place, position) in run {
-                    decode(bytes, column.integer, place - held.start, held.len(), &mut values);
+                let stride = column.places.len() * column.bytes_per_value();
+                let bytes =
+                    reader.read(start + (rows.start * stride) as u64, rows.len() * stride)?;
+                while let Some(place) = places.get(position).filter(|at| column.places.contains(at))
+                {
+                    values.clear();
+                    if stride == size_of::<f64>() {
+                        values.extend(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes));
+                    } else {
+                        let value = |row| decode(row, column.integer, place - column.places.start);
+                        values.extend(bytes.chunks_exact(stride).map(value));
+                    }
                     visit(position, &values);
+                    position += 1;
                 }
             }
             Ok(())
@@ -205,28 +209,10 @@ fn spans(chains: &[u8], draws: &[u8]) -> Option<Vec<Span>> {
     Some(spans)
 }
 
-/// The bytes of at least the places `wanted` of each row, and the places that they hold.
-fn read_places<'a>(
-    reader: &'a mut Reader,
-    start: u64,
-    column: &Column,
-    rows: Range<usize>,
-    wanted: Range<usize>,
-    gathered: &'a mut Vec<u8>,
-) -> Result<(&'a [u8], Range<usize>)> {
-    let size = column.bytes_per_value();
-    let stride = column.places.len() * size;
-    if stride - wanted.len() * size < SMALLEST_SKIP {
-        let bytes = reader.read(start + (rows.start * stride) as u64, rows.len() * stride)?;
-        return Ok((bytes, column.places.clone()));
-    }
-    gathered.clear();
-    let skipped = (wanted.start - column.places.start) * size;
-    for row in rows {
-        let at = start + (row * stride + skipped) as u64;
-        gathered.extend_from_slice(reader.read(at, wanted.len() * size)?);
-    }
-    Ok((gathered, wanted))
+/// Whether two ascending places are so near in one list that what lies between them is read too.
+pub(super) fn are_read_together(layout: &Layout, place: usize, next: usize) -> bool {
+    let column = &layout.columns[layout.column_at(place)];
+    column.places.contains(&next) && (next - place) * column.bytes_per_value() < SMALLEST_SKIP
 }
 
 /// The count of rows and where each column's values start, if the columns are those of `layout`
@@ -249,17 +235,14 @@ fn locate_values(
     (group.num_columns() == layout.columns.len()).then_some((rows, starts))
 }
 
-/// Replaces `values` with every `stride`-th value in `bytes`, beginning with the `first`.
-fn decode(bytes: &[u8], integer: bool, first: usize, stride: usize, values: &mut Vec<f64>) {
-    values.clear();
-    if integer {
-        let integers = bytes.as_chunks().0.iter().skip(first).step_by(stride);
-        values.extend(integers.map(|&bytes| match i32::from_le_bytes(bytes) {
-            UNDEFINED_INTEGER => f64::NAN,
-            value => f64::from(value),
-        }));
-    } else {
-        let reals = bytes.as_chunks().0.iter().skip(first).step_by(stride);
-        values.extend(reals.map(|&bytes| f64::from_le_bytes(bytes)));
+/// The value at `index` among those in `bytes`.
+#[inline]
+pub(super) fn decode(bytes: &[u8], integer: bool, index: usize) -> f64 {
+    if !integer {
+        return f64::from_le_bytes(bytes.as_chunks().0[index]);
+    }
+    match i32::from_le_bytes(bytes.as_chunks().0[index]) {
+        UNDEFINED_INTEGER => f64::NAN,
+        value => f64::from(value),
     }
 }

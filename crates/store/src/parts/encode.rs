@@ -51,9 +51,11 @@ impl Encoder {
         let encodings = EncodingMask::new_from_encodings([Encoding::PLAIN, Encoding::RLE].iter());
         let (start, mut pages) = (self.bytes_written, Pages::default());
         let mut chunks = Vec::with_capacity(layout.columns.len());
+        let mut drain = |pages: &mut Pages| {
+            pages.write(&mut self.file).map_err(|cause| Error::writing(&self.draft)(cause))
+        };
         for (index, column) in layout.columns.iter().enumerate() {
-            let too_large = |value| Error::IntegerRange { name: column.name.clone(), value };
-            let size = pages.add(column, blocks).map_err(too_large)?;
+            let size = pages.add(column, blocks, &mut drain)?;
             let chunk = ColumnChunkMetaData::builder(self.schema.column(index))
                 .set_encodings_mask(encodings)
                 .set_num_values((rows * column.places.len()) as i64)
@@ -62,10 +64,8 @@ impl Encoder {
                 .set_total_uncompressed_size(size as i64);
             chunks.push(chunk.build().map_err(failure(&self.draft))?);
             self.bytes_written += size;
-            if pages.is_full() || chunks.len() == layout.columns.len() {
-                pages.write(&mut self.file).map_err(Error::writing(&self.draft))?;
-            }
         }
+        drain(&mut pages)?;
         let group = RowGroupMetaData::builder(Arc::clone(&self.schema))
             .set_num_rows(rows as i64)
             .set_total_byte_size((self.bytes_written - start) as i64)

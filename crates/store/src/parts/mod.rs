@@ -5,6 +5,7 @@
 //! whatever came later, whichever rank wrote it.
 
 mod batch;
+mod columns;
 mod constants;
 mod decode;
 mod encode;

@@ -4,12 +4,17 @@
 //! of storing a run. A page is simple: see "Data Pages" and "Encodings" in Parquet's specification.
 
 use std::io::{self, IoSlice, Write};
+use std::ops::Range;
 
 use parquet::data_type::SliceAsBytes;
 
 use super::batch::Block;
 use super::constants::UNDEFINED_INTEGER;
 use crate::layout::Column;
+use crate::{Error, Result};
+
+/// This many rows of a list are transposed at once, since a cache line holds them.
+const TILE_ROWS: usize = 8;
 
 /// A shorter series is cheaper to copy than to hand to the system on its own.
 const LEAST_BORROWED_VALUES: usize = 256;
@@ -23,8 +28,14 @@ pub(super) struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    /// Adds the page of one column and returns its size, or else an integer that is too large.
-    pub fn add(&mut self, column: &Column, blocks: &[Block<'a>]) -> Result<usize, f64> {
+    /// Adds the page of one column and returns its size. It calls `drain` whenever there is enough
+    /// for an efficient write.
+    pub fn add(
+        &mut self,
+        column: &Column,
+        blocks: &[Block<'a>],
+        drain: &mut impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<usize> {
         let (rows, length) = (blocks.iter().map(|block| block.rows()).sum(), column.places.len());
         let mut levels = Vec::new();
         if column.is_list() {
@@ -39,49 +50,53 @@ impl<'a> Pages<'a> {
         for block in blocks {
             let series = block.series(column.places.start);
             if column.is_list() {
-                for row in 0..block.rows() {
-                    self.copy(block.row(row, column.places.clone()), column)?;
+                let all = block.all_series(column.places.clone());
+                for first in (0..block.rows()).step_by(TILE_ROWS) {
+                    self.transpose(all, first..block.rows().min(first + TILE_ROWS), column)?;
+                    self.drain_if_full(drain)?;
                 }
             } else if column.integer
                 || series.len() < LEAST_BORROWED_VALUES
                 || cfg!(target_endian = "big")
             {
-                self.copy(series.iter().copied(), column)?;
+                self.copy(series, column)?;
             } else {
                 self.borrowed.push((self.owned.len(), f64::slice_as_bytes(series)));
             }
         }
-        Ok(size)
+        self.drain_if_full(drain).map(|()| size)
     }
 
-    fn copy(
-        &mut self,
-        values: impl ExactSizeIterator<Item = f64>,
-        column: &Column,
-    ) -> Result<(), f64> {
-        let start = self.owned.len();
-        self.owned.resize(start + values.len() * column.bytes_per_value(), 0);
-        let room = &mut self.owned[start..];
+    fn copy(&mut self, values: &[f64], column: &Column) -> Result<()> {
         if !column.integer {
-            room.as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(values)
-                .for_each(|(to, value)| *to = value.to_le_bytes());
+            self.owned.extend(values.iter().flat_map(|value| value.to_le_bytes()));
             return Ok(());
         }
-        for (to, value) in room.as_chunks_mut().0.iter_mut().zip(values) {
-            if value.abs() > f64::from(i32::MAX) {
-                return Err(value);
+        check_range(values, column)?;
+        self.owned.extend(values.iter().flat_map(|&value| integer_bytes(value)));
+        Ok(())
+    }
+
+    /// Appends some `rows` of a list, given `all` its elements' series one after another.
+    fn transpose(&mut self, all: &[f64], rows: Range<usize>, column: &Column) -> Result<()> {
+        let (start, length) = (self.owned.len(), column.places.len());
+        self.owned.resize(start + rows.len() * length * column.bytes_per_value(), 0);
+        let room = &mut self.owned[start..];
+        for (element, series) in all.chunks_exact(all.len() / length).enumerate() {
+            let values = &series[rows.clone()];
+            if column.integer {
+                check_range(values, column)?;
+                scatter(values, room, element, length, integer_bytes);
+            } else {
+                scatter(values, room, element, length, f64::to_le_bytes);
             }
-            *to = if value.is_nan() { UNDEFINED_INTEGER } else { value as i32 }.to_le_bytes();
         }
         Ok(())
     }
 
-    /// Whether there is enough for an efficient write.
-    pub fn is_full(&self) -> bool {
-        self.owned.len() >= 64 << 10 || self.borrowed.len() >= 256
+    fn drain_if_full(&mut self, drain: &mut impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let is_full = self.owned.len() >= 64 << 10 || self.borrowed.len() >= 256;
+        if is_full { drain(self) } else { Ok(()) }
     }
 
     pub fn write(&mut self, output: &mut impl Write) -> io::Result<()> {
@@ -103,6 +118,31 @@ impl<'a> Pages<'a> {
         self.borrowed.clear();
         Ok(())
     }
+}
+
+/// Makes `values` the `element` of consecutive rows of this `length`.
+#[inline]
+fn scatter<const SIZE: usize>(
+    values: &[f64],
+    rows: &mut [u8],
+    element: usize,
+    length: usize,
+    encode: impl Fn(f64) -> [u8; SIZE],
+) {
+    let places = rows.as_chunks_mut().0;
+    for (row, &value) in values.iter().enumerate() {
+        places[row * length + element] = encode(value);
+    }
+}
+
+#[inline]
+fn check_range(values: &[f64], column: &Column) -> Result<()> {
+    let too_large = values.iter().find(|value| value.abs() > f64::from(i32::MAX));
+    too_large.map_or(Ok(()), |&value| Err(Error::IntegerRange { name: column.name.clone(), value }))
+}
+
+fn integer_bytes(value: f64) -> [u8; 4] {
+    if value.is_nan() { UNDEFINED_INTEGER } else { value as i32 }.to_le_bytes()
 }
 
 /// Appends a `PageHeader` in Thrift's compact form, where a positive number is stored doubled.

@@ -31,6 +31,11 @@ pub(super) struct Checksums {
 }
 
 impl Checksums {
+    /// One sum of all the sums.
+    pub fn digest(&self) -> u32 {
+        crc32fast::hash(&Vec::from_iter(self.sums.iter().flat_map(|sum| sum.to_le_bytes())))
+    }
+
     /// The bytes that go before `footer`.
     pub fn seal(&self, footer: &[u8]) -> Vec<u8> {
         let mut seal = Vec::from_iter(self.sums.iter().flat_map(|sum| sum.to_le_bytes()));
@@ -208,6 +213,9 @@ fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
 #[cfg(not(unix))]
 fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
     use std::io::{Read, Seek, SeekFrom};
+    // Threads may share the file, and so its position.
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock();
     file.seek(SeekFrom::Start(offset))?;
     file.read_exact(bytes)
 }

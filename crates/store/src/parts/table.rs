@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use ndarray::{ArrayViewMut3, Axis};
+use rayon::prelude::*;
 
+use super::columns::first_failure;
 use super::decode::Part;
 use super::name::{PartName, names_in};
 use crate::layout::Layout;
@@ -14,20 +15,20 @@ use crate::{Error, Result};
 /// The rows that a folder held when it was opened.
 #[derive(Debug)]
 pub(crate) struct PartTable {
-    layout: Layout,
-    parts: Vec<Part>,
+    pub(super) layout: Layout,
+    pub(super) parts: Vec<Part>,
     /// Each chain's rows in the order of its draws.
     chains: BTreeMap<u32, Vec<Piece>>,
 }
 
 /// Where some consecutive draws of one chain are.
 #[derive(Debug)]
-struct Piece {
-    part: usize,
-    group: usize,
-    rows: Range<usize>,
+pub(super) struct Piece {
+    pub part: usize,
+    pub group: usize,
+    pub rows: Range<usize>,
     /// The chain's draws up to the end of this piece.
-    total: usize,
+    pub total: usize,
 }
 
 impl PartTable {
@@ -68,7 +69,12 @@ impl PartTable {
 
     /// Checks every byte of every part, and not just those that are read.
     pub fn verify(&self) -> Result<()> {
-        self.parts.iter().try_for_each(Part::verify)
+        first_failure(self.parts.par_iter().map(Part::verify))
+    }
+
+    /// A sum of each part's contents, if all have checksums.
+    pub fn digests(&self) -> Option<Vec<u32>> {
+        self.parts.iter().map(Part::digest).collect()
     }
 
     /// The chains that have any rows, in order.
@@ -79,45 +85,6 @@ impl PartTable {
     /// The number of draws of a chain, which counts from 1.
     pub fn length(&self, chain: u32) -> usize {
         self.pieces(chain).last().map_or(0, |piece| piece.total)
-    }
-
-    /// Fills `out`, which is columns by chains by draws, with the `chains`' draws after the first
-    /// `skipped`. Columns count from the first after the keys.
-    pub fn read(
-        &self,
-        columns: &[usize],
-        chains: &[u32],
-        skipped: usize,
-        mut out: ArrayViewMut3<f64>,
-    ) -> Result<()> {
-        let places: Vec<usize> = columns.iter().map(|column| column + Layout::KEYS).collect();
-        let wanted = skipped..skipped + out.dim().2;
-        // By part and group: the position of a chain, its rows there, and the draws that they are.
-        let mut copies = BTreeMap::<_, Vec<_>>::new();
-        for (position, &chain) in chains.iter().enumerate() {
-            for piece in self.pieces(chain) {
-                let first = piece.total - piece.rows.len();
-                let draws = first.max(wanted.start)..piece.total.min(wanted.end);
-                if !draws.is_empty() {
-                    let row = piece.rows.start + draws.start - first;
-                    let copy = (position, row, draws.start - skipped..draws.end - skipped);
-                    copies.entry((piece.part, piece.group)).or_default().push(copy);
-                }
-            }
-        }
-        for ((part, group), copies) in copies {
-            let part = &self.parts[part];
-            let rows = part.groups[group].rows();
-            part.scan(group, rows, &self.layout, &places, &mut |column, values| {
-                for (position, row, draws) in &copies {
-                    let chain =
-                        out.index_axis_mut(Axis(0), column).index_axis_move(Axis(0), *position);
-                    let chain = chain.into_slice().expect("a chain's draws are adjacent");
-                    chain[draws.clone()].copy_from_slice(&values[*row..][..draws.len()]);
-                }
-            })?;
-        }
-        Ok(())
     }
 
     /// Shows `visit` each row of a chain in turn, keys included.
@@ -141,7 +108,7 @@ impl PartTable {
         Ok(())
     }
 
-    fn pieces(&self, chain: u32) -> &[Piece] {
+    pub(super) fn pieces(&self, chain: u32) -> &[Piece] {
         self.chains.get(&chain).map_or(&[], Vec::as_slice)
     }
 }

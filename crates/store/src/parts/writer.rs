@@ -115,7 +115,10 @@ impl PartWriter {
         let block = Block { keys: &keys, values: values.as_slice().expect("just made so") };
         let Sizes { group_rows, group_values, most_part_bytes, .. } = self.sizes;
         if block.rows() < group_rows && self.rows.len() + values.len() < group_values {
-            self.rows.add(block.rows(), |kept| kept.extend(keys.iter().chain(block.values)));
+            self.rows.add(block.rows(), |kept| {
+                kept.extend_from_slice(&keys);
+                kept.extend_from_slice(block.values);
+            });
             return Ok(());
         }
         let encoder = self.encode(Some(block))?;

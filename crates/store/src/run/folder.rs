@@ -9,6 +9,7 @@ use crate::{Error, Result};
 pub(super) const MANIFEST: &str = "run.json";
 pub(super) const CHECKPOINT: &str = "checkpoint";
 pub(super) const PREVIOUS_CHECKPOINT: &str = "checkpoint.previous";
+pub(super) const SUMMARIES: &str = "summary.cache";
 pub(super) const INPUTS: &str = "inputs";
 /// The folders of saved warm-up and of the draws.
 pub(super) const PHASES: [&str; 2] = ["warmup", "draws"];
@@ -63,7 +64,9 @@ pub(crate) fn is_file_of_run(path: &Path) -> bool {
         names.iter().any(|name| path.ends_with(name)) && path.parent().is_some_and(holds_run)
     };
     let is_within = |folder| has_name(folder, &[INPUTS, PHASES[0], PHASES[1]]);
-    has_name(path, &NAMES) || has_name(path, &[LOCK]) || path.parent().is_some_and(is_within)
+    has_name(path, &NAMES)
+        || has_name(path, &[LOCK, SUMMARIES])
+        || path.parent().is_some_and(is_within)
 }
 
 /// Where the file called `name` is written before it is renamed.
@@ -75,7 +78,7 @@ pub(super) fn draft_of(folder: &Path, name: &str) -> PathBuf {
 pub(super) fn drafts(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_draft = |stem: &str| match stem.split_once('.') {
         Some((phase, rank)) if PHASES.contains(&phase) => rank.parse::<usize>().is_ok(),
-        _ => [MANIFEST, CHECKPOINT, INPUTS].contains(&stem),
+        _ => [MANIFEST, CHECKPOINT, INPUTS, SUMMARIES].contains(&stem),
     };
     let mut drafts = Vec::new();
     for entry in fs::read_dir(folder).map_err(Error::reading(folder))? {

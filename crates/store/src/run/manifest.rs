@@ -211,6 +211,7 @@ impl Manifest {
             ("checks", seconds.checks),
             ("last_check", seconds.last_check),
             ("checkpoints", seconds.checkpoints),
+            ("writing", seconds.writing),
         ]));
         self.evaluations
             .extend(by_name([("warmup", evaluations.warmup), ("sampling", evaluations.sampling)]));
@@ -224,6 +225,13 @@ impl Manifest {
             let (count, sum) = tallies.map(|tally| (tally.count, Some(tally.sum))).unzip();
             self.totals.insert(statistic.name.clone(), Totals { count, sum });
         }
+    }
+
+    /// Whether `outcome` was the latest [`update`](Self::update). No two runs take the same time.
+    pub fn is_updated_with(&self, outcome: &Outcome) -> bool {
+        self.sampled() == outcome.iterations
+            && self.seconds.get("sampling") == Some(&outcome.seconds.sampling)
+            && self.seconds.get("start") == Some(&outcome.seconds.start)
     }
 
     /// The numbers of the chains, counted from 1.

@@ -10,6 +10,7 @@ mod remains;
 mod resumption;
 mod room;
 mod settings;
+mod summaries;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use mcmc_engine::Checkpoint;
 
 use super::folder::{
-    CHECKPOINT, LOCK, MANIFEST, NAMES, PHASES, PREVIOUS_CHECKPOINT, draft_of, drafts,
+    CHECKPOINT, LOCK, MANIFEST, NAMES, PHASES, PREVIOUS_CHECKPOINT, SUMMARIES, draft_of, drafts,
 };
-use super::{InputRecord, Manifest};
+use super::{InputRecord, Manifest, summaries};
 use crate::{Error, Result, disk, parts};
 
 const MANIFEST_OPENING: &[u8] = b"{\n  \"format_version\": ";
@@ -62,6 +62,7 @@ impl Remains {
         remains.files.extend(intact.map(|record| record.path_in(folder)));
         let needed = inputs.iter().map(|record| record.path_in(folder));
         refuse_any(needed.filter(|path| !remains.files.contains(path)))?;
+        remains.files.extend(Some(folder.join(SUMMARIES)).filter(|at| summaries::is_stored_at(at)));
         remains.files.extend(drafts(folder)?.into_iter().filter(|path| *path != draft));
         Ok(remains)
     }
@@ -88,7 +89,7 @@ fn refuse_any(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
 }
 
 /// Whether a file begins with `opening`, allowing for one that a power cut left short or blank.
-fn begins_with(path: &Path, opening: &[u8]) -> bool {
+pub(super) fn begins_with(path: &Path, opening: &[u8]) -> bool {
     let mut head = Vec::new();
     let read = |file: File| file.take(opening.len() as u64).read_to_end(&mut head);
     path.is_file()

@@ -1,0 +1,150 @@
+//! Passes over a slice on the CPU's widest vectors. Sums have one order, whatever the CPU.
+
+use mcmc_numerics::lanes::{LANES, Lanes};
+use mcmc_numerics::simd::{Simd, f64x8};
+
+/// Evaluates an expression, which must be inlined, with the CPU's best instruction set.
+macro_rules! vectorized {
+    ($simd:pat => $work:expr) => {
+        mcmc_numerics::dispatch!(mcmc_numerics::lanes::SimdLevel::detect().level(), $simd => $work)
+    };
+}
+pub(crate) use vectorized;
+
+/// The products at this many lags share one pass.
+pub(crate) const LAGS_IN_A_PASS: usize = 4;
+
+/// Each value under `transform`.
+#[inline]
+pub(crate) fn mapped<T: Copy + Default>(values: &[f64], transform: impl Fn(f64) -> T) -> Vec<T> {
+    let mut results = vec![T::default(); values.len()];
+    vectorized!(_ => for (result, &x) in results.iter_mut().zip(values) {
+        *result = transform(x);
+    });
+    results
+}
+
+/// Whether `condition` holds for all values. It looks at every one.
+#[inline]
+pub(crate) fn all(values: &[f64], condition: impl Fn(f64) -> bool) -> bool {
+    vectorized!(_ => {
+        let mut misses = 0_u64;
+        for &x in values {
+            misses += u64::from(!condition(x));
+        }
+        misses == 0
+    })
+}
+
+/// The least and the greatest value, NaNs aside.
+pub(crate) fn extent(values: &[f64]) -> (f64, f64) {
+    let (vectors, rest) = values.as_chunks();
+    let (low, high): (Lanes, Lanes) = vectorized!(simd => {
+        let mut low = f64x8::splat(simd, f64::INFINITY);
+        let mut high = -low;
+        for &vector in vectors {
+            let x = Lanes(vector).load(simd);
+            (low, high) = (x.min(low), x.max(high));
+        }
+        (low.into(), high.into())
+    });
+    let low = rest.iter().copied().chain(low.0).fold(f64::INFINITY, f64::min);
+    (low, rest.iter().copied().chain(high.0).fold(f64::NEG_INFINITY, f64::max))
+}
+
+/// The mean, which is exact for equal values because it sums differences from the first.
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    vectorized!(simd => mean_on(simd, values))
+}
+
+/// The unbiased variance, or zero for a single value.
+pub(crate) fn variance(values: &[f64]) -> f64 {
+    squares_about(values, mean(values)) / (values.len().max(2) - 1) as f64
+}
+
+/// The sum of the squared distances from `center`.
+pub(crate) fn squares_about(values: &[f64], center: f64) -> f64 {
+    vectorized!(simd => sum_of_powers::<_, 2>(simd, values, center))
+}
+
+/// Subtracts its own mean from each stretch of `length` values, and returns the means.
+pub(crate) fn center_each(values: &mut [f64], length: usize) -> Vec<f64> {
+    let mut means = vec![0.0; values.len().div_ceil(length)];
+    vectorized!(simd => {
+        for (stretch, mean) in values.chunks(length).zip(&mut means) {
+            *mean = mean_on(simd, stretch);
+        }
+        for (stretch, &mean) in values.chunks_mut(length).zip(&means) {
+            let (vectors, rest) = stretch.as_chunks_mut();
+            for vector in vectors {
+                *vector = Lanes::from(Lanes(*vector).load(simd) - mean).0;
+            }
+            rest.iter_mut().for_each(|x| *x -= mean);
+        }
+    });
+    means
+}
+
+/// The sums of `x[t] * x[t + lag]` within each stretch of `length` values, for the lags from
+/// `first` on, which is less than `length`.
+pub(crate) fn lagged_products(
+    values: &[f64],
+    length: usize,
+    first: usize,
+) -> [f64; LAGS_IN_A_PASS] {
+    const WINDOW: usize = LANES + LAGS_IN_A_PASS - 1;
+    vectorized!(simd => {
+        let mut sums = [f64x8::splat(simd, 0.0); LAGS_IN_A_PASS];
+        let mut rests = [0.0; LAGS_IN_A_PASS];
+        for stretch in values.chunks(length) {
+            let (mut early, mut late) = (stretch, &stretch[first..]);
+            while let (Some(x), Some(window)) = (early.first_chunk(), late.first_chunk::<WINDOW>()) {
+                let x = Lanes(*x).load(simd);
+                for (lag, sum) in sums.iter_mut().enumerate() {
+                    let y = window[lag..].first_chunk().expect("the window has room for each lag");
+                    *sum += x * Lanes(*y).load(simd);
+                }
+                (early, late) = (&early[LANES..], &late[LANES..]);
+            }
+            for (lag, rest) in rests.iter_mut().enumerate() {
+                let mut sum = 0.0;
+                for (x, y) in early.iter().zip(&late[lag.min(late.len())..]) {
+                    sum += x * y;
+                }
+                *rest += sum;
+            }
+        }
+        for (rest, sum) in rests.iter_mut().zip(sums) {
+            *rest += total(sum.into());
+        }
+        rests
+    })
+}
+
+#[inline(always)]
+fn mean_on<S: Simd>(simd: S, values: &[f64]) -> f64 {
+    let origin = values.first().copied().filter(|x| x.is_finite()).unwrap_or(0.0);
+    origin + sum_of_powers::<S, 1>(simd, values, origin) / values.len() as f64
+}
+
+/// The sum of the differences from `origin`, or of their squares.
+#[inline(always)]
+fn sum_of_powers<S: Simd, const POWER: u8>(simd: S, values: &[f64], origin: f64) -> f64 {
+    // With two sums, an addition need not wait for the one before.
+    let (vectors, rest) = values.as_chunks();
+    let (mut sum, mut other) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+    for &vector in vectors {
+        let x = Lanes(vector).load(simd) - origin;
+        (sum, other) = (other, sum + if POWER == 2 { x * x } else { x });
+    }
+    let mut sum = total((sum + other).into());
+    for x in rest.iter().map(|x| x - origin) {
+        sum += if POWER == 2 { x * x } else { x };
+    }
+    sum
+}
+
+#[inline(always)]
+pub(crate) fn total(Lanes([a, b, c, d, e, f, g, h]): Lanes) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
