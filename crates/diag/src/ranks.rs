@@ -32,26 +32,28 @@ pub(crate) fn sorted_quantile(sorted: &[f64], probability: f64) -> f64 {
     if low == high { low } else { (1.0 - weight) * low + weight * high }
 }
 
-/// The expected normal order statistics of a sample (Blom 1958).
-pub(crate) struct NormalScores(Vec<f64>);
+/// The expected normal order statistics of a sample (Blom 1958): of its ranks, and of the halves
+/// between them that ties can have.
+pub(crate) struct NormalScores([Vec<f64>; 2]);
 
 impl NormalScores {
     pub fn new(size: usize) -> Self {
-        let mut scores: Vec<f64> =
-            (1..=size.div_ceil(2)).map(|rank| blom(rank as f64, size)).collect();
-        scores.extend_from_within(..size / 2);
-        let upper = &mut scores[size.div_ceil(2)..];
-        upper.reverse();
-        upper.iter_mut().for_each(|score| *score = -*score);
-        Self(scores)
+        // The upper half mirrors the lower.
+        let table = |first: f64, count: usize| {
+            let lower = (0..count.div_ceil(2)).map(|index| blom(first + index as f64, size));
+            let mut scores = Vec::from_iter(lower);
+            scores.extend_from_within(..count / 2);
+            let upper = &mut scores[count.div_ceil(2)..];
+            upper.reverse();
+            upper.iter_mut().for_each(|score| *score = -*score);
+            scores
+        };
+        Self([table(1.0, size), table(1.5, size.saturating_sub(1))])
     }
 
     #[inline]
     pub fn of_doubled_rank(&self, doubled: usize) -> f64 {
-        match doubled % 2 {
-            0 => self.0[doubled / 2 - 1],
-            _ => blom(doubled as f64 / 2.0, self.0.len()),
-        }
+        self.0[doubled % 2][doubled / 2 - 1]
     }
 }
 

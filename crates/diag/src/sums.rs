@@ -94,31 +94,48 @@ pub(crate) fn lagged_products(
 ) -> [f64; LAGS_IN_A_PASS] {
     const WINDOW: usize = LANES + LAGS_IN_A_PASS - 1;
     vectorized!(simd => {
-        let mut sums = [f64x8::splat(simd, 0.0); LAGS_IN_A_PASS];
-        let mut rests = [0.0; LAGS_IN_A_PASS];
-        for stretch in values.chunks(length) {
-            let (mut early, mut late) = (stretch, &stretch[first..]);
-            while let (Some(x), Some(window)) = (early.first_chunk(), late.first_chunk::<WINDOW>()) {
-                let x = Lanes(*x).load(simd);
+        let zero = f64x8::splat(simd, 0.0);
+        let lanes = Lanes(std::array::from_fn(|lane| lane as f64)).load(simd);
+        let mut sums = [zero; LAGS_IN_A_PASS];
+        for start in (0..values.len()).step_by(length) {
+            let (mut at, end) = (start, start + length - first);
+            while at + WINDOW <= end {
+                let (x, late) = (load(simd, &values[at..]), &values[at + first..][..WINDOW]);
                 for (lag, sum) in sums.iter_mut().enumerate() {
-                    let y = window[lag..].first_chunk().expect("the window has room for each lag");
-                    *sum += x * Lanes(*y).load(simd);
+                    *sum += x * load(simd, &late[lag..]);
                 }
-                (early, late) = (&early[LANES..], &late[LANES..]);
+                at += LANES;
             }
-            for (lag, rest) in rests.iter_mut().enumerate() {
-                let mut sum = 0.0;
-                for (x, y) in early.iter().zip(&late[lag.min(late.len())..]) {
-                    sum += x * y;
+            // The last vectors reach into the next stretch, which is masked.
+            while at < end {
+                let x = load(simd, &values[at..]);
+                for (lag, sum) in sums.iter_mut().enumerate() {
+                    let late = load(simd, values.get(at + first + lag..).unwrap_or_default());
+                    let is_within = (lanes + lag as f64).simd_lt((end - at) as i64 as f64);
+                    *sum += is_within.select(x * late, zero);
                 }
-                *rest += sum;
+                at += LANES;
             }
         }
-        for (rest, sum) in rests.iter_mut().zip(sums) {
-            *rest += total(sum.into());
+        let mut totals = [0.0; LAGS_IN_A_PASS];
+        for (result, sum) in totals.iter_mut().zip(sums) {
+            *result = total(sum.into());
         }
-        rests
+        totals
     })
+}
+
+/// The first values, with zeros for any that are lacking.
+#[inline(always)]
+fn load<S: Simd>(simd: S, values: &[f64]) -> f64x8<S> {
+    #[cold]
+    fn padded(values: &[f64]) -> Lanes {
+        Lanes(std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)))
+    }
+    match values.first_chunk() {
+        Some(&vector) => Lanes(vector).load(simd),
+        None => padded(values).load(simd),
+    }
 }
 
 #[inline(always)]

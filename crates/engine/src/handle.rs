@@ -43,7 +43,7 @@ pub struct Progress {
     pub divergences: u64,
     /// The time since the run began or was resumed.
     pub elapsed: Duration,
-    /// The time that the phase still needs at its pace so far.
+    /// The time that the phase still needs at its pace so far, its last check included.
     pub remaining: Option<Duration>,
 }
 

@@ -71,6 +71,8 @@ pub struct Outcome {
     pub warmup: u64,
     /// The iterations after warm-up that every chain has made, kept or not.
     pub iterations: u64,
+    /// Every `thin`-th of those was kept, as given or as chosen.
+    pub thin: u64,
     /// The time taken.
     pub seconds: Seconds,
     /// The calls of the target.

@@ -72,7 +72,14 @@ impl Sampler {
 
     /// Keeps every `thin`-th iteration, beginning with the first.
     pub fn thin(mut self, thin: u64) -> Self {
-        self.settings.thin = thin;
+        (self.settings.thin, self.settings.auto_thin) = (thin, false);
+        self
+    }
+
+    /// Lets a run that samples until converged choose its thinning after warm-up, so that chains
+    /// which mix slowly store few more draws than they have effective ones. [`Outcome::thin`] tells.
+    pub fn auto_thin(mut self) -> Self {
+        (self.settings.thin, self.settings.auto_thin) = (1, true);
         self
     }
 

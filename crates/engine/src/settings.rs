@@ -31,6 +31,8 @@ pub struct SamplerSettings {
     pub save_warmup: bool,
     /// Every `thin`-th iteration is kept, beginning with the first.
     pub thin: u64,
+    /// Whether a run without `draws` chooses its own thinning after warm-up.
+    pub auto_thin: bool,
     /// Whether chains learn from each other in warm-up.
     pub adapt: Adapt,
     /// The number of superchains, unless the engine is to choose.
@@ -58,6 +60,7 @@ impl SamplerSettings {
             warmup: None,
             save_warmup: false,
             thin: 1,
+            auto_thin: false,
             adapt: Adapt::Pooled,
             superchains: None,
             keep: None,

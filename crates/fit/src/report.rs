@@ -45,7 +45,7 @@ impl Draws {
         if let Some(manifest) = self.manifests().first() {
             page = page.fact("Kernel", &manifest.kernel);
             if self.paths.len() <= 1 {
-                page = page.fact("Seed", manifest.seed).fact("Thinning", manifest.settings.thin);
+                page = page.fact("Seed", manifest.seed).fact("Thinning", manifest.thin());
                 let warmup = manifest.iterations.get("warmup").copied().unwrap_or(0);
                 page = page.fact("Warm-up", warmup).fact("Version", &manifest.engine_version);
             }

@@ -206,8 +206,8 @@ fn the_defaults_are_the_engines() {
     let (options, engine) = (Options::default(), mcmc_engine::Sampler::new(0));
     let theirs = engine.settings();
     assert_eq!(
-        (options.chains, options.thin, options.adapt, options.target_ess),
-        (theirs.chains, theirs.thin, theirs.adapt, theirs.target_ess)
+        (options.chains, options.adapt, options.target_ess),
+        (theirs.chains, theirs.adapt, theirs.target_ess)
     );
 }
 

@@ -16,6 +16,7 @@ mod reproducibility;
 #[cfg(target_os = "linux")]
 mod resources;
 mod starts;
+mod summaries;
 mod support;
 #[cfg(unix)]
 mod terminal;

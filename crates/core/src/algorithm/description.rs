@@ -24,12 +24,21 @@ pub struct DrawLayout {
     /// The iterations after which a run that has not converged gives up, unless the user says
     /// otherwise. Kernels whose iterations can be long lower it.
     pub max_draws: u64,
+    /// Whether an iteration may cost no more than storing its draw, so that thinning can pay.
+    pub has_cheap_iterations: bool,
 }
 
 impl DrawLayout {
     /// A layout that gives up after 100,000 iterations.
     pub fn new(group_size: usize, statistics: Vec<Statistic>, variables: Vec<Variable>) -> Self {
-        Self { group_size, threads_per_group: 1, statistics, variables, max_draws: 100_000 }
+        Self {
+            group_size,
+            threads_per_group: 1,
+            statistics,
+            variables,
+            max_draws: 100_000,
+            has_cheap_iterations: true,
+        }
     }
 
     /// The layout of a kernel that reports `statistics` and stores the variables of `target`.

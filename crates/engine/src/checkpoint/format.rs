@@ -22,6 +22,8 @@ pub(crate) struct Header {
     pub settings: SamplerSettings,
     /// The statistics that are columns of the draws, which format 1 does not say.
     pub stored_statistics: Option<Vec<String>>,
+    /// The thinning that the run has chosen, if it has.
+    pub chosen_thin: Option<u64>,
 }
 
 /// What is saved compactly, by position.

@@ -25,9 +25,9 @@ impl Checkpoint {
     /// The first bytes of every checkpoint.
     pub const MAGIC: &[u8; 8] = format::MAGIC;
 
-    pub(crate) fn new(plan: &Plan, state: State) -> Self {
+    pub(crate) fn new(plan: &Plan, chosen_thin: Option<u64>, state: State) -> Self {
         let stored_statistics = Some(names(&plan.statistics).map(String::from).collect());
-        let header = Header { settings: plan.settings.clone(), stored_statistics };
+        let header = Header { settings: plan.settings.clone(), stored_statistics, chosen_thin };
         Self { header, state, fell_back: false }
     }
 
@@ -49,6 +49,10 @@ impl Checkpoint {
     /// Whether this version's algorithms can read the saved chains.
     pub fn is_current(&self) -> bool {
         self.state.state_format == STATE_FORMAT
+    }
+
+    pub(crate) fn chosen_thin(&self) -> Option<u64> {
+        self.header.chosen_thin
     }
 
     /// How often the chains will have warmed up again, once they are resumed from here.

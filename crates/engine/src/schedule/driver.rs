@@ -45,6 +45,7 @@ pub(super) struct Driver<'a, 's, 'o> {
     rule: &'a Rule<'a>,
     members: Vec<Member<'a>>,
     position: Position,
+    chosen_thin: Option<u64>,
     /// When time was last booked to a phase.
     booked: Instant,
 }
@@ -97,6 +98,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
             rule,
             members,
             position,
+            chosen_thin: resume.and_then(Checkpoint::chosen_thin),
             booked,
         };
         driver.position.seconds.start += driver.lap();
@@ -104,7 +106,8 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
     }
 
     pub fn run(mut self) -> Result<Outcome, Error> {
-        let ending = if self.warm_up()? { self.sample()? } else { Ending::from(Status::Stopped) };
+        let is_ready = self.warm_up()? && self.choose_thinning()?;
+        let ending = if is_ready { self.sample()? } else { Ending::from(Status::Stopped) };
         let sync = ending.status == Status::Stopped
             || self.outlet.gauges().began.elapsed() > WORTH_SYNCING;
         let outcome = self.checkpoint(ending, sync)?;
@@ -138,22 +141,64 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         Ok(true)
     }
 
+    /// Says whether the thinning is settled, or the run was stopped.
+    fn choose_thinning(&mut self) -> Result<bool, Error> {
+        let has_draws = self.controls.resume.as_ref().is_some_and(|saved| saved.furthest() > 0);
+        let is_open = self.chosen_thin.is_none() && !has_draws;
+        let Some(recording) = self.rule.trial().filter(|_| is_open) else { return Ok(true) };
+        // The groups apply the last meeting.
+        if !self.reach(Phase::Sampling, 0, &recording)? {
+            return Ok(false);
+        }
+        let (schedule, signals, members) =
+            (self.schedule, self.outlet.signals(), &mut self.members);
+        let trials: Vec<_> = in_concert(self.workers, self.ranks, signals, || {
+            members
+                .par_iter_mut()
+                .map(|member| member.trial(schedule, &recording, signals))
+                .collect()
+        })?;
+        let own: Option<Vec<_>> = self.ranks.agree(trials.into_iter().collect())?;
+        let (draws, spent): (Option<Vec<_>>, Option<Vec<_>>) =
+            own.map(|trials| trials.into_iter().unzip()).unzip();
+        let all: Option<Vec<_>> = self.ranks.share(Ok(draws))?.into_iter().collect();
+        self.position.seconds.warmup += self.lap();
+        let Some(all) = all else { return Ok(false) };
+        for (member, spent) in self.members.iter_mut().zip(spent.into_iter().flatten()) {
+            member.record.evaluations.warmup += spent;
+        }
+        self.chosen_thin = Some(self.rule.thinning(&all.concat(), recording.columns()));
+        Ok(true)
+    }
+
+    fn thin(&self) -> u64 {
+        self.chosen_thin.unwrap_or(self.plan.settings.thin)
+    }
+
     fn sample(&mut self) -> Result<Ending, Error> {
         let _span = tracing::info_span!("sampling").entered();
         let (plan, rule, outlet) = (self.plan, self.rule, self.outlet);
         outlet.gauges().enter(Phase::Sampling, plan.settings.draws);
+        let thin = self.thin();
+        let recording = Recording { thin: Some(thin), ..plan.recording.clone() };
         loop {
-            let next_check = rule.next_check(&self.position.history);
+            let next_check = rule.next_check(&self.position.history, thin);
             let end = next_check.unwrap_or(plan.max_iterations);
             let goal = end.min(self.next_look()?);
-            if !self.reach(Phase::Sampling, goal, &plan.recording)? {
+            if !self.reach(Phase::Sampling, goal, &recording)? {
                 return Ok(Status::Stopped.into());
             }
             if goal == end && next_check.is_none() {
                 return Ok(Status::Done.into());
             }
+            let (began, rest_of_check) = (self.booked, &outlet.gauges().rest_of_check);
+            *lock(rest_of_check) = None;
             let evidence = Evidence {
                 iterations: goal,
+                thin,
+                tell: &|done| {
+                    *lock(rest_of_check) = Some(began.elapsed().mul_f64(1.0 / done - 1.0))
+                },
                 sticky_values: self.sticky_values(goal)?,
                 monitors: self
                     .members
@@ -189,7 +234,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         let seconds = self.position.seconds.warmup + self.position.seconds.sampling;
         let own = most(Phase::Sampling).zip(most(Phase::Warmup)).map(|(sampled, warmed)| {
             let gap = (sampled + warmed) as f64 / seconds * LOOK_INTERVAL.as_secs_f64();
-            self.rule.next_look(sampled, gap as u64)
+            self.rule.next_look(sampled, gap as u64, self.thin())
         });
         Ok(self.ranks.share(Ok(own))?.into_iter().flatten().max().expect("rank 0 has chains"))
     }
@@ -253,7 +298,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
                     groups: groups.into_iter().flatten().collect(),
                     marks,
                 };
-                let checkpoint = Checkpoint::new(self.plan, state);
+                let checkpoint = Checkpoint::new(self.plan, self.chosen_thin, state);
                 if let Some(path) = &self.controls.checkpoint_file {
                     checkpoint.save(path, sync)?;
                 }
@@ -289,11 +334,16 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         let (early, rejections) = (self.rejected(Phase::Warmup)?, self.rejected(Phase::Sampling)?);
         let transitions = least[1] * self.plan.settings.chains;
         let rejected = incidents::rejection_notice(&early, &rejections, transitions);
-        let own = [repeated, rejected, ending.notice].into_iter().flatten();
+        let thinned = self.chosen_thin.filter(|&thin| thin > 1).map(|thin| {
+            let message = format!("the chains mix slowly, so one iteration in {thin} is kept");
+            Notice::note("thinned", message)
+        });
+        let own = [repeated, thinned, rejected, ending.notice].into_iter().flatten();
         Ok(Outcome {
             status: ending.status,
             warmup: least[0],
             iterations: least[1],
+            thin: self.thin(),
             seconds: self.position.seconds,
             evaluations,
             notices: tuning.notices.iter().cloned().chain(own).collect(),

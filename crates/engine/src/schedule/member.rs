@@ -5,18 +5,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use mcmc_core::algorithm::{
-    AlgorithmError, Dwell, Evaluations, Recording, Rejections, Stretch, Tally, encode,
+    AlgorithmError, Dwell, Evaluations, Recording, Rejections, Rows, Stretch, Tally, encode,
 };
 use mcmc_core::work::Interrupt;
 
 use super::aggregator::{Outlet, Parcel};
 use super::erased::{Runner, Schedule};
 use super::fallback::Fallback;
-use super::signals::Gauge;
+use super::signals::{Gauge, Signals};
 use crate::checkpoint::GroupRecord;
 use crate::error::on_behalf_of;
 use crate::outcome::DIVERGENT;
-use crate::stopping::{Rule, Survey};
+use crate::stopping::{Rule, Survey, TRIAL};
 use crate::{Checkpoint, Error, Phase, PhaseEvaluations, Plan};
 
 pub(super) struct Member<'a> {
@@ -162,6 +162,31 @@ impl<'a> Member<'a> {
         self.account(phase);
         outlet.send(Parcel { phase, chains, first_draw, draws, rows });
         Ok(())
+    }
+
+    /// The draws of a copy of the group, by column, chain and iteration, and what they cost.
+    /// Nothing, if the run is told to stop first.
+    pub fn trial(
+        &mut self,
+        schedule: &dyn Schedule,
+        recording: &Recording,
+        signals: &Signals,
+    ) -> Result<Option<(Vec<f64>, Evaluations)>, Error> {
+        let Some(runner) = &self.runner else { return Ok(None) };
+        let (chains, mut rows) = (self.record.chains.clone(), Rows::default());
+        let pause = |_| signals.requests().stop;
+        let mut stretch = Stretch::new(0..TRIAL, recording, &mut rows, &mut self.scratch, &pause);
+        let run = || {
+            let mut copy = schedule.group(chains.clone(), Some(&runner.save()?))?;
+            let before = copy.evaluations();
+            let advanced = copy.advance(&mut stretch);
+            advanced.map_err(|fault| AlgorithmError::from_fault(chains.start, fault))?;
+            Ok::<_, AlgorithmError>(copy.evaluations() - before)
+        };
+        let spent = on_behalf_of(&chains, || Ok(signals.interrupt.guard(run).ok().transpose()?))?;
+        let is_whole = stretch.iterations().end == TRIAL;
+        drop(stretch);
+        Ok(spent.filter(|_| is_whole).map(|spent| (rows.values().to_vec(), spent)))
     }
 
     pub fn report(&self) {

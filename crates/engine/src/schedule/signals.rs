@@ -77,6 +77,8 @@ pub(super) struct Gauges {
     chains: u64,
     stage: Mutex<Stage>,
     pub activity: Mutex<Activity>,
+    /// What the check under way still needs, once it can tell.
+    pub rest_of_check: Mutex<Option<Duration>>,
     /// The time that the sink has spent on draws.
     pub writing: Mutex<Duration>,
 }
@@ -100,6 +102,7 @@ impl Gauges {
             chains: plan.settings.chains,
             stage: stage.into(),
             activity: Activity::Starting.into(),
+            rest_of_check: Mutex::default(),
             writing: Mutex::default(),
         }
     }
@@ -129,10 +132,13 @@ impl Gauges {
             lowest_ess: outlook.lowest_ess,
             divergences: self.groups.iter().map(|gauge| gauge.divergences.load(Relaxed)).sum(),
             elapsed: self.began.elapsed(),
-            remaining: outlook
-                .iterations
-                .filter(|_| activity != Activity::Checking)
-                .and_then(time_to),
+            remaining: match activity {
+                Activity::Checking => *lock(&self.rest_of_check),
+                _ => outlook
+                    .iterations
+                    .and_then(time_to)
+                    .map(|time| time.saturating_add(outlook.check)),
+            },
         }
     }
 

@@ -27,27 +27,47 @@ impl History {
 }
 
 impl Rule<'_> {
-    /// The iteration of the next check: 64, 80, 96, 112, 128, 160, ... kept draws, or the cap.
-    /// A run of fixed length has none.
-    pub fn next_check(&self, history: &History) -> Option<u64> {
+    /// The iteration of the next check: 64, 80, 96, 112, 128, 160, ... kept draws, or the cap, or
+    /// halfway between two if the last check asked for that. A run of fixed length has none.
+    pub fn next_check(&self, history: &History, thin: u64) -> Option<u64> {
         let settings = &self.plan.settings;
         // Fewer draws than the target ESS could pass only by a fluke, or by never moving.
-        let fewest = (settings.target_ess / settings.chains as f64).ceil() as u64;
-        let at = self.first_even_split(history.resume_at, fewest.max(MIN_DRAWS));
-        settings.draws.is_none().then_some(at)
+        let fewest = ((settings.target_ess / settings.chains as f64).ceil() as u64).max(MIN_DRAWS);
+        let at = match history.resume_at {
+            at if is_halfway(at, thin) && at / thin >= fewest => at,
+            at => first_even_split(at, fewest, thin),
+        };
+        settings.draws.is_none().then_some(at.min(self.plan.max_iterations))
     }
 
     /// The iteration of the next look, at least `gap` after `now`, or the cap.
-    pub fn next_look(&self, now: u64, gap: u64) -> u64 {
+    pub fn next_look(&self, now: u64, gap: u64, thin: u64) -> u64 {
         let earliest = now.saturating_add(gap.max(now.clamp(1, LOOK_SPACING)));
-        self.first_even_split(earliest, MIN_DRAWS_TO_SHOW)
+        first_even_split(earliest, MIN_DRAWS_TO_SHOW, thin).min(self.plan.max_iterations)
     }
+}
 
-    /// Where the screen's batches next make two equal halves, or the cap.
-    fn first_even_split(&self, earliest: u64, fewest_draws: u64) -> u64 {
-        let thin = self.plan.settings.thin;
-        let draws = earliest.div_ceil(thin).max(fewest_draws).min(1 << 62);
-        let step = 1 << (draws.ilog2() - 2);
-        draws.next_multiple_of(step).saturating_mul(thin).min(self.plan.max_iterations)
-    }
+/// Where the screen's batches next make two equal halves.
+pub(super) fn first_even_split(earliest: u64, fewest_draws: u64, thin: u64) -> u64 {
+    let draws = earliest.div_ceil(thin).max(fewest_draws).min(1 << 62);
+    draws.next_multiple_of(spacing(draws)).saturating_mul(thin)
+}
+
+/// The first iteration after `now` that is an even split, or halfway between two.
+pub(super) fn half_a_step_after(now: u64, thin: u64) -> u64 {
+    let draws = now / thin + 1;
+    draws.next_multiple_of(spacing(draws) / 2).saturating_mul(thin)
+}
+
+/// Whether the iteration lies halfway between two even splits, where the screen has nothing to say.
+pub(super) fn is_halfway(iteration: u64, thin: u64) -> bool {
+    let draws = iteration / thin;
+    iteration.is_multiple_of(thin)
+        && draws > MIN_DRAWS
+        && draws % spacing(draws) == spacing(draws) / 2
+}
+
+/// The draws between even splits, of which there are four to a doubling.
+fn spacing(draws: u64) -> u64 {
+    1 << (draws.ilog2() - 2)
 }

@@ -36,7 +36,7 @@ impl Rule<'_> {
         evidence: &Evidence<'_>,
         hasty: bool,
     ) -> Result<Option<Examined>, Error> {
-        let draws = self.plan.recording.kept(evidence.iterations) as usize;
+        let draws = evidence.draws() as usize;
         let most = batch_columns(draws * self.plan.settings.chains as usize).max(2);
         let (mut findings, mut summaries) = (Vec::<Finding>::new(), Vec::new());
         let passes = |found: &Finding| found.shortfall.is_none();
@@ -64,6 +64,10 @@ impl Rule<'_> {
                 columns.iter().zip(&own).map(|(&column, summary)| self.judge(column, summary));
             findings.extend(evidence.ranks.share(Ok(Vec::from_iter(found)))?.into_iter().flatten());
             summaries.extend(columns.iter().copied().zip(own));
+            // The first guesses are read apart, and so more slowly than the rest will be.
+            if size == most {
+                (evidence.tell)(findings.len() as f64 / self.judged.len() as f64);
+            }
         }
         findings.sort_by_key(|found| found.column);
         summaries.sort_by_key(|(column, _)| *column);

@@ -12,6 +12,7 @@ mod exact;
 mod rule;
 mod screen;
 mod survey;
+mod thinning;
 
 pub(crate) use calendar::History;
 pub(crate) use check::Outlook;
@@ -20,3 +21,4 @@ pub(crate) use evidence::Evidence;
 pub(crate) use rule::Rule;
 pub(crate) use screen::Monitor;
 pub(crate) use survey::Survey;
+pub(crate) use thinning::TRIAL;

@@ -1,12 +1,14 @@
 //! Which columns a run is judged by, and which of them have running statistics.
 
+use std::collections::BTreeSet;
+
 use mcmc_diag::{Column, Criteria, Role};
 
 use super::screen::Monitor;
 use super::survey::Survey;
 use crate::Plan;
 
-/// The screen follows this many columns, spread evenly, so its cost does not grow with the model.
+/// The screen follows this many columns, so its cost does not grow with the model.
 pub(super) const WATCHED: usize = 32;
 
 /// A survey takes 150 bytes for each column and chain, and a process keeps none above this many.
@@ -51,8 +53,18 @@ impl<'a> Rule<'a> {
         self.judged.len() > WATCHED
     }
 
+    /// Up to half are the first of their variables, since the few scales of a wide model tend to be
+    /// its slowest parameters. The rest are spread evenly.
     pub(super) fn watched(&self) -> Vec<usize> {
-        let count = self.judged.len().min(WATCHED);
-        (0..count).map(|index| self.judged[index * self.judged.len() / count]).collect()
+        let lengths = self.plan.variables.iter().map(|variable| variable.len());
+        let starts = lengths.scan(self.plan.statistics.len(), |next, length| {
+            Some(std::mem::replace(next, *next + length))
+        });
+        let firsts = starts.filter(|start| self.judged.binary_search(start).is_ok());
+        let mut watched = BTreeSet::from_iter(firsts.take(WATCHED / 2));
+        let others = Vec::from_iter(self.judged.iter().filter(|column| !watched.contains(column)));
+        let count = others.len().min(WATCHED - watched.len());
+        watched.extend((0..count).map(|index| others[index * others.len() / count]));
+        Vec::from_iter(watched)
     }
 }

@@ -124,19 +124,20 @@ impl Series {
     }
 }
 
-/// The estimates of those watched `columns` whose moments can be trusted.
+/// The estimates of those watched columns whose moments can be trusted.
 pub(super) fn estimates(
-    columns: &[usize],
     monitors: Option<&[&Monitor]>,
     ranks: &dyn Ranks,
 ) -> Result<Vec<Estimate>, Error> {
     let local = monitors.map(|monitors| {
-        let lengths = monitors.first().map(|monitor| (monitor.draws, monitor.batch_length));
+        let lengths = monitors
+            .first()
+            .map(|monitor| (monitor.draws, monitor.batch_length, monitor.columns.clone()));
         (lengths, Vec::from_iter(monitors.iter().flat_map(|monitor| monitor.moments())))
     });
     let all: Option<Vec<_>> = ranks.share(Ok(local))?.into_iter().collect();
     // Rank 0 always has chains.
-    let Some(all @ [(Some((draws, batch_length)), _), ..]) = all.as_deref() else {
+    let Some(all @ [(Some((draws, batch_length, columns)), _), ..]) = all.as_deref() else {
         return Ok(Vec::new());
     };
     let moments: Vec<Moments> = all.iter().flat_map(|(_, moments)| moments).copied().collect();

@@ -6,6 +6,7 @@ mod kernels;
 mod ranks;
 mod scheduling;
 mod stopping;
+mod thinning;
 mod toy;
 
 use crate::diag::Source;
@@ -55,8 +56,9 @@ fn assert_same(run: &Run, expected: &Run) {
 
 #[track_caller]
 fn assert_same_outcome(outcome: &Outcome, expected: &Outcome) {
-    let facts =
-        |of: &Outcome| (of.status, of.warmup, of.iterations, of.evaluations, of.tuning.clone());
+    let facts = |of: &Outcome| {
+        (of.status, of.warmup, of.iterations, of.thin, of.evaluations, of.tuning.clone())
+    };
     assert_eq!(facts(outcome), facts(expected));
     assert_eq!(outcome.tallies, expected.tallies);
     assert_eq!(outcome.shortfalls, expected.shortfalls);

@@ -149,3 +149,11 @@ fn a_rank_that_is_stuck_stops_when_another_is_cancelled() {
     assert!(results.iter().all(|(outcome, ..)| outcome.status == Status::Stopped));
     assert_eq!(results[0].2.len(), 1);
 }
+
+#[test]
+fn any_number_of_ranks_chooses_the_same_thinning() {
+    let (toy, sampler) = (Toy::new(8, 0.95), |_| Sampler::new(2).auto_thin());
+    let alone = run(1, &toy, sampler);
+    assert!(alone[0].0.thin > 1);
+    assert_same_results(&run(3, &toy, sampler), &alone);
+}

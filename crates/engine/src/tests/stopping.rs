@@ -97,7 +97,8 @@ fn among_many_columns_a_failure_of_location_or_scale_is_found_first() {
         assert!(matches!(&outcome.shortfalls[..], [(name, Shortfall::Rhat(_))] if name == "y"));
         // The check at the cap reads all columns, and each before it two at most.
         let earlier = sink.1 / 16 - 302 * 320;
-        let lengths: usize = [64, 80, 96, 112, 128, 160, 192, 224, 256].iter().sum();
+        let lengths: usize =
+            (64..128).step_by(8).chain((128..256).step_by(16)).chain([256, 288]).sum();
         assert!((2 * 256..=2 * lengths).contains(&earlier), "{earlier}");
     }
 }

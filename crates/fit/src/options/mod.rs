@@ -67,9 +67,9 @@ declare! {
         #[arg(value_name = "N", help_heading = "Length")]
         draws: Option<u64>, by count;
 
-        /// Keep every K-th iteration
+        /// Keep every K-th iteration [default: 1, or by how slowly the chains mix]
         #[arg(value_name = "K", help_heading = "Length")]
-        thin: u64 = "1", by positive_count;
+        thin: Option<u64>, by positive_count;
 
         /// Without a number of draws, stop at this bulk ESS
         #[arg(value_name = "N", help_heading = "Length")]

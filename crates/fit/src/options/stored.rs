@@ -22,6 +22,7 @@ impl Options {
             // A file of starting values is among the inputs.
             init: self.radius().map(Init::Radius),
             first_chain: self.first_chain.or(Some(1)),
+            thin: self.thin.or(Some(1)),
             // A cap that has no effect now must not hold back a later extension to a target ESS.
             max_draws: self.max_draws.filter(|_| self.draws.is_none()),
             ..self.clone()
@@ -29,6 +30,7 @@ impl Options {
         // Fields that were assigned directly have passed no parser yet.
         Self::from_entries(&entries)?;
         entries["keep"] = json!((!self.keep.is_empty()).then(|| values::names(&self.keep)));
+        entries["auto_thin"] = json!(self.thin.is_none());
         entries["set"] = json!(set);
         let mut settings: Settings = serde_json::from_value(entries)
             .map_err(|_| Error::bad_input("the target ESS must be a positive number"))?;
@@ -44,7 +46,7 @@ impl Options {
         let mut options = Self::default();
         for (name, value) in entries.as_object().into_iter().flatten() {
             let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-            if !matches!(name.as_str(), "set" | "checkpoint_every") && !is_empty {
+            if !matches!(name.as_str(), "set" | "checkpoint_every" | "auto_thin") && !is_empty {
                 options.set_value(name, value)?;
             }
         }

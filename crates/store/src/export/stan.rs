@@ -119,8 +119,8 @@ impl Chain<'_> {
     fn iterations(&self) -> (u64, u64) {
         let manifest = self.run.manifest;
         let made = manifest.iterations.get("warmup").copied().unwrap_or(0);
-        let saved = self.warmup as u64 * manifest.settings.thin;
-        (if saved > 0 { saved } else { made }, self.draws as u64 * manifest.settings.thin)
+        let saved = self.warmup as u64 * manifest.thin();
+        (if saved > 0 { saved } else { made }, self.draws as u64 * manifest.thin())
     }
 
     /// What warm-up chose for this chain, if it is a number.
@@ -140,7 +140,7 @@ impl Chain<'_> {
     fn opening(&self) -> String {
         let (Self { model, id, .. }, manifest) = (self, self.run.manifest);
         let ([major, minor, patch], (warmup, draws)) = (VERSION, self.iterations());
-        let (seed, thin) = (manifest.seed, manifest.settings.thin);
+        let (seed, thin) = (manifest.seed, manifest.thin());
         // Every reader takes 0 and 1, but older ones fail on CmdStan's `false` and `true`.
         let saved = u8::from(self.warmup > 0);
         let (kernel, depth) = (identifier(&manifest.kernel), self.max_depth());
@@ -231,7 +231,7 @@ impl Chain<'_> {
                 "num_samples": draws,
                 "num_warmup": warmup,
                 "save_warmup": self.warmup > 0,
-                "thin": manifest.settings.thin,
+                "thin": manifest.thin(),
                 "algorithm": {"value": "hmc", "hmc": {"engine": engine, "metric": {"value": "diag_e"}}},
                 "num_chains": 1,
             }},

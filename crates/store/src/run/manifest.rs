@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::num::NonZeroU64;
 use std::path::Path;
 
 use mcmc_core::algorithm::{Evaluations, Notice, Statistic, Tally};
@@ -69,6 +70,9 @@ pub struct Manifest {
     pub simd: String,
     /// The groups of chains that share a start, whether asked for or chosen.
     pub superchains: Option<usize>,
+    /// The thinning that the engine chose, if it is not that of the settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen_thin: Option<NonZeroU64>,
     /// The files that the run depends on.
     pub inputs: Vec<InputRecord>,
     /// The columns that follow `chain__` and `draw__`.
@@ -199,6 +203,8 @@ impl Manifest {
     /// Takes the status, counts, times and notices from `outcome`.
     pub fn update(&mut self, outcome: &Outcome) {
         self.status = outcome.status.into();
+        self.chosen_thin =
+            NonZeroU64::new(outcome.thin).filter(|thin| thin.get() != self.settings.thin);
         self.kernel.clone_from(&outcome.tuning.kernel);
         self.iterations
             .extend(by_name([("warmup", outcome.warmup), ("sampling", outcome.iterations)]));
@@ -251,6 +257,11 @@ impl Manifest {
         let run = self.id.clone().unwrap_or_else(|| self.seed.to_string());
         let owner = Owner { label: format!("{run}/{phase}"), allows_unsealed: self.id.is_none() };
         Layout::new(&self.fields(), owner)
+    }
+
+    /// Every `thin`-th iteration after warm-up is kept.
+    pub fn thin(&self) -> u64 {
+        self.chosen_thin.map_or(self.settings.thin, NonZeroU64::get)
     }
 
     /// The limit on the tree depth, if the kernel has one.

@@ -44,7 +44,7 @@ impl StoredRun {
     fn check_complete(&self) -> Result<()> {
         let manifest = &self.manifest;
         let is_at_rest = manifest.is_finished() || manifest.status == Status::Stopped;
-        let expected = manifest.sampled().div_ceil(manifest.settings.thin) as usize;
+        let expected = manifest.sampled().div_ceil(manifest.thin()) as usize;
         let is_short = |&chain: &u32| is_at_rest && self.draws.length(chain) < expected;
         manifest.chains().find(is_short).map_or(Ok(()), |chain| {
             Err(Error::gap(&self.folder.join(PHASES[1]), chain, self.draws.length(chain) + 1))

@@ -78,7 +78,7 @@ impl Resumption {
     /// Going back to an earlier checkpoint drops rows, which is no loss only if they come again.
     fn loss(&self, asked: &Manifest) -> Option<String> {
         let (stored, made) = (&self.stored, self.stored.sampled());
-        let rows = made.div_ceil(stored.settings.thin);
+        let rows = made.div_ceil(stored.thin());
         if self.lengths[1].values().all(|&length| u64::from(length) >= rows) {
             return None;
         }

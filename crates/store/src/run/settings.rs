@@ -23,6 +23,8 @@ pub struct Settings {
     pub target_ess: f64,
     pub max_draws: Option<u64>,
     pub thin: u64,
+    /// Whether no thinning was given, so that the engine may choose one.
+    pub auto_thin: bool,
     pub keep: Option<Vec<String>>,
     /// Each is `NAME=VALUE`.
     pub set: Vec<String>,
@@ -47,6 +49,7 @@ impl Default for Settings {
             target_ess: 1000.0,
             max_draws: None,
             thin: 1,
+            auto_thin: false,
             keep: None,
             set: Vec::new(),
             checkpoint_every: 60.0,
@@ -64,6 +67,9 @@ impl Settings {
             .adapt(self.adapt)
             .save_warmup(self.save_warmup)
             .thin(self.thin);
+        if self.auto_thin {
+            sampler = sampler.auto_thin();
+        }
         if let Some(superchains) = self.superchains {
             sampler = sampler.superchains(superchains);
         }
@@ -89,7 +95,7 @@ impl Settings {
         self.adapt = actual.adapt;
         self.warmup = actual.warmup;
         self.save_warmup = actual.save_warmup;
-        self.thin = actual.thin;
+        (self.thin, self.auto_thin) = (actual.thin, actual.auto_thin);
         self.keep.clone_from(&actual.keep);
         self.draws = actual.draws;
         if actual.draws.is_none() {
@@ -114,7 +120,10 @@ impl Settings {
     /// The first option that cannot change in the course of a run, yet differs, with both values.
     pub(super) fn conflict(&self, other: &Self) -> Option<String> {
         let &Self { draws, target_ess, max_draws, checkpoint_every, .. } = self;
-        let other = Self { draws, target_ess, max_draws, checkpoint_every, ..other.clone() };
+        // Leaving the choice to the engine allows the thinning of 1 that a run has already.
+        let auto_thin = self.auto_thin && other.auto_thin;
+        let other =
+            Self { draws, target_ess, max_draws, checkpoint_every, auto_thin, ..other.clone() };
         let (ours, theirs) = (serde_json::json!(self), serde_json::json!(other));
         let differs = |&name: &&String| {
             ours[name] != theirs[name] && !(is_unset(&ours[name]) && is_unset(&theirs[name]))

@@ -62,6 +62,7 @@ impl HamiltonianSettings<'_> {
         ];
         let mut layout = DrawLayout::for_target(self.target, statistics);
         layout.max_draws = 10_000;
+        layout.has_cheap_iterations = false;
         layout
     }
 }
