@@ -53,7 +53,7 @@ fn a_named_variable_is_read_again_and_no_other() {
     fs::write(folder.path(PART), bytes).unwrap();
 
     folder.exits(0, "summary run --vars mu");
-    folder.refuses("summary run --vars next", PART);
+    assert!(folder.exits(1, "summary run --vars next").stderr.contains(PART));
     folder.refuses("summary run", PART);
 }
 

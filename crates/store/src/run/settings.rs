@@ -121,7 +121,7 @@ impl Settings {
     pub(super) fn conflict(&self, other: &Self) -> Option<String> {
         let &Self { draws, target_ess, max_draws, checkpoint_every, .. } = self;
         // Leaving the choice to the engine allows the thinning of 1 that a run has already.
-        let auto_thin = self.auto_thin && other.auto_thin;
+        let auto_thin = self.auto_thin && (other.auto_thin || other.thin != self.thin);
         let other =
             Self { draws, target_ess, max_draws, checkpoint_every, auto_thin, ..other.clone() };
         let (ours, theirs) = (serde_json::json!(self), serde_json::json!(other));
