@@ -3,8 +3,8 @@
 use super::findings::{Findings, Judged, NEVER_MOVED};
 use super::total::Total;
 use crate::blame::{Steps, divergence_advice, energy_advice, slowest_to_mix};
-use crate::chains::mean;
 use crate::digits::significant;
+use crate::sums::mean;
 use crate::words::{chains, count, grouped, label, list};
 use crate::{
     Degeneracy, Ebfmi, ReadError, Setting, Shortfall, Source, Warning, frozen_chains,
