@@ -18,6 +18,8 @@ pub const LEAST_INNOVATIONS: usize = 8;
 pub const MOST_EARLIER_USES: u8 = 2;
 /// A linear offset is spelled out up to this many operands, so that rows share its parts.
 pub const NARROW_OFFSET: usize = 33;
+/// A predictor is sought within so many shifts and multiples of an argument.
+pub const MOST_SHIFTS: usize = 32;
 /// The search is given up beyond this many entries in all rows, and so many more for each operand
 /// of the graph. Only a recurrence without innovations comes near.
 pub const ENTRIES: [usize; 2] = [1 << 20, 8];
@@ -53,6 +55,9 @@ pub const POWER_ITERATIONS: usize = 4;
 /// and the same where the precision is singular without its wide rows.
 pub const RIDGE: f64 = 1e-14;
 pub const WIDE_RIDGE: f64 = 1e-9;
+/// A state this many of its standard deviations from zero is lost in rounding. The whitened density
+/// would be flat there, and so seem to have mass.
+pub const RESOLUTION: f64 = 1e14;
 /// Logarithms are taken of products of so many scales, which cannot overflow in any real model.
 pub const SCALES_PER_LOGARITHM: usize = 4;
 

@@ -1,11 +1,12 @@
 //! A log density as functions of rows, which are affine in the latent states.
 
-use mcmc_graph::Expr;
+use mcmc_graph::{Expr, ancestors};
 use rustc_hash::FxHashSet;
 
 use crate::choice::Choice;
 use crate::degrees::{Degree, Degrees, Part, Sum, place};
 use crate::forms::{Entry, Forms, OFFSET, State};
+use crate::policy;
 
 /// What stands for the log density's dependence on a row.
 #[derive(Clone, Copy)]
@@ -58,6 +59,8 @@ struct Terms {
     others: Vec<Expr>,
     /// The affine operands within the others.
     arguments: Vec<Expr>,
+    /// The free ones, and their weights.
+    shapes: Vec<Expr>,
 }
 
 impl Terms {
@@ -83,18 +86,25 @@ impl Terms {
                         terms.quadratic.push((number, factor, [a, b]));
                     } else {
                         terms.others.push(number * (factor * (a * b)));
+                        terms.shapes.push(factor);
                         operands.extend([a, b]);
                     }
                 }
             } else {
                 terms.others.extend(weight.map(|(number, factor)| number * (factor * node)));
+                terms.shapes.extend(weight.map(|weight| weight.1));
                 if is_affine && is_inner {
                     terms.arguments.push(node);
                 } else if !is_affine && (is_inner || weight.is_some()) {
                     node.open(&mut operands);
                 }
             }
-            operands.iter().filter_map(|x| x.index()).for_each(|at| is_argument[at] = true);
+            for &operand in operands.iter().filter(|operand| !operand.is_constant()) {
+                let is_new = !std::mem::replace(&mut is_argument[place(operand)], true);
+                terms
+                    .shapes
+                    .extend((is_new && degrees.of(operand) == Degree::Free).then_some(operand));
+            }
         }
         terms.quadratic.reverse();
         terms.arguments.reverse();
@@ -113,14 +123,37 @@ fn only_part(node: Expr, degrees: &Degrees, sum: &mut Sum) -> Option<Part> {
     parts.next().filter(|_| parts.next().is_none()).copied()
 }
 
-/// The innermost shared node of which `argument` is a shifted multiple, or else itself. Terms that
-/// reach one linear predictor in several ways, as past two cut points, are then learnt as one.
-fn predictor(argument: Expr, degrees: &Degrees, sum: &mut Sum) -> Expr {
-    let inner = |&node: &Expr| {
-        only_part(node, degrees, sum).filter(|part| part.factor == Expr::ONE).map(|x| x.operand)
-    };
-    let nested = std::iter::successors(Some(argument), inner).take(usize::from(u8::MAX));
-    nested.filter(|&node| degrees.is_shared(node)).last().unwrap_or(argument)
+/// Which nodes depend on a parameter that shapes the terms, as a dispersion does.
+fn shaping(shapes: &[Expr], degrees: &Degrees) -> Vec<bool> {
+    let (mut is_shaping, mut operands) = (degrees.table(false), Vec::new());
+    let inputs = ancestors(shapes).into_iter().filter(|node| node.as_input().is_some());
+    inputs.for_each(|input| is_shaping[place(input)] = true);
+    for &node in degrees.nodes.iter().filter(|&&node| degrees.of(node) == Degree::Free) {
+        node.open(&mut operands);
+        is_shaping[place(node)] |=
+            operands.iter().filter_map(|x| x.index()).any(|at| is_shaping[at]);
+    }
+    is_shaping
+}
+
+/// The node that the quadratic for an `argument` is learnt in: a shifted multiple of it.
+///
+/// That is the innermost shared one, so that terms which reach one linear predictor in several ways,
+/// as past two cut points, are learnt together. A shift by a shaping parameter is left out too,
+/// since it does not move the peak: the negative binomial's `η - log φ` has it at one η for any φ.
+fn predictor(argument: Expr, degrees: &Degrees, is_shaping: &[bool], sum: &mut Sum) -> Expr {
+    let (mut best, mut node) = (argument, argument);
+    for _ in 0..policy::MOST_SHIFTS {
+        let Some(part) = only_part(node, degrees, sum).filter(|x| x.factor == Expr::ONE) else {
+            break;
+        };
+        let mut shifts = sum.parts.iter().filter_map(|part| part.operand.index());
+        node = part.operand;
+        if degrees.is_shared(node) || shifts.any(|at| is_shaping[at]) {
+            best = node;
+        }
+    }
+    best
 }
 
 impl Rows {
@@ -158,7 +191,9 @@ impl Rows {
         }
 
         let mut seen = FxHashSet::default();
-        let arguments = terms.arguments.iter().map(|&x| predictor(x, &degrees, &mut sum));
+        let is_shaping = shaping(&terms.shapes, &degrees);
+        let arguments =
+            terms.arguments.iter().map(|&x| predictor(x, &degrees, &is_shaping, &mut sum));
         let candidates: Vec<Expr> =
             arguments.chain(inputs.iter().copied()).filter(|&node| seen.insert(node)).collect();
         let slopes = mcmc_graph::gradient(rows.remainder, &candidates);

@@ -280,6 +280,11 @@ impl<C: Number> Factor<C> {
         self.scales.iter().copied().chain(self.updates.iter().map(|update| update.determinant))
     }
 
+    /// The sum of the squares of `x`, each in its standard deviations given the later ones.
+    pub fn squared_size(&self, x: &[C]) -> C {
+        C::ZERO.plus(x.iter().zip(&self.roots).map(|(&x, &root)| (x * root, x * root)))
+    }
+
     #[inline(always)]
     fn row<V: Copy>(&self, pattern: &Pattern, at: usize, x: &[V]) -> impl Iterator<Item = (C, V)> {
         let entries = self.lower[pattern.rows.span(at)].iter().zip(pattern.rows.of(at));

@@ -56,7 +56,8 @@ impl Tapes {
         let slopes = (dim..2 * dim).map(Expr::input);
         let pulled =
             gradient(Expr::offset_dot(log_jacobian, slopes.zip(point.iter().copied())), &inputs);
-        point.push(log_jacobian);
+        let is_resolved = factor.squared_size(&states).lt(policy::RESOLUTION * policy::RESOLUTION);
+        point.push(is_resolved.select(log_jacobian, Expr::NAN));
 
         let mut white = inputs;
         turns().zip(&rows.states).for_each(|((turn, _), state)| states[turn] = state.value);

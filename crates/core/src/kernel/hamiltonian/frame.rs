@@ -88,6 +88,10 @@ impl Frame {
         })
     }
 
+    pub fn latent(&self) -> Option<&[usize]> {
+        self.whitening.as_ref().map(|whitening| &whitening.latent[..])
+    }
+
     /// What was found and chosen, in a line.
     pub fn describe(&self) -> String {
         match (&self.whitening, &self.declined) {
@@ -112,7 +116,8 @@ impl Frame {
         let Some(whitener) = settings.target.whitener() else { return };
         let is_time = !self.is_decided
             && evidence.windows > 0
-            && (evidence.is_settled || evidence.windows >= policy::MOST_WINDOWS);
+            && (evidence.is_settled
+                || evidence.windows >= policy::MOST_WINDOWS[usize::from(self.whitening.is_some())]);
         match &self.whitening {
             Some(whitening) => {
                 let is_done = whitening.is_final || self.has_converged || evidence.is_settled;
@@ -182,7 +187,10 @@ impl Frame {
             whitening.latent.iter().for_each(|&i| scales[i] = 1.0);
             pool.start_over(settings, Metric::diagonal(scales));
         }
-        self.has_converged = !is_large && change < policy::SMALL_CHANGE && before.height() > 1;
+        self.has_converged = !is_large
+            && change < policy::SMALL_CHANGE
+            && evidence.windows > 0
+            && before.height() > 1;
         self.adopt(Some(whitening), pool);
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::backlog::Backlog;
 use super::integration::Integration;
 use super::notes::WindowRecord;
-use super::opening::{initialise, start_afresh};
+use super::opening::{climb_around, initialise, start_afresh};
 use super::pool::Pool;
 use super::report::Report;
 use super::schedule::{Warmup, WindowPlan};
@@ -269,6 +269,10 @@ impl Group for HamiltonianGroup<'_> {
             let new = shared.frame.transport(settings.target, simd);
             let new = new.map_err(|error| Fault { lane: 0, message: error.to_string() })?;
             chains.reframe(new, position, state.abandoned.iter_mut().flatten());
+        }
+        if let Some(latent) = shared.held_in_climb() {
+            (state.notes.scales, state.notes.rise) =
+                climb_around(chains, position, active, latent)?;
         }
         if let Some((home, budget)) = shared.exploration.plan() {
             let (target, pool) = (Lenient::new(chains, position, active)?, &pools[0]);

@@ -22,6 +22,7 @@ pub(super) struct WindowRecord {
     log_densities: History,
     totals: [Totals; LANES],
     pub scales: Vec<Lanes>,
+    pub rise: Lanes,
     pub paths: [Vec<f64>; LANES],
     /// What each lane's scouts found before the window.
     pub findings: Vec<(usize, Finding)>,
@@ -59,6 +60,7 @@ impl WindowRecord {
             totals: self.totals[lane],
             height: point.log_density[lane],
             scales: lane_of(&self.scales, lane).collect(),
+            rise: self.rise[lane],
             paths: self.paths[lane].clone(),
             findings: own.map(|(_, finding)| finding.clone()).collect(),
         }

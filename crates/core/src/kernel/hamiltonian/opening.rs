@@ -8,7 +8,7 @@ use crate::algorithm::{AlgorithmError, Setup};
 use crate::kernel::chains::{Chains, lane_of, set_lane};
 use crate::kernel::start::RADIUS;
 use crate::kernel::warmup::policy::climb as policy;
-use crate::kernel::warmup::{Initialisation, climb, pool_size};
+use crate::kernel::warmup::{Initialisation, climb, climb_by, pool_size};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
@@ -70,4 +70,34 @@ pub(super) fn start_afresh(
         set_lane(position, lane, &lane_of(&climbed.position, lane).collect::<Vec<_>>());
     }
     Ok(())
+}
+
+/// Climbs in all coordinates but the whitened `latent` ones, which is close to climbing the others'
+/// marginal density. That has no neck. Returns a guess at each scale, and the gain in height.
+pub(super) fn climb_around(
+    evaluator: &mut dyn Evaluator,
+    position: &mut [Lanes],
+    lanes: Mask,
+    latent: &[usize],
+) -> Result<(Vec<Lanes>, Lanes), Fault> {
+    let mut scales = vec![Lanes::splat(1.0); position.len()];
+    let free: Vec<usize> =
+        (0..position.len()).filter(|i| latent.binary_search(i).is_err()).collect();
+    if free.is_empty() {
+        return Ok((scales, Lanes::ZERO));
+    }
+    let mut target = Lenient::new(evaluator, position, lanes)?;
+    let (before, mut slopes) = (target.log_density(position, lanes)?, position.to_vec());
+    let start = free.iter().map(|&i| position[i]).collect();
+    let evaluate = |at: &[Lanes], lanes, gradient: &mut [Lanes]| {
+        free.iter().zip(at).for_each(|(&i, &x)| position[i] = x);
+        let log_density = target.gradient(position, lanes, &mut slopes);
+        free.iter().zip(gradient).for_each(|(&i, slope)| *slope = slopes[i]);
+        log_density
+    };
+    let climbed = climb_by(evaluate, start, lanes)?;
+    for (&i, (x, scale)) in free.iter().zip(climbed.position.into_iter().zip(climbed.scales)) {
+        (position[i], scales[i]) = (x, scale);
+    }
+    Ok((scales, Lanes::from_fn(|lane| climbed.height[lane] - before[lane])))
 }

@@ -48,6 +48,8 @@ pub struct Report {
     pub(super) height: f64,
     /// The guesses of the opening climb.
     pub(super) scales: Vec<f64>,
+    /// What a later climb gained in log density.
+    pub(super) rise: f64,
     /// The notes of a survey.
     pub(super) paths: Vec<f64>,
     /// What its scouts found.

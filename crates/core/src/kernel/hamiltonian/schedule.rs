@@ -1,5 +1,6 @@
 //! The stages of warm-up, and when each has done its job.
 
+use mcmc_numerics::linear::median;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Evidence, Frame};
@@ -18,8 +19,9 @@ use crate::work::share;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
-    /// Chains climb as they start; the window itself is empty.
-    Climb,
+    /// Chains climb as they start, and again after each of the first whitenings, of which there have
+    /// been so many. The window itself is empty.
+    Climb(u32),
     /// NUTS, with the number of such windows so far.
     Metric(u32),
     Survey,
@@ -75,18 +77,27 @@ impl Warmup {
             restarts: Restarts::default(),
             exploration: Exploration::default(),
             frame: Frame::default(),
-            stage: Stage::Climb,
+            stage: Stage::Climb(0),
             budget,
             unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
             evidence_window: unit,
             first_chain: setup.chains.start,
         };
-        warmup.enter(if budget == Some(0) { Stage::Done } else { Stage::Climb }, settings, setup);
+        warmup.enter(
+            if budget == Some(0) { Stage::Done } else { Stage::Climb(0) },
+            settings,
+            setup,
+        );
         warmup
     }
 
     pub(super) fn climbs(&self) -> bool {
-        self.stage == Stage::Climb
+        self.stage == Stage::Climb(0)
+    }
+
+    /// The latent coordinates, if the chains are to climb in all the others.
+    pub(super) fn held_in_climb(&self) -> Option<&[usize]> {
+        self.frame.latent().filter(|_| matches!(self.stage, Stage::Climb(1..)))
     }
 
     pub(super) fn meet(
@@ -144,7 +155,7 @@ impl Warmup {
             let members = (number * size..(number + 1) * size).filter(teaches);
             let reports: Vec<&Report> = members.map(|chain| &reports[chain]).collect();
             match stage {
-                Stage::Climb => pool.take_guesses(settings, &reports),
+                Stage::Climb(_) => pool.take_guesses(settings, &reports),
                 Stage::Metric(_) => {
                     settled &= pool.learn_metric(settings, &reports, elapsed, setup.simd)
                 }
@@ -162,6 +173,14 @@ impl Warmup {
             let version = self.frame.version;
             self.frame.review(settings, &mut self.pools[0], &evidence);
             settled &= self.frame.version == version;
+            // Each climb and fit is a damped step of Newton's method towards the bulk.
+            if let Stage::Climb(done) = stage
+                && self.frame.version != version
+                && done < policy::MOST_CLIMBS
+                && (done == 0 || median(reports.iter().map(|one| one.rise)) > window_error(dim))
+            {
+                return Stage::Climb(done + 1);
+            }
         }
         self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness()) as u64;
         let next = self.next_stage(settings, setup, settled);
@@ -182,7 +201,7 @@ impl Warmup {
         setup: &Setup,
     ) -> Option<u32> {
         let windows = match self.stage {
-            Stage::Climb => 0,
+            Stage::Climb(_) => 0,
             Stage::Metric(done) => done.saturating_add(1),
             _ => return None,
         };
@@ -235,7 +254,7 @@ impl Warmup {
         };
         match self.stage {
             _ if self.budget == Some(self.progress.elapsed) => Stage::Done,
-            Stage::Climb => Stage::Metric(0),
+            Stage::Climb(_) => Stage::Metric(0),
             Stage::Metric(done)
                 if self.left_for_metric() == Some(0)
                     || is_over(done, policy::MOST_METRIC_WINDOWS) =>
@@ -255,7 +274,7 @@ impl Warmup {
         let mut plan =
             WindowPlan { max_depth: settings.limits.max_depth, jitter, ..WindowPlan::default() };
         match stage {
-            Stage::Climb => {}
+            Stage::Climb(_) => {}
             Stage::Metric(done) => {
                 let planned = (self.unit as f64
                     * libm::pow(policy::GROWTH, f64::from(done) - 1.0).max(1.0))

@@ -41,6 +41,15 @@ impl Initialisation {
 /// Goes from `position` to the edge of the bulk in the active lanes.
 pub(in crate::kernel) fn climb(
     evaluator: &mut dyn Evaluator,
+    position: Vec<Lanes>,
+    active: Mask,
+) -> Result<Initialisation, Fault> {
+    climb_by(|at, lanes, gradient| evaluator.gradient(at, lanes, gradient), position, active)
+}
+
+/// The same on the log density and gradient that `evaluate` gives.
+pub(in crate::kernel) fn climb_by(
+    mut evaluate: impl FnMut(&[Lanes], Mask, &mut [Lanes]) -> Result<Lanes, Fault>,
     mut position: Vec<Lanes>,
     active: Mask,
 ) -> Result<Initialisation, Fault> {
@@ -51,7 +60,7 @@ pub(in crate::kernel) fn climb(
     }
     let (mut scales, mut height) = (vec![Lanes::splat(1.0); position.len()], Lanes::ZERO);
     while climbers.active().any() {
-        climbers.advance(|at, lanes, gradient| evaluator.gradient(at, lanes, gradient))?;
+        climbers.advance(&mut evaluate)?;
         for (lane, slot) in climbers.lanes.iter_mut().enumerate() {
             let Some(climber) = slot.take_if(|climber| climber.has_stalled()) else { continue };
             let edge = climber.trail.front().map_or(climber.position(), |at| &at.position);

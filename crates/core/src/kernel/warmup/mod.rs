@@ -14,7 +14,7 @@ mod stack;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use climb::{Climber, Climbers, Initialisation, Waypoint, climb};
+pub(super) use climb::{Climber, Climbers, Initialisation, Waypoint, climb, climb_by};
 pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
 pub(super) use history::History;
 pub(super) use lbfgs::longest;

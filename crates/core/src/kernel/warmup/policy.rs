@@ -22,6 +22,8 @@ pub mod windows {
     pub const SHORT_WARMUP: u64 = 50;
     /// The draws, over a pool's chains, that the shortest window gathers.
     pub const WINDOW_DRAWS: u64 = 96;
+    /// The climbs in whitened coordinates. Counts far from their starts need three or four.
+    pub const MOST_CLIMBS: u32 = 6;
     /// Chains in different modes never settle, so the stage needs an end.
     pub const MOST_METRIC_WINDOWS: u32 = 12;
     /// Each update removes most of the error, so more would only follow noise.
@@ -117,8 +119,9 @@ pub mod metric {
 pub mod whitening {
     /// The draws that a whitening is fitted to, and judged by.
     pub const DRAWS: usize = 96;
-    /// It is judged once the metric has settled, or after so many windows.
-    pub const MOST_WINDOWS: u32 = 5;
+    /// Once the metric has settled, or else after so many windows, a block is sought, and a whitening
+    /// is judged.
+    pub const MOST_WINDOWS: [u32; 2] = [4, 8];
     /// The time that a tree of NUTS spans in a standard normal, and how many times as many steps
     /// make it worth looking for a block that the model's form does not show.
     pub const NORMAL_DURATION: f64 = 2.5;

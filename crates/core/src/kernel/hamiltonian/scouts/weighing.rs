@@ -11,6 +11,7 @@ use crate::kernel::hamiltonian::report::Finding;
 use crate::kernel::hamiltonian::step_size::own_step;
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::shape::Shape;
+use crate::kernel::warmup::policy::restarts::NEGLIGIBLE;
 use crate::kernel::warmup::policy::scouts as policy;
 use crate::kernel::warmup::{Mode, harmless_deficit, window_error};
 use crate::lanes::{LANES, Lanes, Mask};
@@ -66,7 +67,10 @@ pub(super) fn weigh(
             let deficit = home.region.least - region.most;
             let is_plain = region.most - region.least < policy::NORMAL_SHAPE
                 || region.least - home.region.most > window_error(dim);
-            if deficit > harmless_deficit() + if is_tuned { 0.0 } else { window_error(dim) } {
+            // Whitened, the far end of a neck is weighed at once, and is too rough to come home from.
+            let is_neck = pool.transport_cost > 0 && !was_left && deficit > NEGLIGIBLE;
+            let error = if is_tuned { 0.0 } else { window_error(dim) };
+            if deficit > harmless_deficit() + error || (is_neck && (is_tuned || is_plain)) {
                 away.set(lane, false);
             } else if elapsed >= budget.iterations || (is_tuned && is_plain) {
                 away.set(lane, false);
