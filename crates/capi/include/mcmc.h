@@ -96,7 +96,7 @@ typedef struct mcmc_options {
   uint64_t seed;
   // `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH` or `MCMC_GIBBS`. Default: `MCMC_AUTO`.
   int64_t kernel;
-  // Default: 16.
+  // For as many as fill the threads, give `{"chains": "auto"}` in `by_name`. Default: 16.
   int64_t chains;
   // The number of the first chain. Default: 0.
   int64_t first_chain;

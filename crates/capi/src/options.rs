@@ -37,7 +37,7 @@ pub struct Options {
     pub seed: u64,
     /// `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH` or `MCMC_GIBBS`. Default: `MCMC_AUTO`.
     pub kernel: i64,
-    /// Default: 16.
+    /// For as many as fill the threads, give `{"chains": "auto"}` in `by_name`. Default: 16.
     pub chains: i64,
     /// The number of the first chain. Default: 0.
     pub first_chain: i64,
@@ -92,7 +92,7 @@ impl Default for Options {
             size: size_of::<Self>(),
             seed: 0,
             kernel: MCMC_AUTO,
-            chains: defaults.chains as i64,
+            chains: defaults.chains.count().map_or(MCMC_AUTO, |count| count as i64),
             first_chain: 0,
             independent: 0,
             superchains: MCMC_AUTO,

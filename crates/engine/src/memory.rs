@@ -12,7 +12,12 @@ pub struct Memory {
     chains: Vec<Chain>,
     columns: usize,
     checkpoints: bool,
+    /// The draws after warm-up that a series gets room for at once.
+    first_room: usize,
 }
+
+/// Series that grow side by side are moved each time. Room for so many draws spares most of that.
+const FIRST_ROOM: u64 = 1024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Chain {
@@ -61,7 +66,9 @@ impl Memory {
 impl Sink for Memory {
     fn begin(&mut self, plan: &Plan, marks: &[Vec<u8>]) -> Result<(), SinkError> {
         let columns = plan.recording.columns();
-        *self = Self { chains: Vec::new(), columns, checkpoints: plan.checkpoints };
+        let first_room =
+            plan.recording.kept(plan.settings.draws.unwrap_or(0)).min(FIRST_ROOM) as usize;
+        *self = Self { chains: Vec::new(), columns, checkpoints: plan.checkpoints, first_room };
         if marks.is_empty() {
             let empty =
                 |number| Chain { number, phases: [(); 2].map(|()| vec![Vec::new(); columns]) };
@@ -78,9 +85,11 @@ impl Sink for Memory {
 
     fn draws(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
         let first = (batch.chains.start - self.chains[0].number) as usize;
+        let room = if batch.phase == Phase::Sampling { self.first_room } else { 0 };
         for (offset, chain) in self.chains[first..][..batch.values.dim().1].iter_mut().enumerate() {
             for (column, series) in chain.phases[batch.phase as usize].iter_mut().enumerate() {
-                if series.try_reserve(batch.draws()).is_err() {
+                if series.try_reserve(batch.draws().max(room.saturating_sub(series.len()))).is_err()
+                {
                     return Err(self.exhausted());
                 }
                 series.extend_from_slice(batch.series(column, offset));

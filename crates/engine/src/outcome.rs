@@ -36,7 +36,7 @@ pub struct Seconds {
     pub start: f64,
     /// Warm-up, with its meetings.
     pub warmup: f64,
-    /// The part of `warmup` spent in meetings, which use one thread.
+    /// The part of `warmup` in which a meeting had work for only one thread.
     pub meetings: f64,
     /// Sampling.
     pub sampling: f64,
@@ -49,6 +49,13 @@ pub struct Seconds {
     /// The sink's time with draws, on a thread beside the chains, since the latest resumption.
     #[serde(skip)]
     pub writing: f64,
+}
+
+impl Seconds {
+    /// The time that more threads would not shorten.
+    pub fn serial(&self) -> f64 {
+        self.meetings + self.checkpoints
+    }
 }
 
 /// Calls of the target by phase, added up over all chains and resumptions.

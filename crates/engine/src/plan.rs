@@ -164,11 +164,16 @@ fn default_cap(settings: &SamplerSettings, layout: &DrawLayout) -> u64 {
     (layout.max_draws as f64 * for_target * for_chains).round() as u64
 }
 
+/// The fewest chains that keep so many threads busy.
+pub(crate) fn chains_for(threads: u64, layout: &DrawLayout) -> u64 {
+    threads.div_ceil(layout.threads_per_group.max(1) as u64) * layout.group_size as u64
+}
+
 fn idle_threads(groups: u64, layout: &DrawLayout, threads: u64) -> Option<Notice> {
     let each = layout.threads_per_group.max(1) as u64;
     (groups.saturating_mul(each) < threads).then(|| {
         let idle = threads - groups * each;
-        let chains = threads.div_ceil(each) * layout.group_size as u64;
+        let chains = chains_for(threads, layout);
         let verb = if idle == 1 { "has" } else { "have" };
         let message = format!(
             "{idle} of {threads} threads {verb} no chain to run; {chains} chains would use them all"

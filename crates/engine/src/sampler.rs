@@ -9,12 +9,16 @@ use mcmc_core::algorithm::{Adapt, Algorithm, DrawLayout};
 use mcmc_core::lanes::SimdLevel;
 
 use crate::error::on_behalf_of;
+use crate::plan::chains_for;
 use crate::schedule::{self, Controls, Scheduled};
 use crate::{
     Alone, Checkpoint, Error, Handle, Memory, Outcome, Plan, Ranks, Run, SamplerSettings, Sink,
 };
 
 const MAX_THREADS: usize = 4096;
+
+/// Fewer chains would leave R-hat little to compare, and warm-up little to pool.
+const FEWEST_CHAINS: u64 = 8;
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -187,6 +191,24 @@ impl Sampler {
         Ok(plan)
     }
 
+    /// The number of chains that keeps the threads of all `ranks` busy, and is at least eight. If
+    /// there is a checkpoint to go on from, it is that run's. All ranks must make this call.
+    pub fn chains_to_fill(
+        &self,
+        algorithm: &impl Algorithm,
+        ranks: &dyn Ranks,
+    ) -> Result<u64, Error> {
+        let threads: usize = ranks.share(self.thread_count())?.into_iter().sum();
+        if let Some(checkpoint) = ranks.agree(self.checkpoint())? {
+            return Ok(checkpoint.settings().chains);
+        }
+        let layout = algorithm.layout();
+        layout.validate()?;
+        let fewest = self.settings.superchains.unwrap_or(0).max(FEWEST_CHAINS);
+        let round = chains_for(threads as u64, &layout);
+        Ok(fewest.div_ceil(round).saturating_mul(round))
+    }
+
     /// Runs the chains, and returns their draws in memory.
     pub fn run(&self, algorithm: &impl Algorithm) -> Result<Run, Error> {
         let mut memory = Memory::default();
@@ -233,6 +255,25 @@ impl Sampler {
         Ok((plan, outcome))
     }
 
+    fn thread_count(&self) -> Result<usize, Error> {
+        match self.threads {
+            Some(threads @ 1..=MAX_THREADS) => Ok(threads),
+            Some(_) => {
+                Err(Error::Settings(format!("there must be from 1 to {MAX_THREADS} threads")))
+            }
+            None if rayon::current_thread_index().is_some() => Ok(rayon::current_num_threads()),
+            None => Ok(std::thread::available_parallelism().map_or(1, NonZero::get)),
+        }
+    }
+
+    /// The one that the run goes on from, if any.
+    fn checkpoint(&self) -> Result<Option<Arc<Checkpoint>>, Error> {
+        match (&self.controls.resume, &self.controls.checkpoint_file) {
+            (None, Some(path)) => Ok(Checkpoint::load(path)?.map(Arc::new)),
+            (given, _) => Ok(given.clone()),
+        }
+    }
+
     fn prepare(
         &self,
         mut layout: DrawLayout,
@@ -240,22 +281,11 @@ impl Sampler {
     ) -> Result<(Plan, Controls), Error> {
         let mut controls = self.controls.clone();
         let inside_pool = self.threads.is_none() && rayon::current_thread_index().is_some();
-        let threads = match self.threads {
-            Some(threads @ 1..=MAX_THREADS) => threads,
-            Some(_) => {
-                return Err(Error::Settings(format!(
-                    "there must be from 1 to {MAX_THREADS} threads"
-                )));
-            }
-            None if inside_pool => rayon::current_num_threads(),
-            None => std::thread::available_parallelism().map_or(1, NonZero::get),
-        };
+        let threads = self.thread_count()?;
         // With several ranks the calling thread communicates, so it cannot also be a worker.
         controls.use_current_pool = inside_pool && ranks.count() == 1;
 
-        if let (None, Some(path)) = (&controls.resume, &controls.checkpoint_file) {
-            controls.resume = Checkpoint::load(path)?.map(Arc::new);
-        }
+        controls.resume = self.checkpoint()?;
         controls.resume.iter().for_each(|checkpoint| checkpoint.keep_columns(&mut layout));
         let mut plan = Plan::new(&self.settings, layout, self.simd, threads, ranks)?;
         plan.checkpoints = controls.checkpoint_every.is_some();

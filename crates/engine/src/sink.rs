@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array3, ArrayView3, s};
+use ndarray::{Array3, ArrayView3, Axis};
 
 use crate::{Checkpoint, Outcome, Phase, Plan, Progress, SinkError};
 
@@ -30,8 +30,9 @@ impl<'a> Batch<'a> {
     }
 
     /// The values of one column in the batch's `chain`-th chain.
+    #[inline]
     pub fn series(&self, column: usize, chain: usize) -> &'a [f64] {
-        let series = self.values.slice_move(s![column, chain, ..]);
+        let series = self.values.index_axis_move(Axis(0), column).index_axis_move(Axis(0), chain);
         series.to_slice().expect("a batch's draws are contiguous")
     }
 }

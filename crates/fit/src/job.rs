@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use mcmc_engine::Ranks;
-use mcmc_store::{Manifest, RunDirectory, holds_run};
+use mcmc_store::{Manifest, RunDirectory, Settings, holds_run};
 
 use crate::request::Origin;
 use crate::sources::Sources;
@@ -70,6 +70,10 @@ impl<'a> Job<'a> {
                 &sources.inputs,
             )?;
             run.set_length(&settings)?;
+            let stored = &mut run.manifest_mut().settings;
+            if stored.chains == Settings::AUTO_CHAINS {
+                stored.chains = settings.chains;
+            }
             run
         } else {
             let overwrite = existing == Existing::Overwrite;

@@ -14,6 +14,8 @@ use crate::{Error, Kernel, Options, Result};
 
 /// An [`Algorithm`] of any type.
 pub trait AnyAlgorithm {
+    fn chains_to_fill(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<u64>;
+
     fn plan(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<Plan>;
 
     /// Without a `directory`, the `sink` alone gets the draws.
@@ -27,6 +29,10 @@ pub trait AnyAlgorithm {
 }
 
 impl<A: Algorithm> AnyAlgorithm for A {
+    fn chains_to_fill(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<u64> {
+        Ok(sampler.chains_to_fill(self, ranks)?)
+    }
+
     fn plan(&self, sampler: &Sampler, ranks: &dyn Ranks) -> Result<Plan> {
         Ok(sampler.plan_across(self, ranks)?)
     }
@@ -175,8 +181,11 @@ fn read_starts<T>(
 ) -> Result<Vec<T>> {
     let starts = file.map_or(Ok(Vec::new()), parse)?;
     // The jobs of an array may share one file.
-    let (sets, chains) = (starts.len() as u64, options.superchains.unwrap_or(options.chains));
-    if sets > chains && options.first_chain.is_none_or(|first| first == 1) {
+    let sets = starts.len() as u64;
+    if let Some(chains) = options.superchains.or(options.chains.count())
+        && sets > chains
+        && options.first_chain.is_none_or(|first| first == 1)
+    {
         tracing::warn!(
             code = "unused_starts",
             "only the first {chains} of the {sets} sets of starting values are used"

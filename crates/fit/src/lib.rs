@@ -61,6 +61,6 @@ pub use mcmc_stan::SourceError;
 pub use mcmc_store::{Manifest, Outputs, Status};
 pub use ndarray;
 pub use observer::{Abandoned, Observer, Stage, Start};
-pub use options::{Execution, Init, Kernel, Length, Options, Selection};
+pub use options::{Chains, Execution, Init, Kernel, Length, Options, Selection};
 pub use report::Report;
 pub use request::{Existing, Request, Storage};

@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use mcmc_engine::{Activity, Alone, Discard, Memory, Ranks, Sampler, Sink};
-use mcmc_store::{InputKind, Manifest};
+use mcmc_store::{InputKind, Manifest, Settings};
 
 use crate::fingerprint::Fingerprint;
 use crate::job::{Job, Place};
 use crate::kernel::Compiled;
 use crate::ranks::agree;
 use crate::request::Origin;
-use crate::{Abandoned, Error, Fit, Observer, Request, Result, Stage, Start, Storage, continuity};
+use crate::{
+    Abandoned, Chains, Error, Fit, Observer, Request, Result, Stage, Start, Storage, continuity,
+};
 
 impl<'a> Request<'a> {
     /// Runs the chains. A run that stops or does not converge still gives a fit, whose
@@ -61,7 +63,7 @@ impl<'a> Request<'a> {
 
     fn carry_out(
         &self,
-        Job { mut place, sources, options }: Job<'a>,
+        Job { mut place, sources, mut options }: Job<'a>,
         ranks: &dyn Ranks,
         observer: &mut impl Observer,
         sink: &mut dyn Sink,
@@ -84,8 +86,14 @@ impl<'a> Request<'a> {
         };
         let postpone = || abandoned(place.directory().map_or(Ok(false), |run| run.postpone())?);
         let model = agree(ranks, observer.during(Stage::Compiling, compile, postpone))?;
-        let algorithm = agree(ranks, model.algorithm(&options, sources.starts()))?;
         let manifest = place.manifest();
+        if settings.chains == Settings::AUTO_CHAINS {
+            let algorithm = agree(ranks, model.algorithm(&options, None))?;
+            let sampler = self.sampler(manifest, started);
+            manifest.settings.chains = algorithm.chains_to_fill(&sampler, ranks)?;
+        }
+        options.chains = Chains::Count(manifest.settings.chains);
+        let algorithm = agree(ranks, model.algorithm(&options, sources.starts()))?;
         manifest.labels = model.labels().to_vec();
         manifest.input_notices = model.input_notices();
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use mcmc_engine::Alone;
 use mcmc_fit::ndarray::Array3;
 use mcmc_fit::target::{Density, Differentiable};
 use mcmc_fit::{
-    ErrorKind, Existing, Fit, Handle, Kernel, Length, Options, Outputs, Points, Request, Selection,
-    Source, Status, Storage, Values,
+    Abandoned, Chains, Discard, ErrorKind, Existing, Fit, Handle, Kernel, Length, Manifest,
+    Observer, Options, Outputs, Points, Request, Selection, Source, Stage, Start, Status, Storage,
+    Values,
 };
 use mcmc_store::RunDirectory;
 
@@ -18,7 +20,12 @@ const MODEL: &str = "
 
 fn request(draws: u64) -> Request<'static> {
     let data = Values::new().scalar("N", 4).vector("y", [0.1 + 0.2, 1.0 / 3.0, -2e-7, 1.5]);
-    let options = Options { seed: Some(1), chains: 4, draws: Some(draws), ..Options::default() };
+    let options = Options {
+        seed: Some(1),
+        chains: Chains::Count(4),
+        draws: Some(draws),
+        ..Options::default()
+    };
     Request::text(MODEL).data(data).options(options)
 }
 
@@ -97,6 +104,58 @@ fn a_run_on_data_from_memory_resumes_by_itself() {
 }
 
 #[test]
+fn automatic_chains_fill_the_threads_and_a_run_keeps_their_number() {
+    let root = tempfile::tempdir().unwrap();
+    let on = |request: Request<'static>, threads| {
+        request.set("chains", "Auto").unwrap().set("threads", threads).unwrap()
+    };
+    let expected = values(&request(9).set("chains", "24").unwrap().sample().unwrap());
+    let file = Storage::Checkpointed(root.path().join("checkpoint"));
+    for storage in [file, directory(root.path(), Existing::Resume)] {
+        on(request(5), "3").store(storage.clone()).sample().unwrap();
+        assert_eq!(values(&on(request(9), "5").store(storage).sample().unwrap()), expected);
+    }
+    assert_eq!(Manifest::read(&root.path().join("run")).unwrap().settings.chains, 24);
+    let job = on(request(5), "1").set("first_chain", "9").unwrap();
+    assert!(refusal(job.sample()).contains("needs a number of `chains`"));
+
+    let normal = Density::new(1, |x| -x[0] * x[0]);
+    for (threads, chains) in [(1, 8), (3, 9), (11, 11)] {
+        let options = format!(r#"{{"chains": "auto", "threads": {threads}, "draws": 1}}"#);
+        let fit = Request::target(&normal).set_json(&options).unwrap().sample().unwrap();
+        assert_eq!(values(&fit).dim().1, chains);
+    }
+}
+
+#[test]
+fn a_run_that_stopped_before_it_had_a_number_of_chains_gets_one() {
+    struct Impatient;
+    impl Observer for Impatient {
+        fn during<T>(
+            &mut self,
+            stage: Stage,
+            work: impl FnOnce() -> T,
+            abandon: impl FnOnce() -> mcmc_fit::Result<Abandoned> + Send,
+        ) -> T {
+            if matches!(stage, Stage::Compiling) {
+                assert!(abandon().unwrap().can_resume);
+            }
+            work()
+        }
+
+        fn start(&mut self, _: Start<'_>) -> mcmc_fit::Result {
+            Err(mcmc_fit::Error::bad_input("stopped"))
+        }
+    }
+    let root = tempfile::tempdir().unwrap();
+    let first = request(5).set("chains", "auto").unwrap();
+    let first = first.store(directory(root.path(), Existing::Refuse));
+    refusal(first.sample_with(&Alone, &mut Impatient, &mut Discard));
+    let resumed = Request::resume(root.path().join("run"), Length::default());
+    assert_eq!(values(&resumed.set("threads", "3").unwrap().sample().unwrap()).dim().1, 24);
+}
+
+#[test]
 fn a_checkpoint_file_goes_on_only_with_its_own_data() {
     let root = tempfile::tempdir().unwrap();
     let saved = |draws| request(draws).store(Storage::Checkpointed(root.path().join("saved")));
@@ -157,7 +216,10 @@ fn options_are_set_by_name_from_text_or_json() {
     options.set_value("thin", &serde_json::Value::Null).unwrap();
     let (max_draws, keep) = (Some(100_000), vec!["mu".into(), "S[1,2]".into()]);
     let kernel = Kernel::Nuts;
-    assert_eq!(options, Options { max_draws, keep, kernel, chains: 4, ..Options::default() });
+    assert_eq!(
+        options,
+        Options { max_draws, keep, kernel, chains: Chains::Count(4), ..Options::default() }
+    );
 
     let fit = request(5).set_json(r#"{"chains": 2, "keep": ["mu"], "threads": 1}"#).unwrap();
     let fit = fit.sample().unwrap();
@@ -206,8 +268,8 @@ fn the_defaults_are_the_engines() {
     let (options, engine) = (Options::default(), mcmc_engine::Sampler::new(0));
     let theirs = engine.settings();
     assert_eq!(
-        (options.chains, options.adapt, options.target_ess),
-        (theirs.chains, theirs.adapt, theirs.target_ess)
+        (options.chains.count(), options.adapt, options.target_ess),
+        (Some(theirs.chains), theirs.adapt, theirs.target_ess)
     );
 }
 

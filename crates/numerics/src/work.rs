@@ -13,7 +13,7 @@ mod share;
 use std::cell::Cell;
 
 pub use interrupt::{Interrupt, Interrupted, poll};
-pub use share::share;
+pub use share::{share, time_shared};
 
 use crate::lanes::Lanes;
 

@@ -130,12 +130,12 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
             if !self.reach(Phase::Warmup, end, &recording)? {
                 return Ok(false);
             }
-            self.schedule.meet(self.ranks, self.workers)?;
+            let shared = self.schedule.meet(self.ranks, self.workers)?;
             self.members.iter_mut().for_each(|member| member.behind = true);
             self.position.met_at = end;
             let seconds = self.lap();
             self.position.seconds.warmup += seconds;
-            self.position.seconds.meetings += seconds;
+            self.position.seconds.meetings += seconds - shared.as_secs_f64();
             tracing::debug!(iteration = end, "chains met");
         }
         Ok(true)
@@ -278,6 +278,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         self.outlet.turn_to(Activity::Saving);
         let mark = self.ranks.agree(self.outlet.with_sink(|sink| sink.commit(sync)))?;
         self.position.seconds.writing = lock(&self.outlet.gauges().writing).as_secs_f64();
+        self.position.seconds.checkpoints += self.lap();
         let mut outcome = self.outcome(ending)?;
         if self.plan.checkpoints {
             let members = &mut self.members;

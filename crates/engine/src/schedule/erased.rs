@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::time::Duration;
 
 use mcmc_core::algorithm::{
     Algorithm, AlgorithmError, Dwell, Evaluations, Group, Setup, Stretch, Tuning, decode, encode,
 };
 use mcmc_core::target::Fault;
+use mcmc_core::work::time_shared;
 
 use crate::error::on_behalf_of;
 use crate::lock::lock;
@@ -25,8 +27,9 @@ pub(crate) trait Schedule: Sync {
 
     fn window(&self) -> Option<u64>;
 
-    /// Holds a meeting of all ranks, once every group has [reported](Runner::report).
-    fn meet(&self, ranks: &dyn Ranks, workers: &Workers) -> Result<(), Error>;
+    /// Holds a meeting of all ranks, once every group has [reported](Runner::report). Returns
+    /// how long it had work for several threads.
+    fn meet(&self, ranks: &dyn Ranks, workers: &Workers) -> Result<Duration, Error>;
 
     fn tuning(&self) -> Tuning;
 
@@ -92,7 +95,7 @@ impl<A: Algorithm> Schedule for Scheduled<'_, A> {
         self.algorithm.window(&self.shared())
     }
 
-    fn meet(&self, ranks: &dyn Ranks, workers: &Workers) -> Result<(), Error> {
+    fn meet(&self, ranks: &dyn Ranks, workers: &Workers) -> Result<Duration, Error> {
         let local = std::mem::take(&mut *lock(&self.reports));
         let mut reports: Vec<_> = local.into_values().flatten().collect();
         if ranks.count() > 1 {
@@ -104,8 +107,8 @@ impl<A: Algorithm> Schedule for Scheduled<'_, A> {
         }
         let shared = &mut *self.shared.write().unwrap_or_else(PoisonError::into_inner);
         on_behalf_of(&self.setup.chains, || {
-            workers.install(|| self.algorithm.meet(&self.setup, shared, reports));
-            Ok(())
+            let meet = || self.algorithm.meet(&self.setup, shared, reports);
+            Ok(workers.install(|| time_shared(meet)).1)
         })
     }
 

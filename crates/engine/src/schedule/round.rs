@@ -17,11 +17,12 @@ use crate::{Error, Phase};
 /// A block holds at least this many values, so that waking the aggregator costs little...
 const SMALL_BLOCK: usize = 1 << 15;
 
-/// ...and at most this many (4 MiB), unless one draw is larger.
-const LARGE_BLOCK: usize = 1 << 19;
+/// ...and has so many draws, as far as they fit in so many values. With 256 in 4 MiB, lanes that run
+/// ahead of each other seldom wait at its end. With 8 in 64 MiB, each series fills a cache line.
+const BLOCK_DRAWS: [(usize, usize); 2] = [(256, 1 << 19), (8, 1 << 23)];
 
-/// Between those, it has this many draws: lanes that run ahead of each other wait only at its end.
-const BLOCK_DRAWS: usize = 256;
+/// The turns that a thread's work is cut into, so that all threads finish together.
+const TURNS: u64 = 8;
 
 /// A new epoch ends a block only after this many iterations, since lanes wait for each other there.
 const SHORTEST_BLOCK: u64 = 8;
@@ -119,15 +120,16 @@ impl<'r, 's, 'a> Round<'r, 's, 'a> {
         let Some(first) = members.first() else { return 1 };
         let lanes = first.record.tallies.len();
         let width = (self.recording.columns() * lanes).max(1);
-        let draws = (SMALL_BLOCK / width).max(BLOCK_DRAWS).min(LARGE_BLOCK / width);
+        let fitted = BLOCK_DRAWS.map(|(draws, values)| draws.min(values / width));
+        let draws = fitted.into_iter().fold(SMALL_BLOCK / width, Ord::max);
         // An odd length keeps the columns of a block out of each other's cache sets.
         let fitting =
             self.recording.thin.map_or(u64::MAX, |thin| thin.saturating_mul(draws as u64 | 1));
         if members.len() == tasks {
             return fitting;
         }
-        // Groups that take turns on a thread need several turns each, to finish together.
         let left = self.goal.saturating_sub(first.iterations(self.phase));
-        fitting.min((left / 8).max(if lanes == 1 { 1 } else { 32 }))
+        let turns = (TURNS * tasks as u64).div_ceil(members.len() as u64);
+        fitting.min(left.div_ceil(turns).max(if lanes == 1 { 1 } else { 32 }))
     }
 }

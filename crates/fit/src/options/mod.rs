@@ -39,9 +39,9 @@ declare! {
         #[arg(value_name = "R|FILE", allow_negative_numbers = true, value_parser = OsStringValueParser::new().try_map(Init::parse))]
         init: Option<Init>, by |text: &str| Init::parse(text.into());
 
-        /// The number of chains
+        /// The number of chains, or `auto` for as many as fill the threads
         #[arg(value_name = "N", help_heading = "Chains")]
-        chains: u64 = "16", by positive_count;
+        chains: Chains = "16", by Chains::parse;
 
         /// Groups of consecutive chains that share a start [default: none up to 64 chains]
         #[arg(value_name = "K", help_heading = "Chains")]
@@ -178,6 +178,32 @@ const KERNELS: [(&str, Kernel); 5] = [
     ("mh", Kernel::Mh),
     ("gibbs", Kernel::Gibbs),
 ];
+
+/// How many chains there are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chains {
+    /// As many as fill the threads. A run that goes on keeps its number.
+    #[default]
+    Auto,
+    /// So many.
+    #[serde(untagged)]
+    Count(u64),
+}
+
+impl Chains {
+    fn parse(text: &str) -> Result<Self, String> {
+        match positive_count(text) {
+            _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            count => count.map(Self::Count).map_err(|expected| expected + ", or auto"),
+        }
+    }
+
+    /// The number, unless it is still to be chosen.
+    pub fn count(self) -> Option<u64> {
+        if let Self::Count(count) = self { Some(count) } else { None }
+    }
+}
 
 /// How the chains move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -3,7 +3,7 @@
 use mcmc_store::Settings;
 use serde_json::{Value, json};
 
-use super::{Init, Length, Options, values};
+use super::{Chains, Init, Length, Options, values};
 use crate::{Error, Result};
 
 impl Options {
@@ -18,6 +18,10 @@ impl Options {
             let message = "`first_chain` needs the `seed` that the other chains have";
             return Err(Error::bad_input(message).naming(["first_chain", "seed"]));
         }
+        if self.chains == Chains::Auto && self.first_chain.is_some() {
+            let message = "`first_chain` needs a number of `chains`, or jobs could share chains";
+            return Err(Error::bad_input(message).naming(["first_chain", "chains"]));
+        }
         let mut entries = json!(Self {
             // A file of starting values is among the inputs.
             init: self.radius().map(Init::Radius),
@@ -31,6 +35,7 @@ impl Options {
         Self::from_entries(&entries)?;
         entries["keep"] = json!((!self.keep.is_empty()).then(|| values::names(&self.keep)));
         entries["auto_thin"] = json!(self.thin.is_none());
+        entries["chains"] = json!(self.chains.count().unwrap_or(Settings::AUTO_CHAINS));
         entries["set"] = json!(set);
         let mut settings: Settings = serde_json::from_value(entries)
             .map_err(|_| Error::bad_input("the target ESS must be a positive number"))?;
@@ -39,7 +44,11 @@ impl Options {
     }
 
     pub(crate) fn from_settings(settings: &Settings) -> Result<Self> {
-        Self::from_entries(&json!(settings))
+        let mut entries = json!(settings);
+        if settings.chains == Settings::AUTO_CHAINS {
+            entries["chains"] = json!(Chains::Auto);
+        }
+        Self::from_entries(&entries)
     }
 
     fn from_entries(entries: &Value) -> Result<Self> {

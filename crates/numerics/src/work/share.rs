@@ -1,11 +1,24 @@
 //! Lending work to the idle threads of the caller's pool.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use rayon::prelude::*;
 
 use super::{UNLIMITED, metered};
 
 /// The operations that take some tens of microseconds, as waking a thread does.
 const WORTH_A_THREAD: usize = 100_000;
+
+thread_local! {
+    static SHARED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// Runs `job`, and returns how long it had work to [`share`], whether or not a thread was idle.
+pub fn time_shared<T>(job: impl FnOnce() -> T) -> (T, Duration) {
+    let before = SHARED.get();
+    (job(), SHARED.get() - before)
+}
 
 /// Does `work` on each of the `jobs`, of about `cost` operations each, and returns the results in
 /// order. Inside a rayon pool, its idle threads take some of them.
@@ -21,6 +34,11 @@ pub fn share<T: Send, R: Send>(
     if jobs.len() < 2 * fewest || rayon::current_thread_index().is_none() {
         return jobs.into_iter().map(work).collect();
     }
+    let (before, began) = (SHARED.get(), Instant::now());
     // While it waits, this thread may run another group, whose steps are not the caller's.
-    metered(UNLIMITED, || jobs.into_par_iter().with_min_len(fewest).map(work).collect()).0
+    let (results, _) =
+        metered(UNLIMITED, || jobs.into_par_iter().with_min_len(fewest).map(work).collect());
+    // This replaces what nested calls have added.
+    SHARED.set(before + began.elapsed());
+    results
 }

@@ -218,6 +218,7 @@ impl Manifest {
             ("last_check", seconds.last_check),
             ("checkpoints", seconds.checkpoints),
             ("writing", seconds.writing),
+            ("serial", seconds.serial() + self.seconds.get("compile").unwrap_or(&0.0)),
         ]));
         self.evaluations
             .extend(by_name([("warmup", evaluations.warmup), ("sampling", evaluations.sampling)]));

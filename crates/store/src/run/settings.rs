@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 #[expect(missing_docs, reason = "docs/commands.md describes each option")]
 pub struct Settings {
     pub kernel: String,
+    /// [`AUTO_CHAINS`](Self::AUTO_CHAINS) until the threads have decided.
     pub chains: u64,
     /// Counted from 1.
     pub first_chain: u64,
@@ -59,6 +60,9 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Stands for as many chains as fill the threads, which is known once the model is compiled.
+    pub const AUTO_CHAINS: u64 = 0;
+
     /// A sampler with these settings, but for those of the kernel and of checkpoints.
     pub fn sampler(&self, seed: u64) -> Sampler {
         let mut sampler = Sampler::new(seed)
@@ -122,8 +126,10 @@ impl Settings {
         let &Self { draws, target_ess, max_draws, checkpoint_every, .. } = self;
         // Leaving the choice to the engine allows the thinning of 1 that a run has already.
         let auto_thin = self.auto_thin && (other.auto_thin || other.thin != self.thin);
+        let is_open = self.chains == Self::AUTO_CHAINS || other.chains == Self::AUTO_CHAINS;
+        let chains = if is_open { self.chains } else { other.chains };
         let other =
-            Self { draws, target_ess, max_draws, checkpoint_every, auto_thin, ..other.clone() };
+            Self { chains, draws, target_ess, max_draws, checkpoint_every, auto_thin, ..other.clone() };
         let (ours, theirs) = (serde_json::json!(self), serde_json::json!(other));
         let differs = |&name: &&String| {
             ours[name] != theirs[name] && !(is_unset(&ours[name]) && is_unset(&theirs[name]))
