@@ -90,6 +90,12 @@ pub trait LaneTarget: Send + Sync {
     fn whitener(&self) -> Option<&dyn whitening::Whitener> {
         None
     }
+
+    /// The same for [`Evaluator::outputs`]. If that is much, idle threads compute the outputs of
+    /// several draws at once, each with an evaluator of its own.
+    fn output_cost(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// Evaluates a [`LaneTarget`] for one group of chains.

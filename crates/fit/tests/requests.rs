@@ -1,5 +1,6 @@
 //! Requests as a program makes them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use mcmc_engine::Alone;
@@ -153,6 +154,32 @@ fn a_run_that_stopped_before_it_had_a_number_of_chains_gets_one() {
     refusal(first.sample_with(&Alone, &mut Impatient, &mut Discard));
     let resumed = Request::resume(root.path().join("run"), Length::default());
     assert_eq!(values(&resumed.set("threads", "3").unwrap().sample().unwrap()).dim().1, 24);
+}
+
+#[test]
+fn costly_generated_quantities_are_the_same_on_any_threads() {
+    let model = "
+        parameters { real mu; }
+        model { mu ~ std_normal(); }
+        generated quantities {
+          real noise = 0;
+          real twice = 2 * mu;
+          for (i in 1:20000) noise += sin(normal_rng(mu, 1) - mu) / 100;
+        }";
+    for kernel in ["nuts", "mh"] {
+        let [alone, shared] = [1, 7].map(|threads| {
+            let options =
+                format!(r#"{{"seed": 1, "chains": 11, "draws": 20, "threads": {threads}}}"#);
+            let request = Request::text(model).set_json(&options).unwrap();
+            values(&request.set("kernel", kernel).unwrap().sample().unwrap())
+        });
+        assert_eq!(alone, shared);
+        let columns: Vec<_> = shared.outer_iter().collect();
+        let [.., mu, noise, twice] = &columns[..] else { panic!() };
+        assert_eq!(mu * 2.0, twice);
+        let distinct: BTreeSet<_> = noise.iter().map(|value| (value * 1e9) as i64).collect();
+        assert_eq!(distinct.len(), noise.len());
+    }
 }
 
 #[test]

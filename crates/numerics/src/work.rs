@@ -13,7 +13,7 @@ mod share;
 use std::cell::Cell;
 
 pub use interrupt::{Interrupt, Interrupted, poll};
-pub use share::{share, time_shared};
+pub use share::{WORTH_A_THREAD, share, threads, time_shared};
 
 use crate::lanes::Lanes;
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::batch::Batch;
 use super::dynamics::Wall;
 use super::shape::Shape;
 use super::whitened::Whitened;
@@ -52,11 +53,13 @@ pub(super) struct Chains<'a> {
     evaluator: Box<dyn Evaluator + 'a>,
     output_count: usize,
     outputs: Vec<Lanes>,
+    batch: Option<Batch<'a>>,
 }
 
 impl<'a> Chains<'a> {
     pub fn new(target: &'a dyn LaneTarget, setup: &Setup, chains: &Range<u64>) -> Self {
         let indices = setup.indices(chains);
+        let output_count = target.variables().iter().map(|variable| variable.len()).sum();
         Self {
             simd: setup.simd,
             active: Mask::first(indices.len()),
@@ -66,8 +69,9 @@ impl<'a> Chains<'a> {
             adapt: setup.adapt,
             target,
             evaluator: target.evaluator(setup.simd),
-            output_count: target.variables().iter().map(|variable| variable.len()).sum(),
+            output_count,
             outputs: Vec::new(),
+            batch: Batch::new(target, setup, output_count),
         }
     }
 
@@ -164,10 +168,19 @@ impl<'a> Chains<'a> {
             // `lp__` is the density of the target's own coordinates.
             own.iter()
                 .for_each(|(_, log_jacobian)| stretch.lower_first_statistic(row, log_jacobian));
+            if let Some(batch) = &mut self.batch {
+                let is_full = batch.push(row, position, streams);
+                return if is_full { self.flush(stretch) } else { Ok(()) };
+            }
             self.evaluator.outputs(position, self.active, streams, &mut self.outputs)?;
             stretch.set_outputs(row, &self.outputs);
         }
         Ok(())
+    }
+
+    /// Completes the rows that [`record`](Self::record) has put off. Every stretch ends with this.
+    pub fn flush(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        self.batch.as_mut().map_or(Ok(()), |batch| batch.flush(stretch, self.active))
     }
 }
 

@@ -13,6 +13,7 @@
 //! ```
 
 pub(crate) mod acceptance;
+mod batch;
 pub(crate) mod block;
 mod chains;
 pub(crate) mod dynamics;

@@ -8,10 +8,16 @@ use rayon::prelude::*;
 use super::{UNLIMITED, metered};
 
 /// The operations that take some tens of microseconds, as waking a thread does.
-const WORTH_A_THREAD: usize = 100_000;
+pub const WORTH_A_THREAD: usize = 100_000;
 
 thread_local! {
     static SHARED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// The threads among which this one can [`share`] work, itself included.
+pub fn threads() -> usize {
+    // Outside a pool, rayon would start the global one.
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
 }
 
 /// Runs `job`, and returns how long it had work to [`share`], whether or not a thread was idle.

@@ -185,6 +185,10 @@ impl LaneTarget for Model {
         self.density.gradient_tape().map(Tape::cost)
     }
 
+    fn output_cost(&self) -> Option<usize> {
+        self.outputs.cost()
+    }
+
     fn threads_per_group(&self) -> usize {
         self.density.gradient_tape().map_or(1, Tape::threads)
     }

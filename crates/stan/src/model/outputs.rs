@@ -55,6 +55,11 @@ impl Outputs {
         self.tape.as_ref().err().copied()
     }
 
+    /// Interpreted outputs may print, which must happen in the order of the draws.
+    pub fn cost(&self) -> Option<usize> {
+        self.tape.as_ref().ok().map(Tape::cost)
+    }
+
     pub fn evaluator<'a>(
         &'a self,
         instance: &'a Instance,

@@ -239,7 +239,8 @@ impl Group for HamiltonianGroup<'_> {
         match self.integrations[0] {
             Integration::Trees => self.grow_trees(stretch),
             _ => self.fly(stretch),
-        }
+        }?;
+        self.chains.flush(stretch)
     }
 
     fn reports(&self) -> Vec<Report> {

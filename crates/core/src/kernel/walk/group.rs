@@ -158,7 +158,7 @@ impl Group for WalkGroup<'_> {
                 }
             }
         }
-        Ok(())
+        chains.flush(stretch)
     }
 
     fn reports(&self) -> Vec<Report> {
