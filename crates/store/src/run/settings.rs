@@ -128,8 +128,15 @@ impl Settings {
         let auto_thin = self.auto_thin && (other.auto_thin || other.thin != self.thin);
         let is_open = self.chains == Self::AUTO_CHAINS || other.chains == Self::AUTO_CHAINS;
         let chains = if is_open { self.chains } else { other.chains };
-        let other =
-            Self { chains, draws, target_ess, max_draws, checkpoint_every, auto_thin, ..other.clone() };
+        let other = Self {
+            chains,
+            draws,
+            target_ess,
+            max_draws,
+            checkpoint_every,
+            auto_thin,
+            ..other.clone()
+        };
         let (ours, theirs) = (serde_json::json!(self), serde_json::json!(other));
         let differs = |&name: &&String| {
             ours[name] != theirs[name] && !(is_unset(&ours[name]) && is_unset(&theirs[name]))
