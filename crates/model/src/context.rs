@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::factor::Ledger;
 use crate::factor::starts::Recorder;
 use crate::formulas::Formulas;
-use crate::linear::DataMatrices;
+use crate::linear::{DataMatrices, Factorisations};
 use crate::ranges::Interval;
 use crate::types::Type;
 use crate::value::Value;
@@ -114,6 +114,8 @@ pub struct Context {
     pub matrices: DataMatrices,
     /// The densities on parameters, for starting points.
     pub priors: Recorder,
+    /// The large factorisations, and the densities on them.
+    pub factorisations: Factorisations,
     /// The notes of a run that is made for its factors.
     pub ledger: Option<Box<Ledger>>,
     /// The constants that a multivariate density has left out.
@@ -141,6 +143,7 @@ impl Default for Context {
             intervals: FxHashMap::default(),
             matrices: DataMatrices::default(),
             priors: Recorder::default(),
+            factorisations: Factorisations::default(),
             ledger: None,
             dropped: 0.0,
         }

@@ -20,6 +20,13 @@ impl Expr {
         })
     }
 
+    /// A node that equals no other and may hold any number, to be a leaf of [`Tape::between`].
+    ///
+    /// [`Tape::between`]: crate::Tape::between
+    pub fn placeholder() -> Expr {
+        graph::write(|graph| graph.push(Op::Gap, 0, &[Expr::NAN; 2]))
+    }
+
     /// The same operation on as many other operands, folded where it becomes constant.
     #[must_use]
     pub fn with_operands(self, operands: &[Expr]) -> Expr {

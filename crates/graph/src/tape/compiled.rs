@@ -76,6 +76,7 @@ impl Tape {
         self.0.inputs.iter().map(|&(number, slot)| (number as usize, slot as usize))
     }
 
+    #[inline]
     pub(crate) fn output_slot(&self, number: usize) -> usize {
         self.0.outputs[number] as usize
     }

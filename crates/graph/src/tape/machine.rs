@@ -94,6 +94,7 @@ impl Machine<'_> {
     }
 
     /// An output of the last run, which may be one that `outputs` had no room for.
+    #[inline(always)]
     pub fn output(&self, number: usize) -> Lanes {
         self.registers.slots[self.registers.tape.output_slot(number)][0]
     }

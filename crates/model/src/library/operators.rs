@@ -158,6 +158,7 @@ fn multiply(context: &mut Context, x: &[Value]) -> Outcome {
     check_size(&[a.rows, b.cols])?;
     let mut product =
         context.narrow_data_product(&a, &b).unwrap_or_else(|| linear::product(&a, &b));
+    context.factorisations.note_product(&a, &b.elements, &product);
     if let (Value::Matrix(a), Value::Vector(b)) = (&x[0], &x[1]) {
         let is_lost = |&j: &usize| b[j].may_fail() && a.column(j).iter().all(|x| x.is(0.0));
         let lost = Expr::sum((0..b.len()).filter(is_lost).map(|j| 0.0 * b[j]));

@@ -111,7 +111,11 @@ impl Bound {
     fn run(&self, simd: SimdLevel, arguments: &mut [Dense], numbers: &mut Vec<f64>) {
         let mut rest = &numbers[..];
         for (argument, open) in arguments.iter_mut().zip(&self.open) {
-            open.iter().zip(rest).for_each(|(&place, &x)| argument.elements[place] = x);
+            if open.len() == argument.elements.len() {
+                argument.elements.copy_from_slice(&rest[..open.len()]);
+            } else {
+                open.iter().zip(rest).for_each(|(&place, &x)| argument.elements[place] = x);
+            }
             rest = &rest[open.len()..];
         }
         numbers.clear();

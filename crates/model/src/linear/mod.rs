@@ -7,7 +7,9 @@
 mod data;
 mod eigen;
 mod exponential;
+mod fusion;
 mod kernel;
+mod low_rank;
 mod lu;
 mod product;
 mod qr;
@@ -19,6 +21,7 @@ mod triangular;
 pub use data::DataMatrices;
 pub use eigen::eigen;
 pub use exponential::exponential;
+pub use fusion::Factorisations;
 pub use lu::{determinant, inverse, log_determinant, solve};
 use mcmc_graph::Expr;
 pub use product::{correlation, gram, product};

@@ -4,8 +4,12 @@ use mcmc_graph::Expr;
 use mcmc_numerics::linear::multiply;
 
 use super::kernel::Kernel;
-use super::{symmetric, transpose, unrolls};
+use super::{NARROW, low_rank, symmetric, transpose, unrolls};
 use crate::value::Matrix;
+
+/// A product of at least so many terms, rows and columns is not unrolled, however narrow.
+const LOW_RANK_TERMS: usize = 4;
+const LOW_RANK_SIDE: usize = 40;
 
 static PRODUCT: Kernel = Kernel {
     value: |simd, inputs| vec![multiply(simd, &inputs[0], &inputs[1])],
@@ -16,15 +20,22 @@ static PRODUCT: Kernel = Kernel {
     first_order_only: None,
 };
 
+fn is_dense(a: &Matrix, b: &Matrix) -> bool {
+    !a.elements.iter().chain(&b.elements).any(|x| x.is_constant())
+}
+
 fn product_unrolls(a: &Matrix, b: &Matrix, cols: usize) -> bool {
     let (work, width) = (a.elements.len().saturating_mul(cols), a.rows.min(a.cols).min(cols));
     // Without constants there is nothing to fold, and the kernel wins at a third of the size.
-    let is_dense = !a.elements.iter().chain(&b.elements).any(|x| x.is_constant());
-    unrolls(if is_dense { work.saturating_mul(3) } else { work }, width, &[a, b])
+    unrolls(if is_dense(a, b) { work.saturating_mul(3) } else { work }, width, &[a, b])
 }
 
 /// The matrix product.
 pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
+    let is_low_rank = (LOW_RANK_TERMS..2 * NARROW).contains(&a.cols);
+    if is_low_rank && a.rows.min(b.cols) >= LOW_RANK_SIDE && is_dense(a, b) {
+        return low_rank::product(a, b);
+    }
     if product_unrolls(a, b, b.cols) {
         let element = |i, j| Expr::dot(a.row(i).zip(b.column(j).iter().copied()));
         return Matrix::from_fn(a.rows, b.cols, element);

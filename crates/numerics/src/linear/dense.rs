@@ -2,11 +2,6 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::lanes::LANES;
-
-/// The rows whose sums are held in registers together.
-pub(super) const STRIP: usize = 4 * LANES;
-
 /// A matrix stored column by column.
 #[derive(Clone, Debug)]
 pub struct Dense {
@@ -79,22 +74,6 @@ impl Dense {
 
     pub(super) fn scaled(&self, factor: f64) -> Dense {
         Dense { elements: self.elements.iter().map(|x| x * factor).collect(), ..*self }
-    }
-
-    /// A copy of at most [`STRIP`] rows, padded to whole vectors, which stays in cache.
-    pub(super) fn strip(&self, first_row: usize) -> Dense {
-        let rows = STRIP.min(self.rows - first_row);
-        let mut strip = Dense::filled(rows.next_multiple_of(LANES), self.cols, 0.0);
-        for j in 0..self.cols {
-            strip.column_mut(j)[..rows].copy_from_slice(&self.column(j)[first_row..][..rows]);
-        }
-        strip
-    }
-
-    /// Writes the start of `values` into column `j`, from `first_row` to the end of either.
-    pub(super) fn write_strip(&mut self, first_row: usize, j: usize, values: &[f64]) {
-        let rows = values.len().min(self.rows - first_row);
-        self.column_mut(j)[first_row..][..rows].copy_from_slice(&values[..rows]);
     }
 }
 

@@ -1,21 +1,30 @@
 //! Dense linear algebra whose rounding is the same on every machine.
 
+mod correlated;
 mod dense;
 mod eigen;
 mod exponential;
+mod lane_product;
 mod lu;
+mod normal;
+mod panels;
 mod product;
 mod qr;
 mod rows;
 mod svd;
 #[cfg(test)]
 mod tests;
+mod tile;
 mod triangular;
 
+pub use correlated::Correlated;
 pub use dense::Dense;
 pub use eigen::eigen;
 pub use exponential::exponential;
+pub use lane_product::multiply_lanes;
 pub use lu::Lu;
+pub use normal::Normal;
+pub use panels::Panels;
 pub use product::{dot, multiply};
 pub use qr::{hessenberg, qr, triangularise};
 pub use rows::Matrix;

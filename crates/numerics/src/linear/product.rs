@@ -1,23 +1,16 @@
-//! Products, and the one vectorised loop that the factorisations are built on.
+//! Products, and the vectorised loop of the factorisations that go column by column.
 //!
 //! Each element's sum runs in the order of its terms, so every instruction set gives the same bits.
 
-use super::dense::{Dense, STRIP};
+use super::{Dense, Panels};
 use crate::lanes::{LANES, Lanes, SimdLevel};
 use crate::simd::{Simd, dispatch, f64x8};
 
 /// The matrix product.
 pub fn multiply(simd: SimdLevel, a: &Dense, b: &Dense) -> Dense {
-    let mut result = Dense::filled(a.rows, b.cols, 0.0);
-    for first_row in (0..a.rows).step_by(STRIP) {
-        let strip = a.strip(first_row);
-        for j in 0..b.cols {
-            let sums = &mut [0.0; STRIP][..strip.rows];
-            add_columns(simd, sums, &strip.elements, strip.rows, b.column(j));
-            result.write_strip(first_row, j, sums);
-        }
-    }
-    result
+    let mut result = Panels::zeros(a.rows, b.cols);
+    result.add_product(simd, &Panels::of(a), &Panels::of_transpose(b), a.cols);
+    result.to_dense(a.rows, b.cols)
 }
 
 /// The dot product, in eight running sums that the compiler can vectorise.

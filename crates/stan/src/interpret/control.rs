@@ -9,6 +9,7 @@ use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
 
 use super::indexing::blend;
+use super::lane_loop::{Head, Rest};
 use super::pace::Pace;
 use super::{Interpreter, Local, MAX_WORK};
 use crate::ir::{Expression, Slot, Statement, StatementKind};
@@ -23,9 +24,13 @@ const MAX_MASKED_CALL_DEPTH: usize = 100;
 const MAX_MASKED_ITERATIONS: usize = 1_000;
 /// With more turns left after some lanes may have broken out, a `for` is a `while` in disguise.
 const MAX_TURNS_AFTER_BREAK: f64 = 50_000.0;
+/// After so many turns that some lanes may have left, the rest of a loop is repeated on lanes if it
+/// can be. A `for` must have more than `FEW_TURNS` left, for that to save work.
+const MASKED_TURNS_UNROLLED: usize = 4;
+const FEW_TURNS: f64 = 64.0;
 
 /// Far below the limit on all steps, so that the usual endless loop is refused in seconds.
-const MAX_WHILE_TURNS: usize = 20_000_000;
+pub(super) const MAX_WHILE_TURNS: usize = 20_000_000;
 /// A turn that is recorded takes memory, and many times as long as one on plain numbers.
 const TURNS_BEFORE_REHEARSAL: usize = 100_000;
 
@@ -37,17 +42,37 @@ pub(super) struct Frame {
     pub held: usize,
     depth: usize,
     stack_start: usize,
-    result: Option<Value>,
-    returned: Expr,
+    /// How many of the context's conditions are older than the call.
+    pub first_condition: usize,
+    pub result: Option<Value>,
+    pub returned: Expr,
     broken: Expr,
-    continued: Expr,
+    pub continued: Expr,
 }
 
 impl Frame {
     pub fn outermost() -> Frame {
         let [returned, broken, continued] = [Expr::ZERO; 3];
         let stack_start = stack_position();
-        Frame { base: 0, held: 0, depth: 0, stack_start, result: None, returned, broken, continued }
+        let [base, held, depth, first_condition] = [0; 4];
+        let result = None;
+        Frame {
+            base,
+            held,
+            depth,
+            stack_start,
+            first_condition,
+            result,
+            returned,
+            broken,
+            continued,
+        }
+    }
+
+    /// For a run of its own, as deep in calls as this one.
+    pub fn restarted(&self) -> Frame {
+        let Frame { held, depth, stack_start, .. } = *self;
+        Frame { held, depth, stack_start, ..Frame::outermost() }
     }
 
     fn exits(&self) -> [Expr; 3] {
@@ -136,8 +161,15 @@ impl Interpreter<'_> {
     ) -> Located<()> {
         let (lower, upper) =
             (self.evaluate(bounds[0])?.scalar(), self.evaluate(bounds[1])?.scalar());
-        let (mut next, _) = self.context.range(lower).map_err(|halt| halt.at(bounds[0].span))?;
-        let (_, last) = self.context.range(upper).map_err(|halt| halt.at(bounds[1].span))?;
+        let rest = |next: Expr, may_unroll| {
+            let head = Head::For { slot, next, upper };
+            Rest { head, body, test: next.le(upper), may_unroll, span: bounds[1].span }
+        };
+        let (mut next, last) = match [lower, upper].map(|bound| self.context.range(bound)) {
+            [Ok((first, _)), Ok((_, last))] => (first, last),
+            _ if self.loop_on_lanes(rest(lower, false))? => return Ok(()),
+            [lower, _] => return Err(Halt::NeedsValues.at(bounds[usize::from(lower.is_ok())].span)),
+        };
         let exact = self.context.known(lower).is_ok() && self.context.known(upper).is_ok();
         if last - next > MAX_WORK as f64 && exact && !may_leave(body) {
             let message = format!("this loop has more turns than the limit of {MAX_WORK} steps");
@@ -145,7 +177,7 @@ impl Interpreter<'_> {
         }
         let is_slow_path = self.context.point.is_some() || self.context.indices_vary;
         let is_fixed = is_slow_path && bounds.iter().all(|bound| self.is_fixed(bound));
-        let mut pace = Pace::default();
+        let (entered, mut pace, mut masked_turns) = (self.context.running, Pace::default(), 0);
         self.repeat(|this| {
             if next > last {
                 return Ok(false);
@@ -155,7 +187,13 @@ impl Interpreter<'_> {
             {
                 return Err(Halt::Limit(message).at(bounds[1].span));
             }
-            if !this.frame.broken.is(0.0) && last - next > MAX_TURNS_AFTER_BREAK {
+            masked_turns += usize::from(this.context.running != entered);
+            let must = !this.frame.broken.is(0.0) && last - next > MAX_TURNS_AFTER_BREAK;
+            let may = masked_turns == MASKED_TURNS_UNROLLED && last - next > FEW_TURNS;
+            if (must || may) && this.loop_on_lanes(rest(lower.max(next), !must))? {
+                return Ok(false);
+            }
+            if must {
                 return Err(Halt::NeedsValues.at(bounds[1].span));
             }
             let index = Expr::constant(next);
@@ -182,7 +220,14 @@ impl Interpreter<'_> {
             }
             let test = this.truth(condition)?;
             masked_iterations += usize::from(this.context.running != entered);
-            if !test.is_constant() || masked_iterations > MAX_MASKED_ITERATIONS {
+            let must = !test.is_constant() || masked_iterations > MAX_MASKED_ITERATIONS;
+            let may = masked_iterations == MASKED_TURNS_UNROLLED && !test.is(0.0);
+            let (head, span) = (Head::While(condition), condition.span);
+            let rest = Rest { head, body, test, may_unroll: !must, span };
+            if (must || may) && this.loop_on_lanes(rest)? {
+                return Ok(false);
+            }
+            if must {
                 return Err(Halt::NeedsValues.at(condition.span));
             }
             if test.is(0.0) { Ok(false) } else { this.run(body).map(|()| true) }
@@ -260,7 +305,7 @@ impl Interpreter<'_> {
         span: Span,
     ) -> Located<Option<Value>> {
         let (function, running) = (&self.program.functions[function], self.context.running);
-        let Frame { held, depth, stack_start, .. } = self.frame;
+        let Frame { depth, stack_start, .. } = self.frame;
         if depth >= MAX_MASKED_CALL_DEPTH && !running.is_constant() {
             return Err(Halt::NeedsValues.at(span));
         }
@@ -275,7 +320,8 @@ impl Interpreter<'_> {
         let base = self.locals.len();
         let values = arguments.into_iter().chain(std::iter::repeat(Value::int(0)));
         self.locals.extend(values.take(function.slots).map(|value| Local::new(value, running)));
-        let callee = Frame { base, held, depth: depth + 1, stack_start, ..Frame::outermost() };
+        let first_condition = self.context.conditions.len();
+        let callee = Frame { base, depth: depth + 1, first_condition, ..self.frame.restarted() };
         let caller = std::mem::replace(&mut self.frame, callee);
         let outcome = self.run(&function.body);
         let callee = std::mem::replace(&mut self.frame, caller);

@@ -8,12 +8,14 @@ mod control;
 mod expressions;
 mod fixed;
 mod indexing;
+mod lane_loop;
 mod ode;
 mod pace;
 mod running;
 mod statements;
 
 pub use blocks::{Binder, Parameter, unconstrained};
+pub use lane_loop::MAX_NESTING;
 use mcmc_core::lanes::Lanes;
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
@@ -66,6 +68,8 @@ pub struct Interpreter<'a> {
     work: u64,
     /// Whether `~` may drop constants. On a run over constants it would drop everything.
     pub drops_constants: bool,
+    /// How many more loops that parameters end may be recorded, one inside another.
+    pub lane_loops: usize,
     /// What becomes of the running function's result.
     result_use: expressions::Use,
     /// Whether a term that is not finite stops the run, so that its statement can be named.
@@ -99,6 +103,7 @@ impl<'a> Interpreter<'a> {
             running_sums: FxHashMap::default(),
             work: 0,
             drops_constants: false,
+            lane_loops: 0,
             result_use: expressions::Use::Value,
             demands_finite_terms: false,
             prints: false,
@@ -113,7 +118,7 @@ impl<'a> Interpreter<'a> {
     pub fn next_block(&self) -> Self {
         let mut next = Interpreter::new(self.program, &[]);
         next.locals.clone_from_slice(&self.locals[..self.program.slots]);
-        next.frame.held = self.frame.held;
+        (next.frame.held, next.lane_loops) = (self.frame.held, self.lane_loops);
         next.context.matrices = self.context.matrices.for_next_block();
         next.context.intervals.clone_from(&self.context.intervals);
         next

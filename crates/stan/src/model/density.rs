@@ -37,7 +37,9 @@ impl Tapes {
     fn compile(trace: &Trace<'_>) -> Box<Tapes> {
         let (run, context) = (&trace.interpreter, &trace.interpreter.context);
         let conditions = [&context.conditions[..], &context.limits].concat();
-        let log_density = optimise(Expr::sum(context.terms.iter().copied()), &conditions);
+        let sum = Expr::sum(context.terms.iter().copied());
+        let (sum, conditions) = context.factorisations.fuse(sum, conditions);
+        let log_density = optimise(sum, &conditions);
         let results = [log_density, run.fatal.select(FATAL, run.printing)];
         let inputs: Vec<Expr> = (0..trace.dim).map(Expr::input).collect();
         let mut outputs = gradient(log_density, &inputs);

@@ -15,7 +15,7 @@ use mcmc_model::stack::on_large_stack;
 use mcmc_model::value::Value;
 
 use super::{ModelError, variables};
-use crate::interpret::{Binder, Interpreter, Parameter};
+use crate::interpret::{Binder, Interpreter, MAX_NESTING, Parameter};
 use crate::{Data, Program, data};
 
 /// A program no deeper than this fits well inside the stack that any thread has.
@@ -102,6 +102,8 @@ impl Instance {
     pub fn trace(&self, formulas: Formulas) -> Result<Trace<'_>, ModelError> {
         let mut interpreter = self.interpreter();
         (interpreter.drops_constants, interpreter.context.formulas) = (true, formulas);
+        // A Gibbs sampler evaluates only terms, and so would not see an endless loop that adds none.
+        interpreter.lane_loops = if formulas == Formulas::Conjugate { 0 } else { MAX_NESTING };
         let parameters = interpreter.bind_parameters(self.binder, Expr::input);
         let parameters = parameters.map_err(|stop| self.error(&stop))?;
         for Parameter { declaration, transform, coordinates, .. } in &parameters {

@@ -3,7 +3,8 @@
 use mcmc_core::lanes::LANES;
 
 use crate::harness::{
-    POINTS, assert_density, assert_refused, compile, density, is_close, model_of_x, outputs, run,
+    INTERPRETED, POINTS, assert_density, assert_refused, compile, density, is_close, model_of_x,
+    outputs, run,
 };
 
 fn log_densities(text: &str) -> [f64; LANES] {
@@ -108,9 +109,9 @@ fn an_int_that_has_no_value_is_stored_as_nan() {
 
 #[test]
 fn an_index_that_parameters_put_out_of_range_rejects_on_either_path() {
-    let (slow, fast) =
+    let (looped, plain) =
         ("int i = 1; while (i < x) i += 1;", "int i = 1 + (x > 1) + (x > 2) + (x > 3);");
-    for count in [slow, fast] {
+    for count in [&format!("{INTERPRETED} {looped}"), looped, plain] {
         for (before, term) in [("", "v[i]"), ("print(i);", "v[i]"), ("v[i] += 0;", "v[{i}]")] {
             let body = format!("vector[3] v = [0, -1, -2]'; {count} {before} target += {term};");
             assert_density(&model_of_x("", &body), |x| match x {
@@ -129,7 +130,8 @@ fn an_index_that_parameters_put_out_of_range_rejects_on_either_path() {
 #[test]
 fn an_index_that_is_always_out_of_range_ends_the_run_on_the_slow_path() {
     let start = "transformed data { int N = 4; } parameters { real x; }";
-    let steered = "vector[3] v = [0, 1, 2]'; int i = 1; while (i < x) i += 1;";
+    let steered =
+        format!("{INTERPRETED} vector[3] v = [0, 1, 2]'; int i = 1; while (i < x) i += 1;");
     for mistake in ["if (x > 3) v[1] = v[4];", "for (n in 1:N) v[n] = 0;", "v = v[2:N];"] {
         let model = compile(&format!("{start} model {{ {steered} {mistake} }}"));
         assert!(density(&model, POINTS).unwrap_err().message.contains("index is 4"), "{mistake}");
@@ -150,7 +152,7 @@ fn a_fatal_error_in_an_ode_system_ends_the_run_and_a_rejection_does_not() {
         compile(&model_of_x(&system, &body))
     };
     for test in ["if (k > 3)", "if (y[1] > 20)", "while (y[1] > 20)"] {
-        for before in ["", "int i = 0; while (i < x) i += 1;"] {
+        for before in ["", INTERPRETED] {
             for solver in ["ode_rk45", "ode_bdf"] {
                 let fatal = model(&format!("{test} fatal_error(\"k is \", k);"), before, solver);
                 let fault = density(&fatal, POINTS).unwrap_err();

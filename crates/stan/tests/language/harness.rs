@@ -11,6 +11,9 @@ use tracing::{Event, Metadata, Subscriber, field, span};
 /// A point for each lane, on both sides of the small integers that tests branch at.
 pub const POINTS: [f64; LANES] = [-2.5, -1.25, -0.5, 0.25, 0.75, 1.5, 2.25, 3.5];
 
+/// A statement that changes nothing, but puts a block that can read `x` on the slow path.
+pub const INTERPRETED: &str = "{ vector[x > 0] unused; }";
+
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -1,6 +1,6 @@
 //! Past a limit comes a refusal, and below it the stack holds.
 
-use crate::harness::{assert_density, assert_refused, model_of_x};
+use crate::harness::{INTERPRETED, assert_density, assert_refused, model_of_x};
 
 /// The ways to nest, as what comes before and after `x` at each level.
 const NESTINGS: [(&str, &str); 8] = [
@@ -47,7 +47,7 @@ fn depth_is_safe_when_each_point_is_interpreted_on_the_callers_thread() {
     );
     let sum = format!("x{}", " + 0".repeat(1900));
     for value in ["f45(x)", "f1500(x)", "down(x, 2000)", &sum] {
-        let body = format!("while (x > 9) {{ }} target += {value};");
+        let body = format!("{INTERPRETED} target += {value};");
         assert_density(&model_of_x(&functions, &body), |x| (x, 1.0));
     }
 }

@@ -11,6 +11,7 @@ mod includes;
 mod large;
 mod library;
 mod limits;
+mod loops;
 mod mistakes;
 mod old_syntax;
 mod truncation;

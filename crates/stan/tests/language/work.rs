@@ -14,10 +14,13 @@ const ODE: &str = "
 const LOOP: &str = "
     parameters { real x; }
     model { int n = 0; while (n < 300 * exp(x)) n += 1; target += x; }";
+const INTERPRETED_LOOP: &str = "
+    parameters { real x; }
+    model { int n = 0; while (n < 300 * exp(x)) n += 1; target += rep_vector(x, n > 0); }";
 
 #[test]
 fn a_cap_rejects_the_lanes_that_pass_it_and_leaves_the_others_alone() {
-    for text in [ODE, LOOP] {
+    for text in [ODE, LOOP, INTERPRETED_LOOP] {
         let model = compile(text);
         let mut evaluator = model.evaluator(SimdLevel::detect());
         let mut evaluate = |limit, lanes| {
@@ -45,7 +48,7 @@ fn a_cap_rejects_the_lanes_that_pass_it_and_leaves_the_others_alone() {
 
 #[test]
 fn an_interrupt_abandons_an_evaluation() {
-    for text in [ODE, LOOP] {
+    for text in [ODE, LOOP, INTERPRETED_LOOP] {
         let (model, interrupt) = (compile(text), Interrupt::default());
         assert!(interrupt.guard(|| density(&model, POINTS)).is_ok());
         interrupt.raise();

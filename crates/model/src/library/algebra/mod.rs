@@ -18,5 +18,6 @@ pub fn checked_cholesky(context: &mut Context, name: &str, a: &Matrix) -> Outcom
     require_symmetric(context, name, a)?;
     let factor = linear::cholesky(a);
     context.require(linear::succeeded(&factor), || format!("{name} is not positive definite"))?;
+    context.factorisations.note(a, &factor);
     Ok(factor)
 }

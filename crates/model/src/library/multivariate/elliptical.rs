@@ -30,7 +30,8 @@ pub static TABLE: &[Builtin] = &[
         let factor = found_factor(context, "the precision matrix", &x[2])?;
         let (count, residuals) = condensed_residuals(context, &x[0], &x[1], factor.rows)?;
         let standard = linear::product(&transpose(&factor), &residuals);
-        standard_normal(context, count, &standard, -log_diagonal(&factor))
+        let squares = squared_lengths(&standard).collect();
+        standard_normal(context, (count, factor.rows), squares, -log_diagonal(&factor))
     }),
     builtin("multi_gp_lpdf", PROCESSES, |c, x| processes(c, x, found_factor)),
     builtin("multi_gp_cholesky_lpdf", PROCESSES, |c, x| processes(c, x, given_factor)),
@@ -97,23 +98,36 @@ fn squared_lengths(a: &Matrix) -> impl Iterator<Item = Expr> {
     (0..a.cols).map(|j| linear::dot(a.column(j), a.column(j)))
 }
 
-/// The density of `count` outcomes, given their standardised residuals and the log determinant
-/// of the map from those to one outcome.
+/// The squared length of each column of `factor⁻¹ residuals`, which stand for `count` outcomes.
+fn distances(
+    context: &mut Context,
+    factor: &Matrix,
+    count: usize,
+    residuals: &Matrix,
+) -> Vec<Expr> {
+    let squares: Vec<Expr> = squared_lengths(&solve_lower(factor, residuals)).collect();
+    context.factorisations.note_density(factor, count, residuals, &squares);
+    squares
+}
+
+/// The density of `count` outcomes of a `size`, given the squares of their standardised residuals
+/// and the log determinant of the map from those to one outcome.
 fn standard_normal(
     context: &mut Context,
-    count: usize,
-    standard: &Matrix,
+    (count, size): (usize, usize),
+    squares: Vec<Expr>,
     log_scale: Expr,
 ) -> Outcome {
-    let constant = Expr::constant(-HALF_LN_TAU * (standard.rows * count) as f64);
-    let squares = squared_lengths(standard).map(|square| -0.5 * square);
+    let constant = Expr::constant(-HALF_LN_TAU * (size * count) as f64);
+    let squares = squares.into_iter().map(|square| -0.5 * square);
     density(context, squares.chain([constant, Expr::dot([((-(count as f64)).into(), log_scale)])]))
 }
 
 fn normal(context: &mut Context, x: &[Value], factoring: Factoring) -> Outcome {
     let factor = factoring(context, SCALE, &x[2])?;
     let (count, residuals) = condensed_residuals(context, &x[0], &x[1], factor.rows)?;
-    standard_normal(context, count, &solve_lower(&factor, &residuals), log_diagonal(&factor))
+    let squares = distances(context, &factor, count, &residuals);
+    standard_normal(context, (count, factor.rows), squares, log_diagonal(&factor))
 }
 
 /// Each row is normal around zero, with the covariance divided by its weight.
@@ -122,9 +136,10 @@ fn processes(context: &mut Context, x: &[Value], factoring: Factoring) -> Outcom
     require_equal(("the outcome's rows", y.rows), ("the number of weights", weights.len()))?;
     require_equal(("the outcome's columns", y.cols), ("the size of the matrix", factor.rows))?;
     weights.iter().try_for_each(|&weight| require_positive(context, "a weight", weight))?;
-    let standard = solve_lower(&factor, &transpose(&y));
+    let squares = distances(context, &factor, y.rows, &transpose(&y));
     let (rows, cols) = (y.rows as f64, y.cols as f64);
-    let each = squared_lengths(&standard)
+    let each = squares
+        .into_iter()
         .zip(weights)
         .flat_map(|(square, &weight)| [-0.5 * weight * square, 0.5 * cols * weight.log()]);
     density(
@@ -136,15 +151,16 @@ fn processes(context: &mut Context, x: &[Value], factoring: Factoring) -> Outcom
 fn student(context: &mut Context, x: &[Value], factoring: Factoring) -> Outcome {
     let (freedom, factor) = (x[1].scalar(), factoring(context, SCALE, &x[3])?);
     require_positive(context, "the degrees of freedom", freedom)?;
-    let standard = solve_lower(&factor, &residuals(context, &x[0], &x[2], factor.rows)?);
-    let (half_size, count) = (0.5 * factor.rows as f64, standard.cols as f64);
+    let residuals = residuals(context, &x[0], &x[2], factor.rows)?;
+    let squares = distances(context, &factor, residuals.cols, &residuals);
+    let (half_size, count) = (0.5 * factor.rows as f64, residuals.cols as f64);
     let power = 0.5 * freedom + half_size;
     let shared = [
         log_rising_factorial(0.5 * freedom, half_size.into()) - half_size * freedom.log(),
         (-half_size * LN_PI).into(),
         -log_diagonal(&factor),
     ];
-    let each = squared_lengths(&standard).map(|square| -power * (square / freedom).log1p());
+    let each = squares.into_iter().map(|square| -power * (square / freedom).log1p());
     density(context, each.chain(shared.map(|term| count * term)))
 }
 

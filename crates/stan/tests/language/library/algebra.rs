@@ -198,3 +198,17 @@ fn mistakes_of_size_are_named() {
         assert!(refusal.contains(message), "{case}: {refusal}");
     }
 }
+
+#[test]
+fn a_product_of_low_rank_is_the_sum_of_narrower_ones() {
+    let (a, b) = ("general(q, 41, 18)", "general(q, 18, 43)");
+    let part = |k: usize| format!("{a}[:, {}:{k}] * {b}[{}:{k}]", k - 2, k - 2);
+    let parts: Vec<String> = (3..=18).step_by(3).map(part).collect();
+    // The second leaves the last elements unused.
+    for index in ["[:]", "[2:9, 3:7]"] {
+        let model = |product: &str| compile(&around(&format!("sum(sin(({product}){index}))")));
+        let plain = measure(&model(&parts.join(" + ")).unwrap(), SimdLevel::detect());
+        let found = measure(&model(&format!("{a} * {b}")).unwrap(), SimdLevel::detect());
+        assert!(found.matches(plain.value, plain.slope), "{found:?}, not {plain:?}");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod algebra;
 mod constraints;
+mod fusion;
 mod manual;
 mod multivariate;
 mod ode;
