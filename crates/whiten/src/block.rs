@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::choice::Choice;
 use crate::fixed::{Factors, Fixed};
 use crate::learning::{Lesson, Questions, Teacher};
+use crate::plan::Plan;
 use crate::rows::Rows;
 use crate::system::System;
 use crate::ties;
-use crate::transport::Tapes;
+use crate::transport::Workspace;
 
 /// The parameters that a description names.
 const NAMED: usize = 8;
@@ -30,7 +31,7 @@ pub struct LatentBlock {
     whole: Option<System>,
     questions: Questions,
     teacher: Teacher,
-    tapes: Tapes,
+    plan: Plan,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,20 +57,10 @@ impl LatentBlock {
         }
         let coordinates: Vec<usize> =
             choice.latent.iter().flat_map(|one| one.coordinates.clone()).collect();
-        let numbers = cut.numbers(&rows, &questions, None);
-        let tapes = Tapes::new(&rows, &cut, &numbers, &coordinates, choice.dim);
+        let plan = Plan::new(&rows, &cut, &coordinates, choice.dim);
         let (teacher, choice) = (Teacher::new(&rows, &questions, choice.dim), choice.clone());
-        let block = Self {
-            choice,
-            coordinates,
-            gradient_cost,
-            rows,
-            cut,
-            whole,
-            questions,
-            teacher,
-            tapes,
-        };
+        let block =
+            Self { choice, coordinates, gradient_cost, rows, cut, whole, questions, teacher, plan };
         (!Graph::is_full()).then_some(block)
     }
 
@@ -101,12 +92,12 @@ impl LatentBlock {
         let factor = |system: &System, numbers: &[f64]| {
             let factors =
                 system.slots.iter().map(|slot| lesson.factor(&self.questions, slot.factor));
-            system.solve(numbers.iter().copied().zip(factors)).0
+            system.factorise(numbers.iter().zip(factors).map(|(number, factor)| number * factor))
         };
         let whole = self.whole.as_ref()?;
-        let whole = factor(whole, &whole.numbers(&self.rows, &self.questions, Some(lesson)));
+        let whole = factor(whole, &whole.numbers(&self.rows, &self.questions, lesson));
         let mut fixed = self.fixed(Factors { cut: factor(&self.cut, cut), whole }, simd)?;
-        let plain = (self.gradient_cost + self.tapes.cost()) as f64;
+        let plain = (self.gradient_cost + self.plan.cost) as f64;
         (fixed.gain(self.choice.dim) * plain > plain + fixed.cost() as f64).then_some(fixed)
     }
 }
@@ -118,14 +109,12 @@ impl Whitener for LatentBlock {
 
     fn fit(&self, points: &Matrix, simd: SimdLevel) -> Option<Whitening> {
         let lesson = self.teacher.teach(&self.questions, points, simd);
-        let all = self.cut.numbers(&self.rows, &self.questions, Some(&lesson));
-        let fixed = self.fit_fixed(&lesson, &all, simd);
-        let learnt = all.iter().zip(&self.cut.slots).filter(|(_, slot)| slot.is_learnt);
-        let numbers: Vec<f64> = learnt.map(|(&number, _)| number).collect();
+        let numbers = self.cut.numbers(&self.rows, &self.questions, &lesson);
+        let fixed = self.fit_fixed(&lesson, &numbers, simd);
         Some(Whitening {
             latent: self.coordinates.clone(),
-            cost: self.tapes.cost() + fixed.as_ref().map_or(0, Fixed::cost),
-            is_final: numbers.is_empty() && self.whole.is_none(),
+            cost: self.plan.cost + fixed.as_ref().map_or(0, Fixed::cost),
+            is_final: self.whole.is_none() && !self.cut.is_learnt,
             description: self.description(fixed.is_some()),
             learnt: encode(&Learnt { numbers, fixed: fixed.map(|fixed| fixed.factors) }).ok()?,
         })
@@ -137,14 +126,13 @@ impl Whitener for LatentBlock {
         simd: SimdLevel,
     ) -> Result<Box<dyn Transport + '_>, AlgorithmError> {
         let Learnt { numbers, fixed } = decode(&whitening.learnt)?;
-        let expected = self.cut.slots.iter().filter(|slot| slot.is_learnt).count();
         if whitening.latent != self.coordinates
-            || numbers.len() != expected
+            || numbers.len() != self.cut.slots.len()
             || (fixed.is_some() && self.whole.is_none())
         {
             return Err(AlgorithmError::State("their whitening belongs to another model".into()));
         }
         let fixed = fixed.and_then(|factors| self.fixed(factors, simd));
-        Ok(Box::new(self.tapes.transport(&numbers, fixed, simd)))
+        Ok(Box::new(Workspace::new(&self.plan, &numbers, fixed, simd)))
     }
 }

@@ -15,9 +15,11 @@
 mod block;
 mod choice;
 mod degrees;
+mod elimination;
 mod fixed;
 mod forms;
 mod learning;
+mod plan;
 mod policy;
 mod rows;
 mod sparse;
@@ -26,6 +28,7 @@ mod system;
 mod tests;
 mod ties;
 mod transport;
+mod updates;
 
 pub use block::LatentBlock;
 pub use choice::{Choice, Parameter};

@@ -33,13 +33,15 @@ pub const PAIRS: [usize; 2] = [200_000, 12];
 /// Ties to a parameter this small cause little fill, so they count for this share.
 pub const SMALL_PARAMETER: usize = 16;
 pub const SMALL_SHARE: f64 = 0.1;
-/// The vector operations of a transport, there and back: for each product of the factorisation,
-/// each entry of the factor, and each state.
-pub const TRANSPORT_COST: [usize; 3] = [3, 25, 100];
+/// The vector operations of a factorisation, there and back, for each of its products; and those of
+/// one solve with it for each entry of the factor, and each state.
+pub const ELIMINATION_COST: [usize; 3] = [4, 6, 35];
+/// The same for each multiple of a factor in a sum.
+pub const ADDEND_COST: usize = 4;
 /// A factorisation at each gradient may cost this much, which nobody notices, and this multiple of
 /// a gradient with an elementwise transport.
 pub const FREE_COST: f64 = 100_000.0;
-pub const AFFORDABLE: f64 = 1.5;
+pub const AFFORDABLE: f64 = 3.0;
 
 /// The vector operations of a fixed factor at each gradient, for each of its entries.
 pub const FIXED_COST: usize = 4;

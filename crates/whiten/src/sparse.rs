@@ -6,6 +6,8 @@ use mcmc_graph::Expr;
 use mcmc_numerics::lanes::Lanes;
 use serde::{Deserialize, Serialize};
 
+use crate::policy;
+
 /// Lists of numbers, one after another.
 #[derive(Default)]
 struct Lists {
@@ -98,6 +100,17 @@ impl Pattern {
     /// The products that a factorisation takes.
     pub fn products(&self) -> usize {
         (0..self.size()).map(|column| self.columns.of(column).len().pow(2) / 2).sum()
+    }
+
+    /// The vector operations of a factorisation on lanes with so many sides, and its derivative.
+    pub fn cost(&self, sides: usize) -> usize {
+        let [product, entry, state] = policy::ELIMINATION_COST;
+        product * self.products() + (1 + sides) * (entry * self.entries() + state * self.size())
+    }
+
+    /// The later turns that a column has entries for, in order.
+    pub fn column(&self, turn: usize) -> &[u32] {
+        self.columns.of(turn)
     }
 
     /// Where a state stands in vectors.
@@ -200,11 +213,21 @@ impl Element<f64> for Lanes {
 
 /// `I + shrink v vᵀ`, whose inverse is `I + stretch v vᵀ`.
 #[derive(Serialize, Deserialize)]
-struct Update<C> {
-    direction: Vec<C>,
-    shrink: C,
-    stretch: C,
-    determinant: C,
+pub struct Update<C> {
+    pub direction: Vec<C>,
+    pub shrink: C,
+    pub stretch: C,
+    pub determinant: C,
+}
+
+impl<C: Number> Update<C> {
+    /// The root of the inverse of `I + weight v vᵀ`, for a `v` of this squared `length`.
+    pub fn new(weight: C, length: C, direction: Vec<C>) -> Self {
+        let (one, weight) = (C::from(1.0), weight.abs());
+        let determinant = (one + weight * length).sqrt().recip();
+        let stretch = weight * determinant * (one + determinant).recip();
+        Self { direction, shrink: -(stretch * determinant), stretch, determinant }
+    }
 }
 
 impl<C: Copy> Update<C> {
@@ -267,22 +290,8 @@ impl<C: Number> Factor<C> {
     /// Adds `weight` times the outer product of `row` to the precision.
     pub fn update(&mut self, pattern: &Pattern, weight: C, mut row: Vec<C>) {
         self.apply_transposed(pattern, &mut row);
-        let (one, weight) = (C::from(1.0), weight.abs());
         let length = C::ZERO.plus(row.iter().map(|&v| (v, v)));
-        let determinant = (one + weight * length).sqrt().recip();
-        let stretch = weight * determinant * (one + determinant).recip();
-        let shrink = -(stretch * determinant);
-        self.updates.push(Update { direction: row, shrink, stretch, determinant });
-    }
-
-    /// Numbers whose product is the determinant of `G`.
-    pub fn determinants(&self) -> impl Iterator<Item = C> {
-        self.scales.iter().copied().chain(self.updates.iter().map(|update| update.determinant))
-    }
-
-    /// The sum of the squares of `x`, each in its standard deviations given the later ones.
-    pub fn squared_size(&self, x: &[C]) -> C {
-        C::ZERO.plus(x.iter().zip(&self.roots).map(|(&x, &root)| (x * root, x * root)))
+        self.updates.push(Update::new(weight, length, row));
     }
 
     #[inline(always)]

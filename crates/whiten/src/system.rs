@@ -10,12 +10,12 @@ use crate::forms::{Entry, Products};
 use crate::learning::{Lesson, Questions};
 use crate::policy;
 use crate::rows::{Rows, Term};
-use crate::sparse::{Factor, Number, Pattern};
+use crate::sparse::{Factor, Pattern};
 use crate::ties::{Structure, Ties};
 
 /// What a slot adds to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Target {
+pub enum Target {
     Precision(u32, u32),
     /// The precision times the mean.
     Pull(u32),
@@ -29,13 +29,11 @@ struct Share {
     target: Target,
     factors: [Expr; 3],
     number: f64,
-    is_learnt: bool,
 }
 
 pub struct Slot {
-    place: usize,
+    pub target: Target,
     pub factor: Expr,
-    pub is_learnt: bool,
 }
 
 pub struct System {
@@ -44,7 +42,9 @@ pub struct System {
     pub slots: Vec<Slot>,
     /// The slot of each share, in the order in which they come.
     destinations: Vec<u32>,
-    wide_rows: usize,
+    pub wide_rows: usize,
+    /// Whether any number depends on a lesson.
+    pub is_learnt: bool,
     is_indefinite: bool,
 }
 
@@ -61,19 +61,12 @@ fn shares(
             Term::Normal { number, factor } => (factor, [number, 0.0], false),
             Term::Learnt(at) => (Expr::ONE, lesson.map_or([0.0; 2], |x| x.quadratic(at)), true),
         };
-        let mut add = |target, factors, number, is_learnt| {
-            visit(Share { target, factors, number, is_learnt });
-        };
+        let mut add = |target, factors, number| visit(Share { target, factors, number });
         let is_wide = ties.is_wide(&row);
         if is_wide {
-            add(Target::Weight(wide), [weight, Expr::ONE, Expr::ONE], curvature, is_learnt);
+            add(Target::Weight(wide), [weight, Expr::ONE, Expr::ONE], curvature);
             for &Entry { state, factor, number } in row.entries {
-                add(
-                    Target::Coefficient(wide, state),
-                    [factor, Expr::ONE, Expr::ONE],
-                    number,
-                    false,
-                );
+                add(Target::Coefficient(wide, state), [factor, Expr::ONE, Expr::ONE], number);
             }
             wide += 1;
         }
@@ -99,19 +92,19 @@ fn shares(
                     let target = Target::Precision(a.state.max(b.state), a.state.min(b.state));
                     let times = if a.state == b.state && other != count { 2.0 } else { 1.0 };
                     let number = times * curvature * a.number * b.number;
-                    add(target, [weight, a.factor, b.factor], number, is_learnt);
+                    add(target, [weight, a.factor, b.factor], number);
                 }
                 let (pull, force) = (Target::Pull(a.state), -curvature * a.number);
                 for offset in row.offsets {
-                    add(pull, [weight, a.factor, offset.factor], force * offset.number, is_learnt);
+                    add(pull, [weight, a.factor, offset.factor], force * offset.number);
                 }
                 if is_learnt || is_cut {
                     let number = slope * a.number + force * (all[0] - own[0]);
-                    add(pull, [weight, a.factor, Expr::ONE], number, true);
+                    add(pull, [weight, a.factor, Expr::ONE], number);
                 }
                 if let Some(unit) = unit {
                     let root = lesson.map_or(0.0, |x| x.factor(questions, weight).abs().sqrt());
-                    add(pull, [unit, a.factor, Expr::ONE], force * (all[1] - own[1]) * root, true);
+                    add(pull, [unit, a.factor, Expr::ONE], force * (all[1] - own[1]) * root);
                 }
             }
         }
@@ -120,55 +113,62 @@ fn shares(
 
 impl System {
     pub fn new(rows: &Rows, Structure { ties, pattern }: Structure, questions: &Questions) -> Self {
-        let (size, matrix) = (pattern.size(), pattern.size() + pattern.entries());
-        let place = |target| match target {
-            Target::Precision(a, b) => pattern.place(a, b),
-            Target::Pull(state) => matrix + pattern.turn(state),
-            Target::Weight(row) => matrix + size + row as usize * (size + 1),
-            Target::Coefficient(row, state) => {
-                matrix + size + row as usize * (size + 1) + 1 + pattern.turn(state)
-            }
-        };
         let (mut slots, mut destinations) = (Vec::<Slot>::new(), Vec::new());
         let (mut products, mut known) = (Products::default(), FxHashMap::default());
-        shares(rows, &ties, (questions, None), |Share { target, factors, is_learnt, .. }| {
+        shares(rows, &ties, (questions, None), |Share { target, factors, .. }| {
             let pair = products.of(factors[1], factors[2]);
             let factor = products.of(factors[0], pair);
             let slot = *known.entry((target, factor)).or_insert_with(|| {
-                slots.push(Slot { place: place(target), factor, is_learnt });
+                slots.push(Slot { target, factor });
                 slots.len() as u32 - 1
             });
-            slots[slot as usize].is_learnt |= is_learnt;
             destinations.push(slot);
         });
         let wide_rows = rows.iter().filter(|row| ties.is_wide(row)).count();
-        Self { ties, pattern, slots, destinations, wide_rows, is_indefinite: rows.is_indefinite }
+        let is_learnt = !(ties.is_whole() && rows.predictors.is_empty());
+        Self {
+            ties,
+            pattern,
+            slots,
+            destinations,
+            wide_rows,
+            is_learnt,
+            is_indefinite: rows.is_indefinite,
+        }
     }
 
-    /// The number of each slot. Those that are learnt need a lesson.
-    pub fn numbers(&self, rows: &Rows, questions: &Questions, lesson: Option<&Lesson>) -> Vec<f64> {
+    /// The number of each slot.
+    pub fn numbers(&self, rows: &Rows, questions: &Questions, lesson: &Lesson) -> Vec<f64> {
         let (mut numbers, mut destinations) =
             (vec![0.0; self.slots.len()], self.destinations.iter());
-        shares(rows, &self.ties, (questions, lesson), |share| {
+        shares(rows, &self.ties, (questions, Some(lesson)), |share| {
             numbers[*destinations.next().expect("shares come as before") as usize] += share.number;
         });
         numbers
     }
 
-    /// The factor and the pull, given each slot's number and factor.
-    pub fn solve<C: Number>(&self, slots: impl Iterator<Item = (C, C)>) -> (Factor<C>, Vec<C>) {
-        let (size, matrix) = (self.pattern.size(), self.pattern.size() + self.pattern.entries());
-        let mut terms: Vec<_> = self.slots.iter().map(|slot| slot.place).zip(slots).collect();
-        terms.sort_by_key(|term| term.0);
-        let mut sums = vec![C::ZERO; matrix + size + self.wide_rows * (size + 1)];
-        for terms in terms.chunk_by(|a, b| a.0 == b.0) {
-            sums[terms[0].0] = C::ZERO.plus(terms.iter().map(|term| term.1));
+    /// The share that is added to each entry of the diagonal.
+    pub fn ridge(&self) -> f64 {
+        if self.wide_rows > 0 { policy::WIDE_RIDGE } else { policy::RIDGE }
+    }
+
+    /// The factor of the precision, given the value of each slot.
+    pub fn factorise(&self, values: impl Iterator<Item = f64>) -> Factor<f64> {
+        let pattern = &self.pattern;
+        let mut matrix = vec![0.0; pattern.size() + pattern.entries()];
+        let mut wide = vec![(0.0, vec![0.0; pattern.size()]); self.wide_rows];
+        for (slot, value) in self.slots.iter().zip(values) {
+            match slot.target {
+                Target::Precision(a, b) => matrix[pattern.place(a, b)] += value,
+                Target::Weight(row) => wide[row as usize].0 += value,
+                Target::Coefficient(row, state) => {
+                    wide[row as usize].1[pattern.turn(state)] += value
+                }
+                Target::Pull(_) => {}
+            }
         }
-        let ridge = if self.wide_rows > 0 { policy::WIDE_RIDGE } else { policy::RIDGE };
-        let mut factor = Factor::new(&self.pattern, &sums[..matrix], ridge, self.is_indefinite);
-        for row in sums[matrix + size..].chunks_exact(size + 1) {
-            factor.update(&self.pattern, row[0], row[1..].to_vec());
-        }
-        (factor, sums[matrix..matrix + size].to_vec())
+        let mut factor = Factor::new(pattern, &matrix, self.ridge(), self.is_indefinite);
+        wide.into_iter().for_each(|(weight, row)| factor.update(pattern, weight, row));
+        factor
     }
 }

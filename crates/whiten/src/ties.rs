@@ -141,12 +141,6 @@ impl Ties {
     }
 }
 
-/// The vector operations of a transport with such a factor.
-fn transport_cost(pattern: &Pattern) -> usize {
-    let [product, entry, state] = policy::TRANSPORT_COST;
-    product * pattern.products() + entry * pattern.entries() + state * pattern.size()
-}
-
 /// The structure that is factorised at each gradient. If that has cuts, also the whole one, unless
 /// it is too large even to be factorised once.
 pub fn choose(
@@ -162,9 +156,10 @@ pub fn choose(
         updates: wide <= policy::MOST_WIDE_ROWS,
     };
     ties.narrow(rows);
-    let plain = gradient_cost + policy::TRANSPORT_COST[2] * size;
-    let budget = (policy::FREE_COST + policy::AFFORDABLE * plain as f64) as usize
-        + policy::TRANSPORT_COST[2] * size;
+    let sides = 1 + if ties.updates { wide } else { 0 };
+    let least = (1 + sides) * policy::ELIMINATION_COST[2] * size;
+    let plain = gradient_cost + least;
+    let budget = (policy::FREE_COST + policy::AFFORDABLE * plain as f64) as usize + least;
     let most_entries = policy::FIXED_LIMITS[1] * plain / policy::FIXED_COST;
     let mut whole = None;
     loop {
@@ -172,7 +167,7 @@ pub fn choose(
         let pattern = Pattern::new(size, &pairs, most_entries.max(budget));
         let found = pattern.map(|pattern| Structure { ties: ties.clone(), pattern });
         match found {
-            Some(found) if transport_cost(&found.pattern) <= budget || pairs.is_empty() => {
+            Some(found) if found.pattern.cost(sides) <= budget || pairs.is_empty() => {
                 return (found, whole);
             }
             Some(found) if ties.is_whole() && found.pattern.entries() <= most_entries => {
