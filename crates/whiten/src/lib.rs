@@ -24,8 +24,6 @@ mod policy;
 mod rows;
 mod sparse;
 mod system;
-#[cfg(test)]
-mod tests;
 mod ties;
 mod transport;
 mod updates;

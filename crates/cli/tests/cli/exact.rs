@@ -62,6 +62,22 @@ fn plain_posteriors_are_right_and_clean() {
 }
 
 #[test]
+fn funnels_are_right_and_clean() {
+    for_each_run("funnel", |right, clean| right && clean);
+}
+
+#[test]
+fn what_is_whitened_is_told_and_can_be_turned_off() {
+    let (folder, line) = (folder_of("eight_schools_centred"), "mu, theta (9 coordinates)");
+    assert!(folder.exits(0, "check m.stan --data d.json").stdout.contains(line));
+    for (run, option, expected) in [("on", "", line), ("off", "--no-whitening", "none")] {
+        folder.sample(run, &format!("--draws 5 {option}"));
+        let told = &folder.manifest(run).unwrap()["tuning"]["whitening"];
+        assert!(told.as_str().unwrap().starts_with(expected), "{told}");
+    }
+}
+
+#[test]
 fn a_missed_mode_is_never_clean() {
     for_each_run("modes", |right, clean| right || !clean);
 }

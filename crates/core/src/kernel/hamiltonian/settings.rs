@@ -46,7 +46,10 @@ impl HamiltonianSettings<'_> {
 
     /// A given step size, like the unit metric, speaks of the target's own coordinates.
     pub fn may_whiten(&self) -> bool {
-        self.whitens && self.step_size.is_none() && self.metric != MetricKind::Unit
+        self.whitens
+            && self.target.lanes_per_group() > 1
+            && self.step_size.is_none()
+            && self.metric != MetricKind::Unit
     }
 
     pub fn layout(&self) -> DrawLayout {

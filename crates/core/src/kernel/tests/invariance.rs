@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use mcmc_numerics::linear::mean;
 
+use super::warped::Warped;
 use super::{run, z_score};
 use crate::algorithm::{
-    Adapt, Algorithm, AlgorithmError, DrawLayout, Evaluations, Group, SerialRun, Setup, Stretch,
-    Tuning, decode, encode,
+    Adapt, Algorithm, AlgorithmError, Choice, DrawLayout, Evaluations, Group, SerialRun, Setup,
+    Stretch, Tuning, decode, encode,
 };
 use crate::internal::{Limits, NutsBlock};
 use crate::kernel::start::Starts;
@@ -109,6 +110,15 @@ fn hmc_is_invariant_with_a_tuning_for_each_chain() {
 #[test]
 fn the_automatic_choice_is_invariant() {
     assert_invariant(|target, setup| run(&Auto::new(target), setup, 1000));
+}
+
+#[test]
+fn whitened_chains_are_invariant() {
+    assert_invariant(|target, setup| {
+        let run = run(&Auto::new(&Warped(target)), setup, 1000);
+        assert_eq!(run.tuning.choices["whitening"], Choice::Text(Warped::NAME.into()));
+        run
+    });
 }
 
 #[test]

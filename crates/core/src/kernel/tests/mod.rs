@@ -5,6 +5,7 @@ mod parts;
 mod reproducibility;
 mod starts;
 mod warmup;
+mod warped;
 
 use mcmc_numerics::linear::mean;
 
