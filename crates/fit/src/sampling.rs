@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use mcmc_engine::{Activity, Alone, Discard, Memory, Ranks, Sampler, Sink};
-use mcmc_store::{InputKind, Manifest, Settings};
+use mcmc_store::{InputKind, Manifest, Settings, memory_cap};
 
 use crate::fingerprint::Fingerprint;
 use crate::job::{Job, Place};
 use crate::kernel::Compiled;
 use crate::ranks::agree;
 use crate::request::Origin;
+use crate::sources::Subject;
 use crate::{
     Abandoned, Chains, Error, Fit, Observer, Request, Result, Stage, Start, Storage, continuity,
 };
@@ -63,7 +64,7 @@ impl<'a> Request<'a> {
 
     fn carry_out(
         &self,
-        Job { mut place, sources, mut options }: Job<'a>,
+        Job { mut place, mut sources, mut options }: Job<'a>,
         ranks: &dyn Ranks,
         observer: &mut impl Observer,
         sink: &mut dyn Sink,
@@ -77,6 +78,9 @@ impl<'a> Request<'a> {
         }
         let (seed, settings) = (manifest.seed, manifest.settings.clone());
         let must_compare = ranks.rank() == 0 && manifest.has_draws_of_another_version();
+        if let (Subject::Stan(program), Some(cap)) = (&mut sources.subject, memory_cap()) {
+            program.cap_memory(cap);
+        }
         let compile = || {
             let model = Compiled::new(&sources, &settings.set, seed, options.kernel)?;
             if let Some(folder) = folder.as_ref().filter(|_| must_compare) {

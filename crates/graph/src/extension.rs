@@ -44,6 +44,12 @@ pub trait Routine: Send + Sync {
         None
     }
 
+    /// Whether a tape should set memory aside for its inputs and outputs, which spares copying
+    /// them. That suits a routine that does little for each, and that a tape calls seldom.
+    fn runs_in_place(&self) -> bool {
+        false
+    }
+
     /// Roughly how many vector operations one run takes.
     fn cost(&self) -> usize {
         100 * self.outputs()

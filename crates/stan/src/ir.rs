@@ -28,6 +28,8 @@ pub struct Program {
     /// How deep statements, expressions and calls can nest in a run; `usize::MAX` if functions may
     /// recurse.
     pub(crate) depth: usize,
+    /// The bytes beyond which the system is sure to refuse memory, if that is known.
+    pub(crate) memory_cap: Option<u64>,
     /// The user's functions.
     pub(crate) functions: Vec<UserFunction>,
     /// The `data` block.

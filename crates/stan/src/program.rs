@@ -60,6 +60,11 @@ impl Program {
         &self.notes
     }
 
+    /// Has a model refused, before it is compiled, if its chains cannot run within `bytes`.
+    pub fn cap_memory(&mut self, bytes: u64) {
+        self.memory_cap = Some(bytes);
+    }
+
     /// Whether some parameter is an integer, or holds one.
     pub fn has_integer_parameters(&self) -> bool {
         self.integer_parameters().next().is_some()

@@ -20,7 +20,7 @@ pub use export::{Exporter, Nesting};
 pub use outputs::Outputs;
 pub use run::{
     Input, InputKind, InputRecord, Manifest, RunDirectory, RunWriter, Settings, Status, StoredRun,
-    Totals, holds_run, sample_into,
+    Totals, holds_run, memory_cap, sample_into,
 };
 
 /// The version of the run directory's format that is written, and the newest that is read.

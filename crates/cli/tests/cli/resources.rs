@@ -16,6 +16,16 @@ fn too_little_memory_is_foretold_and_is_an_error_with_a_size() {
     assert!(!folder.path("run").exists());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_model_that_cannot_fit_is_refused_before_it_is_compiled() {
+    let folder = Folder::new();
+    folder.write("m.stan", "parameters { vector[9000000] x; } model { x ~ std_normal(); }");
+    let stderr = folder.exits_under("-v 6000000", 2, "sample m.stan --output run").stderr;
+    assert!(stderr.contains("9000000 parameters need 9216 MB"), "{stderr}");
+    assert!(!folder.path("run").exists());
+}
+
 #[test]
 fn too_little_disk_is_foretold() {
     let folder = Folder::new();

@@ -41,6 +41,21 @@ impl Affines {
         self.ends.push(self.entries.len() as u32);
     }
 
+    /// Puts `image` of its place and itself for each atom, or drops the entry if that is `None`.
+    pub fn rename(&mut self, mut image: impl FnMut(usize, NodeId) -> Option<NodeId>) {
+        let (mut next, mut kept) = (0, 0);
+        for (place, end) in self.ends.iter_mut().enumerate() {
+            for at in std::mem::replace(&mut next, *end as usize)..*end as usize {
+                if let Some(atom) = image(place, self.entries[at].0) {
+                    self.entries[kept] = (atom, self.entries[at].1);
+                    kept += 1;
+                }
+            }
+            *end = kept as u32;
+        }
+        self.entries.truncate(kept);
+    }
+
     pub fn append(&mut self, other: &mut Affines) {
         let offset = self.entries.len() as u32;
         self.constants.append(&mut other.constants);

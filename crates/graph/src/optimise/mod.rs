@@ -7,6 +7,7 @@
 mod affine;
 mod delicate;
 mod flatten;
+mod levels;
 mod nested;
 mod ownership;
 mod qr;

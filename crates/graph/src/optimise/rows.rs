@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::affine::{Affines, Expander};
+use super::levels;
 use super::ownership::Ownership;
 use super::shape::{Operand, Shape};
 use super::term::Term;
@@ -13,12 +14,18 @@ use crate::{Expr, Op};
 
 /// A shared linear node of up to this many atoms is spelled out in every row that has it.
 const NARROW: u8 = 4;
+/// This many rows outside a loop cost as much as a tile within it.
+const MIN_PADDED: usize = 4;
+/// Rows of up to this many entries count as equally wide.
+const ALIKE_ENTRIES: usize = 63;
 
 #[derive(Default)]
 struct Group {
     leaves: Affines,
     /// The range of each row's terms.
     rows: Vec<(u32, u32)>,
+    /// The logarithm, rounded down, of the entries in a row.
+    width: u32,
 }
 
 /// The sum of `terms` and `checks`, as weighted parts of which some are loops.
@@ -45,10 +52,12 @@ pub(super) fn roll(mut terms: Vec<Term>, mut checks: Vec<Expr>, rows: u32) -> Ve
     });
 
     let mut parts = Vec::new();
-    for (shape, group) in groups {
-        let rolled = group.rows.len() / TILE * TILE;
+    for (shape, mut group) in groups {
+        let (count, left) = (group.rows.len(), group.rows.len() % TILE);
+        let rolled = if count > TILE && left >= MIN_PADDED { count } else { count - left };
         if rolled > 0 {
-            let leaves_per_row = group.leaves.len() / group.rows.len();
+            let leaves_per_row = group.leaves.len() / count;
+            levels::merge(&mut group.leaves, leaves_per_row, rolled);
             parts.push((1.0, tiled::sum_over_rows(shape, &group.leaves, leaves_per_row, rolled)));
         }
         for &(start, end) in &group.rows[rolled..] {
@@ -77,10 +86,15 @@ fn group_by_shape(graph: &Graph, ownership: &Ownership, terms: &[Term]) -> Vec<(
     let (mut place, mut start) = (0, 0);
     for row in terms.chunk_by(|a, b| a.row == b.row) {
         reader.read(row);
-        if groups.get(place).is_none_or(|group| group.0 != reader.shape) {
+        // A tile is as wide as its widest row, so rows of very different widths are kept apart.
+        let width = reader.leaves.entries().len().max(ALIKE_ENTRIES).ilog(4);
+        let is_other =
+            |(shape, group): &(Shape, Group)| (shape, group.width) != (&reader.shape, width);
+        if groups.get(place).is_none_or(is_other) {
+            let places = places.entry(width).or_insert_with(FxHashMap::default);
             place = places.get(&reader.shape).copied().unwrap_or_else(|| {
                 places.insert(reader.shape.clone(), groups.len());
-                groups.push((reader.shape.clone(), Group::default()));
+                groups.push((reader.shape.clone(), Group { width, ..Group::default() }));
                 groups.len() - 1
             });
         }

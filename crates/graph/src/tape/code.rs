@@ -77,6 +77,9 @@ pub(super) struct Call {
     pub inputs: Vec<Slot>,
     /// The numbers of the outputs that are used, and where each goes.
     pub outputs: Vec<(u32, Slot)>,
+    /// For a routine that runs in place, the first slot for its inputs and for its outputs.
+    /// Inputs that are elsewhere are copied there, and all outputs up to the last are written.
+    pub blocks: Option<[Slot; 2]>,
 }
 
 impl Call {

@@ -30,6 +30,7 @@ pub(super) fn compile(leaves: &[Expr], outputs: &[Expr], order: Order) -> Code {
             free: Vec::new(),
             fixed: FxHashMap::default(),
             call_outputs: FxHashMap::default(),
+            output_blocks: FxHashMap::default(),
             reciprocals: FxHashMap::default(),
             sum: SumOfProducts::default(),
         };
@@ -82,6 +83,8 @@ struct Compiler<'a> {
     free: Vec<Slot>,
     fixed: FxHashMap<Expr, Slot>,
     call_outputs: FxHashMap<NodeId, Vec<(u32, Slot)>>,
+    /// The first slot of the outputs of each call that runs in place.
+    output_blocks: FxHashMap<NodeId, Slot>,
     /// The slots that await `1 / (1 + e)` from the instruction that computes `e`.
     reciprocals: FxHashMap<NodeId, Slot>,
     sum: SumOfProducts,
@@ -97,11 +100,33 @@ impl Compiler<'_> {
     }
 
     fn new_slot(&mut self) -> Slot {
-        self.code.slots += 1;
-        self.code.slots - 1
+        self.new_slots(1)
+    }
+
+    fn new_slots(&mut self, count: usize) -> Slot {
+        self.code.slots += count as Slot;
+        self.code.slots - count as Slot
+    }
+
+    /// The slot of a node that is an output of a routine that runs in place.
+    fn slot_in_block(&mut self, id: NodeId) -> Option<Slot> {
+        let call = self.graph.children(id).next().filter(|_| self.graph.op(id) == Op::Output)?;
+        let Attachment::Routine(routine) = self.graph.attached(self.graph.detail(call)) else {
+            unreachable!("a call has a routine")
+        };
+        if routine.runs_in_place() && !self.output_blocks.contains_key(&call) {
+            let first = self.new_slots(routine.outputs());
+            self.output_blocks.insert(call, first);
+        }
+        Some(self.output_blocks.get(&call)? + self.graph.detail(id))
     }
 
     fn slot(&mut self, expr: Expr) -> Slot {
+        self.slot_or(expr, None)
+    }
+
+    /// A node that has no slot yet gets the `offered` one, which nothing else has.
+    fn slot_or(&mut self, expr: Expr, offered: Option<Slot>) -> Slot {
         let Some(id) = expr.id() else {
             return self.fixed.get(&expr).copied().unwrap_or_else(|| {
                 let slot = self.new_slot();
@@ -114,11 +139,12 @@ impl Compiler<'_> {
             return slot;
         }
         let slot = if let Some(number) = self.input_number(id) {
-            let slot = self.new_slot();
+            let slot = offered.unwrap_or_else(|| self.new_slot());
             self.code.inputs.push((number, slot));
             slot
         } else {
-            self.free.pop().unwrap_or_else(|| self.new_slot())
+            let slot = self.slot_in_block(id).or(offered).or_else(|| self.free.pop());
+            slot.unwrap_or_else(|| self.new_slot())
         };
         self.slots[id] = Some(slot);
         slot
@@ -206,9 +232,13 @@ impl Compiler<'_> {
         };
         outputs.sort_unstable();
         self.free.extend(outputs.iter().map(|&(_, slot)| slot));
-        let inputs = self.graph.operands(id).iter().map(|&input| self.slot(input)).collect();
+        let operands = self.graph.operands(id);
+        let blocks =
+            self.output_blocks.remove(&id).map(|first| [self.new_slots(operands.len()), first]);
+        let slot = |(&input, place)| self.slot_or(input, blocks.map(|[first, _]| first + place));
+        let inputs = operands.iter().zip(0..).map(slot).collect();
         let step = Step::Call(self.code.calls.len() as u32);
-        self.code.calls.push(Call { routine: routine.clone(), inputs, outputs });
+        self.code.calls.push(Call { routine: routine.clone(), inputs, outputs, blocks });
         self.code.instructions.push(Instruction { step, out: 0 });
     }
 

@@ -12,6 +12,9 @@ use super::lane_by_lane::{self, Memory};
 use super::machine::Registers;
 use crate::Op;
 
+/// This many exponentials at once fill the pipelines of AVX-512, and fit its registers.
+const ABREAST: usize = 4;
+
 /// Slots without bounds checks, which would be a third of the time of a short instruction.
 struct Slots<'a, S, const ROWS: usize>(S, &'a mut [[Lanes; ROWS]]);
 
@@ -90,7 +93,33 @@ impl<const ROWS: usize> Registers<'_, ROWS> {
                     }
                 };
             }
+            // A tile's exponentials run side by side. Each result goes on to `$finish`.
+            macro_rules! exponentials {
+                ($x:ident => $exponent:expr, $row:ident $power:ident => $finish:expr) => {
+                    for first in (0..ROWS / ABREAST).map(|block| block * ABREAST) {
+                        let mut exponents = [zero; ABREAST];
+                        for (i, exponent) in exponents.iter_mut().enumerate() {
+                            let $x = slots.get($x, first + i);
+                            *exponent = $exponent;
+                        }
+                        let powers = math::exp_each(exponents);
+                        for (i, &$power) in powers.iter().enumerate() {
+                            let $row = first + i;
+                            slots.set(out, $row, $power);
+                            $finish;
+                        }
+                    }
+                };
+            }
+            let is_tile = S::IS_WIDE && ROWS.is_multiple_of(ABREAST);
             match *step {
+                Step::Unary(Op::Exp, x) if is_tile => exponentials!(x => x, row power => {}),
+                Step::Unary(Op::ExpNegAbs, x) if is_tile => {
+                    exponentials!(x => -x.abs(), row small => {})
+                }
+                Step::Logistic { a, reciprocal } if is_tile => {
+                    exponentials!(a => -a.abs(), row small => slots.set(reciprocal, row, one / (one + small)))
+                }
                 Step::Affine { a, k } => {
                     let [k0, k1] = first(constants, k);
                     each_row!(a => fma(a, k1, k0))

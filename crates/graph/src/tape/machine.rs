@@ -31,6 +31,20 @@ impl Workspace<'_> {
     pub fn call(&mut self, calls: &[Call], number: usize, slots: &mut [Lanes], active: Mask) {
         mcmc_numerics::work::poll();
         let call = &calls[number];
+        if let Some(blocks) = call.blocks {
+            let [first, first_output] = blocks.map(|slot| slot as usize);
+            for (place, &slot) in (first..).zip(&call.inputs) {
+                if slot as usize != place {
+                    slots[place] = slots[slot as usize];
+                }
+            }
+            let ranges = [
+                first..first + call.inputs.len(),
+                first_output..first_output + call.outputs_needed(),
+            ];
+            let [inputs, outputs] = slots.get_disjoint_mut(ranges).expect("each block is its own");
+            return self.runners[number](inputs, outputs, active);
+        }
         let inputs = &mut self.call_inputs[..call.inputs.len()];
         for (input, &slot) in inputs.iter_mut().zip(&call.inputs) {
             *input = slots[slot as usize];
@@ -51,7 +65,10 @@ impl<'a, const ROWS: usize> Registers<'a, ROWS> {
             slots[slot as usize] = [Lanes::splat(value); ROWS];
         }
         let room = |size: fn(&Call) -> usize| {
-            vec![Lanes::ZERO; code.calls.iter().map(size).max().unwrap_or(0)]
+            vec![
+                Lanes::ZERO;
+                code.calls.iter().filter(|call| call.blocks.is_none()).map(size).max().unwrap_or(0)
+            ]
         };
         let workspace = Workspace {
             runners: code.calls.iter().map(|call| call.routine.runner(simd)).collect(),

@@ -92,6 +92,12 @@ impl Slots {
             Step::Call(number) => {
                 let call = code.calls.get(number as usize).ok_or(Flaw::NoSuchEntry)?;
                 self.read(&call.inputs)?;
+                if let Some([first_input, first_output]) = call.blocks {
+                    let copies = (first_input..).zip(&call.inputs).filter(|(to, from)| to != *from);
+                    let outputs = (first_output..).take(call.outputs_needed());
+                    let mut written = copies.map(|copy| copy.0).chain(outputs);
+                    written.try_for_each(|slot| self.write(slot, Content::Result))?;
+                }
                 // A call has its own outputs in place of `out`.
                 let mut outputs = call.outputs.iter();
                 return outputs.try_for_each(|&(_, slot)| self.write(slot, Content::Result));

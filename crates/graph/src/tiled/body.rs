@@ -37,7 +37,7 @@ pub(super) fn compile(row: &Row, layout: &TiledLeaves) -> [Pass; 2] {
     Graph::new().record(|| {
         let Recorded { uniform, varying, variables, value } = row.record(layout);
         let (slopes, _) = pull_back(&[value], &[Expr::ONE], &variables, row.order);
-        let (all, rows) = ([vec![value], slopes].concat(), layout.tiles * TILE);
+        let (all, rows) = ([vec![value], slopes].concat(), layout.rows);
         [
             pass(&[value], &[], &uniform, &varying, rows),
             pass(&all, &layout.active(), &uniform, &varying, rows),

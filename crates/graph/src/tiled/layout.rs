@@ -3,17 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::block::Block;
+use super::places::{Place, Places, order_of_rows};
+use crate::Expr;
 use crate::graph::{self, Graph, NodeId};
-use crate::matrix::Opened;
-use crate::node_map::NodeMap;
 use crate::optimise::Affines;
-use crate::{Expr, Op};
 
 /// The rows in a tile. A value of a tile takes 1 kB, so a typical body stays in the first cache.
 pub(crate) const TILE: usize = 16;
-
-/// Rows are dealt from this many places, so that neighbours seldom add to the same derivative.
-const STREAMS: usize = 8;
 
 /// Coefficients are stored with their zeros if at least one in this many is not zero.
 pub(crate) const DENSE_ONE_IN: usize = 4;
@@ -47,6 +43,8 @@ pub(super) struct Leaf {
 }
 
 pub(super) struct TiledLeaves {
+    /// Copies of a row pad the last tile.
+    pub rows: usize,
     pub tiles: usize,
     /// The number of inputs. The uniform leaves come first.
     pub inputs: usize,
@@ -65,12 +63,13 @@ impl TiledLeaves {
         let of_leaf = |leaf: usize| (0..rows).map(move |row| all.get(row * per_row + leaf));
         let (mut inputs, mut varying) = (Vec::new(), Vec::new());
         let role = |leaf: usize| {
-            let (constant, entries) = all.get(leaf);
-            if !of_leaf(leaf)
-                .all(|other| other.0.total_cmp(&constant).is_eq() && other.1 == entries)
-            {
-                varying.push(leaf);
-                return Role::Varying(varying.len() - 1);
+            if !of_leaf(leaf).all(|other| is_same(other, all.get(leaf))) {
+                let is_twin =
+                    |&other: &usize| of_leaf(leaf).zip(of_leaf(other)).all(|(a, b)| is_same(a, b));
+                return Role::Varying(varying.iter().position(is_twin).unwrap_or_else(|| {
+                    varying.push(leaf);
+                    varying.len() - 1
+                }));
             }
             let expr = all.expr(leaf);
             let mut number = || {
@@ -83,51 +82,37 @@ impl TiledLeaves {
         };
         let roles = (0..per_row).map(role).collect();
 
-        let mut layout = TiledLeaves::empty(rows / TILE, inputs.len());
-        let mut numbers = FxHashMap::default();
-        let mut place_atoms = |graph: &Graph, leaf: usize| {
-            let atoms = of_leaf(leaf).flat_map(|row| row.1).map(|entry| entry.0);
-            let Census { counts, bundles, opened } = Census::new(graph, atoms);
-            let (column, mut dense) = (layout.columns_per_tile, Vec::new());
-            let place = |(atom, count): (NodeId, usize)| {
-                let input = *numbers.entry(atom).or_insert_with(|| {
-                    inputs.push(Expr::node(atom));
-                    inputs.len() as u32 - 1
-                });
-                // A dense column gives the rows without the atom zero times it, which may be NaN.
-                if count < rows && (DENSE_ONE_IN * count < rows || graph.may_fail(Expr::node(atom)))
-                {
-                    return (atom, Place::Sparse(input));
-                }
-                dense.push(input);
-                (atom, Place::Dense(column + dense.len()))
-            };
-            let atoms: FxHashMap<_, _> = counts.into_iter().map(place).collect();
-            layout.columns_per_tile += 1 + dense.len();
-            layout.leaves.push(Leaf { column, dense, is_active: !atoms.is_empty() });
-            let place = |x: &Expr| {
-                x.id().map_or(Place::Constant(f64::from_bits(x.bits())), |id| atoms[&id])
-            };
-            let of_bundle = |id| (id, graph.operands(id).iter().map(place).collect());
-            let bundles = bundles.into_iter().map(of_bundle).collect();
-            Places { leaf, atoms, bundles, opened }
-        };
-        let places: Vec<_> =
-            graph::read(|graph| varying.into_iter().map(|leaf| place_atoms(graph, leaf)).collect());
-
+        let mut layout = TiledLeaves::empty(rows, inputs.len());
         // A row with fewer entries than its neighbours is padded with multiples of a zero of its own.
         let padding = std::array::from_fn(|row| (inputs.len() + row) as u32);
-        graph::read(|graph| layout.fill(graph, all, per_row, &places, padding));
-        if !layout.sparse.is_empty() {
-            inputs.extend([Expr::ZERO; TILE]);
-        }
+        inputs.extend([Expr::ZERO; TILE]);
+        let mut numbers = FxHashMap::default();
+        let mut number = |atom: NodeId| {
+            *numbers.entry(atom).or_insert_with(|| {
+                inputs.push(Expr::node(atom));
+                inputs.len() as u32 - 1
+            })
+        };
+        graph::read(|graph| {
+            let place = |leaf: usize| {
+                let atoms = of_leaf(leaf).flat_map(|row| row.1).map(|entry| entry.0);
+                let (places, dense) = Places::new(graph, leaf, atoms, rows, &mut number);
+                let (column, is_active) = (layout.columns_per_tile, !places.atoms.is_empty());
+                layout.columns_per_tile += 1 + dense.len();
+                layout.leaves.push(Leaf { column, dense, is_active });
+                places
+            };
+            let places: Vec<_> = varying.into_iter().map(place).collect();
+            layout.fill(graph, all, per_row, &places, padding);
+        });
         layout.inputs = inputs.len();
         (layout, roles, inputs)
     }
 
-    fn empty(tiles: usize, uniform: usize) -> TiledLeaves {
+    fn empty(rows: usize, uniform: usize) -> TiledLeaves {
         TiledLeaves {
-            tiles,
+            rows,
+            tiles: rows.div_ceil(TILE),
             inputs: 0,
             uniform,
             leaves: Vec::new(),
@@ -147,21 +132,20 @@ impl TiledLeaves {
         padding: [u32; TILE],
     ) {
         self.columns = vec![[0.0; TILE]; self.tiles * self.columns_per_tile];
-        let stream_length = self.tiles * TILE / STREAMS;
+        let order = order_of_rows(all, per_row, self.rows, places);
         for tile in 0..self.tiles {
             let columns = &mut self.columns[tile * self.columns_per_tile..];
             for (leaf, places) in self.leaves.iter().zip(places) {
                 let first_sparse = self.sparse.len();
                 for row in 0..TILE {
-                    let dealt = tile * TILE + row;
-                    let source = dealt % STREAMS * stream_length + dealt / STREAMS;
+                    let source = order((tile * TILE + row).min(self.rows - 1));
                     let (constant, entries) = all.get(source * per_row + places.leaf);
                     columns[leaf.column][row] = constant;
                     let mut next = first_sparse;
                     let mut add = |place: Place, factor: f64| match place {
                         Place::Constant(value) => columns[leaf.column][row] += factor * value,
-                        Place::Dense(column) => columns[column][row] += factor,
-                        Place::Sparse(input) => {
+                        Place::Dense(at) => columns[leaf.column + 1 + at][row] += factor,
+                        Place::Sparse { input, .. } => {
                             if next == self.sparse.len() {
                                 self.sparse
                                     .push(SparseColumn { inputs: padding, factors: [0.0; TILE] });
@@ -199,7 +183,7 @@ impl TiledLeaves {
         let sources: Vec<_> =
             own.chain(self.active().into_iter().map(|leaf| (leaf, true))).collect();
         let shift = |is_tangent| if is_tangent { self.inputs as u32 } else { self.uniform as u32 };
-        let mut doubled = TiledLeaves::empty(self.tiles, 2 * self.uniform);
+        let mut doubled = TiledLeaves::empty(self.rows, 2 * self.uniform);
         doubled.inputs = 2 * self.inputs;
         for &(leaf, is_tangent) in &sources {
             let Leaf { dense, is_active, .. } = &self.leaves[leaf];
@@ -240,51 +224,6 @@ impl TiledLeaves {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Place {
-    /// Among the leaf's constants, being this number.
-    Constant(f64),
-    /// In this column of each tile.
-    Dense(usize),
-    /// Among the sparse columns, as this input.
-    Sparse(u32),
-}
-
-/// Where the entries of one leaf go.
-struct Places {
-    /// The leaf's number in a row.
-    leaf: usize,
-    atoms: FxHashMap<NodeId, Place>,
-    /// For the elements of each vector that an opened data row multiplies.
-    bundles: FxHashMap<NodeId, Vec<Place>>,
-    opened: Opened,
-}
-
-/// The atoms of one leaf in all rows, with the elements of its vector in place of a data row.
-struct Census {
-    /// How often each comes, in the order of the graph.
-    counts: Vec<(NodeId, usize)>,
-    bundles: Vec<NodeId>,
-    opened: Opened,
-}
-
-impl Census {
-    fn new(graph: &Graph, atoms: impl Iterator<Item = NodeId> + Clone) -> Census {
-        let (opened, mut counts) = (Opened::among(graph, atoms.clone()), NodeMap::new(0));
-        for atom in atoms {
-            counts[if opened.contains(atom) { graph.data_row(atom).0 } else { atom }] += 1;
-        }
-        let mut census = Census { counts: Vec::new(), bundles: Vec::new(), opened };
-        counts.sweep_back(graph.len() as NodeId, |counts, id| {
-            let count = counts[id];
-            if graph.op(id) == Op::Bundle {
-                graph.children(id).for_each(|element| counts[element] += count);
-                census.bundles.push(id);
-            } else {
-                census.counts.push((id, count));
-            }
-        });
-        census.counts.reverse();
-        census
-    }
+fn is_same(a: (f64, &[(NodeId, f64)]), b: (f64, &[(NodeId, f64)])) -> bool {
+    a.0.total_cmp(&b.0).is_eq() && a.1 == b.1
 }

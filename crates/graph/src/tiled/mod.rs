@@ -6,6 +6,7 @@
 mod block;
 mod body;
 mod layout;
+mod places;
 mod reduction;
 mod row;
 mod run;
@@ -24,7 +25,7 @@ use self::row::Row;
 use crate::optimise::{Affines, Shape};
 use crate::{Expr, Routine, Runner};
 
-/// The sum of the first `rows` rows, a whole number of tiles.
+/// The sum of the first `rows` rows.
 pub(crate) fn sum_over_rows(shape: Shape, leaves: &Affines, per_row: usize, rows: usize) -> Expr {
     let (layout, roles, inputs) = TiledLeaves::new(leaves, per_row, rows);
     Expr::call(Loop::new(Row::new(shape, roles), layout), &inputs)[0]
@@ -68,7 +69,7 @@ impl Routine for Loop {
         Box::new(move |inputs, outputs, active| {
             let which = usize::from(outputs.len() > 1);
             let pass = [&self.value, &self.with_gradient][which];
-            let new = || run::Workspace::new(&self.layout, pass, simd);
+            let new = || run::Workspace::new(&self.layout, pass, simd, outputs.len());
             workspaces[which].get_or_insert_with(new).run(inputs, outputs, active);
         })
     }
@@ -90,6 +91,10 @@ impl Routine for Loop {
         let mut of_outputs = vec![(0..self.layout.inputs as u32).collect()];
         of_outputs.extend(second_order::hessian_pattern(&self.row, &self.layout));
         Some(of_outputs)
+    }
+
+    fn runs_in_place(&self) -> bool {
+        true
     }
 
     fn cost(&self) -> usize {

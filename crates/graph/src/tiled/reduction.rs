@@ -14,6 +14,8 @@ pub(super) type Tile = [Lanes; TILE];
 const MODERATE: f64 = 1e18;
 /// A tile of factors above this has a product above 0.01, so its excess over 1 still has its digits.
 const NEAR_ONE: f64 = 0.75;
+/// The product of this many tiles of factors up to 2 does not overflow.
+const UNIT_TILES: usize = 32;
 
 /// A sum over all rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,11 +31,15 @@ pub(super) enum Reduction<T> {
     Log1pUnitSum(T),
 }
 
-/// A reduction so far. A product's binary exponent is kept apart from it.
+/// A reduction so far.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Partial {
     value: Lanes,
+    /// The binary exponent of a product, which is kept apart from it.
     exponent: Lanes,
+    /// The product of the `1 + x`, less 1, of the `waiting` tiles that are not yet in the value.
+    excess: Lanes,
+    waiting: usize,
 }
 
 impl<T: Copy> Reduction<T> {
@@ -54,10 +60,22 @@ impl Reduction<usize> {
         matches!(self, Reduction::LogSum(_))
     }
 
+    /// The same over `copies` of its slots, in which the rows from `rows` on add nothing.
+    #[inline(always)]
+    pub fn cut(self, slots: &[Tile], rows: usize, copies: &mut [Tile; 2]) -> Self {
+        let mut next = 0;
+        self.map(|slot| {
+            copies[next] = slots[slot];
+            copies[next][rows..].fill(self.start().value);
+            next += 1;
+            next - 1
+        })
+    }
+
     #[inline(always)]
     pub fn start(self) -> Partial {
         let neutral = if self.is_product() { 1.0 } else { 0.0 };
-        Partial { value: Lanes::splat(neutral), exponent: Lanes::ZERO }
+        Partial { value: Lanes::splat(neutral), ..Partial::default() }
     }
 
     #[inline(always)]
@@ -80,7 +98,16 @@ impl Reduction<usize> {
             }
             Reduction::LogSum(a) => return multiply(simd, &slots[a], partial),
             Reduction::Log1pSum(a) => strands[0] = log1p_sum(simd, &slots[a]),
-            Reduction::Log1pUnitSum(a) => strands[0] = log1p(excess(simd, &slots[a])),
+            Reduction::Log1pUnitSum(a) => {
+                partial.excess =
+                    compound(partial.excess.load(simd), excess(simd, &slots[a])).into();
+                partial.waiting += 1;
+                if partial.waiting < UNIT_TILES {
+                    return;
+                }
+                strands[0] = log1p(partial.excess.load(simd));
+                (partial.excess, partial.waiting) = (Lanes::ZERO, 0);
+            }
         }
         partial.value = (partial.value.load(simd) + total(strands)).into();
     }
@@ -88,7 +115,11 @@ impl Reduction<usize> {
     #[inline(always)]
     pub fn finish<S: Simd>(self, simd: S, partial: &Partial) -> f64x8<S> {
         let value = partial.value.load(simd);
-        if self.is_product() { fma(partial.exponent.load(simd), LN_2, log(value)) } else { value }
+        match self {
+            Reduction::LogSum(_) => fma(partial.exponent.load(simd), LN_2, log(value)),
+            Reduction::Log1pUnitSum(_) => value + log1p(partial.excess.load(simd)),
+            _ => value,
+        }
     }
 }
 
@@ -161,5 +192,5 @@ fn multiply<S: Simd>(simd: S, factors: &Tile, partial: &mut Partial) {
     let so_far = partial.value.load(simd);
     let product = (strands[0] * strands[1]) * (strands[2] * strands[3]) * so_far;
     let (mantissa, power) = split_exponent(product);
-    *partial = Partial { value: mantissa.into(), exponent: (exponent + power).into() };
+    (partial.value, partial.exponent) = (mantissa.into(), (exponent + power).into());
 }

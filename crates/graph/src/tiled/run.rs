@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::body::Pass;
 use super::layout::{TILE, TiledLeaves};
-use super::reduction::Partial;
+use super::reduction::{Partial, Reduction, Tile};
 use crate::Machine;
 use crate::tape::Registers;
 
@@ -39,12 +39,15 @@ struct Chunk<'a> {
     registers: Registers<'a, TILE>,
     partials: Vec<Partial>,
     sums: Vec<Lanes>,
-    /// By each input, or empty in a pass without derivatives.
+    /// By each input. Empty in a pass without derivatives, and where the outputs take them.
     derivatives: Vec<Lanes>,
+    /// Room for what the last tile reduces and scatters, without the rows that pad it.
+    copies: [Tile; 2],
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(layout: &'a TiledLeaves, pass: &'a Pass, simd: SimdLevel) -> Self {
+    /// Every run must ask for `outputs` outputs.
+    pub fn new(layout: &'a TiledLeaves, pass: &'a Pass, simd: SimdLevel, outputs: usize) -> Self {
         let count = chunk_count(layout, pass);
         let derivatives = if pass.adjoints.is_empty() { 0 } else { layout.inputs };
         let chunk = |number: usize| Chunk {
@@ -54,7 +57,11 @@ impl<'a> Workspace<'a> {
             registers: Registers::new(&pass.body, simd),
             partials: vec![Partial::default(); pass.reductions.len()],
             sums: vec![Lanes::ZERO; pass.reductions.len()],
-            derivatives: vec![Lanes::ZERO; derivatives],
+            derivatives: vec![
+                Lanes::ZERO;
+                if number == 0 && outputs > layout.inputs { 0 } else { derivatives }
+            ],
+            copies: [[Lanes::ZERO; TILE]; 2],
         };
         Workspace {
             layout,
@@ -72,30 +79,39 @@ impl<'a> Workspace<'a> {
         if !self.hoisted.is_empty() {
             self.prologue.run(inputs, &mut self.hoisted, active);
         }
-        let run = |chunk: &mut Chunk<'_>| {
-            dispatch!(simd.level(), simd => chunk.run(simd, inputs, &self.hoisted, active));
+        let (first, rest) = self.chunks.split_first_mut().expect("there is a chunk");
+        let mut own = std::mem::take(&mut first.derivatives);
+        let derivatives = if own.is_empty() { &mut outputs[1..] } else { &mut own[..] };
+        let run = |chunk: &mut Chunk<'_>, derivatives: &mut [Lanes]| {
+            dispatch!(simd.level(), simd => chunk.run(simd, inputs, &self.hoisted, active, derivatives));
+        };
+        let run_apart = |chunk: &mut Chunk<'_>| {
+            let mut derivatives = std::mem::take(&mut chunk.derivatives);
+            run(chunk, &mut derivatives);
+            chunk.derivatives = derivatives;
         };
         // Outside a pool, a parallel iterator would start the global one.
-        if self.chunks.len() > 1 && rayon::current_thread_index().is_some() {
+        if !rest.is_empty() && rayon::current_thread_index().is_some() {
             // While it waits, this thread may run another group, whose work is not this one's.
-            let chunks = self.chunks.par_iter_mut().with_max_len(1);
-            work::metered(work::UNLIMITED, || chunks.for_each(run));
+            let others = || rest.par_iter_mut().with_max_len(1).for_each(run_apart);
+            work::metered(work::UNLIMITED, || rayon::join(|| run(first, derivatives), others));
         } else {
-            self.chunks.iter_mut().for_each(run);
+            run(first, derivatives);
+            rest.iter_mut().for_each(run_apart);
         }
 
-        let (first, rest) = self.chunks.split_first_mut().expect("there is a chunk");
         for chunk in rest {
             add(simd, &mut first.sums, &chunk.sums);
-            add(simd, &mut first.derivatives, &chunk.derivatives);
+            add(simd, derivatives, &chunk.derivatives);
         }
         self.epilogue_inputs[..uniform].copy_from_slice(&inputs[..uniform]);
         self.epilogue_inputs[uniform..].copy_from_slice(&first.sums);
         let (by_epilogue, by_leaves) = outputs.split_at_mut(outputs.len().min(1 + uniform));
         self.epilogue.run(&self.epilogue_inputs, by_epilogue, active);
-        if !by_leaves.is_empty() {
-            by_leaves.copy_from_slice(&first.derivatives[uniform..][..by_leaves.len()]);
+        if !own.is_empty() {
+            by_leaves.copy_from_slice(&own[uniform..][..by_leaves.len()]);
         }
+        first.derivatives = own;
     }
 }
 
@@ -107,7 +123,14 @@ fn add(simd: SimdLevel, totals: &mut [Lanes], more: &[Lanes]) {
 
 impl Chunk<'_> {
     #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, inputs: &[Lanes], hoisted: &[Lanes], active: Mask) {
+    fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        inputs: &[Lanes],
+        hoisted: &[Lanes],
+        active: Mask,
+        derivatives: &mut [Lanes],
+    ) {
         let (layout, pass) = (self.layout, self.pass);
         let varying = layout.leaves.len();
         for (number, slot) in pass.body.inputs().filter(|input| input.0 >= varying) {
@@ -116,19 +139,28 @@ impl Chunk<'_> {
         for (partial, reduction) in self.partials.iter_mut().zip(&pass.reductions) {
             *partial = reduction.start();
         }
-        self.derivatives.fill(Lanes::ZERO);
+        derivatives.fill(Lanes::ZERO);
 
         for tile in self.tiles.clone() {
             for (leaf, slot) in pass.body.inputs().take_while(|input| input.0 < varying) {
                 layout.block(tile, leaf).gather(simd, inputs, &mut self.registers.slots[slot]);
             }
             self.registers.execute(simd, 0..usize::MAX, active, None);
-            let slots = &self.registers.slots;
+            let (slots, rows) = (&self.registers.slots[..], layout.rows - tile * TILE);
             for (partial, reduction) in self.partials.iter_mut().zip(&pass.reductions) {
+                let (reduction, slots) = match rows {
+                    TILE.. => (*reduction, slots),
+                    _ => (reduction.cut(slots, rows, &mut self.copies), &self.copies[..]),
+                };
                 reduction.add_tile(simd, slots, partial);
             }
             for &(leaf, slot) in &pass.adjoints {
-                layout.block(tile, leaf).scatter(simd, &slots[slot], &mut self.derivatives);
+                let mut adjoints = &slots[slot];
+                if rows < TILE {
+                    Reduction::Sum(slot).cut(slots, rows, &mut self.copies);
+                    adjoints = &self.copies[0];
+                }
+                layout.block(tile, leaf).scatter(simd, adjoints, derivatives);
             }
         }
         for (place, reduction) in pass.reductions.iter().enumerate() {

@@ -103,6 +103,37 @@ fn like_rows_become_one_loop_together_with_their_conditions() {
 }
 
 #[test]
+fn effects_that_a_group_shares_are_added_once_and_the_last_tile_may_be_short() {
+    let rows = |is_nested: bool| {
+        let (mut random, x) = (stream(4), inputs(208));
+        let row = |_| {
+            let state = random.below(200);
+            let region = if is_nested { state % 5 } else { random.below(5) };
+            let of_state = x[0] + (state % 3 + 1) as f64 * x[1] + x[3 + region] + x[8 + state];
+            let eta = random.normal().signum() * (of_state + random.normal() * x[2]);
+            -eta.log1p_exp() + (3.0 + eta.tanh()).log()
+        };
+        let plain: Expr = (0..4009).map(row).sum();
+        let optimised = optimise(plain, &[]);
+        assert_equivalent(optimised, plain, &lane(&point(&mut random, 208), 0), 1e-10);
+        Tape::compile(&with_gradient(optimised, 208)).cost()
+    };
+    let [nested, crossed] = [true, false].map(|is_nested| Graph::new().record(|| rows(is_nested)));
+    assert!(nested + 3 * 4009 < crossed, "{nested} and {crossed}");
+}
+
+#[test]
+fn one_wide_row_does_not_widen_a_tile() {
+    Graph::new().record(|| {
+        let x = inputs(1008);
+        let narrow: Expr = x.windows(2).map(|pair| (pair[0] - pair[1]).tanh()).sum();
+        let wide = Expr::sum(x.iter().copied()).tanh();
+        let cost = |density| Tape::compile(&with_gradient(optimise(density, &[]), x.len())).cost();
+        assert!(cost(wide + narrow) < cost(narrow) + 10 * x.len());
+    });
+}
+
+#[test]
 fn sums_under_a_mask_or_a_factor_are_optimised_too() {
     Graph::new().record(|| {
         let x = inputs(10);

@@ -4,7 +4,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use crate::simd::{Simd, f64x8};
 
-use super::{fma, polynomial, splat};
+use super::{fma, polynomial_each, splat};
 
 /// What rounding dropped from `LN_2`.
 const LN_2_TAIL: f64 = 2.3190468138462996e-17;
@@ -13,6 +13,8 @@ const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
 const TWO_TO_64: f64 = (1_u128 << 64) as f64;
 const UNDERFLOW: f64 = -746.0;
 const OVERFLOW: f64 = 710.0;
+/// Within this distance of zero, the exponential is a normal number.
+const ORDINARY: f64 = 700.0;
 
 /// (eʳ - 1 - r) / r².
 const REMAINDER: [f64; 10] = [
@@ -32,10 +34,27 @@ const REMAINDER: [f64; 10] = [
 /// The offset keeps the power of two normal when the result is subnormal or near overflow.
 #[inline(always)]
 fn reduce<S: Simd>(x: f64x8<S>, rounder: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
-    let rounded = fma(x, LOG2_E, rounder);
-    let k = rounded - rounder;
-    let r = fma(k, -LN_2_TAIL, fma(k, -LN_2, x));
-    (fma(r * r, polynomial(r, &REMAINDER), r), f64x8::from_bits(rounded.to_bits() << 52))
+    let ([excess], [scale]) = reduce_each([x], rounder);
+    (excess, scale)
+}
+
+#[inline(always)]
+fn reduce_each<S: Simd, const N: usize>(
+    x: [f64x8<S>; N],
+    rounder: f64x8<S>,
+) -> ([f64x8<S>; N], [f64x8<S>; N]) {
+    let (mut r, mut scales) = (x, x);
+    for i in 0..N {
+        let rounded = fma(x[i], LOG2_E, rounder);
+        let k = rounded - rounder;
+        r[i] = fma(k, -LN_2_TAIL, fma(k, -LN_2, x[i]));
+        scales[i] = f64x8::from_bits(rounded.to_bits() << 52);
+    }
+    let mut excesses = polynomial_each(r, &REMAINDER);
+    for i in 0..N {
+        excesses[i] = fma(r[i] * r[i], excesses[i], r[i]);
+    }
+    (excesses, scales)
 }
 
 /// Unlike `max`, this keeps NaN on every instruction set.
@@ -57,6 +76,26 @@ pub fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     let undo = negative.select(splat(x, 1.0 / TWO_TO_64), splat(x, TWO_TO_64));
     let (excess, scale) = reduce(at_most(at_least(x, UNDERFLOW), OVERFLOW), rounder);
     fma(excess, undo, undo) * scale
+}
+
+/// [`exp`] of several vectors side by side, with the same bits and in about half the time.
+#[inline(always)]
+pub fn exp_each<S: Simd, const N: usize>(mut x: [f64x8<S>; N]) -> [f64x8<S>; N] {
+    let mut is_ordinary = x[0].abs().simd_lt(ORDINARY);
+    for i in 1..N {
+        is_ordinary = is_ordinary & x[i].abs().simd_lt(ORDINARY);
+    }
+    if is_ordinary.all_true() {
+        let (excesses, scales) = reduce_each(x, splat(x[0], ROUNDER));
+        for i in 0..N {
+            x[i] = fma(excesses[i], scales[i], scales[i]);
+        }
+    } else {
+        for i in 0..N {
+            x[i] = exp(x[i]);
+        }
+    }
+    x
 }
 
 /// [`exp`], cheaper and with the same bits, for lanes that are at most zero or NaN.

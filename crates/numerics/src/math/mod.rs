@@ -4,6 +4,9 @@
 //! branches on the whole vector, both branches give ordinary lanes the same bits. The polynomials
 //! are Chebyshev fits.
 
+// Vectors are indexed, not iterated: closures would not inherit the dispatched instruction set.
+#![allow(clippy::needless_range_loop)]
+
 mod exponential;
 mod gamma;
 mod logarithm;
@@ -11,7 +14,7 @@ mod normal;
 #[cfg(test)]
 mod tests;
 
-pub use exponential::{exp, exp_nonpositive, expm1, tanh};
+pub use exponential::{exp, exp_each, exp_nonpositive, expm1, tanh};
 pub use gamma::{digamma, lgamma};
 pub use logarithm::{log, log1p, split_exponent};
 pub use normal::{log_phi, log_phi_derivative};
@@ -34,13 +37,28 @@ fn splat<S: Simd>(like: f64x8<S>, value: f64) -> f64x8<S> {
 /// Evaluates ascending `coefficients` by Horner's rule in x², which halves the dependency chain.
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: &[f64; N]) -> f64x8<S> {
-    let square = x * x;
-    let top = splat(x, coefficients[N - 1]);
-    let mut sum = if N % 2 == 1 { top } else { fma(x, top, coefficients[N - 2]) };
-    for pair in (0..(N - 1) / 2).rev() {
-        sum = fma(sum, square, fma(x, coefficients[2 * pair + 1], coefficients[2 * pair]));
+    polynomial_each([x], coefficients)[0]
+}
+
+/// Takes each step for all of `x` before the next, so that no step waits for the one before.
+#[inline(always)]
+fn polynomial_each<S: Simd, const N: usize, const M: usize>(
+    x: [f64x8<S>; M],
+    coefficients: &[f64; N],
+) -> [f64x8<S>; M] {
+    let mut sums = [splat(x[0], coefficients[N - 1]); M];
+    if N.is_multiple_of(2) {
+        for i in 0..M {
+            sums[i] = fma(x[i], sums[i], coefficients[N - 2]);
+        }
     }
-    sum
+    for pair in (0..(N - 1) / 2).rev() {
+        for i in 0..M {
+            let low = fma(x[i], coefficients[2 * pair + 1], coefficients[2 * pair]);
+            sums[i] = fma(sums[i], x[i] * x[i], low);
+        }
+    }
+    sums
 }
 
 /// Keeps `result` in the `ordinary` lanes and asks a scalar function for the others.

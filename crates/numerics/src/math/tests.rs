@@ -95,6 +95,20 @@ fn exp_nonpositive_has_the_bits_of_exp() {
 }
 
 #[test]
+fn exp_each_has_the_bits_of_exp() {
+    #[inline(always)]
+    fn second<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+        exp_each([x * 0.5, x])[1]
+    }
+    let inputs = inputs();
+    for (a, b) in
+        evaluate(vectorised!(second), &inputs).into_iter().zip(evaluate(vectorised!(exp), &inputs))
+    {
+        assert!(a == b || a.is_nan() && b.is_nan(), "{a:e} and {b:e}");
+    }
+}
+
+#[test]
 fn logarithms_are_accurate() {
     assert_ulps(vectorised!(log), libm::log, 2.0, 0.0);
     assert_ulps(vectorised!(log1p), libm::log1p, 2.0, 0.0);

@@ -78,6 +78,7 @@ pub(crate) fn program(
     let [_, data, transformed_data, parameters, transformed_parameters, model, generated] = blocks;
     let note = checker.old_syntax.note().map(|note| sources.locate(note).into_note());
     Ok(ir::Program {
+        memory_cap: None,
         sources: sources.clone(),
         notes: Vec::from_iter(note),
         slots: checker.frame.slots(),

@@ -15,6 +15,8 @@ use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, block
 
 /// Kernels keep dozens of vectors of this length for each chain.
 const MAX_PARAMETERS: usize = 10_000_000;
+/// Sixteen vectors of lanes: less than the graph and one group of chains take under any kernel.
+const LEAST_BYTES_FOR_PARAMETER: u64 = 1024;
 
 /// Makes a parameter's value and log Jacobian from as many coordinates as it asks for.
 pub type Binder = fn(
@@ -117,10 +119,8 @@ impl<'a> Interpreter<'a> {
         for declaration in &self.program.parameters {
             let (shape, transform) =
                 (self.shape(declaration)?, self.transform(&declaration.sized)?);
-            if next + shape.count() > MAX_PARAMETERS {
-                let message = format!("a model may have at most {MAX_PARAMETERS} parameters");
-                return Err(Halt::Limit(message).at(declaration.span));
-            }
+            check_parameters(next + shape.count(), self.program.memory_cap)
+                .map_err(|halt| halt.at(declaration.span))?;
             let first = next;
             let mut take = |count: usize| {
                 next += count;
@@ -152,6 +152,22 @@ impl<'a> Interpreter<'a> {
         })?;
         block.last().map_or(Ok(()), |last| self.check_limits(last.span))
     }
+}
+
+fn check_parameters(count: usize, memory_cap: Option<u64>) -> Outcome<()> {
+    let needed = count as u64 * LEAST_BYTES_FOR_PARAMETER;
+    Err(Halt::Limit(match memory_cap {
+        _ if count > MAX_PARAMETERS => {
+            format!("a model may have at most {MAX_PARAMETERS} parameters")
+        }
+        Some(cap) if needed > cap => {
+            let [needed, cap] = [needed, cap].map(|bytes| bytes / 1_000_000);
+            format!(
+                "{count} parameters need {needed} MB of memory or more, and this process may have {cap} MB"
+            )
+        }
+        _ => return Ok(()),
+    }))
 }
 
 fn concerning(halt: Halt, declaration: &Declaration) -> Box<mcmc_model::span::Stop> {

@@ -3,10 +3,12 @@
 //! Each such sum is one step from its neighbour, so all of them take linear time and memory.
 
 use std::any::Any;
-use std::ops::Range;
+use std::ops::{Add, Range};
 use std::sync::{Arc, Weak};
 
 use mcmc_graph::Expr;
+use mcmc_model::context::Context;
+use mcmc_model::formulas::Formulas;
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
 
@@ -15,14 +17,21 @@ use crate::ir::{Access, Expression, ExpressionKind, Index, Slot};
 
 /// A shorter slice is summed on its own, so that it can stay in its row of a loop.
 const MIN_LENGTH: usize = 32;
+/// A sum of exponentials whose logarithm is within this of zero is far from overflow and underflow.
+const MAX_EXCESS: f64 = 300.0;
 
 /// What one call in the program has summed so far.
 pub(super) struct RunningSum {
     /// The container. Writing to it moves it, so while this points to it nothing has changed.
     source: Weak<dyn Any + Send + Sync>,
     last: Range<usize>,
-    /// The end that stays, and the sums of the 1, 2, … elements next to it.
-    totals: Option<(Anchor, Vec<Expr>)>,
+    totals: Option<Totals>,
+}
+
+/// The sums of the 1, 2, … elements next to the end that stays.
+struct Totals {
+    anchor: Anchor,
+    sums: Vec<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,31 +41,59 @@ enum Anchor {
 }
 
 impl RunningSum {
-    /// The total over `range`, if that shares one end with the slices before it.
-    fn total(
-        &mut self,
-        range: Range<usize>,
-        element: impl Fn(usize) -> Expr,
-        join: fn(Expr, Expr) -> Expr,
-    ) -> Option<Expr> {
+    /// The totals that `range` continues, if it shares one end with the slices before it.
+    fn follow(&mut self, range: Range<usize>) -> Option<&mut Totals> {
         let last = std::mem::replace(&mut self.last, range.clone());
         let ends = [Anchor::Start(range.start), Anchor::End(range.end)];
-        if !self.totals.as_ref().is_some_and(|(anchor, _)| ends.contains(anchor)) {
-            self.totals = match (last.start == range.start, last.end == range.end) {
-                (true, false) => Some((ends[0], Vec::new())),
-                (false, true) => Some((ends[1], Vec::new())),
+        if !self.totals.as_ref().is_some_and(|totals| ends.contains(&totals.anchor)) {
+            let anchor = match (last.start == range.start, last.end == range.end) {
+                (true, false) => ends[0],
+                (false, true) => ends[1],
                 _ => return None,
             };
+            self.totals = Some(Totals { anchor, sums: Vec::new() });
         }
-        let (anchor, totals) = self.totals.as_mut()?;
-        for count in totals.len()..range.len() {
-            let next = element(match *anchor {
-                Anchor::Start(start) => start + count,
-                Anchor::End(end) => end - 1 - count,
-            });
-            totals.push(totals.last().map_or(next, |&total| join(total, next)));
+        self.totals.as_mut()
+    }
+}
+
+impl Totals {
+    /// The place of the element at `distance` from the anchor.
+    fn place(&self, distance: usize) -> usize {
+        match self.anchor {
+            Anchor::Start(start) => start + distance,
+            Anchor::End(end) => end - 1 - distance,
         }
-        Some(totals[range.len() - 1])
+    }
+
+    fn of(
+        &mut self,
+        count: usize,
+        element: impl Fn(usize) -> Expr,
+        join: fn(Expr, Expr) -> Expr,
+    ) -> Expr {
+        for distance in self.sums.len()..count {
+            let next = element(self.place(distance));
+            self.sums.push(self.sums.last().map_or(next, |&sum| join(sum, next)));
+        }
+        self.sums[count - 1]
+    }
+
+    /// In the careful formula each exponential and logarithm waits for the one before. The quick
+    /// one adds up exponentials, relative to the element that all the slices have.
+    fn log_sum_exp(
+        &mut self,
+        context: &mut Context,
+        count: usize,
+        element: impl Fn(usize) -> Expr,
+    ) -> Expr {
+        let shift = element(self.place(0)).shift();
+        if context.formulas != Formulas::Quick || shift.is_constant() {
+            return self.of(count, element, Expr::log_add_exp);
+        }
+        let excess = self.of(count, |place| (element(place) - shift).exp(), Expr::add).log();
+        context.may_assume(|| excess.abs().lt(MAX_EXCESS));
+        shift + excess
     }
 }
 
@@ -69,11 +106,9 @@ impl Interpreter<'_> {
         argument: &Expression,
         span: Span,
     ) -> Located<Option<Value>> {
-        let join = match name {
-            "sum" => |a: Expr, b: Expr| a + b,
-            "log_sum_exp" => Expr::log_add_exp as fn(Expr, Expr) -> Expr,
-            _ => return Ok(None),
-        };
+        if !matches!(name, "sum" | "log_sum_exp") {
+            return Ok(None);
+        }
         let (slice, is_exp) = match called(argument) {
             Some(("exp", [slice])) => (slice, true),
             _ => (argument, false),
@@ -93,15 +128,16 @@ impl Interpreter<'_> {
             };
             if is_exp { x.exp() } else { x }
         };
-        Ok(match self.running_sums.get_mut(&span) {
-            Some(known) if known.source.ptr_eq(&source) => {
-                known.total(range, element, join).map(Value::Real)
-            }
-            _ => {
-                self.running_sums.insert(span, RunningSum { source, last: range, totals: None });
-                None
-            }
-        })
+        let known = self.running_sums.get_mut(&span).filter(|known| known.source.ptr_eq(&source));
+        let Some(known) = known else {
+            self.running_sums.insert(span, RunningSum { source, last: range, totals: None });
+            return Ok(None);
+        };
+        let count = range.len();
+        Ok(known.follow(range).map(|totals| match name {
+            "sum" => totals.of(count, element, Expr::add).into(),
+            _ => totals.log_sum_exp(&mut self.context, count, element).into(),
+        }))
     }
 
     /// The variable and the places, from 0, of a slice that is long and within it.

@@ -21,5 +21,6 @@ pub(crate) use folder::is_file_of_run;
 pub use inputs::{Input, InputKind, InputRecord};
 pub use manifest::{Manifest, Status, Totals};
 pub use reader::StoredRun;
+pub use room::memory_cap;
 pub use settings::Settings;
 pub use writer::RunWriter;

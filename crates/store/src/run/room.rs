@@ -58,12 +58,20 @@ fn memory_limit() -> Option<u64> {
 
 #[cfg(target_os = "linux")]
 fn system_limit() -> Option<u64> {
-    use rustix::process::{Resource, getrlimit};
-
     let machine = rustix::system::sysinfo();
     let installed = u128::from(machine.totalram) * u128::from(machine.mem_unit);
-    let limits = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
-    limits.into_iter().flatten().chain(installed.try_into().ok()).min()
+    memory_cap().into_iter().chain(installed.try_into().ok()).min()
+}
+
+/// The process's own limit on its memory, in bytes, which no swap can stretch.
+pub fn memory_cap() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Resource, getrlimit};
+        [Resource::As, Resource::Data].into_iter().filter_map(|of| getrlimit(of).current).min()
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
 }
 
 #[cfg(not(target_os = "linux"))]
