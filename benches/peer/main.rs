@@ -108,7 +108,9 @@ impl Measurement {
         let ess = self.draws.axis_iter(Axis(0)).map(least).fold(f64::INFINITY, f64::min);
         let Self { seconds, gradients, .. } = *self;
         let each = 1e6 * seconds / gradients as f64;
-        println!("  {name:8}{seconds:8.3} s, {gradients:7} gradients of {each:6.2} µs, ESS {ess:.0}");
+        println!(
+            "  {name:8}{seconds:8.3} s, {gradients:7} gradients of {each:6.2} µs, ESS {ess:.0}"
+        );
         ess / seconds
     }
 }

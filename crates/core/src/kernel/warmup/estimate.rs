@@ -159,13 +159,8 @@ impl Sample {
         let misfit = self.misfit(&richest);
         let noise =
             policy::NOISE_MARGIN * (2.0 * misfit * variances.len() as f64 / self.freedom).sqrt();
-        // Axes that were not looked at are no odder than the last, nor than the misfit allows.
-        let unseen = match order.last() {
-            Some(&last) if (order.len() as f64) < dim => oddness(last).min(oddest(misfit)),
-            _ => 1.0,
-        };
         let work = |rank: usize| {
-            let left = order.get(rank).map_or(unseen, |&axis| oddness(axis));
+            let left = order.get(rank).map_or(1.0, |&axis| oddness(axis));
             let mixing =
                 if kind == MetricKind::Auto { MIXING_COST * dim * rank as f64 } else { 0.0 };
             left.max(1.0 + noise.min(1.0)).sqrt() * (costs.step + mixing)
@@ -198,11 +193,6 @@ impl Sample {
         }
         basis
     }
-}
-
-/// The largest of variances whose logarithms are spread evenly about zero, with about this misfit.
-fn oddest(misfit: f64) -> f64 {
-    libm::exp(3_f64.sqrt() * libm::acosh(1.0 + misfit))
 }
 
 /// Up to eight directions, one in each lane.
