@@ -110,7 +110,7 @@ impl Point {
     }
 
     /// Copies `lanes` from `other`.
-    fn take(&mut self, level: SimdLevel, lanes: Mask, other: &Self) {
+    pub fn take(&mut self, level: SimdLevel, lanes: Mask, other: &Self) {
         copy_lanes(level, self.shape.mask(lanes), &mut self.values, &other.values);
         lanes.iter().for_each(|lane| self.log_density[lane] = other.log_density[lane]);
     }

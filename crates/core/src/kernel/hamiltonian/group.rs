@@ -9,6 +9,7 @@ use super::integration::Integration;
 use super::notes::WindowRecord;
 use super::opening::{climb_around, initialise, start_afresh};
 use super::pool::Pool;
+use super::redraw::Redraw;
 use super::report::Report;
 use super::schedule::{Warmup, WindowPlan};
 use super::scouts::{Lenient, Scouts};
@@ -50,6 +51,8 @@ pub struct HamiltonianGroup<'a> {
     trees: Trees,
     flight: FixedTrajectory,
     backlog: Backlog,
+    redraws: Vec<Redraw>,
+    proposal: Option<Point>,
 }
 
 impl<'a> HamiltonianGroup<'a> {
@@ -114,6 +117,8 @@ impl<'a> HamiltonianGroup<'a> {
             trees,
             flight,
             backlog,
+            redraws: shared.redraws.clone(),
+            proposal: None,
         }
     }
 
@@ -172,10 +177,18 @@ impl<'a> HamiltonianGroup<'a> {
     }
 
     fn fly(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        let Self { chains, state, plan, integrations, metric, flight, .. } = self;
+        let Self { chains, state, plan, integrations, metric, flight, redraws, proposal, .. } =
+            self;
         let integration = |lane: usize| &integrations[lane.min(integrations.len() - 1)];
         while stretch.begin_all() {
             let State { point, streams, notes, .. } = state;
+            if !redraws.is_empty() {
+                let redraw = redraws[state.trajectories as usize % redraws.len()];
+                let points = [proposal.get_or_insert_with(|| point.clone()), point];
+                let (simd, active) = (chains.simd, chains.active);
+                let mut system = System { simd, evaluator: chains, metric };
+                redraw.step(&mut system, points, active, &mut streams.kernel)?;
+            }
             let mut strides = [0; LANES];
             for lane in chains.active.iter() {
                 strides[lane] =
@@ -255,7 +268,7 @@ impl Group for HamiltonianGroup<'_> {
         (self.metric, self.integrations) = equipment(shape, pools);
         // Restarts and scouts have a lane for each chain, whatever the target.
         state.point.reshape(Shape::lanes(shape.dim));
-        self.plan = shared.plan;
+        (self.plan, self.redraws) = (shared.plan, shared.redraws.clone());
         state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
         let (simd, active, metric) = (chains.simd, chains.active, &self.metric);
         let (position, streams) = (state.point.parts().0, &mut state.streams.kernel);

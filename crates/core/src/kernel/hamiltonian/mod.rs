@@ -8,6 +8,7 @@ mod mixing;
 mod notes;
 mod opening;
 mod pool;
+mod redraw;
 mod report;
 mod schedule;
 mod scouts;

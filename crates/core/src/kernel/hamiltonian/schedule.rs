@@ -7,6 +7,7 @@ use super::frame::{Evidence, Frame};
 use super::integration::Integration;
 use super::notes::kept_draws;
 use super::pool::Pool;
+use super::redraw::Redraw;
 use super::report::Report;
 use super::scouts::{Exploration, Home};
 use super::settings::{Ending, HamiltonianSettings};
@@ -52,6 +53,7 @@ pub struct Warmup {
     pub(super) restarts: Restarts,
     pub(super) exploration: Exploration,
     pub(super) frame: Frame,
+    pub(super) redraws: Vec<Redraw>,
     stage: Stage,
     /// The length of warm-up, unless it follows the evidence.
     budget: Option<u64>,
@@ -77,6 +79,7 @@ impl Warmup {
             restarts: Restarts::default(),
             exploration: Exploration::default(),
             frame: Frame::default(),
+            redraws: Vec::new(),
             stage: Stage::Climb(0),
             budget,
             unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
@@ -166,9 +169,13 @@ impl Warmup {
                 Stage::Done => {}
             }
         }
+        let teachers = (0..reports.len()).filter(teaches).map(|chain| &reports[chain]);
+        let (teachers, simd) = (&teachers.collect::<Vec<_>>(), setup.simd);
+        if matches!(stage, Stage::Metric(_)) {
+            self.redraws =
+                self.frame.latent().map_or(Vec::new(), |latent| Redraw::choose(teachers, latent));
+        }
         if let Some(windows) = self.windows_before_review(settings, setup) {
-            let teachers = (0..reports.len()).filter(teaches).map(|chain| &reports[chain]);
-            let (teachers, simd) = (&teachers.collect::<Vec<_>>(), setup.simd);
             let evidence = Evidence { all: reports, teachers, windows, is_settled: settled, simd };
             let version = self.frame.version;
             self.frame.review(settings, &mut self.pools[0], &evidence);

@@ -130,6 +130,12 @@ pub mod whitening {
     /// less than this is the last.
     pub const LARGE_CHANGE: f64 = 0.1;
     pub const SMALL_CHANGE: f64 = 0.02;
+    /// Among more coordinates outside the block, redrawing one at a time achieves little.
+    pub const MOST_SCALES: usize = 16;
+    /// A logarithm that varies by less than this is close to normal, and is not redrawn.
+    pub const WIDE_SCALE: f64 = 0.15;
+    /// In standard deviations. Further out a target may be very slow, and has no mass.
+    pub const FURTHEST_REDRAW: f64 = 25.0;
     /// Whitening is kept unless it costs so many times more: a rare neck may not show in warm-up.
     pub const LEEWAY: f64 = 1.25;
 }
