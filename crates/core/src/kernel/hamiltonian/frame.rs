@@ -235,9 +235,13 @@ impl Frame {
         let steps = policy::NORMAL_DURATION / guess_step(dim, 0.0);
         let work = |pool: &Pool, of: &Difficulty| pool.iteration_cost(settings, steps * of.steps);
         let plain = Pool { transport_cost: 0, ..pool.clone() };
-        if !(without.worst <= policy::LEEWAY * with.worst
-            && policy::LEEWAY * work(&plain, &without) < work(pool, &with))
-        {
+        let is_cheaper = without.worst <= policy::LEEWAY * with.worst
+            && policy::LEEWAY * work(&plain, &without) < work(pool, &with);
+        // Where both look hard, one stray chain may be the cause, and the funnel is still there.
+        // With a scale for each element, whitening leaves most of the difficulty anyway.
+        let is_clear = without.steps < policy::EASY.max(with.steps / policy::EASY)
+            || dim > whitening.latent.len() + policy::MOST_SCALES;
+        if !(is_cheaper && is_clear) {
             return false;
         }
         self.declined = Some(whitening.description.clone());

@@ -138,6 +138,8 @@ pub mod whitening {
     pub const FURTHEST_REDRAW: f64 = 25.0;
     /// Whitening is kept unless it costs so many times more: a rare neck may not show in warm-up.
     pub const LEEWAY: f64 = 1.25;
+    /// Coordinates that lengthen trajectories by less than this factor hold no funnel.
+    pub const EASY: f64 = 2.0;
 }
 
 /// Measuring autocorrelation.
