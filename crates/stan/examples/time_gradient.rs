@@ -3,6 +3,7 @@
 //! `time_gradient MODEL DATA`. `scripts/time_gradients.py` sets this beside a peer.
 
 use std::error::Error;
+use std::io::{Write, stdout};
 use std::time::{Duration, Instant};
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
@@ -39,6 +40,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     while start.elapsed() < TOTAL {
         least = least.min(time(count)?);
     }
-    println!("{:e}", least.as_secs_f64() / f64::from(count) / LANES as f64);
+    writeln!(stdout(), "{:e}", least.as_secs_f64() / f64::from(count) / LANES as f64)?;
     Ok(())
 }

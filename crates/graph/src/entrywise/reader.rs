@@ -88,7 +88,7 @@ pub(super) fn group(vectors: &[(usize, [Expr; LANES])]) -> (Vec<Alike>, Vec<Mask
     let mut others = vec![Mask::ALL; vectors.len()];
     for group in &mut groups {
         for (vector, lanes) in &mut group.places {
-            others[*vector as usize] = others[*vector as usize] & !*lanes;
+            others[*vector as usize] &= !*lanes;
             *vector = vectors[*vector as usize].0 as u32;
         }
         group.pad();
