@@ -64,7 +64,10 @@ impl Graph {
 pub fn linear_parts(expr: Expr, visit: impl FnMut(f64, Expr)) -> bool {
     let parts = |id| {
         graph::read(|graph| match graph.op(id) {
-            Op::DataRow => Some(graph.data_row_parts(id, visit)),
+            Op::DataRow => {
+                graph.data_row_parts(id, visit);
+                Some(())
+            }
             _ => graph.is_linear(id).then(|| graph.linear_parts(id, visit)),
         })
     };

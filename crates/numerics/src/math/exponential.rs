@@ -83,7 +83,7 @@ pub fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
 pub fn exp_each<S: Simd, const N: usize>(mut x: [f64x8<S>; N]) -> [f64x8<S>; N] {
     let mut is_ordinary = x[0].abs().simd_lt(ORDINARY);
     for i in 1..N {
-        is_ordinary = is_ordinary & x[i].abs().simd_lt(ORDINARY);
+        is_ordinary &= x[i].abs().simd_lt(ORDINARY);
     }
     if is_ordinary.all_true() {
         let (excesses, scales) = reduce_each(x, splat(x[0], ROUNDER));
