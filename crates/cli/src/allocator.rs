@@ -1,4 +1,5 @@
-//! Ends the process with a message when memory runs out, where Rust would abort it.
+//! The system's allocator, tuned. When memory runs out, the process ends with a message where Rust
+//! would abort it.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, Write};
@@ -33,6 +34,20 @@ unsafe impl GlobalAlloc for Reporting {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as in `alloc`.
         unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// Makes glibc keep freed memory from the start, as it would learn to. Otherwise it returns a
+/// column's working copies to the system, and faults each page in again for the next.
+pub fn tune() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [
+        (libc::M_MMAP_THRESHOLD, 32 << 20),
+        (libc::M_TRIM_THRESHOLD, 64 << 20),
+        (libc::M_TOP_PAD, 1 << 20),
+    ] {
+        // SAFETY: it takes two integers, and no other thread has begun.
+        unsafe { libc::mallopt(setting, bytes) };
     }
 }
 

@@ -50,6 +50,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    allocator::tune();
     let Arguments { command, log } =
         Arguments::try_parse().unwrap_or_else(|error| log::usage(&error));
     log::start(log);

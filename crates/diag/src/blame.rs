@@ -4,13 +4,19 @@ use std::collections::HashSet;
 
 use ndarray::{Array2, ArrayView2};
 
+use crate::chains::Chains;
+use crate::order::Order;
 use crate::source::{ReadError, Role, Source, map_columns, read_named};
+use crate::sums::count;
 use crate::warning::Setting;
 use crate::words::{label, list, stem};
 use crate::{Summary, ranks};
 
 /// A message names this many variables.
 const NAMED: usize = 3;
+
+/// So few draws are ranked sooner by counting those below them than by sorting all.
+const COUNTED: usize = 24;
 
 /// A mean rank this far from the middle, on a scale of 0 to 1, lies in a tail.
 const IN_A_TAIL: f64 = 0.2;
@@ -23,7 +29,24 @@ const HIGHEST_USEFUL_ACCEPTANCE: f64 = 0.98;
 
 /// Where among a variable's ranks the flagged draws lie on average, from -0.5 to 0.5.
 pub fn flagged_rank(draws: ArrayView2<f64>, flags: ArrayView2<f64>) -> f64 {
-    (centred_ranks(draws) * flags).sum() / flags.sum().max(1.0)
+    mean_rank(&Chains::new(draws).values, &flagged(flags))
+}
+
+/// The positions of the flags that are set.
+fn flagged(flags: ArrayView2<f64>) -> Vec<usize> {
+    flags.iter().enumerate().filter(|(_, flag)| **flag > 0.0).map(|(at, _)| at).collect()
+}
+
+fn mean_rank(draws: &[f64], positions: &[usize]) -> f64 {
+    let doubled: f64 = if positions.len() <= COUNTED {
+        let doubled = |own: f64| count(draws, |x| x < own) + count(draws, |x| x <= own) + 1;
+        positions.iter().map(|&at| doubled(draws[at]) as f64).sum()
+    } else {
+        let ranks = Order::new(draws).scores(|doubled| doubled as f64);
+        positions.iter().map(|&at| ranks[at]).sum()
+    };
+    let (flags, all) = (positions.len() as f64, draws.len() as f64);
+    ((doubled - flags) / (2.0 * all) - 0.5 * flags) / flags.max(1.0)
 }
 
 /// How a sampler came by its step size.
@@ -54,7 +77,13 @@ pub(crate) fn divergence_advice(source: &dyn Source, steps: Steps) -> Result<Str
         // The mean of n uniform ranks has variance 1 / 12n, and some of many columns stray by chance.
         let chance = libm::log(20.0 * source.columns().len() as f64) / (6.0 * flags.sum());
         let least = chance.sqrt().max(IN_A_TAIL);
-        gathered = strongest(source, least, |draws| flagged_rank(draws, flags.view()))?;
+        // No mean rank is half the scale from the middle, so the parameters need not be read.
+        if least < 0.5 {
+            let positions = flagged(flags.view());
+            gathered = strongest(source, least, |draws| {
+                mean_rank(&Chains::new(draws).values, &positions)
+            })?;
+        }
     }
     let tail = |(name, rank): &(String, f64)| {
         format!("{name} is {}", if *rank < 0.0 { "low" } else { "high" })
@@ -135,4 +164,19 @@ fn centred_ranks(draws: ArrayView2<f64>) -> Array2<f64> {
 /// Pearson's correlation, where `centred` has a mean of zero.
 fn correlation(values: &Array2<f64>, centred: &Array2<f64>) -> f64 {
     (values * centred).sum() / (values.len() as f64 * values.std(0.0) * centred.std(0.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_and_many_flags_have_the_mean_of_their_ranks() {
+        let draws = Array2::from_shape_fn((4, 50), |(chain, at)| ((at * at + chain) % 31) as f64);
+        for every in [3, 17] {
+            let flags = Array2::from_shape_fn((4, 50), |(_, at)| f64::from(at % every == 1));
+            let expected = (centred_ranks(draws.view()) * &flags).sum() / flags.sum();
+            assert!((flagged_rank(draws.view(), flags.view()) - expected).abs() < 1e-12);
+        }
+    }
 }

@@ -69,7 +69,12 @@ pub trait Source {
     /// The draws of some columns, in the order asked for, as columns by chains by draws.
     fn read(&self, columns: &[usize]) -> Result<Array3<f64>, ReadError>;
 
-    /// The same for warm-up. It has no draws unless warm-up was saved.
+    /// [`read`](Self::read), which may put the draws in `spare`. Fresh memory costs as much as reading.
+    fn read_reusing(&self, columns: &[usize], _spare: Vec<f64>) -> Result<Array3<f64>, ReadError> {
+        self.read(columns)
+    }
+
+    /// Like [`read`](Self::read), for warm-up. It has no draws unless warm-up was saved.
     fn read_warmup(&self, columns: &[usize]) -> Result<Array3<f64>, ReadError> {
         Ok(Array3::zeros((columns.len(), self.chain_ids().len(), 0)))
     }
@@ -113,14 +118,15 @@ pub fn map_columns<T: Send>(
     function: impl Fn(&Column, ArrayView2<f64>) -> T + Sync,
 ) -> Result<Vec<T>, ReadError> {
     let (all, shape) = (source.columns(), (source.chain_ids().len(), source.draws()));
-    let mut results = Vec::with_capacity(columns.len());
+    let (mut results, mut spare) = (Vec::with_capacity(columns.len()), Vec::new());
     for batch in columns.chunks(batch_columns(shape.0 * shape.1)) {
-        let draws = source.read(batch)?;
+        let draws = source.read_reusing(batch, spare)?;
         if draws.dim() != (batch.len(), shape.0, shape.1) {
             return Err(ReadError::new("the number of draws changed while they were being read"));
         }
         let named = Vec::from_iter(batch.iter().map(|&column| &all[column]));
         results.extend(map_array(&named, draws.view(), &function));
+        spare = draws.into_raw_vec_and_offset().0;
     }
     Ok(results)
 }

@@ -1,12 +1,16 @@
 //! Every estimate and diagnostic of a variable at once.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use ndarray::{ArrayView2, ArrayView3};
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash64;
 
 use crate::nested;
 use crate::source::{Column, ReadError, Source, map_array, map_columns};
 use crate::stay::{LONG_STAY, mean_stay};
-use crate::sums::all;
+use crate::sums::{all, mapped};
 use crate::variable::{Degeneracy, Tables, Variable, is_frozen};
 
 /// The estimates and diagnostics of one scalar. An undefined value is NaN, and `null` in JSON.
@@ -144,16 +148,40 @@ fn is_integer(x: f64) -> bool {
     (x == x.trunc()) & (x >= f64::from(i32::MIN)) & (x <= f64::from(i32::MAX))
 }
 
+/// Summarises variables of one shape. Copies are summarised once: a model's fitted values repeat
+/// wherever the rows of its data do, and a symmetric matrix has most elements twice.
+#[derive(Default)]
+struct Summarizer {
+    superchains: Option<usize>,
+    tables: Tables,
+    /// By the bits of the first draw, and a hash of all.
+    known: Mutex<HashMap<[u64; 2], Summary>>,
+}
+
+impl Summarizer {
+    fn summary(&self, column: &Column, draws: ArrayView2<f64>) -> Summary {
+        let (name, known) =
+            (column.name.clone(), || self.known.lock().unwrap_or_else(PoisonError::into_inner));
+        let key = draws.as_slice().zip(draws.first()).map(|(all, first)| {
+            [first.to_bits(), XxHash64::oneshot(0, mapped(all, f64::to_le_bytes).as_flattened())]
+        });
+        if let Some(copy) = key.and_then(|key| known().get(&key).cloned()) {
+            return Summary { name, ..copy };
+        }
+        let summary = Summary::with_tables(String::new(), draws, self.superchains, &self.tables);
+        known().extend(key.map(|key| (key, summary.clone())));
+        Summary { name, ..summary }
+    }
+}
+
 /// Summarises the `columns` of `source`, in parallel on the current rayon pool.
 pub fn summarize(
     source: &dyn Source,
     columns: &[usize],
     superchains: Option<usize>,
 ) -> Result<Vec<Summary>, ReadError> {
-    let tables = Tables::default();
-    map_columns(source, columns, |column, draws| {
-        Summary::with_tables(column.name.clone(), draws, superchains, &tables)
-    })
+    let summarizer = Summarizer { superchains, ..Summarizer::default() };
+    map_columns(source, columns, |column, draws| summarizer.summary(column, draws))
 }
 
 /// The same for `draws` that are in memory, as `columns` by chains by draws.
@@ -162,8 +190,6 @@ pub fn summarize_array(
     draws: ArrayView3<f64>,
     superchains: Option<usize>,
 ) -> Vec<Summary> {
-    let tables = Tables::default();
-    map_array(columns, draws, |column, draws| {
-        Summary::with_tables(column.name.clone(), draws, superchains, &tables)
-    })
+    let summarizer = Summarizer { superchains, ..Summarizer::default() };
+    map_array(columns, draws, |column, draws| summarizer.summary(column, draws))
 }

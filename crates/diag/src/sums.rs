@@ -24,16 +24,22 @@ pub(crate) fn mapped<T: Copy + Default>(values: &[f64], transform: impl Fn(f64) 
     results
 }
 
+/// For how many values `condition` holds.
+#[inline]
+pub(crate) fn count(values: &[f64], condition: impl Fn(f64) -> bool) -> usize {
+    vectorized!(_ => {
+        let mut count = 0;
+        for &x in values {
+            count += usize::from(condition(x));
+        }
+        count
+    })
+}
+
 /// Whether `condition` holds for all values. It looks at every one.
 #[inline]
 pub(crate) fn all(values: &[f64], condition: impl Fn(f64) -> bool) -> bool {
-    vectorized!(_ => {
-        let mut misses = 0_u64;
-        for &x in values {
-            misses += u64::from(!condition(x));
-        }
-        misses == 0
-    })
+    count(values, condition) == values.len()
 }
 
 /// The least and the greatest value, NaNs aside.

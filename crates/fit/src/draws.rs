@@ -149,8 +149,16 @@ impl Source for Draws {
     }
 
     fn read(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {
+        self.read_reusing(columns, Vec::new())
+    }
+
+    fn read_reusing(
+        &self,
+        columns: &[usize],
+        spare: Vec<f64>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
         match self.source() {
-            (source, 0) => source.read(columns),
+            (source, 0) => source.read_reusing(columns, spare),
             (source, burn_in) => Ok(source.read(columns)?.slice(s![.., .., burn_in..]).to_owned()),
         }
     }

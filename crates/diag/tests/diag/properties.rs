@@ -80,3 +80,16 @@ fn single_diagnostics_and_any_pool_give_the_summary_s_bits() {
         }
     }
 }
+
+#[test]
+fn only_an_exact_copy_shares_a_summary() {
+    let draws = ar1(4, 100, 0.5);
+    let mut near = draws.clone();
+    near.swap((1, 7), (3, 70));
+    let all = [draws.view(), near.view(), draws.view()];
+    let (names, values) = (["a", "b", "c"], ndarray::stack(Axis(0), &all).unwrap());
+    let source = InMemory::new(names.map(Column::named).into(), values);
+    let expected =
+        Vec::from_iter(names.iter().zip(all).map(|(name, x)| Summary::new(*name, x, None)));
+    assert_eq!(summarize(&source, &[0, 1, 2], None).unwrap(), expected);
+}

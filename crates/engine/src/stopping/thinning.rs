@@ -17,9 +17,9 @@ pub(crate) const TRIAL: u64 = 32;
 /// With fewer chains the trial's estimate is too rough.
 const FEWEST_CHAINS: u64 = 4;
 
-/// Draws to keep in the longest autocorrelation time that the trial finds, which errs upwards by
-/// about half. Four in the true time lose 2% of a first-order process's effective draws.
-const DRAWS_IN_A_TIME: f64 = 6.0;
+/// Draws to keep in the longest autocorrelation time that the trial finds, which may be twice the true
+/// one. Four in the true time lose 2% of a first-order process's effective draws, and two lose 8%.
+const DRAWS_IN_A_TIME: f64 = 4.0;
 
 impl Rule<'_> {
     /// What a trial records, if the run is to choose its thinning. Superchains are too short to thin,

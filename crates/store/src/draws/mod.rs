@@ -103,8 +103,12 @@ impl Draws {
         stage: Stage,
         columns: &[usize],
         draws: Range<usize>,
+        mut spare: Vec<f64>,
     ) -> std::result::Result<Array3<f64>, ReadError> {
-        let mut values = Array3::zeros((columns.len(), self.chain_ids.len(), draws.len()));
+        let shape = (columns.len(), self.chain_ids.len(), draws.len());
+        spare.truncate(shape.0 * shape.1 * shape.2);
+        let mut values =
+            Array3::from_shape_vec(shape, spare).unwrap_or_else(|_| Array3::zeros(shape));
         let mut first = 0;
         for (member, places) in self.members.iter().zip(&self.places) {
             let columns: Vec<usize> = columns.iter().map(|&column| places[column]).collect();
@@ -130,12 +134,20 @@ impl Source for Draws {
     }
 
     fn read(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {
-        self.copy(Stage::Draws, columns, self.burn_in..self.length)
+        self.read_reusing(columns, Vec::new())
+    }
+
+    fn read_reusing(
+        &self,
+        columns: &[usize],
+        spare: Vec<f64>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
+        self.copy(Stage::Draws, columns, self.burn_in..self.length, spare)
     }
 
     fn read_warmup(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {
-        let saved = self.copy(Stage::Warmup, columns, 0..self.warmup)?;
-        let burnt = self.copy(Stage::Draws, columns, 0..self.burn_in)?;
+        let saved = self.copy(Stage::Warmup, columns, 0..self.warmup, Vec::new())?;
+        let burnt = self.copy(Stage::Draws, columns, 0..self.burn_in, Vec::new())?;
         let both = concatenate(Axis(2), &[saved.view(), burnt.view()]).map_err(ReadError::new)?;
         Ok(both.as_standard_layout().into_owned())
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use ndarray::{ArrayViewMut2, ArrayViewMut3};
 use rayon::prelude::*;
 
-use super::decode::{are_read_together, decode};
+use super::decode::{are_read_together, decode, decode_all};
 use super::table::{PartTable, Piece};
 use crate::Result;
 use crate::layout::Layout;
@@ -18,7 +18,12 @@ use crate::layout::Layout;
 const LEAST_SHARE: usize = 1 << 16;
 
 /// This many rows of a list are transposed at once, which fills whole cache lines of each column.
-const TILE_ROWS: usize = 16;
+const TILE_ROWS: usize = 32;
+
+/// Those rows are held in strips of this many columns, each a cache line wide.
+const STRIP: usize = 8;
+
+type Strip = [[f64; STRIP]; TILE_ROWS];
 
 /// A place in the rows, and the room for its values as chains by draws.
 type Wanted<'a> = (usize, ArrayViewMut2<'a, f64>);
@@ -95,33 +100,38 @@ impl PartTable {
         let layout = &self.layout;
         let runs = places.chunk_by(|&place, &next| are_read_together(layout, place, next));
         let runs = Vec::from_iter(runs.map(|run| (run, layout.column_at(run[0]))));
-        let mut tile = vec![[0.0; TILE_ROWS]; places.len()];
+        let has_repeats = places.array_windows().any(|[a, b]| a == b);
+        let mut tile = vec![Strip::default(); places.len().div_ceil(STRIP)];
+        let mut row_values = Vec::with_capacity(STRIP * tile.len());
         let pieces = Vec::from_iter(self.rows_of(chain, draws));
         for of_part in pieces.chunk_by(|a, b| a.0.part == b.0.part) {
             let part = &self.parts[of_part[0].0.part];
             part.reading(|reader| {
                 for (piece, rows, first) in of_part {
                     for (row, draw) in rows.clone().zip(*first..) {
-                        let (mut room, slot) = (&mut tile[..], draw % TILE_ROWS);
+                        row_values.clear();
                         for &(run, index) in &runs {
-                            let column = &layout.columns[index];
+                            let (column, start) =
+                                (&layout.columns[index], part.groups[piece.group].starts[index]);
                             let before = row * column.places.len() + run[0] - column.places.start;
-                            let (size, start) =
-                                (column.bytes_per_value(), part.groups[piece.group].starts[index]);
-                            let length = (run[run.len() - 1] + 1 - run[0]) * size;
-                            let bytes = reader.read(start + (before * size) as u64, length)?;
-                            let own = room.split_off_mut(..run.len()).expect("a run is of places");
-                            for (values, place) in own.iter_mut().zip(run) {
-                                values[slot] = decode(bytes, column.integer, place - run[0]);
+                            let (size, span) =
+                                (column.bytes_per_value(), run[run.len() - 1] + 1 - run[0]);
+                            let bytes = reader.read(start + (before * size) as u64, span * size)?;
+                            if span == run.len() && !has_repeats {
+                                decode_all(bytes, column.integer, &mut row_values);
+                            } else {
+                                let value =
+                                    |place: &usize| decode(bytes, column.integer, place - run[0]);
+                                row_values.extend(run.iter().map(value));
                             }
                         }
+                        row_values.resize(STRIP * tile.len(), 0.0);
+                        let slot = draw % TILE_ROWS;
+                        for (strip, values) in tile.iter_mut().zip(row_values.as_chunks().0) {
+                            strip[slot] = *values;
+                        }
                         if slot + 1 == TILE_ROWS || draw + 1 == draws.len() {
-                            for (series, values) in out.iter_mut().zip(&tile) {
-                                match series[draw - slot..].first_chunk_mut() {
-                                    Some(whole) => *whole = *values,
-                                    None => series[draw - slot..].copy_from_slice(&values[..=slot]),
-                                }
-                            }
+                            transpose(&tile, out, draw - slot..draw + 1);
                         }
                     }
                 }
@@ -144,6 +154,15 @@ impl PartTable {
             let row = |draw: usize| piece.rows.start + draw - before;
             (start < end).then(|| (piece, row(start)..row(end), start - draws.start))
         })
+    }
+}
+
+/// Makes the first rows of `tile` these `draws` of each column.
+fn transpose(tile: &[Strip], columns: &mut [&mut [f64]], draws: Range<usize>) {
+    for (strip, columns) in tile.iter().zip(columns.chunks_mut(STRIP)) {
+        for (place, column) in (0..STRIP).zip(columns) {
+            column[draws.clone()].iter_mut().zip(strip).for_each(|(to, row)| *to = row[place]);
+        }
     }
 }
 

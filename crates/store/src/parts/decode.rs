@@ -146,8 +146,8 @@ impl Part {
                 while let Some(place) = places.get(position).filter(|at| column.places.contains(at))
                 {
                     values.clear();
-                    if stride == size_of::<f64>() {
-                        values.extend(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes));
+                    if !column.is_list() {
+                        decode_all(bytes, column.integer, &mut values);
                     } else {
                         let value = |row| decode(row, column.integer, place - column.places.start);
                         values.extend(bytes.chunks_exact(stride).map(value));
@@ -238,10 +238,22 @@ fn locate_values(
 /// The value at `index` among those in `bytes`.
 #[inline]
 pub(super) fn decode(bytes: &[u8], integer: bool, index: usize) -> f64 {
-    if !integer {
-        return f64::from_le_bytes(bytes.as_chunks().0[index]);
+    match integer {
+        true => from_integer(bytes.as_chunks().0[index]),
+        false => f64::from_le_bytes(bytes.as_chunks().0[index]),
     }
-    match i32::from_le_bytes(bytes.as_chunks().0[index]) {
+}
+
+/// Appends every value in `bytes`.
+pub(super) fn decode_all(bytes: &[u8], integer: bool, values: &mut Vec<f64>) {
+    match integer {
+        true => values.extend(bytes.as_chunks().0.iter().copied().map(from_integer)),
+        false => values.extend(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes)),
+    }
+}
+
+fn from_integer(bytes: [u8; 4]) -> f64 {
+    match i32::from_le_bytes(bytes) {
         UNDEFINED_INTEGER => f64::NAN,
         value => f64::from(value),
     }
