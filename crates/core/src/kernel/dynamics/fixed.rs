@@ -3,10 +3,11 @@
 //! A stride is one step of the two-stage integrator of Blanes, Casas and Sanz-Serna (2014). It
 //! costs two gradients, as two leapfrog steps do, and keeps the energy far better.
 
-use super::refine::{Course, Refiner};
+use super::refine::{Course, Integrator, Refiner};
 use super::{Particle, Point, System, Transition, Wall, weigh};
 use crate::kernel::shape::Shape;
 use crate::kernel::warmup::policy::refinement as policy;
+use crate::kernel::warmup::policy::step_size::STIFF_STEP;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::Fault;
@@ -14,32 +15,40 @@ use crate::target::Fault;
 /// The share of each stage's kick that falls at the ends of a stride of two such steps.
 ///
 /// The polynomial follows the value at which a standard normal keeps its energy exactly.
-/// Where steps are small, something stiffer than that limits them, so
+/// Where steps are smaller than the dimension explains, something stiffer than that limits them, so
 /// it stays near the value that is best over all frequencies.
-fn outer_share(step_size: f64) -> f64 {
+fn outer_share(step_size: f64, dim: usize) -> f64 {
+    let is_stiff = step_size.abs() * (dim as f64).sqrt().sqrt() < STIFF_STEP;
+    let least = if is_stiff { 0.41 } else { 0.39 };
     let square = 4.0 * step_size * step_size * 1.1;
-    (0.382 + square * (0.0094 + square * 0.00068)).clamp(0.41, 0.5)
+    (0.382 + square * (0.0094 + square * 0.00068)).clamp(least, 0.5)
 }
 
-/// One stride in `lanes`, whose gradients it adds to `steps`. Returns the energy.
-fn stride(
-    system: &mut System<'_>,
-    tip: &mut Particle,
-    lanes: Mask,
-    size: &Lanes,
-    steps: &mut Lanes,
-) -> Result<Lanes, Fault> {
-    let outer = size.map(outer_share);
-    let halfway = tip.step(system, lanes, size, &outer)?;
-    // A lane that has left the support must not ask the target about what lies beyond.
-    let inside = lanes & Mask::from_fn(|lane| halfway[lane].is_finite());
-    let log_density = tip.point.log_density;
-    let mut energy = tip.step(system, inside, size, &outer.map(|share| 1.0 - share))?;
-    for lane in (lanes & !inside).iter() {
-        (energy[lane], tip.point.log_density[lane]) = (halfway[lane], log_density[lane]);
+/// The two-stage integrator, with the gradients that it has evaluated.
+struct Strides<'a>(&'a mut Lanes);
+
+impl Integrator for Strides<'_> {
+    fn step(
+        &mut self,
+        system: &mut System<'_>,
+        tip: &mut Particle,
+        lanes: Mask,
+        size: &Lanes,
+        midway: impl FnOnce(&Point),
+    ) -> Result<Lanes, Fault> {
+        let outer = size.map(|size| outer_share(size, tip.point.shape.dim));
+        let halfway = tip.step(system, lanes, size, &outer)?;
+        midway(&tip.point);
+        // A lane that has left the support must not ask the target about what lies beyond.
+        let inside = lanes & Mask::from_fn(|lane| halfway[lane].is_finite());
+        let log_density = tip.point.log_density;
+        let mut energy = tip.step(system, inside, size, &outer.map(|share| 1.0 - share))?;
+        for lane in (lanes & !inside).iter() {
+            (energy[lane], tip.point.log_density[lane]) = (halfway[lane], log_density[lane]);
+        }
+        lanes.iter().for_each(|lane| self.0[lane] += if inside.contains(lane) { 2.0 } else { 1.0 });
+        Ok(energy)
     }
-    lanes.iter().for_each(|lane| steps[lane] += if inside.contains(lane) { 2.0 } else { 1.0 });
-    Ok(energy)
 }
 
 /// The trajectories of a group. It holds nothing of worth between transitions.
@@ -88,7 +97,7 @@ impl FixedTrajectory {
         while flying.any() {
             number += 1;
             let Transition { step_size, steps, .. } = &mut self.transition;
-            let energy = stride(system, &mut self.tip, flying, step_size, steps)?;
+            let energy = Strides(steps).step(system, &mut self.tip, flying, step_size, |_| {})?;
             let (weight, divergent) = weigh(system.simd, &self.initial_energy, &energy);
             for lane in flying.iter() {
                 lowest[lane] = lowest[lane].min(energy[lane]);
@@ -130,10 +139,8 @@ impl FixedTrajectory {
             energy: self.initial_energy[lane],
         });
         while self.refiner.underway.any() {
-            let arrivals =
-                self.refiner.step(system, &mut self.tip, |system, tip, lanes, size| {
-                    stride(system, tip, lanes, size, &mut self.transition.steps)
-                })?;
+            let strides = &mut Strides(&mut self.transition.steps);
+            let arrivals = self.refiner.step(system, &mut self.tip, strides)?;
             let (mut weight, unsound) = weigh(system.simd, &self.initial_energy, &arrivals.energy);
             arrivals.one_way.iter().for_each(|lane| weight[lane] = 0.0);
             let (energy, divergent) = (&arrivals.energy, unsound & !arrivals.one_way);

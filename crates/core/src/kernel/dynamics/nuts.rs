@@ -4,7 +4,7 @@
 //! A subtree's leaves are counted in binary. Bit `k` of the count says whether a finished piece of
 //! 2ᵏ points waits for its sibling, so each carry of the counter is a join and a U-turn check.
 
-use super::refine::{Arrivals, Course, Refiner};
+use super::refine::{Arrivals, Course, Integrator, Refiner};
 use super::span::Span;
 use super::{Particle, Point, System, Transition, Wall, copy_lanes, weigh};
 use crate::kernel::shape::Shape;
@@ -12,6 +12,21 @@ use crate::kernel::warmup::policy::refinement as policy;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::Fault;
+
+struct Leapfrog;
+
+impl Integrator for Leapfrog {
+    fn step(
+        &mut self,
+        system: &mut System<'_>,
+        tip: &mut Particle,
+        lanes: Mask,
+        size: &Lanes,
+        _: impl FnOnce(&Point),
+    ) -> Result<Lanes, Fault> {
+        tip.step(system, lanes, size, &Lanes::splat(0.5))
+    }
+}
 
 /// One lane's progress.
 #[derive(Clone, Copy, Default)]
@@ -176,11 +191,9 @@ impl Trees {
         system: &mut System<'_>,
         max_depth: &[u32; LANES],
     ) -> Result<Arrivals, Fault> {
-        let leapfrog = |system: &mut System<'_>, tip: &mut Particle, lanes, size: &Lanes| {
-            tip.step(system, lanes, size, &Lanes::splat(0.5))
-        };
         if !self.refines {
-            let energy = leapfrog(system, &mut self.tip, self.busy, &self.signed_size)?;
+            let energy =
+                Leapfrog.step(system, &mut self.tip, self.busy, &self.signed_size, |_| {})?;
             return Ok(Arrivals { lanes: self.busy, one_way: Mask::NONE, energy });
         }
         let course = |lane: usize| Course {
@@ -191,7 +204,7 @@ impl Trees {
         };
         let fresh = self.busy & !self.refiner.underway;
         self.refiner.set_out(system.simd, fresh, &mut self.tip, course);
-        self.refiner.step(system, &mut self.tip, leapfrog)
+        self.refiner.step(system, &mut self.tip, &mut Leapfrog)
     }
 
     /// Adds the tip to the subtrees. Returns the lanes where that completes one, and those where

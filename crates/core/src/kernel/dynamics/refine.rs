@@ -14,6 +14,19 @@ use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::simd::{dispatch, f64x8};
 use crate::target::Fault;
 
+/// A reversible step, of one stage or two.
+pub(super) trait Integrator {
+    /// Moves `lanes` and returns their energy. Between two stages, `midway` sees the point.
+    fn step(
+        &mut self,
+        system: &mut System<'_>,
+        tip: &mut Particle,
+        lanes: Mask,
+        size: &Lanes,
+        midway: impl FnOnce(&Point),
+    ) -> Result<Lanes, Fault>;
+}
+
 /// What a lane is asked to cover.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Course {
@@ -69,6 +82,7 @@ pub(super) struct Refiner {
     origin: Point,
     origin_momentum: Vec<Lanes>,
     last_force: Vec<Lanes>,
+    midway_force: Vec<Lanes>,
 }
 
 impl Refiner {
@@ -83,6 +97,7 @@ impl Refiner {
             origin: Point::zeros(Shape::lanes(0)),
             origin_momentum: Vec::new(),
             last_force: Vec::new(),
+            midway_force: Vec::new(),
         }
     }
 
@@ -107,12 +122,12 @@ impl Refiner {
         }
     }
 
-    /// One step in each lane that is underway. `integrate` makes it, and returns the energy.
+    /// One step in each lane that is underway.
     pub fn step(
         &mut self,
         system: &mut System<'_>,
         tip: &mut Particle,
-        integrate: impl FnOnce(&mut System<'_>, &mut Particle, Mask, &Lanes) -> Result<Lanes, Fault>,
+        integrator: &mut impl Integrator,
     ) -> Result<Arrivals, Fault> {
         let (simd, shape, lanes) = (system.simd, tip.point.shape, self.underway);
         let size = Lanes::from_fn(|lane| {
@@ -127,13 +142,22 @@ impl Refiner {
             self.last_force.extend_from_slice(tip.point.force());
             &self.last_force
         };
-        let energy = integrate(system, tip, lanes, &size)?;
-        let strain = strain(simd, shape, &size, before, tip.point.force());
+        let mut first_stage = None;
+        let energy = integrator.step(system, tip, lanes, &size, |midway| {
+            first_stage = Some(strain(simd, shape, &size, before, midway.force()));
+            self.midway_force.clear();
+            self.midway_force.extend_from_slice(midway.force());
+        })?;
+        let before = if first_stage.is_some() { &self.midway_force } else { before };
+        let stages = [
+            first_stage.unwrap_or(Lanes::ZERO),
+            strain(simd, shape, &size, before, tip.point.force()),
+        ];
 
         let mut arrivals = Arrivals { lanes: Mask::NONE, one_way: Mask::NONE, energy };
         let (mut turning, mut returning) = (Mask::NONE, Mask::NONE);
         for lane in lanes.iter() {
-            let outcome = self.judge(lane, energy[lane], strain[lane], tip);
+            let outcome = self.judge(lane, energy[lane], stages[0][lane].max(stages[1][lane]), tip);
             let (Attempt { halvings, checks, .. }, course) =
                 (self.attempts[lane], &mut self.courses[lane]);
             match (outcome, checks) {

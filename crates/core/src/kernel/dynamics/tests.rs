@@ -153,3 +153,21 @@ fn a_missing_gradient_is_a_divergence_that_costs_little() {
         assert!(steps.len() > 20 && steps.iter().all(|&steps| steps < 150.0), "{steps:?}");
     }
 }
+
+#[test]
+fn a_steep_slope_beside_a_plain_never_diverges() {
+    // A stride may bounce off the slope halfway, and have no force at either end.
+    let slopes = Differentiable::new(1, |x: &[f64], gradient: &mut [f64]| {
+        let (below, above) = (x[0].min(0.0), (x[0] - 1.0).max(0.0));
+        gradient[0] = -1e3 * below - 1e-4 * above;
+        -(1e3 * below * below + 1e-4 * above * above) / 2.0
+    });
+    for kernel in KERNELS {
+        let divergences = |steps| -> f64 {
+            let group = |group| sample(&slopes, (kernel, steps), (group, Mask::ALL), 0.4, 5);
+            (0..50).flat_map(group).flat_map(|(_, transition)| transition.diverged().0).sum()
+        };
+        assert!(divergences(Steps::Plain) > 10.0, "{kernel:?}");
+        assert_eq!(divergences(Steps::Refined), 0.0, "{kernel:?}");
+    }
+}

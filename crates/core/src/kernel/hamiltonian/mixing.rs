@@ -44,12 +44,14 @@ impl Mixing {
         Self { location, spread }
     }
 
-    /// The effective draws for each draw that a choice of kernel goes by: those of the locations,
-    /// up to a multiple of those of the spreads. Without that limit the best trajectory would
-    /// mirror each draw, and never change its distance from the centre.
+    /// What a choice of kernel goes by: the inverse of the draws that a run needs, up to a factor.
+    ///
+    /// Runs end on the largest of all R-hats, of the locations and of the spreads alike. So a
+    /// trajectory that nearly mirrors each draw, and barely changes its distance from the centre,
+    /// is worth little however high its bulk ESS.
     pub fn worth(self) -> f64 {
-        let location = efficiency(self.location);
-        location.min(policy::SPREAD_CREDIT * (1.0 + location) * efficiency(self.spread))
+        let slowest = self.memory().max(policy::SPREAD_WEIGHT / efficiency(self.spread));
+        1.0 / (slowest.max(policy::LEAST_MEMORY) - policy::FREE_MEMORY)
     }
 
     /// The iterations that the slowest location takes to forget where it was.

@@ -44,10 +44,11 @@ impl Pool {
         let Integration::Survey(survey) = &self.integration else { return };
         let paths: Vec<&[f64]> = reports.iter().map(|report| &report.paths[..]).collect();
         let chart = survey.chart(&paths, self.step_size);
-        let widest = match rate(reports, |sum| sum.accept) {
-            policy::EASY_ACCEPT.. => self.step_size.max(policy::WIDENING * self.trees.step_size),
-            accept => self.step_size * step_factor(accept, policy::SURVEY_ACCEPT),
-        };
+        let accept = rate(reports, |sum| sum.accept);
+        let mut widest = self.step_size * step_factor(accept, policy::SURVEY_ACCEPT);
+        if accept >= policy::EASY_ACCEPT {
+            widest = widest.max(policy::WIDENING * self.trees.step_size);
+        }
         let best = self.best_candidate(settings, &chart, widest);
         if may_decline
             && !best.as_ref().is_some_and(|best| self.beats_trees(settings, best, &chart))
@@ -135,7 +136,7 @@ impl Pool {
             };
         let strides = duration / (2.0 * settings.step_size.unwrap_or(widest.max(floor)));
         let varied = varied || strides > policy::MOST_KEPT_STRIDES;
-        let strides = if varied { strides.max(1.0) } else { strides.ceil() };
+        let strides = if varied { strides.max(1.0) } else { (strides / policy::OVERSTEP).ceil() };
         // A long stride turns a normal target's phase by a little more than its duration.
         let step_size = duration / (2.0 * strides);
         self.set_step(

@@ -1,6 +1,6 @@
 //! Warm-up on awkward targets, starts and settings.
 
-use mcmc_numerics::linear::{add_scaled, dot};
+use mcmc_numerics::linear::{add_scaled, dot, mean};
 
 use super::{chain_means, column_mean, has_notice, run, with_warmup, z_score};
 use crate::algorithm::{Adapt, Algorithm, AlgorithmError, Choice, Setup, sample_serially};
@@ -147,6 +147,17 @@ fn the_automatic_choice_is_hmc_for_a_normal_and_nuts_for_a_funnel() {
     assert_eq!((normal.tuning.kernel.as_str(), normal.warmup < 100), ("hmc", true));
     let funnel = run(&Auto::new(&Funnel::new(10)), &Setup::new(11, 16), 1);
     assert_eq!(funnel.tuning.kernel, "nuts");
+}
+
+#[test]
+fn on_a_wide_normal_hmc_renews_the_spread_too_in_a_few_gradients() {
+    let run = run(&Auto::new(&CorrelatedNormal::new(1000, 0.0)), &Setup::new(15, 16), 200);
+    let chains = run.column("x[1]").unwrap();
+    let pairs = chains.iter().flat_map(|chain| chain.array_windows());
+    let correlation = mean(pairs.map(|[x, y]| (x * x - 1.0) * (y * y - 1.0) / 2.0));
+    // Its standard error is 0.03. The trajectory with the best bulk ESS has over 0.4.
+    assert!(correlation < 0.3, "{correlation}");
+    assert!(column_mean(&run, "n_leapfrog__") <= 6.0);
 }
 
 #[test]

@@ -98,7 +98,7 @@ pub mod metric {
     /// hierarchy.
     pub const ITERATIONS_PER_MISFIT: f64 = 100.0;
     /// Windows grow with the misfit, which makes the rate of acceptance vary from place to place.
-    pub const EVIDENCE_PER_MISFIT: f64 = 3.0;
+    pub const EVIDENCE_PER_MISFIT: f64 = 1.0;
     /// No chain's gradients count for more than this many times the median chain's.
     pub const LARGEST_WEIGHT: f64 = 4.0;
     /// One window changes a scale by at most this factor, in case its draws mislead.
@@ -148,8 +148,13 @@ pub mod mixing {
     pub const WATCHED: usize = 32;
     /// A short window cannot show an autocorrelation beyond these.
     pub const CORRELATIONS: [f64; 2] = [-0.6, 0.999];
-    /// The weight that lets the locations' effective draws count up to a multiple of the spreads'.
-    pub const SPREAD_CREDIT: f64 = 1.5;
+    /// Spreads count for less than their due, since one lag flatters a slow location.
+    pub const SPREAD_WEIGHT: f64 = 0.7;
+    /// R-hat² - 1 is about (c τ - 1) / n for half-chains of n draws with autocorrelation time τ. In
+    /// the worst of many coordinates c is about 2.5 by chance, so the draws needed follow τ less this.
+    pub const FREE_MEMORY: f64 = 0.4;
+    /// No run ends sooner for a τ below this, as the tails then decide.
+    pub const LEAST_MEMORY: f64 = 0.8;
 }
 
 /// The step size.
@@ -157,6 +162,8 @@ pub mod step_size {
     /// The step that a standard normal accepts four times in five, times the fourth root of the
     /// dimension.
     pub const NORMAL_STEP: f64 = 1.3;
+    /// A step below this, in the same units, is held back by something stiffer.
+    pub const STIFF_STEP: f64 = 0.8 * NORMAL_STEP;
     /// The limits of one pooled update. A rate near 0 or 1 says little of how far off the step is.
     pub const FACTORS: [f64; 2] = [0.25, 1.6];
     /// A chain's own factor for an acceptance below each limit, and above them all. The wide middle
@@ -204,11 +211,11 @@ pub mod trajectory {
     /// A survey covers this much of NUTS's span, times up to this factor where NUTS diffuses.
     pub const REACH: f64 = 0.8;
     pub const MOST_DIFFUSION: f64 = 4.0;
-    /// Where a survey accepts this often, the two-stage integrator takes steps this much longer
-    /// than NUTS's.
+    /// Where a survey accepts this often, the two-stage integrator takes steps at least this much
+    /// longer than NUTS's.
     pub const EASY_ACCEPT: f64 = 0.95;
     pub const WIDENING: f64 = 1.2;
-    /// Otherwise HMC's first step size aims at this rate.
+    /// HMC's first step size aims at this rate.
     pub const SURVEY_ACCEPT: f64 = 0.9;
     /// The range of HMC's target acceptance. It rises with the share of the cost that a rejection
     /// wastes on storing a draw, and with the misfit.
@@ -219,6 +226,8 @@ pub mod trajectory {
     /// before they might resonate.
     pub const MOST_EQUAL_STRIDES: f64 = 4.0;
     pub const MOST_KEPT_STRIDES: f64 = 6.0;
+    /// A step may be this much too long if that saves a stride, which is within a window's noise.
+    pub const OVERSTEP: f64 = 1.05;
     /// HMC is taken from this share of NUTS's efficiency: each is measured on a hundred draws or
     /// so.
     pub const PARITY: f64 = 0.8;
