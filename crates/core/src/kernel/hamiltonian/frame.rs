@@ -128,9 +128,10 @@ impl Frame {
             None if self.is_decided => {}
             None if whitener.is_hierarchical() => self.fit(settings, pool, evidence),
             None if is_time => {
-                // Without a scale that varies, only long trajectories make a block worth seeking.
+                // Without a scale that varies, only long trajectories make a block worth seeking,
+                // and only if it is too large for a dense metric.
                 let usual = policy::NORMAL_DURATION / guess_step(settings.target.dim(), 0.0);
-                if pool.trees.steps > policy::SLOW * usual {
+                if pool.trees.steps > policy::SLOW * usual && pool.trees.dense_window.is_none() {
                     self.fit(settings, pool, evidence);
                 }
                 self.is_decided = self.whitening.is_none();

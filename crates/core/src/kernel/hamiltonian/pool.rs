@@ -12,7 +12,7 @@ use crate::kernel::MetricKind;
 use crate::kernel::metric::{MIXING_COST, Metric};
 use crate::kernel::warmup::policy::{cost, metric as policy};
 use crate::kernel::warmup::{Costs, Sample};
-use crate::lanes::SimdLevel;
+use crate::lanes::{LANES, SimdLevel};
 use crate::work::share;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +38,8 @@ pub(super) struct TreeRecord {
     pub misfit: f64,
     pub mixing: Mixing,
     pub watched: Vec<usize>,
+    /// The iterations that the next window needs for a dense metric, if that is worth a try.
+    pub dense_window: Option<u64>,
 }
 
 impl Pool {
@@ -148,7 +150,13 @@ impl Pool {
             (rate(reports, |sum| sum.log_density), rate(reports, |sum| sum.steps));
         let drift =
             self.trees.log_density.map_or(f64::INFINITY, |before| (log_density - before).abs());
+        let needed = (policy::DENSE_DRAWS * dim as f64 / reports.len() as f64) as u64 + 2;
+        let wants_dense = settings.metric == MetricKind::Auto
+            && costs.affords_dense(dim as f64)
+            && needed <= policy::LONGEST_DENSE_WINDOW
+            && (misfit > policy::UNEXPLAINED || self.metric.rank() > LANES);
         self.trees = TreeRecord {
+            dense_window: wants_dense.then_some(needed),
             log_density: Some(log_density),
             step_size: self.step_size,
             steps,

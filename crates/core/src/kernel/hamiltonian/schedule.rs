@@ -286,6 +286,10 @@ impl Warmup {
                 let planned = (self.unit as f64
                     * libm::pow(policy::GROWTH, f64::from(done) - 1.0).max(1.0))
                     as u64;
+                // Under `independent`, no chain's windows may depend on another's.
+                let dense =
+                    self.pools[0].trees.dense_window.filter(|_| setup.adapt == Adapt::Pooled);
+                let planned = planned.max(dense.unwrap_or(0));
                 // A remainder too short to learn from joins the last window.
                 let last = self.left_for_metric().filter(|left| left / 2 < planned);
                 plan.window = last.unwrap_or(planned);

@@ -40,6 +40,13 @@ pub(in crate::kernel) struct Costs {
     pub steps: f64,
 }
 
+impl Costs {
+    /// Whether a dense estimate would take less than the window did.
+    pub fn affords_dense(&self, dim: f64) -> bool {
+        dim <= policy::ALWAYS_DENSE || policy::DENSE_COST * dim * dim * dim < self.steps * self.step
+    }
+}
+
 /// Each chain's centred draws and their gradients.
 pub(in crate::kernel) struct Sample {
     positions: Vec<Matrix>,
@@ -118,8 +125,7 @@ impl Sample {
         let scales = &diagonal.scales;
         let inverses: Vec<f64> = scales.iter().map(|scale| 1.0 / scale).collect();
 
-        let affordable = dim <= policy::ALWAYS_DENSE
-            || policy::DENSE_COST * dim * dim * dim < costs.steps * costs.step;
+        let affordable = costs.affords_dense(dim);
         let whole = kind == MetricKind::Dense
             || (kind == MetricKind::Auto && affordable && self.freedom > policy::DENSE_DRAWS * dim);
         let (variances, axes) = if whole {

@@ -109,6 +109,10 @@ pub mod metric {
     pub const DENSE_COST: f64 = 20.0;
     /// With gradients, it needs only this many draws for each dimension.
     pub const DENSE_DRAWS: f64 = 1.5;
+    /// Where a few directions leave this misfit, windows are made long enough for it at once, up to
+    /// this length: deep trees under a poor metric cost far more.
+    pub const UNEXPLAINED: f64 = 0.3;
+    pub const LONGEST_DENSE_WINDOW: u64 = 50;
     /// Directions that are worth keeping stand out after this many.
     pub const SUBSPACE_ITERATIONS: usize = 4;
     /// A direction is kept only if its variance stands out by so many standard errors.
