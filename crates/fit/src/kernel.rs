@@ -154,6 +154,7 @@ impl<'a> Compiled<'a> {
     pub fn latent_block(&self, kernel: Kernel) -> Option<String> {
         match (self, kernel) {
             (Self::Whole(model), Kernel::Auto | Kernel::Nuts | Kernel::Hmc) => model.latent_block(),
+            (Self::InParts(model), _) => model.latent_block(),
             _ => None,
         }
     }
@@ -241,7 +242,7 @@ fn in_parts<'m>(
     if let Some(depth) = options.max_depth {
         gibbs = gibbs.max_depth(depth);
     }
-    Ok(Box::new(gibbs))
+    Ok(Box::new(gibbs.whiten(!options.no_whitening)))
 }
 
 fn tuned<'m, R: Rule>(

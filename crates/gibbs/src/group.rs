@@ -52,6 +52,8 @@ pub struct GibbsGroup<'a> {
     pub(crate) outputs: Vec<Lanes>,
     pub(crate) statistics: Vec<Lanes>,
     pub(crate) walks: bool,
+    /// Whether NUTS has statistics, as it does if some unknown relies on it.
+    pub(crate) shows_trees: bool,
     pub(crate) evaluations: Evaluations,
 }
 
@@ -82,13 +84,10 @@ impl GibbsGroup<'_> {
         if self.walks {
             self.statistics.push(Lanes::from_fn(|lane| acceptance[lane] / proposals[lane]));
         } else if let Some(nuts) = nuts {
-            self.statistics.extend([
-                nuts.accept,
-                nuts.step_size,
-                nuts.depth,
-                nuts.steps,
-                nuts.diverged(),
-            ]);
+            if self.shows_trees {
+                let columns = [nuts.accept, nuts.step_size, nuts.depth, nuts.steps];
+                self.statistics.extend(columns.into_iter().chain([nuts.diverged()]));
+            }
             self.evaluations.gradient +=
                 chains.active.iter().map(|lane| nuts.steps[lane] as u64 + 1).sum::<u64>();
         }
@@ -97,6 +96,11 @@ impl GibbsGroup<'_> {
             self.probe.observe(&mut Bench { sweep, runners: &mut self.runners, chains, simd });
         }
         Ok(())
+    }
+
+    pub(crate) fn follow(&mut self, warmup: &Warmup) -> Result<(), AlgorithmError> {
+        let Some(lessons) = &warmup.lessons else { return Ok(()) };
+        self.runners.iter_mut().try_for_each(|runner| runner.follow(lessons))
     }
 
     fn first_chain(&self) -> u64 {
@@ -158,6 +162,7 @@ impl Group for GibbsGroup<'_> {
             region: self.spreads.region(lane, &self.chains.state, self.watched),
             extent: self.ranges.extent(lane),
             find: self.finds[lane].clone(),
+            nuts: self.runners.iter().find_map(|runner| runner.findings(lane)).unwrap_or_default(),
         };
         self.chains.active.iter().map(report).collect()
     }
@@ -167,7 +172,7 @@ impl Group for GibbsGroup<'_> {
         let (_, stranded) = warmup.restarts.apply(&self.indices, &mut self.chains.state);
         stranded.iter().for_each(|lane| self.start_afresh(lane));
         self.finds = warmup.mission.as_ref().map(|one| self.scout(one)).unwrap_or_default();
-        Ok(())
+        self.follow(warmup).map_err(|error| Fault { lane: 0, message: error.to_string() })
     }
 
     fn save(&self) -> Result<Vec<u8>, AlgorithmError> {

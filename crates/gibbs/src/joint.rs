@@ -86,6 +86,10 @@ impl Unknown {
         matches!(self.domain, Domain::Real(a, b) if a.is(lower) && b.is(upper))
     }
 
+    pub fn is_unbounded(&self) -> bool {
+        self.is_real_between(f64::NEG_INFINITY, f64::INFINITY)
+    }
+
     /// Whether a bound depends on other unknowns.
     pub fn has_moving_bound(&self) -> bool {
         match self.domain {

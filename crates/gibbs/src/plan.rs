@@ -6,8 +6,8 @@ use mcmc_graph::{Expr, Graph, Tape, compress_squares, optimise};
 use crate::joint::{Joint, Unknown};
 use crate::start::Start;
 use crate::steps::{
-    Alternatives, Enumeration, GammaConditional, GammaDraws, Local, NormalBlock, NutsStep,
-    Quadratic, RandomWalk, Site, SliceSearch, Step,
+    Alternatives, Enumeration, GammaConditional, GammaDraws, Hierarchy, Local, NormalBlock,
+    NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step,
 };
 use crate::structure::{Cone, Intervals, Network, Rewrite, flatten, separate, split_cases, total};
 use crate::{Method, Sweep, TooLarge, Update};
@@ -30,12 +30,12 @@ impl Joint {
     }
 }
 
-fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
+fn compile(joint: &Joint, written: Expr, method: Method) -> Result<Sweep, TooLarge> {
     let mut intervals = Intervals::new(&joint.unknowns);
     // An unknown in another's bound is thereby limited itself.
     let moving = joint.unknowns.iter().filter(|unknown| unknown.has_moving_bound());
     let barriers = Expr::sum(moving.map(|unknown| unknown.domain.barrier(&unknown.values())));
-    let (constant, terms) = mcmc_graph::terms(log_density + barriers);
+    let (constant, terms) = mcmc_graph::terms(written + barriers);
     let compressed =
         compress_squares(&terms).into_iter().map(|(weight, term)| (weight.into(), term));
     let log_density = Expr::offset_dot(constant.into(), compressed);
@@ -47,7 +47,8 @@ fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep, To
         joint.unknowns.iter().partition(|one| one.is_integer());
     let network = Network::new(split_cases(&terms, &joint.unknowns, &mut intervals));
     let updates = vec![Vec::new(); joint.names.len()];
-    let mut planner = Planner { joint, method, intervals, network, steps: Vec::new(), updates };
+    let mut planner =
+        Planner { joint, written, method, intervals, network, steps: Vec::new(), updates };
     planner.plan_reals(&reals)?;
     let first_integer_step = planner.steps.len();
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
@@ -90,6 +91,8 @@ fn compile(joint: &Joint, log_density: Expr, method: Method) -> Result<Sweep, To
 
 struct Planner<'a> {
     joint: &'a Joint,
+    /// The log density before it was flattened.
+    written: Expr,
     method: Method,
     intervals: Intervals,
     network: Network,
@@ -153,11 +156,9 @@ impl<'a> Planner<'a> {
     fn plan_reals(&mut self, reals: &[&'a Unknown]) -> Result<(), TooLarge> {
         let (mut normals, mut gammas, mut rest) = (Vec::new(), Vec::new(), Vec::new());
         for members in reals.chunk_by(|a, b| a.parameter == b.parameter) {
-            let is_unbounded =
-                |one: &&Unknown| one.is_real_between(f64::NEG_INFINITY, f64::INFINITY);
             if !self.is_exact() {
                 rest.extend(members);
-            } else if members.iter().all(is_unbounded) {
+            } else if members.iter().all(|one| one.is_unbounded()) {
                 self.find_normal_blocks(members, &mut normals, &mut rest)?;
             } else {
                 self.find_gammas(members, &mut gammas, &mut rest)?;
@@ -172,15 +173,21 @@ impl<'a> Planner<'a> {
             let cones = rest.into_iter().map(|unknown| Ok((unknown, self.cone(&[unknown])?)));
             let sites = cones.collect::<Result<_, _>>()?;
             self.plan_local(sites, Update::Slice);
-        } else if !rest.is_empty() {
-            self.note(&rest, Update::Nuts);
-            let cone = self.cone(&rest)?;
-            self.steps.push(Box::new(NutsStep::new(
-                &rest,
-                &self.network,
-                &cone,
-                &mut self.intervals,
-            )));
+        } else {
+            self.plan_nuts(reals, &rest)?;
+        }
+        Ok(())
+    }
+
+    fn plan_nuts(&mut self, reals: &[&Unknown], rest: &[&Unknown]) -> Result<(), TooLarge> {
+        self.note(rest, Update::Nuts);
+        let cone = self.cone(rest)?;
+        let Self { joint, written, network, intervals, .. } = self;
+        let plain =
+            (!rest.is_empty()).then(|| RealBlock::new(rest, network, &cone, intervals, |_| ()).0);
+        let hierarchy = Hierarchy::find(joint, *written, [reals, rest], network, intervals);
+        if plain.is_some() || hierarchy.is_some() {
+            self.steps.push(Box::new(NutsStep { plain, hierarchy }));
         }
         Ok(())
     }

@@ -18,8 +18,8 @@ use crate::sticky::Probe;
 use crate::warmup::{self, Warmup};
 use crate::{Method, Sweep, Update};
 
-/// Runs a [`Sweep`] on eight chains at a time. Each chain tunes its own steps, and pooled
-/// warm-up restarts those that are stuck in a region of negligible mass and looks for other modes.
+/// Runs a [`Sweep`] on eight chains at a time. A pooled warm-up tunes and whitens the NUTS block,
+/// restarts chains that are stuck in a region of negligible mass, and looks for other modes.
 ///
 /// The statistic `lp__` is the log density of the state itself, with no Jacobian.
 pub struct Gibbs<'t> {
@@ -28,6 +28,7 @@ pub struct Gibbs<'t> {
     checks_target: bool,
     starts: Starts,
     limits: Limits,
+    whitens: bool,
 }
 
 impl<'t> Gibbs<'t> {
@@ -39,6 +40,7 @@ impl<'t> Gibbs<'t> {
             checks_target: false,
             starts: Starts::default(),
             limits: Limits::default(),
+            whitens: true,
         }
     }
 
@@ -79,6 +81,12 @@ impl<'t> Gibbs<'t> {
     #[must_use]
     pub fn max_depth(self, depth: u32) -> Self {
         Self { limits: Limits { max_depth: depth, ..self.limits }, ..self }
+    }
+
+    /// Whether warm-up may whiten a latent normal block, as it does by default.
+    #[must_use]
+    pub fn whiten(self, allowed: bool) -> Self {
+        Self { whitens: allowed, ..self }
     }
 
     fn check(&self) -> Result<(), AlgorithmError> {
@@ -148,6 +156,7 @@ impl<'t> Gibbs<'t> {
             outputs: vec![Lanes::ZERO; self.variables().iter().map(Variable::len).sum()],
             statistics: Vec::new(),
             walks: self.sweep.method == Method::Metropolis,
+            shows_trees: self.sweep.uses(Update::Nuts),
             evaluations: Evaluations::default(),
         }
     }
@@ -176,7 +185,7 @@ impl Algorithm for Gibbs<'_> {
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
         self.check()?;
         let is_slow = self.sweep.method == Method::Metropolis || self.sweep.uses(Update::Nuts);
-        Ok(Warmup::new(setup, if is_slow { 1000 } else { 500 }))
+        Ok(Warmup::new(setup, if is_slow { 1000 } else { 500 }, self.sweep, self.whitens))
     }
 
     fn start(
@@ -208,6 +217,8 @@ impl Algorithm for Gibbs<'_> {
             },
         );
 
+        group.follow(warmup)?;
+
         // A sweep begins with the reals, which would forget their given values among random labels.
         group.chains.active &=
             Mask::from_fn(|lane| self.sweep.start.lacks_only_integers(&lane_of(&given, lane)));
@@ -233,6 +244,7 @@ impl Algorithm for Gibbs<'_> {
             return Err(AlgorithmError::State("the saved chains had other steps".into()));
         }
         let mut group = self.group(setup, warmup, &chains, position);
+        group.follow(warmup)?;
         group
             .runners
             .iter_mut()
@@ -259,6 +271,9 @@ impl Algorithm for Gibbs<'_> {
         }
         if self.sweep.uses(Update::Nuts) {
             tuning = tuning.with("max_depth", Choice::Number(self.limits.max_depth.into()));
+        }
+        if let Some(lessons) = &warmup.lessons {
+            tuning = lessons.describe(tuning);
         }
         tuning.notices = warmup.notices();
         tuning

@@ -5,7 +5,7 @@ use mcmc_core::target::Variable;
 use mcmc_graph::Tape;
 
 use crate::start::Start;
-use crate::steps::Step;
+use crate::steps::{NutsStep, Step};
 use crate::update::{Method, Update};
 
 /// One iteration of a Gibbs sampler. It does not need the graph that it came from.
@@ -31,6 +31,15 @@ impl Sweep {
     /// Roughly how many vector operations an iteration takes, if each step evaluates once.
     pub fn cost(&self) -> usize {
         self.steps.iter().map(|step| step.cost()).sum::<usize>() + self.other_terms.cost()
+    }
+
+    /// The latent normal block that warm-up may whiten, in a line, if there is one.
+    pub fn latent_block(&self) -> Option<String> {
+        self.nuts()?.latent_block()
+    }
+
+    pub(crate) fn nuts(&self) -> Option<&NutsStep> {
+        self.steps.iter().find_map(|step| step.as_nuts())
     }
 
     /// The parameter that has this place in the state, and the place's offset in it.

@@ -9,6 +9,7 @@ pub enum Method {
     /// Exact draws where the full conditional has a known form, and slice steps elsewhere.
     Gibbs,
     /// As [`Method::Gibbs`], but one NUTS block for the real parameters with no known form.
+    /// Warm-up may whiten a hierarchy, whose effects and scales then join that block.
     GibbsAndNuts,
     /// A random-walk Metropolis step for each number.
     Metropolis,

@@ -1,4 +1,5 @@
-//! The windows of warm-up, at whose ends stuck chains are restarted and scouts go out.
+//! The windows of warm-up, at whose ends a NUTS step is tuned, stuck chains are restarted and
+//! scouts go out.
 
 use mcmc_core::algorithm::{Adapt, Notice, Setup};
 use mcmc_core::internal::{
@@ -6,8 +7,9 @@ use mcmc_core::internal::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::steps::{Findings, Lessons, Meeting};
 use crate::{Sweep, scouts};
-use mcmc_core::internal::policy::gibbs as policy;
+use mcmc_core::internal::policy::{gibbs as policy, nuts_block::LEAST_FOR_POOLING};
 
 /// The meetings before the last window.
 const LAST: u64 = policy::WINDOWS + 1;
@@ -20,14 +22,19 @@ pub struct Report {
     /// Where it has been, if scouts are about to go out.
     pub(crate) extent: Extent,
     pub(crate) find: Option<Find>,
+    pub(crate) nuts: Findings,
 }
 
 /// How far warm-up has come, and what it has decided.
 #[derive(Serialize, Deserialize)]
 pub struct Warmup {
     pub(crate) length: u64,
-    /// The length of each of the first windows, or 0 if chains are not compared.
+    /// The length of each of the first windows, or 0 if the chains share nothing.
     window: u64,
+    /// Whether there is time for restarts and scouts.
+    compares: bool,
+    /// Unless each chain tunes its own NUTS step.
+    pub(crate) lessons: Option<Lessons>,
     meetings: u64,
     first_chain: u64,
     pub(crate) restarts: Restarts,
@@ -37,12 +44,18 @@ pub struct Warmup {
 }
 
 impl Warmup {
-    pub(crate) fn new(setup: &Setup, usual_length: u64) -> Self {
+    pub(crate) fn new(setup: &Setup, usual_length: u64, sweep: &Sweep, may_whiten: bool) -> Self {
         let length = setup.warmup.unwrap_or(usual_length);
-        let compares = setup.adapt == Adapt::Pooled && length >= policy::LEAST_FOR_RESTARTS;
+        let pools_from = |least: u64| setup.adapt == Adapt::Pooled && length >= least;
+        let compares = pools_from(policy::LEAST_FOR_RESTARTS);
+        let nuts = sweep.nuts().filter(|_| pools_from(LEAST_FOR_POOLING));
+        let window = if compares || nuts.is_some() { length / (2 * policy::WINDOWS) } else { 0 };
+        let chains = (setup.chains.end - setup.chains.start).max(1) as usize;
         Self {
             length,
-            window: if compares { length / (2 * policy::WINDOWS) } else { 0 },
+            window,
+            compares,
+            lessons: nuts.map(|step| Lessons::new(step, chains, window, may_whiten)),
             meetings: 0,
             first_chain: setup.chains.start,
             restarts: Restarts::default(),
@@ -53,17 +66,13 @@ impl Warmup {
 
     /// The iterations in which chains measure their regions.
     pub(crate) fn measured(&self) -> std::ops::Range<u64> {
-        self.window..policy::WINDOWS * self.window
+        if self.compares { self.window..policy::WINDOWS * self.window } else { 0..0 }
     }
 
     /// The iterations that show scouts where the chains are: from the last restart to the last
     /// window.
     pub(crate) fn charted(&self) -> std::ops::Range<u64> {
-        if self.window == 0 {
-            0..0
-        } else {
-            policy::WINDOWS * self.window..self.length - self.window
-        }
+        if self.compares { policy::WINDOWS * self.window..self.length - self.window } else { 0..0 }
     }
 
     pub(crate) fn next_window(&self) -> Option<u64> {
@@ -90,6 +99,7 @@ impl Warmup {
         };
         let regions: Vec<Region> = reports.iter().filter_map(|one| one.region.clone()).collect();
         let negligible = self.restarts.judge(setup, &regions);
+        self.teach(setup, reports, &negligible, sweep);
         self.left.record(&self.restarts, &regions, &negligible, parameters);
         self.left.receive(reports.iter().filter_map(|one| one.find.as_ref()), |states| {
             // A label that seldom changes would seem infinitely far away.
@@ -99,12 +109,23 @@ impl Warmup {
             }
             reals
         });
-        self.mission = (self.meetings == LAST && self.window > 0).then(|| {
+        self.mission = (self.meetings == LAST && self.compares).then(|| {
             let cost =
                 knows_cost.then(|| policy::EVALUATIONS * sweep.cost() as f64 + policy::OVERHEAD);
             let home = Extent::union(reports.iter().map(|one| &one.extent));
             ScoutPlan::new(home, (self.length / scouts::stride(sweep)) as f64, cost)
         });
+    }
+
+    /// Tunes the NUTS step, by the chains that are not in a negligible region.
+    fn teach(&mut self, setup: &Setup, reports: &[Report], negligible: &[bool], sweep: &Sweep) {
+        let (number, next_window) = (self.meetings, self.next_window());
+        let (Some(lessons), Some(step)) = (&mut self.lessons, sweep.nuts()) else { return };
+        let all: Vec<&Findings> = reports.iter().map(|one| &one.nuts).collect();
+        let healthy = (0..all.len()).filter(|&chain| negligible.get(chain) != Some(&true));
+        let teachers: Vec<&Findings> = healthy.map(|chain| all[chain]).collect();
+        let meeting = Meeting { number, next_window, sweep_cost: sweep.cost(), simd: setup.simd };
+        lessons.learn(step, [&all, &teachers], &meeting);
     }
 
     pub(crate) fn notices(&self) -> Vec<Notice> {

@@ -64,6 +64,11 @@ impl LatentBlock {
         (!Graph::is_full()).then_some(block)
     }
 
+    /// The vector operations that its transport adds to a gradient, without a fixed factor.
+    pub fn cost(&self) -> usize {
+        self.plan.cost
+    }
+
     /// The block and the form of its whitening, before warm-up has had its say.
     pub fn describe(&self) -> String {
         self.description(false)

@@ -25,6 +25,7 @@ pub struct Choice {
     pub(crate) latent: Vec<Parameter>,
     pub(crate) dim: usize,
     is_hierarchical: bool,
+    scales: Vec<Parameter>,
 }
 
 /// A set of parameters, by their rank in size. The smallest share the last bit.
@@ -139,7 +140,7 @@ impl Choice {
             (0..count).map(|rank| rank < SHARED_BIT && ranked[rank].is_affine).collect();
         let affine = (0..count).filter(|&rank| is_latent[rank]).map(size).sum::<usize>();
         if affine < policy::LEAST_BLOCK {
-            return Self { latent: Vec::new(), dim, is_hierarchical: false };
+            return Self { latent: Vec::new(), dim, is_hierarchical: false, scales: Vec::new() };
         }
 
         let mut bits = vec![0; dim];
@@ -167,7 +168,20 @@ impl Choice {
         let chosen = || (0..count).filter(|&rank| is_latent[rank] && size(rank) > 0);
         let mut latent: Vec<Parameter> = chosen().map(|rank| ranked[rank].clone()).collect();
         latent.sort_by_key(|one| one.coordinates.start);
-        Self { latent, dim, is_hierarchical: chosen().any(is_hierarchy) }
+        let hierarchies: Vec<usize> = chosen().filter(|&a| is_hierarchy(a)).collect();
+        let is_scale = |&b: &usize| hierarchies.iter().any(|&a| is_prior_scale(a, b));
+        let scales = (0..count).filter(is_scale).map(|rank| ranked[rank].clone()).collect();
+        Self { latent, dim, is_hierarchical: !hierarchies.is_empty(), scales }
+    }
+
+    /// The parameters of the block.
+    pub fn latent(&self) -> &[Parameter] {
+        &self.latent
+    }
+
+    /// The parameters that its widths depend on.
+    pub fn scales(&self) -> &[Parameter] {
+        &self.scales
     }
 
     /// Whether a latent parameter has a scale that depends on other parameters.

@@ -218,7 +218,8 @@ impl Transport for Workspace<'_> {
         machine.load(plan.dim, factor_slopes);
         machine.run_late();
         for (&coordinate, output) in plan.others.iter().zip(plan.factor_count + 1..) {
-            let (slope, more) = (&mut gradient[coordinate as usize], machine.output(output));
+            let Some(slope) = gradient.get_mut(coordinate as usize) else { break };
+            let more = machine.output(output);
             *slope = Lanes::from_fn(|lane| slope[lane] + more[lane]);
         }
         self.fixed.iter_mut().for_each(|fixed| fixed.apply(Direction::Transposed, gradient));

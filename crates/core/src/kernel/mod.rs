@@ -28,7 +28,7 @@ pub(crate) mod start;
 mod tests;
 mod walk;
 pub(crate) mod warmup;
-mod whitened;
+pub(crate) mod whitened;
 
 pub use hamiltonian::{Auto, Hamiltonian, Hmc, Nuts, Rule};
 pub use metric::{MetricKind, UnknownMetric};

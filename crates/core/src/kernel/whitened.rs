@@ -5,12 +5,13 @@ use crate::target::whitening::Transport;
 use crate::target::{Evaluator, Fault};
 
 /// A transport, with room for the target's own point.
-pub(super) struct Whitened<'a> {
+pub struct Whitened<'a> {
     transport: Box<dyn Transport + 'a>,
     own: Vec<Lanes>,
 }
 
 impl<'a> Whitened<'a> {
+    /// For `dim` coordinates that move.
     pub fn new(transport: Box<dyn Transport + 'a>, dim: usize) -> Self {
         Self { transport, own: vec![Lanes::ZERO; dim] }
     }
@@ -27,6 +28,7 @@ impl<'a> Whitened<'a> {
         self.own(&white).0.iter().map(|x| x[0]).collect()
     }
 
+    /// See [`Transport::inverse`].
     pub fn whiten(&mut self, point: &mut [Lanes]) {
         self.transport.inverse(point);
     }
@@ -36,6 +38,7 @@ impl<'a> Whitened<'a> {
         self.transport.pull_back(gradient);
     }
 
+    /// The density of the whitened coordinates.
     pub fn log_density(
         &mut self,
         target: &mut dyn Evaluator,
@@ -46,6 +49,7 @@ impl<'a> Whitened<'a> {
         Ok(sum(target.log_density(own, active)?, log_jacobian))
     }
 
+    /// The same with its gradient.
     pub fn gradient(
         &mut self,
         target: &mut dyn Evaluator,

@@ -48,5 +48,8 @@ pub trait Transport: Send {
     fn pull_back(&mut self, gradient: &mut [Lanes]);
 
     /// Replaces one of the target's points with its whitened coordinates.
+    ///
+    /// A block in a sweep ends the point with what it takes as given. It leaves that out of the
+    /// other calls, where it keeps these values.
     fn inverse(&mut self, point: &mut [Lanes]);
 }

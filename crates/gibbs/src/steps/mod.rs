@@ -12,7 +12,7 @@ pub use enumerate::{Alternatives, Enumeration};
 pub use gamma::{GammaConditional, GammaDraws};
 pub use local::{Local, Site};
 pub use normal::{NormalBlock, Quadratic};
-pub use nuts::NutsStep;
+pub use nuts::{Block as RealBlock, Findings, Hierarchy, Lessons, Meeting, NutsStep};
 pub use search::{RandomWalk, SliceSearch};
 
 use mcmc_core::algorithm::{AlgorithmError, Approach, Rejections};
@@ -36,10 +36,24 @@ pub trait Step: Send + Sync {
 
     /// Roughly how many vector operations one evaluation of its tapes takes.
     fn cost(&self) -> usize;
+
+    fn as_nuts(&self) -> Option<&NutsStep> {
+        None
+    }
 }
 
 pub trait Runner: Send {
     fn update(&mut self, chains: &mut Chains) -> Result<(), Fault>;
+
+    /// Takes up what the chains have learnt together, for the next window.
+    fn follow(&mut self, _lessons: &Lessons) -> Result<(), AlgorithmError> {
+        Ok(())
+    }
+
+    /// What a chain has to add to that.
+    fn findings(&self, _lane: usize) -> Option<Findings> {
+        None
+    }
 
     /// What warm-up has tuned.
     fn save(&self) -> Result<Vec<u8>, AlgorithmError> {

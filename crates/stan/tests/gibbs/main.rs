@@ -2,6 +2,7 @@
 
 mod conjugate;
 mod fallbacks;
+mod hierarchies;
 mod integers;
 mod modes;
 mod running;

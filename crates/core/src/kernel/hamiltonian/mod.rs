@@ -21,6 +21,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use group::HamiltonianGroup;
+pub(super) use notes::kept_draws;
 use report::Report;
 use schedule::Warmup;
 use settings::{Ending, HamiltonianSettings};

@@ -11,7 +11,7 @@ use crate::kernel::warmup::policy::windows as policy;
 use crate::lanes::{LANES, Lanes};
 
 /// The draws of a window, over all chains, that a metric is learnt from: about 2 MB of them.
-pub(super) fn kept_draws(dim: usize) -> usize {
+pub(in crate::kernel) fn kept_draws(dim: usize) -> usize {
     (policy::KEPT_NUMBERS / dim.max(1)).clamp(2 * policy::WINDOW_DRAWS as usize, policy::KEPT_DRAWS)
 }
 

@@ -412,6 +412,17 @@ pub mod nuts_block {
     pub const FIRST_WINDOW: u64 = 10;
     /// Acceptance exceeds its target by 0.1 at most, so a step that is too short needs a high gain.
     pub const FIRST_GAIN: f64 = 3.0;
+    /// The first transitions soon correct it.
+    pub const FIRST_STEP: f64 = 0.25;
+    /// A shorter warm-up has windows too short to pool.
+    pub const LEAST_FOR_POOLING: u64 = 100;
+    /// The last meetings at which whitening may begin, and be refitted. The rest learn its metric.
+    pub const LAST_MEETINGS: [u64; 2] = [3, 4];
+    /// The gradients of a whitened transition, with those of the lanes that it waits for.
+    pub const WHITENED_STEPS: usize = 12;
+    /// The autocorrelation time, in sweeps, that is left after whitening. The first lag understates
+    /// that of a funnel, so this is on the low side.
+    pub const WHITENED_MEMORY: f64 = 1.5;
 }
 
 /// The cost of things in vector operations, which unlike time is the same on every machine.

@@ -90,6 +90,11 @@ impl GibbsModel {
             .map_or(&[], |(_, updates)| updates)
     }
 
+    /// See [`Sweep::latent_block`].
+    pub fn latent_block(&self) -> Option<String> {
+        self.sweep.latent_block()
+    }
+
     /// The algorithm, with chains that cycle through the constrained values in `starts`.
     pub fn sampler(&self, starts: &[Data]) -> Result<Gibbs<'_>, ModelError> {
         let state =
