@@ -30,3 +30,4 @@ mod updates;
 
 pub use block::LatentBlock;
 pub use choice::{Choice, Parameter};
+pub use sparse::{Factor, Pattern};

@@ -88,6 +88,7 @@ impl Pattern {
         Some(Self { turns, rows, columns, places })
     }
 
+    /// The number of states.
     pub fn size(&self) -> usize {
         self.turns.len()
     }
@@ -258,6 +259,20 @@ impl<C: Number> Factor<C> {
     /// Factorises a `matrix` that is laid out as [`Pattern::place`] says. Any scales give a valid
     /// change of variables, so one that `may_be_indefinite` gets those of its pivots' magnitudes.
     pub fn new(pattern: &Pattern, matrix: &[C], ridge: f64, may_be_indefinite: bool) -> Self {
+        Self::with_scales(pattern, matrix, ridge, |pivot, _| {
+            let root = if may_be_indefinite { pivot.abs() } else { pivot }.sqrt();
+            [root.recip(), root]
+        })
+    }
+
+    /// The same with a `rule` that turns a pivot and its entry on the diagonal into a scale and its
+    /// inverse. A scale of zero leaves that state out.
+    pub fn with_scales(
+        pattern: &Pattern,
+        matrix: &[C],
+        ridge: f64,
+        rule: impl Fn(C, C) -> [C; 2],
+    ) -> Self {
         let (size, rows) = (pattern.size(), &pattern.rows);
         let (diagonal, given) = matrix.split_at(size);
         let mut factor =
@@ -277,8 +292,7 @@ impl<C: Number> Factor<C> {
             let is_alone = rows.of(row).is_empty();
             let entry = if is_alone { entry } else { entry.times(C::from(1.0 + ridge)) };
             let pivot = reduced(entry, row, &scaled, &factor.lower);
-            let root = if may_be_indefinite { pivot.abs() } else { pivot }.sqrt();
-            let scale = root.recip();
+            let [scale, root] = rule(pivot, entry);
             rows.of(row).iter().for_each(|&column| scaled[column as usize] = None);
             reciprocals.push(-(scale * scale));
             factor.roots.push(root);

@@ -3,11 +3,12 @@
 //! The factorisation is written as expressions once, so a hierarchy or a chain of any length
 //! costs time in proportion to its size, on all lanes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use mcmc_core::lanes::Lanes;
 use mcmc_core::target::Fault;
 use mcmc_graph::{Expr, Machine, Tape};
+use mcmc_whiten::{Factor, Pattern};
 
 use super::{Chains, Options, Runner, Step, improper};
 use crate::structure::{LiveFactor, Part};
@@ -27,7 +28,7 @@ pub struct Quadratic {
     /// The block's places in the state, in increasing order.
     places: Vec<usize>,
     gradient: Vec<Pending>,
-    /// The upper triangle.
+    /// The lower triangle.
     precision: BTreeMap<(usize, usize), Pending>,
 }
 
@@ -53,83 +54,49 @@ impl Quadratic {
             gradient[i].push((coefficient, y));
             gradient[j].push((coefficient, x));
             let sign = Expr::constant(if i == j { -2.0 } else { -1.0 });
-            precision.entry((i.min(j), i.max(j))).or_default().push((sign, coefficient));
+            precision.entry((i.max(j), i.min(j))).or_default().push((sign, coefficient));
         }
         Some(Self { places: places.to_vec(), gradient, precision })
     }
 
-    /// Rows in an order of least degree, each with the later rows that it is then tied to, unless
-    /// that order costs too much.
-    fn elimination_order(&self) -> Option<Vec<(usize, Vec<usize>)>> {
-        let mut neighbours = vec![BTreeSet::new(); self.places.len()];
-        for &(i, j) in self.precision.keys().filter(|(i, j)| i != j) {
-            neighbours[i].insert(j);
-            neighbours[j].insert(i);
-        }
-        let mut queue: BTreeSet<_> = neighbours.iter().map(BTreeSet::len).zip(0..).collect();
-        let mut budget = PRODUCTS + PRODUCTS_PER_ENTRY * self.precision.len();
-        let mut order = Vec::new();
-        while let Some((degree, pivot)) = queue.pop_first() {
-            budget = budget.checked_sub(degree * (degree + 1) / 2)?;
-            let tied: Vec<usize> = std::mem::take(&mut neighbours[pivot]).into_iter().collect();
-            for &row in &tied {
-                queue.remove(&(neighbours[row].len(), row));
-                neighbours[row].remove(&pivot);
-                neighbours[row].extend(tied.iter().filter(|&&other| other != row));
-                queue.insert((neighbours[row].len(), row));
-            }
-            order.push((pivot, tied));
-        }
-        Some(order)
+    /// Where the factor has entries, unless it costs too much.
+    fn pattern(&self) -> Option<Pattern> {
+        let ties = self.precision.keys().filter(|(i, j)| i != j);
+        let pairs: Vec<[u32; 2]> = ties.map(|&(i, j)| [i as u32, j as u32]).collect();
+        let budget = PRODUCTS + PRODUCTS_PER_ENTRY * self.precision.len();
+        Pattern::new(self.places.len(), &pairs, budget).filter(|one| one.products() <= budget)
     }
 
     /// A draw, as a function of the state and of standard normal `noise`.
-    fn draw(mut self, diagonal: &[Expr], noise: &[Expr]) -> Option<Vec<Expr>> {
-        let order = self.elimination_order()?;
-        let mut eliminated = Vec::new();
-        for (pivot, tied) in order {
-            let mut entry = |row: usize| {
-                Expr::dot(
-                    self.precision.remove(&(row.min(pivot), row.max(pivot))).unwrap_or_default(),
-                )
-            };
-            let variance = variance(entry(pivot), diagonal[pivot]);
-            let column: Vec<Expr> = tied.iter().map(|&row| entry(row)).collect();
-            let slopes: Vec<Expr> = column.iter().map(|&entry| entry * -variance).collect();
-            let gradient = Expr::dot(std::mem::take(&mut self.gradient[pivot]));
-            for (i, (&row, &slope)) in tied.iter().zip(&slopes).enumerate() {
-                self.gradient[row].push((slope, gradient));
-                for (&other, &entry) in tied.iter().zip(&column).skip(i) {
-                    self.precision.entry((row, other)).or_default().push((slope, entry));
-                }
-            }
-            let own = [(gradient, variance), (noise[pivot], variance.sqrt())];
-            eliminated.push((pivot, own, tied, slopes));
+    fn draw(self, noise: &[Expr]) -> Option<Vec<Expr>> {
+        let pattern = self.pattern()?;
+        let mut matrix = vec![Expr::ZERO; pattern.size() + pattern.entries()];
+        for ((i, j), products) in self.precision {
+            matrix[pattern.place(i as u32, j as u32)] = Expr::dot(products);
         }
-        let mut changes = vec![Expr::ZERO; self.places.len()];
-        for (pivot, own, tied, slopes) in eliminated.into_iter().rev() {
-            let later = slopes.into_iter().zip(tied.iter().map(|&row| changes[row]));
-            changes[pivot] = Expr::dot(own.into_iter().chain(later));
+        let factor = Factor::with_scales(&pattern, &matrix, 0.0, scale);
+        let mut changes = vec![Expr::ZERO; pattern.size()];
+        for (row, products) in (0..).zip(self.gradient) {
+            changes[pattern.turn(row)] = Expr::dot(products);
         }
-        Some(
-            self.places
-                .iter()
-                .zip(changes)
-                .map(|(&place, change)| Expr::input(place) + change)
-                .collect(),
-        )
+        factor.apply_transposed(&pattern, &mut changes);
+        changes.iter_mut().zip(noise).for_each(|(change, &noise)| *change += noise);
+        factor.apply(&pattern, &mut changes);
+        let value = |(row, &place)| Expr::input(place) + changes[pattern.turn(row)];
+        Some((0..).zip(&self.places).map(value).collect())
     }
 }
 
-/// The inverse of a pivot, or 0 where it is mostly rounding error and would give a wrong spread.
-/// That number then stays put, and the others are drawn given it. The choice depends on the
-/// unknowns outside the block alone, so it keeps the target.
-fn variance(pivot: Expr, diagonal: Expr) -> Expr {
+/// The scale for a pivot and its inverse. The scale is 0 where the pivot is mostly rounding error
+/// and would give a wrong spread. That number then stays put, and the others are drawn given it.
+/// The choice depends on the unknowns outside the block alone, so it keeps the target.
+fn scale(pivot: Expr, diagonal: Expr) -> [Expr; 2] {
+    let root = pivot.sqrt();
     if pivot == diagonal {
-        return pivot.recip();
+        return [root.recip(), root];
     }
     let is_lost = diagonal.gt(0.0).and(pivot.lt(LEAST_PIVOT * diagonal));
-    is_lost.select(0.0, pivot.recip())
+    [is_lost.select(0.0, root.recip()), root]
 }
 
 pub struct NormalBlock {
@@ -152,7 +119,7 @@ impl NormalBlock {
             |row| Expr::dot(quadratic.precision.get(&(row, row)).cloned().unwrap_or_default());
         let diagonal: Vec<Expr> = (0..members.len()).map(entry).collect();
         let noise: Vec<Expr> = (dim..dim + members.len()).map(Expr::input).collect();
-        let values = quadratic.draw(&diagonal, &noise)?;
+        let values = quadratic.draw(&noise)?;
         let sum = Expr::sum(values.iter().copied());
         Some(Self { tape: Tape::in_order_of_use(&[values, vec![sum], diagonal].concat()), members })
     }
