@@ -6,6 +6,7 @@ use std::ops::{BitOr, Range};
 use mcmc_graph::{Expr, Op, ancestors};
 use rustc_hash::FxHashMap;
 
+use crate::degrees::place;
 use crate::policy;
 
 /// One declared parameter of a model.
@@ -60,6 +61,10 @@ impl Degrees {
 struct Meetings {
     /// A polynomial in the first is multiplied by a function of the second.
     scalings: FxHashMap<(Set, Set), usize>,
+    /// The same, without a polynomial that was just multiplied likewise, as in a dense solve.
+    scaled: FxHashMap<(Set, Set), usize>,
+    /// For each node, the set that it was last multiplied by a function of.
+    last_scale: Vec<Set>,
     /// An argument is affine in the first, and not in the second.
     arguments: FxHashMap<(Set, Set), usize>,
 }
@@ -68,6 +73,7 @@ impl Meetings {
     fn among(log_density: Expr, bits: &[Set]) -> Self {
         let (mut meetings, mut operands) = (Self::default(), Vec::new());
         let mut all = vec![Degrees::default(); log_density.index().map_or(0, |last| last + 1)];
+        meetings.last_scale = vec![0; all.len()];
         for node in ancestors(&[log_density]) {
             let of = |x: Expr| x.index().map_or(Degrees::default(), |index| all[index]);
             let union = |operands: &[Expr]| {
@@ -78,12 +84,12 @@ impl Meetings {
                     Degrees([node.as_input().and_then(|i| bits.get(i)).copied().unwrap_or(0), 0, 0])
                 }
                 (Some(Op::Neg | Op::Add | Op::Sub | Op::Sum | Op::Linear), terms) => union(terms),
-                (Some(Op::Mul), &[a, b]) => meetings.product(of(a), of(b)),
-                (Some(Op::Div), &[a, b]) => meetings.product(of(a), of(b).curved()),
-                (Some(Op::Square), &[x]) => meetings.product(of(x), of(x)),
+                (Some(Op::Mul), &[a, b]) => meetings.product([a, b], [of(a), of(b)]),
+                (Some(Op::Div), &[a, b]) => meetings.product([a, b], [of(a), of(b).curved()]),
+                (Some(Op::Square | Op::Abs), &[x]) => meetings.product([x, x], [of(x), of(x)]),
                 (Some(Op::Dot), [offset, pairs @ ..]) => {
                     pairs.chunks_exact(2).fold(of(*offset), |sum, pair| {
-                        sum | meetings.product(of(pair[0]), of(pair[1]))
+                        sum | meetings.product([pair[0], pair[1]], [of(pair[0]), of(pair[1])])
                     })
                 }
                 (_, arguments) => {
@@ -96,14 +102,19 @@ impl Meetings {
         meetings
     }
 
-    fn product(&mut self, a: Degrees, b: Degrees) -> Degrees {
+    fn product(&mut self, nodes: [Expr; 2], [a, b]: [Degrees; 2]) -> Degrees {
         if a.0 == b.0 {
             self.argument(a);
         }
-        for (Degrees([own, _, wild]), Degrees([other, ..])) in [(a, b), (b, a)] {
+        for (node, Degrees([own, _, wild]), Degrees([other, ..])) in
+            [(nodes[0], a, b), (nodes[1], b, a)]
+        {
             let scaled = own & !wild & !other;
             if scaled != 0 && other != 0 {
                 *self.scalings.entry((scaled, other)).or_default() += 1;
+                if std::mem::replace(&mut self.last_scale[place(node)], other) != other {
+                    *self.scaled.entry((scaled, other)).or_default() += 1;
+                }
             }
         }
         a.times(b)
@@ -150,11 +161,13 @@ impl Choice {
         let meetings = Meetings::among(log_density, &bits);
         let (scalings, arguments) =
             (by_pair(&meetings.scalings, count), by_pair(&meetings.arguments, count));
-        let is_prior_scale = |a: usize, b: usize| {
-            (1..=policy::SCALINGS_PER_ELEMENT * size(a)).contains(&scalings[a][b])
+        let scaled = by_pair(&meetings.scaled, count);
+        let is_few =
+            |a: usize, times: usize| (1..=policy::SCALINGS_PER_ELEMENT * size(a)).contains(&times);
+        let is_prior_scale = |a: usize, b: usize| is_few(a, scalings[a][b]);
+        let is_hierarchy = |a: usize| {
+            size(a) >= policy::LEAST_BLOCK && scaled[a].iter().any(|&times| is_few(a, times))
         };
-        let is_hierarchy =
-            |a: usize| size(a) >= policy::LEAST_BLOCK && (0..count).any(|b| is_prior_scale(a, b));
         let mut order: Vec<usize> = (0..count).collect();
         order.sort_by_key(|&rank| Reverse((is_hierarchy(rank), size(rank))));
         for (place, &a) in order.iter().enumerate() {

@@ -155,6 +155,26 @@ impl<'a> Elimination<'a> {
         })
     }
 
+    /// The largest ratio of an entry on the diagonal of `P` to its pivot, or of a `u` to its scale.
+    pub fn magnification(&self, u: &[Lanes]) -> Lanes {
+        let Self { layout, values, scales, .. } = self;
+        let mut taken = vec![Lanes::ZERO; layout.size];
+        dispatch!(self.simd.level(), simd => {
+            let mut largest = f64x8::splat(simd, 1.0);
+            for (column, scale) in scales.iter().enumerate() {
+                let (below, scale) = (layout.column(column).1, scale.load(simd));
+                let root = 1.0 / scale;
+                largest = largest.max(taken[column].load(simd) * scale * scale);
+                largest = largest.max(u[column].load(simd).abs() * root);
+                for (entry, &row) in values[below.clone()].iter().zip(&layout.rows[below]) {
+                    let (part, sum) = (entry.load(simd) * root, &mut taken[row as usize]);
+                    *sum = fma(part, part, sum.load(simd)).into();
+                }
+            }
+            largest.into()
+        })
+    }
+
     /// The inverse of [`Self::colour`].
     pub fn whiten(&self, u: &[Lanes], w: &mut [Lanes]) {
         let Self { layout, values, scales, .. } = self;

@@ -90,7 +90,8 @@ impl<'a> Forms<'a> {
             for value in latent.coordinates.clone().map(Expr::input) {
                 let position = forms.states.len() as u32;
                 let (generation, uses, definition) = (0, 0, None);
-                forms.add(State { value, position, parameter, generation, uses, definition });
+                forms
+                    .add(value, State { value, position, parameter, generation, uses, definition });
             }
         }
         let (past, future) = chain_lengths(degrees);
@@ -115,9 +116,9 @@ impl<'a> Forms<'a> {
         Some(forms)
     }
 
-    fn add(&mut self, state: State) {
+    fn add(&mut self, node: Expr, state: State) {
         let entry = Entry { state: self.states.len() as u32, factor: Expr::ONE, number: 1.0 };
-        self.remember(state.value, &[entry]);
+        self.remember(node, &[entry]);
         self.states.push(state);
     }
 
@@ -144,12 +145,19 @@ impl<'a> Forms<'a> {
         let pivot = members.iter().filter(is_innovation).min_by_key(age);
         let Some(&pivot) = pivot.filter(|_| members.len() > 1) else { return false };
 
-        let old = state(&pivot).clone();
+        // The model may let an innovation vanish, which must leave the exchange one to one.
+        let is_visible = pivot.factor.abs().gt(policy::LEAST_INNOVATION);
+        let divisor = is_visible.select(pivot.factor, policy::LEAST_INNOVATION);
+        let term = |entry: &Entry| {
+            let factor = if entry.state == pivot.state { divisor } else { entry.factor };
+            let known = self.states.get(entry.state as usize);
+            (entry.number * factor, known.map_or(Expr::ONE, |state| state.value))
+        };
+        let (value, old) = (Expr::dot(form.iter().map(term)), state(&pivot).clone());
         let new = Entry { state: self.states.len() as u32, factor: Expr::ONE, number: -1.0 };
         let start = self.stored.len();
         for entry in form.iter().filter(|entry| entry.state != pivot.state).chain([&new]) {
-            let factor =
-                if entry.factor == pivot.factor { Expr::ONE } else { entry.factor / pivot.factor };
+            let factor = entry.factor / divisor;
             self.stored.push(Entry { factor, number: -entry.number / pivot.number, ..*entry });
         }
         for entry in members {
@@ -157,13 +165,11 @@ impl<'a> Forms<'a> {
             *uses = uses.saturating_add(1);
         }
         self.states[pivot.state as usize].definition = Some(start..self.stored.len());
-        self.pivots.push(pivot.factor);
-        self.add(State {
-            value: node,
-            generation: old.generation.saturating_add(1),
-            uses: 0,
-            ..old
-        });
+        self.pivots.push(divisor);
+        self.add(
+            node,
+            State { value, generation: old.generation.saturating_add(1), uses: 0, ..old },
+        );
         true
     }
 

@@ -16,6 +16,9 @@ pub const LEAST_FUTURE: u8 = 4;
 /// earlier states.
 pub const LEAST_INNOVATIONS: usize = 8;
 pub const MOST_EARLIER_USES: u8 = 2;
+/// An innovation counts as at least this large. Smaller ones would be lost among their states, and
+/// leave the prior in charge anyway.
+pub const LEAST_INNOVATION: f64 = 1e-7;
 /// A linear offset is spelled out up to this many operands, so that rows share its parts.
 pub const NARROW_OFFSET: usize = 33;
 /// A predictor is sought within so many shifts and multiples of an argument.
@@ -60,8 +63,8 @@ pub const WIDE_RIDGE: f64 = 1e-9;
 /// A state this many of its standard deviations from zero is lost in rounding. The whitened density
 /// would be flat there, and so seem to have mass.
 pub const RESOLUTION: f64 = 1e14;
-/// Logarithms are taken of products of so many scales, which cannot overflow in any real model.
-pub const SCALES_PER_LOGARITHM: usize = 4;
+/// Logarithms are taken of products of so many scales, which overflow no sooner than a pivot does.
+pub const SCALES_PER_LOGARITHM: usize = 2;
 
 /// The draws that curvatures are averaged over. Their noise is then well below what a quadratic
 /// misses anyway.
@@ -70,5 +73,8 @@ pub const LEARNING_DRAWS: usize = 48;
 pub const PROBE: f64 = 1e-6;
 /// A term that is convex on average keeps this share of its absolute curvature.
 pub const LEAST_CURVATURE: f64 = 0.05;
+/// The precision that stands for a Laplace term of unit scale: between the inverse of its variance,
+/// which suits a prior, and its information, which suits many observations.
+pub const LAPLACE_PRECISION: f64 = 0.7;
 /// A state without a normal term is held by this share of the precision that its draws show.
 pub const ANCHOR: f64 = 1e-4;

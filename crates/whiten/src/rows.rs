@@ -1,6 +1,6 @@
 //! A log density as functions of rows, which are affine in the latent states.
 
-use mcmc_graph::{Expr, ancestors};
+use mcmc_graph::{Expr, Op, ancestors};
 use rustc_hash::FxHashSet;
 
 use crate::choice::Choice;
@@ -90,6 +90,15 @@ impl Terms {
                         operands.extend([a, b]);
                     }
                 }
+            } else if let Some((number, factor)) =
+                weight.filter(|weight| weight.0 < 0.0 && !is_inner)
+                && node.op() == Some(Op::Abs)
+                && let [row] = node.operands()[..]
+                && degrees.of(row) == Degree::Affine
+            {
+                // A Laplace term has no curvature to learn, and a width that follows its weight.
+                let number = -policy::LAPLACE_PRECISION * number * number / 2.0;
+                terms.quadratic.push((number, factor.square(), [row, row]));
             } else {
                 terms.others.extend(weight.map(|(number, factor)| number * (factor * node)));
                 terms.shapes.extend(weight.map(|weight| weight.1));

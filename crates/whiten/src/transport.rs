@@ -225,6 +225,10 @@ impl Transport for Workspace<'_> {
         self.fixed.iter_mut().for_each(|fixed| fixed.apply(Direction::Transposed, gradient));
     }
 
+    fn magnification(&self) -> Lanes {
+        self.elimination.magnification(&self.states)
+    }
+
     fn inverse(&mut self, point: &mut [Lanes]) {
         let (plan, layout, simd) = (self.plan, &self.plan.layout, self.simd);
         self.factorise(point);

@@ -99,6 +99,10 @@ pub struct Tuning {
     pub choices: BTreeMap<String, Choice>,
     /// What the user should hear about.
     pub notices: Vec<Notice>,
+    /// The iterations that the slowest coordinate surely takes to forget where it was, if warm-up
+    /// measured that. A run may thin by it.
+    #[serde(skip)]
+    pub memory: Option<f64>,
 }
 
 impl Tuning {

@@ -226,6 +226,9 @@ impl Evaluator for Chains<'_> {
     }
 
     fn limit_work(&mut self, limit: Option<Lanes>) {
+        // Only those who explore set a cap, and they first measure the work at home.
+        let is_capped = limit.is_some_and(|limit| limit != work::UNLIMITED);
+        self.whitened.iter_mut().for_each(|whitened| whitened.explore(is_capped));
         self.evaluator.limit_work(limit);
     }
 

@@ -1,5 +1,6 @@
 //! A target's evaluator, seen through a whitening.
 
+use super::warmup::policy::whitening as policy;
 use crate::lanes::{Lanes, Mask};
 use crate::target::whitening::Transport;
 use crate::target::{Evaluator, Fault};
@@ -8,12 +9,32 @@ use crate::target::{Evaluator, Fault};
 pub struct Whitened<'a> {
     transport: Box<dyn Transport + 'a>,
     own: Vec<Lanes>,
+    /// The magnification of rounding beyond which a point is rejected, while exploring.
+    ceiling: Option<Lanes>,
 }
 
 impl<'a> Whitened<'a> {
     /// For `dim` coordinates that move.
     pub fn new(transport: Box<dyn Transport + 'a>, dim: usize) -> Self {
-        Self { transport, own: vec![Lanes::ZERO; dim] }
+        Self { transport, own: vec![Lanes::ZERO; dim], ceiling: None }
+    }
+
+    /// Climbs and scouts go far out, where the precision is singular but for rounding, and would
+    /// take the noise there for a peak. While exploring, points that are far worse in that than the
+    /// last one are rejected.
+    pub fn explore(&mut self, is_exploring: bool) {
+        let ceiling = |usual: f64| (policy::NOISIER * usual).max(policy::NOISY);
+        self.ceiling = is_exploring.then(|| self.transport.magnification().map(ceiling));
+    }
+
+    /// A Jacobian that has overflowed rejects the point, whatever its sign.
+    fn total(&self, log_density: Lanes, log_jacobian: Lanes) -> Lanes {
+        let excess = self.ceiling.map(|ceiling| (self.transport.magnification(), ceiling));
+        Lanes::from_fn(|lane| {
+            let is_noisy = excess.is_some_and(|(found, ceiling)| found[lane] > ceiling[lane]);
+            let is_valid = log_jacobian[lane].is_finite() && !is_noisy;
+            if is_valid { log_density[lane] + log_jacobian[lane] } else { f64::NAN }
+        })
     }
 
     /// The target's own point, and the log Jacobian.
@@ -46,7 +67,8 @@ impl<'a> Whitened<'a> {
         active: Mask,
     ) -> Result<Lanes, Fault> {
         let (own, log_jacobian) = self.own(white);
-        Ok(sum(target.log_density(own, active)?, log_jacobian))
+        let log_density = target.log_density(own, active)?;
+        Ok(self.total(log_density, log_jacobian))
     }
 
     /// The same with its gradient.
@@ -60,15 +82,6 @@ impl<'a> Whitened<'a> {
         let (own, log_jacobian) = self.own(white);
         let log_density = target.gradient(own, active, gradient)?;
         self.pull_back(gradient);
-        Ok(sum(log_density, log_jacobian))
+        Ok(self.total(log_density, log_jacobian))
     }
-}
-
-/// A Jacobian that has overflowed rejects the point, whatever its sign.
-fn sum(log_density: Lanes, log_jacobian: Lanes) -> Lanes {
-    let total = |lane: usize| match log_jacobian[lane] {
-        finite if finite.is_finite() => log_density[lane] + finite,
-        _ => f64::NAN,
-    };
-    Lanes::from_fn(total)
 }

@@ -47,6 +47,11 @@ pub trait Transport: Send {
     /// whitened density, Jacobian included.
     fn pull_back(&mut self, gradient: &mut [Lanes]);
 
+    /// How many times the last [`Transport::forward`] magnified the errors of rounding.
+    fn magnification(&self) -> Lanes {
+        Lanes::splat(1.0)
+    }
+
     /// Replaces one of the target's points with its whitened coordinates.
     ///
     /// A block in a sweep ends the point with what it takes as given. It leaves that out of the

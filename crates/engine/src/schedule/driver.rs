@@ -145,6 +145,10 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
     fn choose_thinning(&mut self) -> Result<bool, Error> {
         let has_draws = self.controls.resume.as_ref().is_some_and(|saved| saved.furthest() > 0);
         let is_open = self.chosen_thin.is_none() && !has_draws;
+        if is_open && let Some(thin) = self.rule.thinning_by(self.schedule.tuning().memory) {
+            self.chosen_thin = Some(thin);
+            return Ok(true);
+        }
         let Some(recording) = self.rule.trial().filter(|_| is_open) else { return Ok(true) };
         // The groups apply the last meeting.
         if !self.reach(Phase::Sampling, 0, &recording)? {

@@ -1,4 +1,4 @@
-//! Choosing how many iterations to keep, from a short trial after warm-up.
+//! Choosing how many iterations to keep, from warm-up or from a short trial after it.
 //!
 //! Copies of the chains make the trial, so the run that follows is the one that the same thinning,
 //! given by hand, would have made.
@@ -21,20 +21,36 @@ const FEWEST_CHAINS: u64 = 4;
 /// one. Four in the true time lose 2% of a first-order process's effective draws, and two lose 8%.
 const DRAWS_IN_A_TIME: f64 = 4.0;
 
+/// Where iterations are costly, only an autocorrelation time this long is worth thinning for.
+const SLOW: f64 = 12.0;
+
 impl Rule<'_> {
-    /// What a trial records, if the run is to choose its thinning. Superchains are too short to thin,
-    /// and an integer that seldom moves says nothing of how long the run will be.
+    /// Superchains are too short to thin.
+    fn may_thin(&self) -> bool {
+        let settings = &self.plan.settings;
+        settings.auto_thin
+            && settings.draws.is_none()
+            && settings.chains >= FEWEST_CHAINS
+            && self.plan.superchains.is_none()
+    }
+
+    /// The thinning of a kernel whose warm-up has measured its `memory`, if that is long.
+    pub fn thinning_by(&self, memory: Option<f64>) -> Option<u64> {
+        memory.filter(|&time| self.may_thin() && time >= SLOW).map(|time| self.keeping(time))
+    }
+
+    fn keeping(&self, time: f64) -> u64 {
+        ((time / DRAWS_IN_A_TIME) as u64).min(self.plan.max_iterations / MIN_DRAWS).max(1)
+    }
+
+    /// What a trial records, if the run is to choose its thinning by one. An integer that seldom
+    /// moves says nothing of how long the run will be.
     pub fn trial(&self) -> Option<Recording> {
-        let (plan, settings) = (self.plan, &self.plan.settings);
+        let plan = self.plan;
         let reals = self.watched().into_iter().filter(|&column| !self.integer[column]);
         let output = |column: usize| plan.recording.outputs[column - plan.statistics.len()];
         let outputs = Vec::from_iter(reals.map(output));
-        let chooses = settings.auto_thin
-            && settings.draws.is_none()
-            && settings.chains >= FEWEST_CHAINS
-            && plan.superchains.is_none()
-            && plan.layout.has_cheap_iterations
-            && !outputs.is_empty();
+        let chooses = self.may_thin() && plan.layout.has_cheap_iterations && !outputs.is_empty();
         chooses.then_some(Recording { thin: Some(1), statistics: Vec::new(), outputs })
     }
 
@@ -48,6 +64,6 @@ impl Rule<'_> {
             1.0 + (TRIAL / 2) as f64 * (rhat * rhat - 1.0)
         };
         let longest = (0..columns).map(time).filter(|time| time.is_finite()).fold(1.0, f64::max);
-        ((longest / DRAWS_IN_A_TIME) as u64).min(self.plan.max_iterations / MIN_DRAWS).max(1)
+        self.keeping(longest)
     }
 }

@@ -13,12 +13,14 @@ const CHAINS: u64 = 24;
 /// Student's t with 23 degrees of freedom passes this once in 20,000 times.
 const LIMIT: f64 = 5.0;
 
+type Function = fn(f64) -> f64;
+
 fn sample(model: &Model, draws: u64) -> SerialRun {
     sample_serially(&Auto::new(model), &Setup::new(1, CHAINS), draws, None).unwrap()
 }
 
 /// The mean of a function of one column, and the variance of that estimate.
-fn estimate(run: &SerialRun, name: &str, function: fn(f64) -> f64) -> (f64, f64) {
+fn estimate(run: &SerialRun, name: &str, function: Function) -> (f64, f64) {
     let chains = run.column(name).unwrap().iter();
     let means: Vec<f64> = chains.map(|chain| mean(chain.iter().map(|&x| function(x)))).collect();
     let centre = mean(means.iter().copied());
@@ -38,7 +40,7 @@ fn both_texts_of_each_family_give_the_same_posterior() {
     for (name, strong) in FAMILIES.into_iter().flat_map(|name| [(name, 0), (name, 1)]) {
         let runs = [0, 1].map(|centred| sample(&family(name, centred, strong, 1), 80));
         let first = |prefix| runs[0].names.iter().find(|name| name.starts_with(prefix)).unwrap();
-        let functions: [(_, fn(f64) -> f64); 3] =
+        let functions: [(_, Function); 3] =
             [("tau", libm::log), ("effect", |x| x), ("effect", |x| x * x)];
         for (prefix, function) in functions {
             let [a, b] = runs.each_ref().map(|run| estimate(run, first(prefix), function));
@@ -84,7 +86,7 @@ fn a_poor_fit_leaves_the_posterior_exact() {
     );
     let run = sample(&model, 1000);
     assert!(is_whitened(&run));
-    let cases: [(_, fn(f64) -> f64, _); 5] = [
+    let cases: [(_, Function, _); 5] = [
         ("v", |v| v, 0.0),
         ("v", |v| v * v, 1.0),
         ("za", f64::abs, 1.0),
@@ -141,4 +143,34 @@ fn whitening_can_be_turned_off() {
     let model = compile(FUNNEL, "{}");
     let run = sample_serially(&Auto::new(&model).whiten(false), &Setup::new(1, 8), 1, None);
     assert!(!is_whitened(&run.unwrap()));
+}
+
+/// Where the step of a random walk is zero, its states say nothing of its innovations.
+#[test]
+fn a_walk_whose_steps_may_vanish_keeps_that_mass() {
+    let model = compile(
+        "parameters { real a; vector[30] z; }
+         model { a ~ std_normal(); z ~ std_normal(); rep_vector(0, 30) ~ normal(cumulative_sum(fmax(a, 0) * z), 1000); }",
+        "{}",
+    );
+    // The data are so weak that they change this by less than a thousandth.
+    let found = estimate(&sample(&model, 300), "a", |a| f64::from(a < 0.0));
+    assert!(error(found, (0.5, 0.0)) < LIMIT, "{found:?}");
+}
+
+/// A proper field written as a difference, which cancels to noise as `car` nears 1.
+#[test]
+fn scouts_do_not_take_rounding_for_a_mode() {
+    let model = compile(
+        "transformed data { vector[12] y = to_vector(normal_rng(rep_vector(0, 12), 1)); }
+         parameters { real<lower=0, upper=1> car; real<lower=0> tau; real mu; vector[12] u; }
+         model { target += 0.5 * sum(log1m(car * cos(linspaced_vector(12, 1, 12) * pi() / 6))) - 12 * log(tau)
+                         - (dot_self(u) - car * dot_product(u, append_row(u[2:], u[1]))) / tau ^ 2;
+                 tau ~ student_t(3, 0, 2.5); mu ~ std_normal(); y ~ normal(mu + u, 1); }",
+        "{}",
+    );
+    for seed in 0..30 {
+        let run = sample_serially(&Auto::new(&model), &Setup::new(seed, 16), 5, None).unwrap();
+        assert!(estimate(&run, "tau", libm::log).0 > -5.0, "seed {seed}");
+    }
 }

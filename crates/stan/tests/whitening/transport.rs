@@ -177,6 +177,14 @@ fn a_branch_that_is_not_taken_does_not_spoil_the_block() {
 }
 
 #[test]
+fn dense_and_laplace_priors_are_hierarchies() {
+    for prior in ["multi_normal(0 * y, tau * add_diag(y * y', 1))", "double_exponential(0, tau)"] {
+        let text = format!("vector[40] u; }} model {{ u ~ {prior}; y ~ normal(u, 1);");
+        assert!(normal_model(&text).latent_block().is_some(), "{prior}");
+    }
+}
+
+#[test]
 fn a_plain_regression_is_not_taken_for_a_hierarchy() {
     let model = normal_model(
         "vector[3] b; } model { b ~ normal(0, 5); y ~ normal(b[1] + b[2] * sin(y) + b[3] * cos(y), sigma);",

@@ -172,6 +172,27 @@ impl Pool {
                     .max(policy::ITERATIONS_PER_MISFIT * misfit.min(1.0))
     }
 
+    /// Widens the scales of the coordinates that chains cross slowly, towards their spread over all
+    /// chains. Among many coordinates a few can take far longer steps before the step size notices.
+    pub fn hasten(&mut self, settings: &HamiltonianSettings<'_>, reports: &[&Report]) {
+        if settings.metric == MetricKind::Unit || self.trees.mixing.location < policy::AGREEMENT {
+            return;
+        }
+        let (draws, variances) = (stacks(reports).0, self.metric.variances());
+        let squares = draws.squares_about(&draws.means());
+        let ratio = |i: usize| (squares[i] / draws.height() as f64 / variances[i]).sqrt();
+        let mut slow: Vec<(usize, f64)> = (0..variances.len()).map(|i| (i, ratio(i))).collect();
+        slow.retain(|&(_, ratio)| ratio > policy::HASTE[0]);
+        slow.sort_by(|a, b| b.1.total_cmp(&a.1));
+        // The error in energy grows with the fourth power of each coordinate's step.
+        let mut allowance = policy::HASTE_SHARE * variances.len() as f64;
+        for (i, ratio) in slow {
+            let factor = ratio.min(policy::HASTE[1]).min((1.0 + allowance / 2.0).sqrt().sqrt());
+            allowance -= libm::pow(factor, 4.0) - 1.0;
+            self.metric.scales[i] *= factor;
+        }
+    }
+
     /// How many times the least evidence a window should gather: more where the posterior is far
     /// from normal.
     pub fn thoroughness(&self) -> f64 {

@@ -191,6 +191,9 @@ impl Warmup {
         }
         self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness()) as u64;
         let next = self.next_stage(settings, setup, settled);
+        if used_metric.is_some() && !matches!(next, Stage::Metric(_)) {
+            self.pools[0].hasten(settings, teachers);
+        }
         self.exploration.has_searched &= self.restarts.leaving().next().is_none();
         if let Some(metric) = used_metric.filter(|_| self.should_search(next, settled)) {
             let healthy = reports.iter().zip(&negligible).filter(|(_, negligible)| !**negligible);
@@ -355,6 +358,9 @@ impl Warmup {
         if let [pool] = &self.pools[..] {
             tuning =
                 tuning.with("inverse_metric_diagonal", Choice::Numbers(pool.metric.variances()));
+        }
+        if is_nuts && self.pools.len() == 1 {
+            tuning.memory = Some(self.pools[0].trees.mixing.memory().min(policy::LONGEST_MEMORY));
         }
         tuning.notices.extend(self.restarts.notice(self.first_chain));
         tuning.notices.extend(self.exploration.notice.clone());

@@ -39,6 +39,8 @@ pub mod windows {
     /// Under a budget, each window for the final kernel is one of so many parts: a quarter in all,
     /// as in Stan.
     pub const CLOSING_PARTS: u64 = 20;
+    /// The longest autocorrelation time that is reported: a longer one may be only a drift.
+    pub const LONGEST_MEMORY: f64 = 32.0;
     /// A survey keeps every path, so it lasts at most this many of the shortest windows.
     pub const LONGEST_SURVEY: u64 = 20;
     /// The numbers, and the draws, that a window keeps at most. More would only slow the meetings.
@@ -113,6 +115,10 @@ pub mod metric {
     /// this length: deep trees under a poor metric cost far more.
     pub const UNEXPLAINED: f64 = 0.3;
     pub const LONGEST_DENSE_WINDOW: u64 = 50;
+    /// A slow coordinate's scale is widened by a factor between these, and all together add at most
+    /// this share to the error in energy.
+    pub const HASTE: [f64; 2] = [1.5, 4.0];
+    pub const HASTE_SHARE: f64 = 0.5;
     /// Directions that are worth keeping stand out after this many.
     pub const SUBSPACE_ITERATIONS: usize = 4;
     /// A direction is kept only if its variance stands out by so many standard errors.
@@ -134,6 +140,10 @@ pub mod whitening {
     /// less than this is the last.
     pub const LARGE_CHANGE: f64 = 0.1;
     pub const SMALL_CHANGE: f64 = 0.02;
+    /// Scouts reject a point at which whitening magnifies rounding by this much, and by so many times
+    /// more than where the chains are. In a neck that leaves out a hundred-thousandth of the mass.
+    pub const NOISY: f64 = 1e9;
+    pub const NOISIER: f64 = 1e3;
     /// Among more coordinates outside the block, redrawing one at a time achieves little.
     pub const MOST_SCALES: usize = 16;
     /// A logarithm that varies by less than this is close to normal, and is not redrawn.
