@@ -157,8 +157,10 @@ fn predictor(argument: Expr, degrees: &Degrees, is_shaping: &[bool], sum: &mut S
             break;
         };
         let mut shifts = sum.parts.iter().filter_map(|part| part.operand.index());
+        // Rewrites see through a negation, so that cannot stand for an independent variable.
+        let is_negation = best == node && node.op() == Some(Op::Neg);
         node = part.operand;
-        if degrees.is_shared(node) || shifts.any(|at| is_shaping[at]) {
+        if is_negation || degrees.is_shared(node) || shifts.any(|at| is_shaping[at]) {
             best = node;
         }
     }

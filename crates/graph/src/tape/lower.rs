@@ -26,7 +26,11 @@ pub(crate) fn lower(leaves: &[Expr], outputs: &[Expr]) -> Vec<Expr> {
 
     let mut rewriter = Rewriter::new();
     leaves.iter().for_each(|&leaf| rewriter.replace(leaf, leaf));
-    let small = |x: Expr| Expr::apply(Op::ExpNegAbs, [x]);
+    // Simplifying would look behind a leaf that is a negation.
+    let small = |x: Expr| match x.id() {
+        Some(id) if is_leaf[id] => Expr::intern(Op::ExpNegAbs, &[x]),
+        _ => Expr::apply(Op::ExpNegAbs, [x]),
+    };
     rewriter.rewrite(outputs, |old, op, operands| match (op, operands) {
         (Op::Log1pExp, &[x]) => Some(x.max(0.0) + small(x).log1p()),
         (Op::InvLogit, &[x]) => {

@@ -177,6 +177,15 @@ fn a_branch_that_is_not_taken_does_not_spoil_the_block() {
 }
 
 #[test]
+fn a_negated_predictor_is_learnt_like_any_other() {
+    let model = normal_model(
+        "vector[40] u; real<lower=0, upper=1> p; } model { u ~ std_normal();
+         for (n in 1:40) target += log_sum_exp(-log1p_exp(-(logit(p) + tau * u[n])), -1);",
+    );
+    assert_consistent("negation", &model);
+}
+
+#[test]
 fn dense_and_laplace_priors_are_hierarchies() {
     for prior in ["multi_normal(0 * y, tau * add_diag(y * y', 1))", "double_exponential(0, tau)"] {
         let text = format!("vector[40] u; }} model {{ u ~ {prior}; y ~ normal(u, 1);");

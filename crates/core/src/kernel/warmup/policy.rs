@@ -314,6 +314,8 @@ pub mod scouts {
     pub const TUNING: u64 = 60;
     /// A region whose log mass is known within this range has a normal shape, and so is a peak.
     pub const NORMAL_SHAPE: f64 = 0.2;
+    /// Before that, a whitened chain's estimate may be out by so many times its own range.
+    pub const DOUBT: f64 = 5.0;
     /// A chain that stays away for so many iterations was held there.
     pub const LINGERING: u64 = 20;
     /// The standard deviations beyond which a distance or a log density is not the chains'.

@@ -67,10 +67,11 @@ pub(super) fn weigh(
             let deficit = home.region.least - region.most;
             let is_plain = region.most - region.least < policy::NORMAL_SHAPE
                 || region.least - home.region.most > window_error(dim);
-            // Whitened, the far end of a neck is weighed at once, and is too rough to come home from.
-            let is_neck = pool.transport_cost > 0 && !was_left && deficit > NEGLIGIBLE;
+            // Whitened, the far end of a neck is weighed at once, and is slow to come home from.
+            let doubt = if is_tuned { 0.0 } else { policy::DOUBT * (region.most - region.least) };
+            let is_neck = pool.transport_cost > 0 && !was_left && deficit > NEGLIGIBLE + doubt;
             let error = if is_tuned { 0.0 } else { window_error(dim) };
-            if deficit > harmless_deficit() + error || (is_neck && (is_tuned || is_plain)) {
+            if deficit > harmless_deficit() + error || is_neck {
                 away.set(lane, false);
             } else if elapsed >= budget.iterations || (is_tuned && is_plain) {
                 away.set(lane, false);
