@@ -67,12 +67,13 @@ impl Layout {
 pub struct Elimination<'a> {
     layout: &'a Layout,
     simd: SimdLevel,
-    /// At first `P` and the sides `b`. Then `L` with `1 / D` on its diagonal, and `S L⁻¹ b`.
+    /// At first `P` and the sides `b`. Then `L` with `1 / D` on its diagonal, and `S L⁻¹ b`. Last the
+    /// derivatives by `P` and `b`, since one array fits the caches better than two.
     pub values: Vec<Lanes>,
-    /// The derivatives by those: at first by the solved sides, and then by `P` and `b`.
-    pub adjoints: Vec<Lanes>,
+    /// The derivatives by each vector, once it is solved for.
+    pub adjoints: Vec<Vec<Lanes>>,
     pub scales: Vec<Lanes>,
-    products: Vec<Lanes>,
+    scratch: Vec<Lanes>,
 }
 
 impl<'a> Elimination<'a> {
@@ -83,10 +84,10 @@ impl<'a> Elimination<'a> {
         Self {
             layout,
             simd,
-            adjoints: values.clone(),
+            adjoints: vec![vec![Lanes::ZERO; layout.size]; layout.sides + 1],
             values,
             scales: vec![Lanes::ZERO; layout.size],
-            products: vec![Lanes::ZERO; longest.unwrap_or(0)],
+            scratch: vec![Lanes::ZERO; 2 * longest.unwrap_or(0)],
         }
     }
 
@@ -200,19 +201,19 @@ impl<'a> Elimination<'a> {
         });
     }
 
-    /// Completes the adjoints, those of `log det S` included, given the derivatives by `w`.
+    /// Turns the values into their derivatives, those of `log det S` included, given those by `w`.
     pub fn pull_back_matrix(&mut self, [w, u, slopes]: [&[Lanes]; 3]) {
-        let Self { layout, values, adjoints, scales, products, .. } = self;
-        let (matrix, sides) = adjoints.split_at_mut(layout.rows.len());
-        let (solved, mut targets) = (&values[layout.rows.len()..], &layout.targets[..]);
+        let Self { layout, values, adjoints, scales, scratch, .. } = self;
+        let (matrix, sides) = values.split_at_mut(layout.rows.len());
+        let mut targets = &layout.targets[..];
         dispatch!(self.simd.level(), simd => for column in (0..layout.size).rev() {
             let (diagonal, below) = layout.column(column);
-            let (entries, rows) = (&values[below.clone()], &layout.rows[below.clone()]);
-            let (reciprocal, scale) = (values[diagonal].load(simd), scales[column].load(simd));
+            let (reciprocal, scale) = (matrix[diagonal].load(simd), scales[column].load(simd));
             // A solved value over its pivot is this times its scaled value.
             let signed = scale.copysign(reciprocal);
             let (done, later) = matrix.split_at_mut(below.end);
-            let own = &mut done[below.clone()];
+            let (entries, rows) = (&mut done[below.clone()], &layout.rows[below.clone()]);
+            let (own, products) = scratch[..2 * entries.len()].split_at_mut(entries.len());
 
             // Through the solves: by each entry of `L` over the pivot, and by the log scale.
             let slope = slopes[column].load(simd);
@@ -220,12 +221,12 @@ impl<'a> Elimination<'a> {
             for (own, &row) in own.iter_mut().zip(rows) {
                 *own = (-(slope * signed) * u[row as usize].load(simd)).into();
             }
-            for side in 0..layout.sides {
-                let value = solved[side * layout.size + column].load(simd);
+            for (side, adjoints) in adjoints[..layout.sides].iter().enumerate() {
                 let side = &mut sides[side * layout.size..];
-                by_scale = fma(value, side[column].load(simd), by_scale);
-                let mut adjoint = scale * side[column].load(simd);
-                for ((own, entry), &row) in own.iter_mut().zip(entries).zip(rows) {
+                let (value, adjoint) = (side[column].load(simd), adjoints[column].load(simd));
+                by_scale = fma(value, adjoint, by_scale);
+                let mut adjoint = scale * adjoint;
+                for ((own, entry), &row) in own.iter_mut().zip(&*entries).zip(rows) {
                     let later = side[row as usize].load(simd);
                     adjoint = fma(-entry.load(simd), later, adjoint);
                     *own = fma(-(value * signed), later, own.load(simd)).into();
@@ -234,13 +235,13 @@ impl<'a> Elimination<'a> {
             }
 
             // Through the products that the column took from later ones.
-            let (products, mut pairs) = (&mut products[..entries.len()], targets);
-            (targets, pairs) = pairs.split_at(pairs.len() - entries.len() * (entries.len() + 1) / 2);
+            let mut pairs;
+            (targets, pairs) = targets.split_at(targets.len() - rows.len() * (rows.len() + 1) / 2);
             let mut by_pivot = -0.5 * by_scale * reciprocal;
             for product in products.iter_mut() {
                 *product = Lanes::ZERO;
             }
-            for (first, own) in own.iter_mut().enumerate() {
+            for (first, own) in own.iter().enumerate() {
                 let (entry, places) = (entries[first].load(simd), &pairs[..entries.len() - first]);
                 pairs = &pairs[places.len()..];
                 let adjoint = |place: u32| later[place as usize - below.end].load(simd);
@@ -252,7 +253,7 @@ impl<'a> Elimination<'a> {
                     *product = fma(adjoint, entry, product.load(simd)).into();
                 }
                 by_pivot = fma(entry, fma(sum, 0.5, -own.load(simd)), by_pivot);
-                *own = (own.load(simd) - sum).into();
+                entries[first] = (own.load(simd) - sum).into();
             }
             done[diagonal] = by_pivot.into();
         });

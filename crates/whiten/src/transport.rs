@@ -139,19 +139,23 @@ impl<'a> Workspace<'a> {
         let (by_multiples, pairs) = (Vec::from_iter((1..=wide).map(by_multiple)), self.pairs());
         let (machine, Elimination { values, adjoints, .. }) =
             (&mut self.update_machine, &mut self.elimination);
-        adjoints[layout.vector(0)].copy_from_slice(slopes);
-        adjoints[layout.vector(layout.sides)].copy_from_slice(slopes);
-        for row in 1..=wide {
-            adjoints[layout.vector(row)].fill(Lanes::ZERO);
-            add_multiple(simd, &mut adjoints[layout.vector(row)], machine.output(row - 1), slopes);
+        adjoints[0].copy_from_slice(slopes);
+        adjoints[layout.sides].copy_from_slice(slopes);
+        for (row, adjoints) in adjoints[1..=wide].iter_mut().enumerate() {
+            adjoints.fill(Lanes::ZERO);
+            add_multiple(simd, adjoints, machine.output(row), slopes);
         }
         machine.load(wide * (wide + 3), &by_multiples);
         machine.run_late();
-        machine.read(wide + 1, &mut adjoints[layout.vector(layout.sides).end..]);
+        machine.read(wide + 1, &mut values[layout.vector(layout.sides).end..]);
         for ((a, b), output) in pairs.zip(2 * wide + 1..) {
             for (to, from) in [(a, b), (b, a)] {
-                let (sum, term) = (&mut adjoints[layout.vector(to)], &values[layout.vector(from)]);
-                add_multiple(simd, sum, machine.output(output), term);
+                add_multiple(
+                    simd,
+                    &mut adjoints[to],
+                    machine.output(output),
+                    &values[layout.vector(from)],
+                );
             }
         }
     }
@@ -202,7 +206,7 @@ impl Transport for Workspace<'_> {
         self.elimination.pull_back_matrix([&self.standard, &self.states, &self.slopes]);
 
         let Self { sums, factor_slopes, factor_machine: machine, elimination, .. } = self;
-        let adjoints = &elimination.adjoints[..];
+        let adjoints = &elimination.values[..];
         dispatch!(self.simd.level(), simd => {
             for (factor, run) in plan.sums.runs.iter().filter(|run| run.0 != UNIT) {
                 let mut sum = factor_slopes[*factor].load(simd);
@@ -211,7 +215,7 @@ impl Transport for Workspace<'_> {
                 }
                 factor_slopes[*factor] = sum.into();
             }
-            for (&coordinate, &slope) in plan.latent.iter().zip(&adjoints[layout.vector(layout.sides)]) {
+            for (&coordinate, &slope) in plan.latent.iter().zip(&elimination.adjoints[layout.sides]) {
                 gradient[coordinate as usize] = slope;
             }
         });

@@ -22,9 +22,14 @@ impl<'a> Whitened<'a> {
     /// Climbs and scouts go far out, where the precision is singular but for rounding, and would
     /// take the noise there for a peak. While exploring, points that are far worse in that than the
     /// last one are rejected.
-    pub fn explore(&mut self, is_exploring: bool) {
+    pub(super) fn explore(&mut self, is_exploring: bool) {
         let ceiling = |usual: f64| (policy::NOISIER * usual).max(policy::NOISY);
-        self.ceiling = is_exploring.then(|| self.transport.magnification().map(ceiling));
+        self.ceiling = is_exploring.then(|| {
+            // Pulling back has used up the factor.
+            let mut last = self.own.clone();
+            self.transport.inverse(&mut last);
+            self.transport.magnification().map(ceiling)
+        });
     }
 
     /// A Jacobian that has overflowed rejects the point, whatever its sign.
@@ -81,7 +86,8 @@ impl<'a> Whitened<'a> {
     ) -> Result<Lanes, Fault> {
         let (own, log_jacobian) = self.own(white);
         let log_density = target.gradient(own, active, gradient)?;
+        let total = self.total(log_density, log_jacobian);
         self.pull_back(gradient);
-        Ok(self.total(log_density, log_jacobian))
+        Ok(total)
     }
 }

@@ -47,7 +47,8 @@ pub trait Transport: Send {
     /// whitened density, Jacobian included.
     fn pull_back(&mut self, gradient: &mut [Lanes]);
 
-    /// How many times the last [`Transport::forward`] magnified the errors of rounding.
+    /// How many times the errors of rounding are magnified, straight after [`Transport::forward`] or
+    /// [`Transport::inverse`].
     fn magnification(&self) -> Lanes {
         Lanes::splat(1.0)
     }

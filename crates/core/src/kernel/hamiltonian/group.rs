@@ -9,7 +9,7 @@ use super::integration::Integration;
 use super::notes::WindowRecord;
 use super::opening::{climb_around, initialise, start_afresh};
 use super::pool::Pool;
-use super::redraw::Redraw;
+use super::redraw::Redraws;
 use super::report::Report;
 use super::schedule::{Warmup, WindowPlan};
 use super::scouts::{Lenient, Scouts};
@@ -31,7 +31,7 @@ struct State {
     point: Point,
     streams: Streams,
     step_size: Lanes,
-    /// The fixed-length transitions so far, which set the length of the next.
+    /// The transitions so far that all lanes began together, which set the next one's length and redraws.
     trajectories: u64,
     /// Where restarts took chains from, until scouts have been back there.
     abandoned: [Option<Vec<f64>>; LANES],
@@ -51,7 +51,7 @@ pub struct HamiltonianGroup<'a> {
     trees: Trees,
     flight: FixedTrajectory,
     backlog: Backlog,
-    redraws: Vec<Redraw>,
+    redraws: Redraws,
     proposal: Option<Point>,
 }
 
@@ -123,7 +123,7 @@ impl<'a> HamiltonianGroup<'a> {
     }
 
     fn grow_trees(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
-        let Self { chains, state, plan, metric, trees, backlog, .. } = self;
+        let Self { chains, state, plan, metric, trees, backlog, redraws, proposal, .. } = self;
         let (simd, max_depth) = (chains.simd, [plan.max_depth; LANES]);
         backlog.clear();
         let mut unfinished = chains.active;
@@ -139,7 +139,8 @@ impl<'a> HamiltonianGroup<'a> {
                 1
             };
             clock = if trees.busy().any() { clock.wrapping_add(1) } else { 0 };
-            if clock.is_multiple_of(period) {
+            // Redraws are evaluated for all lanes at once, so then all trees begin together.
+            if trees.busy().is_empty() || (redraws.is_empty() && clock.is_multiple_of(period)) {
                 let mut ready = Mask::NONE;
                 for lane in
                     (unfinished & !trees.busy()).iter().filter(|&lane| backlog.has_room(lane))
@@ -147,6 +148,18 @@ impl<'a> HamiltonianGroup<'a> {
                     let more = stretch.begin(lane);
                     ready.set(lane, more);
                     unfinished.set(lane, more);
+                }
+                if ready.any() && !redraws.is_empty() {
+                    let State { point, streams, trajectories, .. } = &mut *state;
+                    let mut system = System { simd, evaluator: chains, metric };
+                    redraws.make(
+                        *trajectories,
+                        &mut system,
+                        (point, proposal),
+                        ready,
+                        &mut streams.kernel,
+                    )?;
+                    *trajectories += 1;
                 }
                 trees.begin(simd, ready, &state.point, &state.step_size, &mut state.streams.kernel);
             }
@@ -182,13 +195,15 @@ impl<'a> HamiltonianGroup<'a> {
         let integration = |lane: usize| &integrations[lane.min(integrations.len() - 1)];
         while stretch.begin_all() {
             let State { point, streams, notes, .. } = state;
-            if !redraws.is_empty() {
-                let redraw = redraws[state.trajectories as usize % redraws.len()];
-                let points = [proposal.get_or_insert_with(|| point.clone()), point];
-                let (simd, active) = (chains.simd, chains.active);
-                let mut system = System { simd, evaluator: chains, metric };
-                redraw.step(&mut system, points, active, &mut streams.kernel)?;
-            }
+            let active = chains.active;
+            let mut system = System { simd: chains.simd, evaluator: chains, metric };
+            redraws.make(
+                state.trajectories,
+                &mut system,
+                (point, proposal),
+                active,
+                &mut streams.kernel,
+            )?;
             let mut strides = [0; LANES];
             for lane in chains.active.iter() {
                 strides[lane] =

@@ -1,4 +1,4 @@
-//! Proposes a fresh value for one scale of a whitened block, before each trajectory of HMC.
+//! Proposes a fresh value for one scale of a whitened block, before each trajectory.
 //!
 //! Whitening leaves a scale nearly independent of the block, but its logarithm often has a long
 //! tail, where the data cannot tell the scale from zero. Trajectories cross that so slowly that a
@@ -9,39 +9,64 @@ use serde::{Deserialize, Serialize};
 use super::report::{Report, stacks};
 use crate::kernel::acceptance::acceptance;
 use crate::kernel::dynamics::{Point, System};
-use crate::kernel::warmup::policy::whitening as policy;
+use crate::kernel::warmup::policy::redraws as policy;
+use crate::kernel::warmup::policy::whitening::MOST_SCALES;
 use crate::lanes::{LANES, Mask};
 use crate::random::Stream;
 use crate::target::Fault;
 
 /// Student's t with two degrees of freedom, for one coordinate.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Redraw {
+struct Redraw {
     coordinate: usize,
     centre: f64,
     spread: f64,
 }
 
-impl Redraw {
-    /// For the widest coordinates outside the `latent` block, unless there are many.
-    pub fn choose(reports: &[&Report], latent: &[usize]) -> Vec<Self> {
+/// The proposals that the chains take in turn.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Redraws(Vec<Redraw>);
+
+impl Redraws {
+    /// For the wide coordinates outside the `latent` block, unless there are many.
+    pub fn choose(reports: &[&Report], latent: Option<&[usize]>) -> Self {
         let draws = stacks(reports).0;
-        if draws.width() > latent.len() + policy::MOST_SCALES {
-            return Vec::new();
-        }
+        let Some(latent) = latent.filter(|latent| draws.width() <= latent.len() + MOST_SCALES)
+        else {
+            return Self::default();
+        };
         let (centres, count) = (draws.means(), draws.height() as f64);
         let squares = draws.squares_about(&centres);
-        let redraw = |coordinate: usize| Self {
+        let redraw = |coordinate: usize| Redraw {
             coordinate,
             centre: centres[coordinate],
             spread: (squares[coordinate] / count).sqrt(),
         };
         let outside = (0..draws.width()).filter(|at| latent.binary_search(at).is_err());
-        outside.map(redraw).filter(|one| one.spread > policy::WIDE_SCALE).collect()
+        Self(outside.map(redraw).filter(|one| one.spread > policy::WIDE_SCALE).collect())
     }
 
-    /// One Metropolis-Hastings step of `point`, which has a lane for each chain.
-    pub fn step(
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The Metropolis-Hastings step of `point` before the trajectory with this number, if any.
+    pub fn make(
+        &self,
+        trajectory: u64,
+        system: &mut System<'_>,
+        (point, proposal): (&mut Point, &mut Option<Point>),
+        lanes: Mask,
+        streams: &mut [Stream; LANES],
+    ) -> Result<(), Fault> {
+        let Some(turn) = trajectory.checked_rem(self.0.len() as u64) else { return Ok(()) };
+        let proposal = proposal.get_or_insert_with(|| point.clone());
+        self.0[turn as usize].step(system, [proposal, point], lanes, streams)
+    }
+}
+
+impl Redraw {
+    fn step(
         &self,
         system: &mut System<'_>,
         [proposal, point]: [&mut Point; 2],
@@ -57,7 +82,7 @@ impl Redraw {
             log_ratio[lane] = 1.5 * libm::log((2.0 + to * to) / (2.0 + from * from));
             luck[lane] = streams[lane].uniform();
             proposal.parts().0[self.coordinate][lane] = self.centre + self.spread * to;
-            lanes.set(lane, from.abs().max(to.abs()) < policy::FURTHEST_REDRAW);
+            lanes.set(lane, from.abs().max(to.abs()) < policy::FURTHEST);
         }
         // No chain could stand where the target fails, so that only rejects.
         while let Err(fault) = system.evaluate(proposal, lanes) {
@@ -70,7 +95,7 @@ impl Redraw {
             let rise = proposal.log_density[lane] - point.log_density[lane];
             rise.is_finite()
                 && luck[lane] < acceptance(rise + log_ratio[lane])
-                && proposal.force()[self.coordinate][lane].is_finite()
+                && proposal.shape.coordinate(proposal.force(), self.coordinate, lane).is_finite()
         };
         point.take(system.simd, lanes & Mask::from_fn(is_accepted), proposal);
         Ok(())

@@ -7,7 +7,7 @@ use super::frame::{Evidence, Frame};
 use super::integration::Integration;
 use super::notes::kept_draws;
 use super::pool::Pool;
-use super::redraw::Redraw;
+use super::redraw::Redraws;
 use super::report::Report;
 use super::scouts::{Exploration, Home};
 use super::settings::{Ending, HamiltonianSettings};
@@ -53,7 +53,7 @@ pub struct Warmup {
     pub(super) restarts: Restarts,
     pub(super) exploration: Exploration,
     pub(super) frame: Frame,
-    pub(super) redraws: Vec<Redraw>,
+    pub(super) redraws: Redraws,
     stage: Stage,
     /// The length of warm-up, unless it follows the evidence.
     budget: Option<u64>,
@@ -79,7 +79,7 @@ impl Warmup {
             restarts: Restarts::default(),
             exploration: Exploration::default(),
             frame: Frame::default(),
-            redraws: Vec::new(),
+            redraws: Redraws::default(),
             stage: Stage::Climb(0),
             budget,
             unit: budget.map_or(unit, |budget| unit.min(budget / 6).max(1)),
@@ -116,6 +116,7 @@ impl Warmup {
                 self.restarts.move_all(reports.len(), &heavier_mode);
                 self.pools[0].return_to_trees();
                 self.frame.reopen();
+                self.redraws = Redraws::default();
                 Stage::Metric(0)
             }
             None => self.learn(settings, setup, reports),
@@ -171,10 +172,6 @@ impl Warmup {
         }
         let teachers = (0..reports.len()).filter(teaches).map(|chain| &reports[chain]);
         let (teachers, simd) = (&teachers.collect::<Vec<_>>(), setup.simd);
-        if matches!(stage, Stage::Metric(_)) {
-            self.redraws =
-                self.frame.latent().map_or(Vec::new(), |latent| Redraw::choose(teachers, latent));
-        }
         if let Some(windows) = self.windows_before_review(settings, setup) {
             let evidence = Evidence { all: reports, teachers, windows, is_settled: settled, simd };
             let version = self.frame.version;
@@ -192,6 +189,7 @@ impl Warmup {
         self.evidence_window = (self.unit as f64 * self.pools[0].thoroughness()) as u64;
         let next = self.next_stage(settings, setup, settled);
         if used_metric.is_some() && !matches!(next, Stage::Metric(_)) {
+            self.redraws = Redraws::choose(teachers, self.frame.latent());
             self.pools[0].hasten(settings, teachers);
         }
         self.exploration.has_searched &= self.restarts.leaving().next().is_none();

@@ -144,16 +144,20 @@ pub mod whitening {
     /// more than where the chains are. In a neck that leaves out a hundred-thousandth of the mass.
     pub const NOISY: f64 = 1e9;
     pub const NOISIER: f64 = 1e3;
-    /// Among more coordinates outside the block, redrawing one at a time achieves little.
+    /// More coordinates than this outside the block are taken for local scales.
     pub const MOST_SCALES: usize = 16;
-    /// A logarithm that varies by less than this is close to normal, and is not redrawn.
-    pub const WIDE_SCALE: f64 = 0.15;
-    /// In standard deviations. Further out a target may be very slow, and has no mass.
-    pub const FURTHEST_REDRAW: f64 = 25.0;
     /// Whitening is kept unless it costs so many times more: a rare neck may not show in warm-up.
     pub const LEEWAY: f64 = 1.25;
     /// Coordinates that lengthen trajectories by less than this factor hold no funnel.
     pub const EASY: f64 = 2.0;
+}
+
+/// Redrawing the scales of a whitened block.
+pub mod redraws {
+    /// A logarithm that varies by less than this is close to normal, and is not redrawn.
+    pub const WIDE_SCALE: f64 = 0.15;
+    /// In standard deviations. Further out a target may be very slow, and has no mass.
+    pub const FURTHEST: f64 = 25.0;
 }
 
 /// Measuring autocorrelation.
