@@ -64,6 +64,14 @@ pub trait LaneTarget: Send + Sync {
         false
     }
 
+    /// The normalised log prior of the coordinates, Jacobian included, with its derivatives written
+    /// to `gradient` unless that is empty. A target that gives it must do so at every point, and
+    /// [`draw_from_prior`](Self::draw_from_prior) must then draw all coordinates from just this
+    /// density. Tempering takes it as its reference.
+    fn log_prior(&self, _point: &[f64], _gradient: &mut [f64]) -> Option<f64> {
+        None
+    }
+
     /// How many chains should share a thread: 1 when lanes are evaluated one after another.
     fn lanes_per_group(&self) -> usize {
         LANES
