@@ -4,10 +4,10 @@
     scripts/compare.py --model model.stan --data data.json
     scripts/compare.py --posteriordb CLONE [POSTERIOR...]
 
-Every sampler keeps 4,000 draws on the same threads. Its score is the smallest ESS in the parameters
-block, by ArviZ, over wall time, as a median over seeds. The engine is timed as a whole process, and
-the peers on warm-up and sampling alone. JSON goes to standard output, a table to standard error,
-and a chart to a file.
+Every sampler keeps 4,000 draws on the same threads. Its score is the smallest bulk or tail ESS in the
+parameters block, by ArviZ, over wall time, as a median over seeds.
+The engine is timed as a whole process, and the peers on warm-up and sampling alone. JSON goes to
+standard output, a table to standard error, and a chart to a file.
 """
 
 import argparse
@@ -33,7 +33,6 @@ from matplotlib.figure import Figure
 from samplers import PEERS, Posterior, Run, Sampler, Setup, parameter_names, run_engine
 
 ENGINE = "mcmc-engine"
-KINDS = ("bulk", "tail")
 
 # Stan's warm-up is too short to estimate a dense metric in more dimensions than this.
 MOST_DENSE = 100
@@ -41,14 +40,10 @@ MOST_DENSE = 100
 
 @dataclass(frozen=True)
 class Score:
-    bulk_ess_per_second: float = 0.0
-    tail_ess_per_second: float = 0.0
+    ess_per_second: float = 0.0
     seconds: float | None = None
     divergences: float | None = None
     error: str | None = None
-
-    def rate(self, kind: str) -> float:
-        return self.bulk_ess_per_second if kind == "bulk" else self.tail_ess_per_second
 
 
 @dataclass(frozen=True)
@@ -56,14 +51,14 @@ class Comparison:
     posterior: str
     scores: dict[str, Score]
 
-    def best_peer(self, kind: str) -> str:
+    def best_peer(self) -> str:
         peers = (name for name in self.scores if name != ENGINE)
-        return max(peers, key=lambda name: self.scores[name].rate(kind))
+        return max(peers, key=lambda name: self.scores[name].ess_per_second)
 
-    def ratio(self, kind: str) -> float | None:
+    def ratio(self) -> float | None:
         """The engine's rate over the best peer's, unless every peer failed."""
-        best = self.scores[self.best_peer(kind)].rate(kind)
-        return self.scores[ENGINE].rate(kind) / best if best else None
+        best = self.scores[self.best_peer()].ess_per_second
+        return self.scores[ENGINE].ess_per_second / best if best else None
 
 
 class Database:
@@ -92,18 +87,17 @@ class Database:
         return Posterior(name, model, data)
 
 
-def least_ess(run: Run, kind: str) -> float:
+def least_ess(run: Run) -> float:
     """Constants, such as the zeros of a Cholesky factor, do not count."""
     moving = [draws for draws in np.moveaxis(run.draws, 2, 0) if np.ptp(draws) != 0]
-    return min((float(np.nan_to_num(arviz.ess(x, method=kind))) for x in moving), default=0.0)
+    sizes = (arviz.ess(x, method=kind) for x in moving for kind in ("bulk", "tail"))
+    return min((float(np.nan_to_num(size)) for size in sizes), default=0.0)
 
 
 def score(sampler: Sampler, posterior: Posterior, setup: Setup, seeds: int) -> Score:
     runs = [sampler(posterior, setup, seed) for seed in range(1, seeds + 1)]
-    bulk, tail = ([least_ess(run, kind) / run.seconds for run in runs] for kind in KINDS)
     return Score(
-        bulk_ess_per_second=statistics.median(bulk),
-        tail_ess_per_second=statistics.median(tail),
+        ess_per_second=statistics.median(least_ess(run) / run.seconds for run in runs),
         seconds=statistics.median(run.seconds for run in runs),
         divergences=statistics.median(run.divergences for run in runs),
     )
@@ -139,40 +133,32 @@ def times(ratio: float | None) -> str:
 
 
 def print_comparison(comparison: Comparison, width: int) -> None:
-    cells = [comparison.posterior, comparison.best_peer("bulk")]
-    for kind in KINDS:
-        rates = (
-            comparison.scores[name].rate(kind) for name in (ENGINE, comparison.best_peer(kind))
-        )
-        cells += [*(f"{rate:,.0f}" for rate in rates), times(comparison.ratio(kind))]
-    print_row(cells, width)
+    peer = comparison.best_peer()
+    rates = (f"{comparison.scores[name].ess_per_second:,.0f}" for name in (ENGINE, peer))
+    print_row([comparison.posterior, peer, *rates, times(comparison.ratio())], width)
     for name, result in comparison.scores.items():
         if result.error:
             print(f"  {name}: {result.error}", file=sys.stderr)
 
 
-def overall(comparisons: list[Comparison], kind: str) -> dict[str, float | None]:
-    ratios = [ratio for each in comparisons if (ratio := each.ratio(kind)) is not None]
+def overall(comparisons: list[Comparison]) -> dict[str, float | None]:
+    ratios = [ratio for each in comparisons if (ratio := each.ratio()) is not None]
     worst = min(ratios, default=None)
     return {"geometric_mean": statistics.geometric_mean(ratios) if worst else worst, "worst": worst}
 
 
 def draw_chart(comparisons: list[Comparison], path: Path) -> None:
-    figure = Figure(figsize=(11, 1.6 + 0.3 * len(comparisons)), layout="constrained")
-    rows = range(len(comparisons))
-    panels = figure.subplots(1, 2, sharex=True, sharey=True)
-    for kind, panel in zip(KINDS, panels, strict=True):
-        for name, marker in zip(comparisons[0].scores, "osD^v", strict=False):
-            rates = [each.scores[name].rate(kind) or np.nan for each in comparisons]
-            panel.plot(
-                rates, rows, marker, label=name, fillstyle="full" if name == ENGINE else "none"
-            )
-        panel.set(xscale="log", xlabel=f"smallest {kind} ESS per second")
-        panel.set_ylim(len(rows) - 0.5, -0.5)
-        panel.tick_params(axis="x", which="minor", labelsize="x-small")
-        panel.grid(color="0.9")
-    panels[0].set_yticks(rows, [each.posterior for each in comparisons], parse_math=False)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=5)
+    figure = Figure(figsize=(9, 1.6 + 0.3 * len(comparisons)), layout="constrained")
+    rows, panel = range(len(comparisons)), figure.subplots()
+    for name, marker in zip(comparisons[0].scores, "osD^v", strict=False):
+        rates = [each.scores[name].ess_per_second or np.nan for each in comparisons]
+        panel.plot(rates, rows, marker, label=name, fillstyle="full" if name == ENGINE else "none")
+    panel.set(xscale="log", xlabel="smallest ESS per second")
+    panel.set_ylim(len(rows) - 0.5, -0.5)
+    panel.tick_params(axis="x", which="minor", labelsize="x-small")
+    panel.grid(color="0.9")
+    panel.set_yticks(rows, [each.posterior for each in comparisons], parse_math=False)
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside upper right", ncols=5)
     figure.savefig(path)
 
 
@@ -219,26 +205,21 @@ def main() -> int:
             except subprocess.CalledProcessError:
                 sys.exit(f"cannot read the posteriors from {args.posteriordb}")
         width = max(len("posterior"), *(len(posterior.name) for posterior in posteriors))
-        headings = [cell for kind in KINDS for cell in (f"{kind} ESS/s", "best peer's", "ratio")]
-        print_row(["posterior", "best in bulk", *headings], width)
+        print_row(["posterior", "best peer", "ESS/s", "best peer's", "ratio"], width)
         comparisons = []
         for posterior in posteriors:
             comparisons.append(compare(posterior, setup, args))
             print_comparison(comparisons[-1], width)
 
-    totals = {kind: overall(comparisons, kind) for kind in KINDS}
-    for kind, total in totals.items():
-        mean, worst = times(total["geometric_mean"]), times(total["worst"])
-        print(f"{kind}: geometric mean {mean}, worst {worst}", file=sys.stderr)
+    totals = overall(comparisons)
+    mean, worst = times(totals["geometric_mean"]), times(totals["worst"])
+    print(f"geometric mean {mean}, worst {worst}", file=sys.stderr)
     versions = {name: version(name) for name in ("stanli", "nutpie", "arviz")}
     versions[ENGINE] = subprocess.check_output([setup.engine, "--version"], text=True).split()[-1]
     report = {
         "settings": {name: vars(args)[name] for name in ("simd", "threads", "chains", "seeds")},
         "versions": versions,
-        "posteriors": [
-            {**asdict(each), "ratios": {kind: each.ratio(kind) for kind in KINDS}}
-            for each in comparisons
-        ],
+        "posteriors": [{**asdict(each), "ratio": each.ratio()} for each in comparisons],
         "overall": totals,
     }
     print(json.dumps(report, indent=2))
