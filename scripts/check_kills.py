@@ -27,6 +27,8 @@ CASES = [
     (CONTINUOUS, "--kernel mh --draws 2000 --thin 7"),
     (CONTINUOUS, "--kernel gibbs --draws 200"),
     (DISCRETE, "--kernel auto --draws 200 --warmup 100"),
+    (CONTINUOUS, "--kernel tempering --draws 100"),
+    (DISCRETE, "--kernel tempering --draws 100 --warmup 100"),
 ]
 
 

@@ -1,6 +1,7 @@
 //! How a run went.
 
 use mcmc_core::algorithm::{Evaluations, Notice, Rejected, Statistic, Tally, Tuning};
+use mcmc_core::kernel::LadderSummary;
 use mcmc_diag::{Shortfall, StickyValue, Summary};
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +104,14 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The round trips and the log evidence, if the kernel was tempering and has made draws.
+    pub fn ladder(&self) -> Option<LadderSummary> {
+        LadderSummary::new(|name| {
+            let index = self.statistics.iter().position(|known| known.name == name)?;
+            Some(self.tallies.iter().map(|chain| chain[index]).collect())
+        })
+    }
+
     /// The total of one statistic over all chains, if the kernel reports it.
     pub fn total(&self, statistic: &str) -> Option<Tally> {
         let index = self.statistics.iter().position(|known| known.name == statistic)?;

@@ -3,8 +3,8 @@
 /// The general-purpose kernels, each with its warm-up.
 pub mod kernel {
     pub use mcmc_core::kernel::{
-        Auto, GradientFree, Hamiltonian, Hmc, MetricKind, Metropolis, Nuts, Rule, Slice,
-        UnknownMetric,
+        Auto, GradientFree, Hamiltonian, Hmc, LadderSummary, MetricKind, Metropolis, Nuts, Rule,
+        Slice, Tempering, UnknownMetric,
     };
 }
 

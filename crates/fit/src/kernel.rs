@@ -1,12 +1,12 @@
 //! The choice of a kernel for a model.
 
 use mcmc_core::algorithm::{Algorithm, Notice};
-use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice};
+use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice, Tempering};
 use mcmc_core::target::LaneTarget;
 use mcmc_data::Data;
 use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
 use mcmc_stan::gibbs::{Method, Update};
-use mcmc_stan::{GibbsModel, Model};
+use mcmc_stan::{GibbsModel, Model, ModelError};
 use mcmc_store::{Input, RunDirectory};
 
 use crate::sources::{self, Sources, Subject};
@@ -72,10 +72,13 @@ impl<'a> Compiled<'a> {
             (Kernel::Auto, true) => Method::GibbsAndNuts,
             (Kernel::Mh, true) => Method::Metropolis,
             (_, false) => return Self::whole(sources, set, seed),
+            (Kernel::Tempering, true) => {
+                return Self::noted(Model::with_integers(program, &sources.data(set)?, seed));
+            }
             (_, true) => {
                 let message = format!("`kernel` {} cannot move integer parameters", kernel.name());
                 let refusal = Error::bad_input(message).naming(["kernel"]);
-                return Err(refusal.with_help("use `kernel` auto, gibbs or mh"));
+                return Err(refusal.with_help("use `kernel` auto, gibbs, mh or tempering"));
             }
         };
         let model = GibbsModel::compile(program, &sources.data(set)?, seed, method);
@@ -90,7 +93,11 @@ impl<'a> Compiled<'a> {
             Subject::Stan(program) => program,
             &Subject::Target(target) => return Ok(Self::Given(target)),
         };
-        let model = Model::compile(program, &sources.data(set)?, seed).map_err(Error::located)?;
+        Self::noted(Model::compile(program, &sources.data(set)?, seed))
+    }
+
+    fn noted(model: std::result::Result<Model, ModelError>) -> Result<Self> {
+        let model = model.map_err(Error::located)?;
         model.slow_path_notes().for_each(|note| sources::note(&note));
         Ok(Self::Whole(Box::new(model)))
     }
@@ -216,6 +223,10 @@ fn whole<'m>(
         Kernel::Gibbs => {
             check_untuned(kernel, options)?;
             Box::new(radius.fold(Slice::new(target).starts(starts), Slice::start_radius))
+        }
+        Kernel::Tempering => {
+            check_untuned(kernel, options)?;
+            Box::new(radius.fold(Tempering::new(target).starts(starts), Tempering::start_radius))
         }
     })
 }

@@ -9,7 +9,7 @@ use crate::support::{Folder, MODEL};
 #[test]
 fn threads_and_simd_levels_change_no_bit() {
     let folder = Folder::new();
-    for kernel in ["auto", "mh", "gibbs"] {
+    for kernel in ["auto", "mh", "gibbs", "tempering"] {
         let options = format!("--kernel {kernel} --chains 19 --warmup 30 --draws 10 --overwrite");
         let expected = folder.sample("run", &format!("{options} --threads 1"));
         assert_eq!(expected.lines().count(), 1 + 19 * 10);

@@ -24,6 +24,7 @@ mod metric;
 mod shape;
 pub(crate) mod slice;
 pub(crate) mod start;
+mod tempering;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -32,4 +33,5 @@ pub(crate) mod whitened;
 
 pub use hamiltonian::{Auto, Hamiltonian, Hmc, Nuts, Rule};
 pub use metric::{MetricKind, UnknownMetric};
+pub use tempering::{LadderSummary, Tempering};
 pub use walk::{GradientFree, Metropolis, Slice};

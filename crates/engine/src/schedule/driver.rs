@@ -344,7 +344,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
             Notice::note("thinned", message)
         });
         let own = [repeated, thinned, rejected, ending.notice].into_iter().flatten();
-        Ok(Outcome {
+        let mut outcome = Outcome {
             status: ending.status,
             warmup: least[0],
             iterations: least[1],
@@ -359,7 +359,9 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
             sticky_values: self.sticky_values(least[1])?,
             shortfalls: ending.shortfalls,
             summaries: ending.summaries,
-        })
+        };
+        outcome.notices.extend(outcome.ladder().map(|ladder| ladder.notice()));
+        Ok(outcome)
     }
 
     /// The rejections of all ranks in `phase`, by statement.

@@ -171,12 +171,13 @@ declare! {
 
 const ADAPT: [(&str, Adapt); 2] = [("pooled", Adapt::Pooled), ("independent", Adapt::Independent)];
 
-const KERNELS: [(&str, Kernel); 5] = [
+const KERNELS: [(&str, Kernel); 6] = [
     ("auto", Kernel::Auto),
     ("nuts", Kernel::Nuts),
     ("hmc", Kernel::Hmc),
     ("mh", Kernel::Mh),
     ("gibbs", Kernel::Gibbs),
+    ("tempering", Kernel::Tempering),
 ];
 
 /// How many chains there are.
@@ -221,6 +222,8 @@ pub enum Kernel {
     Mh,
     /// One parameter, or a few, at a time.
     Gibbs,
+    /// Parallel tempering, for several modes.
+    Tempering,
 }
 
 impl Kernel {

@@ -147,14 +147,16 @@ impl Transform {
     }
 }
 
-fn is_integral(shape: &Shape) -> bool {
+/// Whether it is an `int`, or an array of them.
+pub fn is_integral(shape: &Shape) -> bool {
     match shape {
         Shape::Array(_, element) => is_integral(element),
         _ => *shape == Shape::Int,
     }
 }
 
-fn holds_ints(value: &Value) -> bool {
+/// The same for a value.
+pub fn holds_ints(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.first().is_some_and(holds_ints),
         _ => matches!(value, Value::Int(_)),

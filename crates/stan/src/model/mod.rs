@@ -6,6 +6,7 @@ mod error;
 mod factors;
 mod gibbs;
 mod instance;
+mod intervals;
 mod outputs;
 mod recovery;
 mod variables;
@@ -29,7 +30,7 @@ use self::density::{Density, DensityEvaluator};
 use self::instance::Instance;
 use self::outputs::{Outputs, OutputsEvaluator};
 use self::whitening::Latent;
-use crate::interpret::unconstrained;
+use crate::interpret::{Binder, unconstrained};
 use crate::{Data, Program};
 
 /// A Stan model with continuous parameters, ready to sample.
@@ -51,6 +52,8 @@ pub struct Model {
     outputs: Outputs,
     priors: Priors,
     latent: Option<Latent>,
+    /// Whether integers are the floors of reals.
+    has_intervals: bool,
 }
 
 impl Model {
@@ -61,12 +64,20 @@ impl Model {
             let message = format!("`{}` is an integer, which needs a Gibbs kernel", integer.name);
             return Err(program.sources.error(integer.span, message).into());
         }
+        Self::with_integers(program, data, seed)
+    }
+
+    /// The same with integer parameters too. Each is the floor of a real that has a coordinate like
+    /// any other. The density then has steps, so the model offers no gradient.
+    pub fn with_integers(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
+        let has_intervals = program.has_integer_parameters();
+        let binder: Binder = if has_intervals { intervals::bind } else { unconstrained };
         on_large_stack(|| {
-            let instance = Instance::new(program, data, seed, unconstrained)?;
+            let instance = Instance::new(program, data, seed, binder)?;
             let (dim, density, outputs, priors, latent) = Graph::new().record(|| {
                 let mut trace = instance.trace(Formulas::Quick)?;
                 let priors = trace.take_priors(Transform::unconstrain);
-                let latent = Latent::of(&trace);
+                let latent = if has_intervals { None } else { Latent::of(&trace) };
                 let density = Density::compile(&trace);
                 if trace.transformed_has_limits {
                     trace = instance.trace(Formulas::Careful)?;
@@ -79,19 +90,20 @@ impl Model {
                     latent,
                 ))
             })?;
-            Ok(Model { instance, dim, density, outputs, priors, latent })
+            Ok(Model { instance, dim, density, outputs, priors, latent, has_intervals })
         })
     }
 
     /// The unconstrained coordinates of the parameters that `values` has, and `None` for the rest.
     /// Elements may be named one by one, as `b[1]`. Any other name brings a `tracing` warning.
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
-        on_large_stack(|| self.instance.coordinates(values, Transform::unconstrain))
+        on_large_stack(|| self.instance.coordinates(values, intervals::coordinates))
     }
 
     /// The point that gave a draw, if the draw's parameters determine it to many digits.
     pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
-        recovery::point(&self.instance, draw, recovery::coordinates)
+        // A draw does not tell where in its interval an integer was.
+        recovery::point(&self.instance, draw, recovery::coordinates).filter(|_| !self.has_intervals)
     }
 
     /// The map from many draws to their points. It takes the scalars of the `parameters` block in
@@ -179,6 +191,10 @@ impl LaneTarget for Model {
 
     fn lanes_per_group(&self) -> usize {
         if self.density.interpreted_because().is_some() { 1 } else { LANES }
+    }
+
+    fn has_gradient(&self) -> bool {
+        !self.has_intervals
     }
 
     fn gradient_cost(&self) -> Option<usize> {

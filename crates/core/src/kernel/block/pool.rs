@@ -16,7 +16,7 @@ use crate::kernel::warmup::{Costs, History, Sample};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 
 /// What the chains' blocks have learnt together, and what they do until the next meeting.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct BlockPool {
     dim: usize,
     chains: usize,

@@ -13,7 +13,7 @@ use crate::algorithm::{
 };
 use crate::internal::{Limits, NutsBlock};
 use crate::kernel::start::Starts;
-use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
+use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice, Tempering};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::builtin::{Banana, Component, CorrelatedNormal, Funnel, Mixture};
@@ -129,6 +129,11 @@ fn metropolis_is_invariant() {
 #[test]
 fn slice_sampling_is_invariant() {
     assert_invariant(|target, setup| run(&Slice::new(target), setup, 1500));
+}
+
+#[test]
+fn tempering_is_invariant() {
+    assert_invariant(|target, setup| run(&Tempering::new(target), setup, 600));
 }
 
 #[test]

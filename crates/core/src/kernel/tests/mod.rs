@@ -4,6 +4,7 @@ mod packing;
 mod parts;
 mod reproducibility;
 mod starts;
+mod tempering;
 mod warmup;
 mod warped;
 

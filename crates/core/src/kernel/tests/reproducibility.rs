@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::{run, with_warmup};
 use crate::algorithm::{Adapt, Algorithm, SerialRun, Setup, sample_serially};
-use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice};
+use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice, Tempering};
 use crate::lanes::SimdLevel;
 use crate::random::Stream;
 use crate::target::builtin::{CorrelatedNormal, Funnel};
@@ -39,6 +39,7 @@ fn every_simd_level_gives_the_same_bits() {
         assert!(runs.iter().all(|run| *run == runs[0]));
     }
     for_each_kernel!(check, Funnel::new(5).scale(1.0));
+    check(&Tempering::new(&Funnel::new(5).scale(1.0)));
 }
 
 #[test]

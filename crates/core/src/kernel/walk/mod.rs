@@ -6,7 +6,7 @@ mod report;
 mod schedule;
 mod scouts;
 mod settings;
-mod slice;
+pub(super) mod slice;
 
 use std::ops::Range;
 

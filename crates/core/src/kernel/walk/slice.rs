@@ -10,7 +10,7 @@ pub(super) const WIDTH: f64 = 3.0;
 /// The most widths that an interval spans.
 const MOST_WIDTHS: usize = 32;
 
-pub(super) struct Slicer<'a, F> {
+pub(in crate::kernel) struct Slicer<'a, F> {
     /// The log density in some lanes.
     pub evaluate: F,
     pub active: Mask,

@@ -1,6 +1,6 @@
 //! A program compiled for updates of one parameter or block at a time, integers included.
 
-mod state;
+pub(super) mod state;
 
 use std::sync::Arc;
 
@@ -68,8 +68,15 @@ impl GibbsModel {
                 let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
                 let (dim, density) = (trace.dim, Density::compile(&trace));
                 let outputs = Outputs::compile(&instance, &mut trace)?;
-                let model =
-                    Arc::new(Model { instance, dim, density, outputs, priors, latent: None });
+                let model = Arc::new(Model {
+                    instance,
+                    dim,
+                    density,
+                    outputs,
+                    priors,
+                    latent: None,
+                    has_intervals: false,
+                });
 
                 let log_density = if model.density.interpreted_because().is_some() {
                     let state: Vec<Expr> = (0..dim).map(Expr::input).collect();

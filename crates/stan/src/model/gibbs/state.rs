@@ -9,10 +9,11 @@ use mcmc_graph::Expr;
 use mcmc_model::constraint::Structure;
 use mcmc_model::constraint::Transform;
 use mcmc_model::context::{Context, Outcome};
+use mcmc_model::factor::starts::Unbinder;
 use mcmc_model::linear::transpose;
 use mcmc_model::value::{Matrix, Shape, Value};
 
-use crate::interpret::unconstrained;
+use crate::interpret::{Binder, unconstrained};
 
 fn is_held_as_is(transform: &Transform) -> bool {
     use Structure::{
@@ -48,20 +49,43 @@ fn shapes_of_items(shape: &Shape) -> Vec<&Shape> {
     }
 }
 
-/// The [`Binder`](crate::interpret::Binder) that reads a parameter from the state.
+/// Applies `bind` to each item, if a value of this kind is constrained item by item.
+pub fn bind_items(
+    bind: Binder,
+    context: &mut Context,
+    shape: &Shape,
+    transform: &Transform,
+    take: &mut dyn FnMut(usize) -> Vec<Expr>,
+) -> Option<Outcome<(Value, Expr)>> {
+    let is_array = matches!(shape, Shape::Array(..));
+    let items = shapes_of_items(shape).into_iter().zip(of_items(transform, is_array)?);
+    let bound = items.map(|(shape, transform)| bind(context, shape, transform, take));
+    Some(bound.collect::<Outcome<(Vec<_>, Vec<_>)>>().map(|(items, jacobians)| {
+        (if is_array { Value::array(items) } else { Value::tuple(items) }, Expr::sum(jacobians))
+    }))
+}
+
+/// The same for the inverse.
+pub fn unbind_items(
+    unbind: Unbinder,
+    transform: &Transform,
+    value: &Value,
+) -> Option<Outcome<Vec<f64>>> {
+    let transforms = of_items(transform, matches!(value, Value::Array(_)))?;
+    let items = value.items().iter().zip(transforms);
+    let items = items.map(|(item, transform)| unbind(transform, item));
+    Some(items.collect::<Outcome<Vec<_>>>().map(|items| items.concat()))
+}
+
+/// The [`Binder`] that reads a parameter from the state.
 pub fn bind(
     context: &mut Context,
     shape: &Shape,
     transform: &Transform,
     take: &mut dyn FnMut(usize) -> Vec<Expr>,
 ) -> Outcome<(Value, Expr)> {
-    let is_array = matches!(shape, Shape::Array(..));
-    if let Some(transforms) = of_items(transform, is_array) {
-        let items = shapes_of_items(shape).into_iter().zip(transforms);
-        let bound = items.map(|(shape, transform)| bind(context, shape, transform, take));
-        let (items, jacobians): (Vec<_>, Vec<_>) = bound.collect::<Outcome<_>>()?;
-        let value = if is_array { Value::array(items) } else { Value::tuple(items) };
-        return Ok((value, Expr::sum(jacobians)));
+    if let Some(items) = bind_items(bind, context, shape, transform, take) {
+        return items;
     }
     if !is_held_as_is(transform) {
         return unconstrained(context, shape, transform, take);
@@ -79,10 +103,8 @@ pub fn bind(
 
 /// The inverse of [`bind`] for a constant value, with NaN if it is on a bound.
 pub fn numbers(transform: &Transform, value: &Value) -> Outcome<Vec<f64>> {
-    if let Some(transforms) = of_items(transform, matches!(value, Value::Array(_))) {
-        let items = value.items().iter().zip(transforms);
-        let items = items.map(|(item, transform)| numbers(transform, item));
-        return Ok(items.collect::<Outcome<Vec<_>>>()?.concat());
+    if let Some(items) = unbind_items(numbers, transform, value) {
+        return items;
     }
     let free = transform.unconstrain(value)?;
     let scalars = match transform {
