@@ -63,7 +63,8 @@ fn summary(kernel: &Tempering<'_>, run: &SerialRun) -> LadderSummary {
 #[track_caller]
 fn assert_weighs(target: &dyn LaneTarget, explorer: &str, reference: &str) {
     let kernel = Tempering::new(target);
-    let run = run(&kernel, &Setup::new(1, 32), 500);
+    // About one replica in 25 arrives in the narrow mode, so each chain needs a hundred and more.
+    let run = run(&kernel, &Setup::new(1, 16), 3000);
     assert_eq!(run.tuning.choices["explorer"], Choice::Text(explorer.into()));
     assert_eq!(run.tuning.choices["reference"], Choice::Text(reference.into()));
     let shares = chain_means(&run, "x[1]", |x| f64::from(x < 0.0));
