@@ -59,6 +59,13 @@ module mcmc
     real(c_double) :: mean, sd, q5, q50, q95, mcse_mean, ess_bulk, ess_tail, rhat
   end type
 
+  type, bind(c) :: mcmc_evidence
+    integer(c_size_t) :: size
+    real(c_double) :: log_evidence, mcse
+    integer(c_int64_t) :: warnings
+    type(c_ptr) :: json
+  end type
+
   interface
     integer(c_int32_t) function mcmc_options_init(options, size) bind(c)
       import
@@ -132,6 +139,13 @@ module mcmc
       type(c_ptr), value :: run
       integer(c_int64_t), value :: scalar
       type(mcmc_summary), intent(inout) :: summary
+    end function
+
+    integer(c_int32_t) function mcmc_run_evidence(run, seed, evidence) bind(c)
+      import
+      type(c_ptr), value :: run
+      integer(c_int64_t), value :: seed
+      type(mcmc_evidence), intent(inout) :: evidence
     end function
 
     type(c_ptr) function mcmc_run_name(run, scalar) bind(c)

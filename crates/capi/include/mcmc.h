@@ -83,6 +83,20 @@ typedef struct mcmc_run mcmc_run;
 // Named arrays: a Stan model's data, or starting values of its parameters.
 typedef struct mcmc_values mcmc_values;
 
+// The probability of the data under a model.
+typedef struct mcmc_evidence {
+  // `sizeof(mcmc_evidence)`, which the caller sets.
+  size_t size;
+  // Its natural logarithm, with all constants.
+  double log_evidence;
+  // The Monte Carlo standard error of that.
+  double mcse;
+  // The number of warnings. With any, the estimate may be further off than its error says.
+  int64_t warnings;
+  // The JSON of the command's `evidence`, which has them. It is valid until the run is freed.
+  const char *json;
+} mcmc_evidence;
+
 // Takes one kept draw after warm-up: `count` values, in the order of `mcmc_run_name`. `chain` and
 // `draw` count from 0, and each chain's draws come in order. After a crash, the draws since the
 // last checkpoint come again. A return value other than 0 ends the run.
@@ -255,6 +269,14 @@ const char *mcmc_last_error(void);
 
 // The library's version.
 const char *mcmc_version(void);
+
+// Fills in the `evidence` for a run of a Stan model. The `seed` fixes every bit of it.
+//
+// # Safety
+// `run` has not been freed, and `evidence` has its size set.
+int32_t mcmc_run_evidence(const struct mcmc_run *run,
+                          uint64_t seed,
+                          struct mcmc_evidence *evidence);
 
 // A handle for the options. Free it with `mcmc_handle_free`.
 struct mcmc_handle *mcmc_handle_new(void);

@@ -6,6 +6,7 @@
 
 mod boundary;
 mod density;
+mod evidence;
 mod handle;
 mod model;
 mod options;
@@ -17,6 +18,7 @@ mod values;
 
 pub use boundary::*;
 pub use density::*;
+pub use evidence::*;
 pub use handle::*;
 pub use model::*;
 pub use options::*;

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 use std::fmt::Write;
 use std::mem::offset_of;
 use std::ptr::null;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use mcmc_fit::{Assessment, Draws, Error, Fit, Result, Role, Source, Verdict};
 
@@ -19,7 +19,7 @@ pub const MCMC_VERDICT_NOT_CONVERGED: i64 = 3;
 
 /// The draws and diagnostics of a run. What its functions return is valid until it is freed.
 pub struct Results {
-    draws: Draws,
+    pub(crate) draws: Draws,
     /// The column and name of each scalar. The sampler's statistics and `lp__` are none.
     scalars: Vec<(usize, CString)>,
     /// The rest is made when it is first asked for.
@@ -27,6 +27,7 @@ pub struct Results {
     summary: OnceLock<Assessment>,
     report: OnceLock<CString>,
     json: OnceLock<CString>,
+    texts: Mutex<Vec<CString>>,
 }
 
 impl Results {
@@ -41,8 +42,16 @@ impl Results {
             summary: OnceLock::new(),
             report: OnceLock::new(),
             json: OnceLock::new(),
+            texts: Mutex::default(),
             draws,
         })))
+    }
+
+    /// A copy of `text` that lives as long as the run.
+    pub(crate) fn keep(&self, text: &str) -> *const c_char {
+        let mut texts = self.texts.lock().expect("no holder panics");
+        texts.push(c_string(text));
+        texts[texts.len() - 1].as_ptr()
     }
 
     fn scalar(&self, scalar: i64) -> Result<&(usize, CString)> {

@@ -14,7 +14,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, export, log_density, markov, report, resume, sample, summary};
+use crate::commands::{
+    check, evidence, export, log_density, markov, report, resume, sample, summary,
+};
 
 /// Many MCMC chains at once, for models in the Stan language.
 #[derive(Parser)]
@@ -39,6 +41,8 @@ enum Command {
     Summary(summary::Arguments),
     /// Write the diagnostics, with plots, as one HTML file
     Report(report::Arguments),
+    /// Estimate a model's marginal likelihood, or compare several by Bayes factors
+    Evidence(evidence::Arguments),
     /// Write a run's draws as CSV or Stan CSV
     Export(export::Arguments),
     /// Check a model and its data, and list the parameters with their kernels
@@ -59,6 +63,7 @@ fn main() -> ExitCode {
         Command::Resume(arguments) => resume::run(arguments),
         Command::Summary(arguments) => summary::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Evidence(arguments) => evidence::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::LogDensity(arguments) => log_density::run(arguments),

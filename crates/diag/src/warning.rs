@@ -49,7 +49,8 @@ pub struct Warning {
 }
 
 impl Warning {
-    pub(crate) fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+    /// One that advises no setting.
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
         Self { code: code.into(), message: message.into(), settings: Vec::new() }
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use mcmc_engine::Run;
-use mcmc_store::{Input, Manifest};
+use mcmc_store::{Input, InputKind, Manifest};
 
 #[derive(Debug)]
 pub(crate) enum Content {
@@ -18,6 +18,12 @@ pub(crate) enum Content {
 pub(crate) struct Held {
     pub run: Run,
     pub manifest: Manifest,
-    /// The model, and then the files that it includes.
-    pub texts: Vec<Input>,
+    /// The model, and then the other files that it was run on.
+    pub inputs: Arc<[Input]>,
+}
+
+impl Held {
+    pub fn model(&self) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.kind == InputKind::Model)
+    }
 }

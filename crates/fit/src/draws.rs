@@ -90,11 +90,22 @@ impl Draws {
         self.runs().next().filter(|_| self.paths.len() == 1 && self.selection.burn_in == 0)
     }
 
+    /// The manifest and the inputs of the one run that made the draws.
+    pub(crate) fn origin(&self) -> Result<(&Manifest, Arc<[Input]>)> {
+        match (&self.opened, self.runs().next()) {
+            (Opened::Memory(held), _) => Ok((&held.manifest, Arc::clone(&held.inputs))),
+            (_, Some(run)) if self.paths.len() == 1 => Ok((run.manifest(), run.inputs()?.into())),
+            _ => Err(Error::bad_input(
+                "this needs one run directory, which holds the model and data",
+            )),
+        }
+    }
+
     /// The first run's model.
     pub(crate) fn model(&self) -> Option<Input> {
         match &self.opened {
             Opened::Stored(_) => self.runs().next()?.model(),
-            Opened::Memory(held) => held.texts.first().cloned(),
+            Opened::Memory(held) => held.model().cloned(),
         }
     }
 

@@ -70,7 +70,7 @@ impl<'a> Export<'a> {
         match &self.0 {
             Opened::Stored(run) => run.exporter(),
             Opened::Memory(held, phases) => {
-                let model = held.texts.first().map(|model| &*model.name);
+                let model = held.model().map(|model| &*model.name);
                 Exporter::in_memory(&held.manifest, model, phases.each_ref())
             }
         }
@@ -83,7 +83,7 @@ impl<'a> Export<'a> {
         }
         let inputs = match &self.0 {
             Opened::Stored(run) => run.inputs()?,
-            Opened::Memory(held, _) => held.texts.clone(),
+            Opened::Memory(held, _) => held.inputs.to_vec(),
         };
         if inputs.iter().all(|input| input.kind != InputKind::Model) {
             return Ok(Nesting::new());

@@ -31,7 +31,7 @@ impl Fit {
 
     pub(crate) fn in_memory(
         mut manifest: Manifest,
-        texts: Vec<Input>,
+        inputs: Arc<[Input]>,
         plan: &Plan,
         outcome: Outcome,
         memory: Option<Memory>,
@@ -42,7 +42,7 @@ impl Fit {
             manifest.describe(plan);
             manifest.update(&outcome);
             let run = Run::new(plan, outcome.clone(), &memory);
-            content = Content::Memory(Arc::new(Held { run, manifest, texts }));
+            content = Content::Memory(Arc::new(Held { run, manifest, inputs }));
         }
         Ok(Self { content, status: Some(outcome.status.into()), outcome: Some(outcome) })
     }

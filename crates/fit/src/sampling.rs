@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use mcmc_engine::{Activity, Alone, Discard, Memory, Ranks, Sampler, Sink};
-use mcmc_store::{InputKind, Manifest, Settings, memory_cap};
+use mcmc_store::{Manifest, Settings, memory_cap};
 
 use crate::fingerprint::Fingerprint;
 use crate::job::{Job, Place};
@@ -106,8 +106,8 @@ impl<'a> Request<'a> {
         let plan = agree(ranks, algorithm.plan(&sampler, ranks))?;
         let has_init = sources.starts().is_some() || options.init.is_some();
         let fingerprint = Fingerprint::of(&sources, &settings.set, &self.storage);
-        let texts = sources.of_kind(InputKind::Model).chain(sources.of_kind(InputKind::Include));
-        let texts = texts.cloned().collect();
+        // A run directory has its own copies.
+        let inputs = if folder.is_none() { sources.inputs.clone() } else { Default::default() };
         drop(sources);
         let is_new = place.directory().map_or(!plan.resumes, |directory| directory.is_new());
         agree(
@@ -140,7 +140,7 @@ impl<'a> Request<'a> {
             Place::Directory(run) => {
                 Ok(Fit::in_directory(run.folder(), outcome.status.into(), Some(outcome)))
             }
-            Place::Memory(manifest) => Fit::in_memory(*manifest, texts, &plan, outcome, memory),
+            Place::Memory(manifest) => Fit::in_memory(*manifest, inputs, &plan, outcome, memory),
         }
     }
 

@@ -53,6 +53,11 @@ impl<'a> Fixed<'a> {
         policy::FIXED_COST * (self.whole.entries() + self.cut.entries() + 8 * self.whole.size())
     }
 
+    /// That of the forward map.
+    pub fn log_determinant(&self) -> f64 {
+        self.factors.whole.log_determinant() - self.factors.cut.log_determinant()
+    }
+
     /// Changes the latent coordinates of `point`.
     pub fn apply(&mut self, direction: Direction, point: &mut [Lanes]) {
         let Self { factors, cut, whole, coordinates, buffers: [first, second], .. } = self;

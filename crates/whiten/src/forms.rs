@@ -56,8 +56,8 @@ impl Products {
 pub struct Forms<'a> {
     degrees: &'a Degrees,
     pub states: Vec<State>,
-    /// The coefficient of each innovation in the state that took its place.
-    pub pivots: Vec<Expr>,
+    /// The coefficient of each innovation in the state that took its place: a number and a factor.
+    pub pivots: Vec<(f64, Expr)>,
     /// Where the entries of a shared node are stored.
     known: Vec<Option<(u32, u32)>>,
     stored: Vec<Entry>,
@@ -165,7 +165,7 @@ impl<'a> Forms<'a> {
             *uses = uses.saturating_add(1);
         }
         self.states[pivot.state as usize].definition = Some(start..self.stored.len());
-        self.pivots.push(divisor);
+        self.pivots.push((pivot.number, divisor));
         self.add(
             node,
             State { value, generation: old.generation.saturating_add(1), uses: 0, ..old },

@@ -57,6 +57,8 @@ pub struct Plan {
     /// derivatives by the factors, those by θ.
     pub factors: Tape,
     pub factor_count: usize,
+    /// The constant that this log Jacobian lacks.
+    pub dropped: f64,
     /// The precision, the sides and the weights of the wide rows. A number multiplies its slot's.
     pub sums: Addends,
     /// The latent coordinates from the states, after which stands a 1.
@@ -128,6 +130,7 @@ impl Plan {
             layout,
             factors,
             factor_count,
+            dropped: -rows.pivots.iter().map(constant_part).sum::<f64>(),
             sums,
             coordinates: addends,
             states: Tape::compile(&states),
@@ -137,9 +140,14 @@ impl Plan {
     }
 }
 
+/// What [`log_product`] leaves out of a pivot.
+fn constant_part(&(number, factor): &(f64, Expr)) -> f64 {
+    libm::log((number * factor.as_constant().unwrap_or(1.0)).abs())
+}
+
 /// The logarithm of the product of the magnitudes, up to a constant. Most of them are the same.
-fn log_product(factors: &[Expr]) -> Expr {
-    let mut factors: Vec<Expr> = factors.iter().copied().filter(|x| !x.is_constant()).collect();
+fn log_product(pivots: &[(f64, Expr)]) -> Expr {
+    let mut factors: Vec<Expr> = pivots.iter().map(|x| x.1).filter(|x| !x.is_constant()).collect();
     factors.sort_by_key(|factor| factor.index());
     let term = |twins: &[Expr]| ((twins.len() as f64).into(), twins[0].abs().log());
     Expr::dot(factors.chunk_by(|a, b| a == b).map(term))

@@ -38,7 +38,7 @@ pub struct Rows {
     /// Each latent coordinate in states.
     pub coordinates: Vec<Vec<Entry>>,
     /// See [`Forms::pivots`].
-    pub pivots: Vec<Expr>,
+    pub pivots: Vec<(f64, Expr)>,
     /// The sum of the terms that are not normal.
     pub remainder: Expr,
     /// The affine nodes through which that depends on the block, and then the anchored states.

@@ -255,6 +255,14 @@ pub struct Factor<C> {
     updates: Vec<Update<C>>,
 }
 
+impl Factor<f64> {
+    /// That of the map which it applies.
+    pub(crate) fn log_determinant(&self) -> f64 {
+        let of_updates = self.updates.iter().map(|update| update.determinant);
+        self.scales.iter().copied().chain(of_updates).map(libm::log).sum()
+    }
+}
+
 impl<C: Number> Factor<C> {
     /// Factorises a `matrix` that is laid out as [`Pattern::place`] says. Any scales give a valid
     /// change of variables, so one that `may_be_indefinite` gets those of its pivots' magnitudes.

@@ -186,6 +186,10 @@ impl Transport for Workspace<'_> {
         })
     }
 
+    fn dropped(&self) -> f64 {
+        self.plan.dropped + self.fixed.as_ref().map_or(0.0, Fixed::log_determinant)
+    }
+
     fn pull_back(&mut self, gradient: &mut [Lanes]) {
         let (plan, layout) = (self.plan, &self.plan.layout);
         let Self { factors, factor_slopes, states, slopes, .. } = self;

@@ -51,6 +51,19 @@ fn data_come_from_memory_in_either_order() {
 }
 
 #[test]
+fn a_run_in_memory_has_an_evidence() {
+    let run = sample(MCMC_ROW_MAJOR, Options { seed: 1, ..Options::default() });
+    let mut evidence = Evidence::default();
+    // SAFETY: the run is alive, and so then is the text.
+    let json = unsafe {
+        assert_eq!(mcmc_run_evidence(run.2, 1, &mut evidence), MCMC_OK);
+        CStr::from_ptr(evidence.json).to_str().unwrap()
+    };
+    // The model is a normal prior alone, which the proposal matches exactly.
+    assert!(evidence.log_evidence.abs() < 1e-6 && evidence.warnings == 0, "{json}");
+}
+
+#[test]
 fn impossible_arrays_are_refused() {
     let values = mcmc_values_new();
     for (numbers, rank, shape, order) in [

@@ -3,6 +3,7 @@
 mod commands;
 mod compatibility;
 mod damage;
+mod evidence;
 mod exact;
 mod export;
 mod front_ends;

@@ -131,6 +131,12 @@ impl Metric {
         of_step + mixed(buffer, |variance| variance)
     }
 
+    /// The force of a gradient: `Aᵀ gradient`.
+    pub fn force_of(&self, gradient: &mut [f64]) {
+        gradient.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
+        self.stretch(gradient, |stretch| stretch);
+    }
+
     /// The gradient whose force is given: `A⁻ᵀ force`.
     pub fn gradient_of(&self, force: &mut [f64]) {
         self.stretch(force, f64::recip);

@@ -21,6 +21,7 @@ mod hamiltonian;
 mod lane_metric;
 pub(crate) mod limits;
 mod metric;
+pub(crate) mod normal;
 mod shape;
 pub(crate) mod slice;
 pub(crate) mod start;

@@ -43,6 +43,11 @@ pub trait Transport: Send {
     /// Writes the point that `white` stands for, and returns the log Jacobian up to a constant.
     fn forward(&mut self, white: &[Lanes], own: &mut [Lanes]) -> Lanes;
 
+    /// The constant that [`Transport::forward`] leaves out of the log Jacobian.
+    fn dropped(&self) -> f64 {
+        0.0
+    }
+
     /// Turns the target's gradient at the last result of [`Transport::forward`] into that of the
     /// whitened density, Jacobian included.
     fn pull_back(&mut self, gradient: &mut [Lanes]);

@@ -5,17 +5,23 @@
 //! keeps only what [`starts`] needs.
 
 mod compiled;
+mod credit;
+mod elimination;
+mod joint;
 mod ledger;
 mod marks;
+mod prior_mass;
 mod roles;
 pub mod starts;
 #[cfg(test)]
 mod tests;
 
 pub use compiled::Compiled;
+pub use joint::{Declared, Joint, NoEvidence};
 pub use ledger::{Addend, Bookmark, Ledger, Origin};
 use mcmc_graph::{Expr, Graph, gradient, hessian_product, optimise};
 pub use mcmc_graph::{HessianError, SparseHessian};
+pub use prior_mass::Normalisation;
 
 use crate::context::Demands;
 use crate::span::Span;

@@ -37,9 +37,9 @@ struct Untruncated {
 }
 
 /// A family with its parameters.
-type Key = (Arc<str>, Vec<Expr>);
+pub(super) type Key = (Arc<str>, Vec<Expr>);
 
-fn key(distribution: &Distribution) -> Key {
+pub(super) fn key(distribution: &Distribution) -> Key {
     let parameters = distribution.arguments.iter().flat_map(|value| value.scalars());
     (distribution.family.clone(), parameters.collect())
 }

@@ -2,7 +2,7 @@
 
 use mcmc_graph::{Expr, Graph};
 use mcmc_model::context::{Context, Halt};
-use mcmc_model::factor::{Compiled, Factors};
+use mcmc_model::factor::{Compiled, Declared, Factors, Joint};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::{Located, Stop};
 use mcmc_model::stack::on_large_stack;
@@ -14,11 +14,36 @@ use crate::origins::origins;
 impl Instance {
     /// Runs the log density once more, with a ledger.
     pub fn factors(&self, formulas: Formulas) -> Result<Factors, ModelError> {
+        Ok(self.factors_and_parameters(formulas)?.0)
+    }
+
+    /// See [`Factors::joint`].
+    pub fn joint(&self, draws: &[&[f64]]) -> Result<Joint, ModelError> {
+        let (mut factors, declared) = self.factors_and_parameters(Formulas::Careful)?;
+        on_large_stack(|| {
+            let joint = factors.joint(&declared, draws);
+            joint.map_err(|why| self.program.sources.error(why.span, why.message).into())
+        })
+    }
+
+    fn factors_and_parameters(
+        &self,
+        formulas: Formulas,
+    ) -> Result<(Factors, Vec<Declared>), ModelError> {
+        let mut declared = Vec::new();
         let run = || -> Located<(Context, usize)> {
             let mut run = self.interpreter();
             (run.drops_constants, run.context.formulas) = (true, formulas);
             (run.context.ledger, run.origins) = (Some(Box::default()), origins(&self.program));
             let parameters = self.run_parameters(&mut run, Expr::input)?;
+            declared.extend(parameters.iter().map(|one| Declared {
+                name: one.declaration.name.to_string(),
+                span: one.declaration.span,
+                value: run.get(one.declaration.slot).clone(),
+                transform: one.transform.clone(),
+                coordinates: one.coordinates.clone(),
+                is_integer: one.declaration.sized.unsized_type().is_integral(),
+            }));
             run.run_block(&self.program.model)?;
             run.context.conditions.extend(Some(run.fatal.is_zero()).filter(|x| !x.is(1.0)));
             Ok((run.context, parameters.last().map_or(0, |last| last.coordinates.end)))
@@ -31,7 +56,8 @@ impl Instance {
             }
             _ => self.error(&stop),
         };
-        on_large_stack(|| Factors::record(run).map_err(explain))
+        let factors = on_large_stack(|| Factors::record(run).map_err(explain))?;
+        Ok((factors, declared))
     }
 
     /// The map from the stored scalars of the parameters to their unconstrained coordinates.

@@ -21,7 +21,7 @@ use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
 use mcmc_model::constraint::Transform;
 use mcmc_model::factor::starts::Priors;
-use mcmc_model::factor::{Compiled, Factors};
+use mcmc_model::factor::{Compiled, Factors, Joint};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
@@ -70,14 +70,29 @@ impl Model {
     /// The same with integer parameters too. Each is the floor of a real that has a coordinate like
     /// any other. The density then has steps, so the model offers no gradient.
     pub fn with_integers(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
-        let has_intervals = program.has_integer_parameters();
+        Self::bound(program, data, seed, program.has_integer_parameters())
+    }
+
+    /// The same, but each integer is its own coordinate. No kernel can sample such a model: it
+    /// serves for [`Model::joint`], which sums them out.
+    pub fn for_evidence(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
+        Self::bound(program, data, seed, false)
+    }
+
+    fn bound(
+        program: &Program,
+        data: &Data,
+        seed: u64,
+        has_intervals: bool,
+    ) -> Result<Model, ModelError> {
         let binder: Binder = if has_intervals { intervals::bind } else { unconstrained };
         on_large_stack(|| {
             let instance = Instance::new(program, data, seed, binder)?;
             let (dim, density, outputs, priors, latent) = Graph::new().record(|| {
                 let mut trace = instance.trace(Formulas::Quick)?;
                 let priors = trace.take_priors(Transform::unconstrain);
-                let latent = if has_intervals { None } else { Latent::of(&trace) };
+                let latent =
+                    if program.has_integer_parameters() { None } else { Latent::of(&trace) };
                 let density = Density::compile(&trace);
                 if trace.transformed_has_limits {
                     trace = instance.trace(Formulas::Careful)?;
@@ -130,6 +145,12 @@ impl Model {
     /// ```
     pub fn factors(&self) -> Result<Factors, ModelError> {
         self.instance.factors(Formulas::Careful)
+    }
+
+    /// The density whose integral is the evidence, or why there is none. The `draws` are points of
+    /// the posterior, as [`Model::unconstraining`] gives them, and there must be some.
+    pub fn joint(&self, draws: &[&[f64]]) -> Result<Joint, ModelError> {
+        self.instance.joint(draws)
     }
 
     /// A message about the place of a factor, with its file, line and text.

@@ -69,7 +69,7 @@ fn assert_consistent(name: &str, model: &dyn LaneTarget) {
     }
 }
 
-/// The log Jacobian differs from that of finite differences by the same constant in every lane.
+/// The log Jacobian, with its constant, is that of finite differences.
 fn assert_jacobian(name: &str, model: &dyn LaneTarget) {
     let (dim, mut map) = (model.dim(), fitted(model, SimdLevel::detect()).1);
     let white = random_point(dim, &mut Stream::new(3, 0, Purpose::Start));
@@ -86,7 +86,7 @@ fn assert_jacobian(name: &str, model: &dyn LaneTarget) {
         let matrix = Dense::from_fn(dim, dim, |i, j| columns[j][i][lane] / (2.0 * STEP));
         Lu::of(SimdLevel::detect(), &matrix).log_determinant()[0] - claimed[lane]
     };
-    assert!((1..LANES).all(|lane| (excess(lane) - excess(0)).abs() < 1e-4), "{name}");
+    assert!((0..LANES).all(|lane| (excess(lane) - map.dropped()).abs() < 1e-4), "{name}");
 }
 
 /// Normal models, each with a line of its description.

@@ -1,0 +1,54 @@
+//! `evidence`: the marginal likelihood of a run's model, or Bayes factors between several.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use mcmc_fit::{Comparison, Evidence, Fit, Result, Selection, Warning};
+
+use crate::log;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Run directories, one for each model
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+
+    /// Fixes the random numbers of the estimate
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// The threads to use [default: the cores allowed]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    threads: Option<u64>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Arguments { runs, seed, threads, json }: Arguments) -> Result {
+    let mut selection = Selection::default();
+    selection.threads = threads;
+    let estimate = |run: &PathBuf| Fit::open([run]).select(selection.clone())?.evidence(seed);
+    let all = runs.iter().map(estimate).collect::<Result<Vec<_>>>()?;
+    if let [evidence] = &all[..] {
+        evidence.notes.iter().for_each(|note| log::remark(&note.code, &note.message));
+        warn(&evidence.warnings);
+        return if json { log::output_json(evidence) } else { log::output(line(evidence)) };
+    }
+    let comparison = Comparison::new(runs.iter().map(|run| run.to_string_lossy()).zip(all));
+    for model in &comparison.models {
+        let remark = |note: &Warning| log::remark(&note.code, &format!("{}: {note}", model.name));
+        model.evidence.notes.iter().for_each(remark);
+    }
+    warn(&comparison.warnings);
+    if json { log::output_json(&comparison) } else { log::output(&comparison) }
+}
+
+fn warn(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| log::warning(&warning.code, &warning.message));
+}
+
+fn line(Evidence { log_evidence, mcse, method, .. }: &Evidence) -> String {
+    format!("Log evidence {log_evidence:.3} ± {mcse:.3}, by {}.", method.describe())
+}

@@ -1,0 +1,142 @@
+//! The marginal likelihood of a run's model, and the comparison of several.
+
+mod bridge;
+mod comparison;
+mod posterior;
+
+pub use comparison::{Compared, Comparison};
+use mcmc_core::lanes::SimdLevel;
+use mcmc_diag::words::list;
+use mcmc_stan::factor::Normalisation;
+use serde::Serialize;
+
+use self::comparison::Observed;
+use self::posterior::Posterior;
+use crate::{Draws, Result, Verdict, Warning};
+
+/// The parameters that a message names.
+const NAMED: usize = 6;
+/// The warnings of a run that cast no doubt on its parameters' draws.
+const HARMLESS: [&str; 3] = ["max_tree_depth", "no_value", "unreliable_derived"];
+
+/// How an evidence was estimated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// Bridge sampling, between the draws and a density that is fitted to them.
+    Bridge,
+    /// A sum over all values, since every parameter is an integer.
+    Enumeration,
+}
+
+impl Method {
+    /// Its name in a sentence.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Bridge => "bridge sampling",
+            Self::Enumeration => "enumeration",
+        }
+    }
+}
+
+/// The probability of the data under a model.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// Its natural logarithm, with all constants.
+    pub log_evidence: f64,
+    /// The Monte Carlo standard error of that.
+    pub mcse: f64,
+    /// How it was estimated.
+    pub method: Method,
+    /// Why it may be further off than its error says.
+    pub warnings: Vec<Warning>,
+    /// What was done about the prior.
+    pub notes: Vec<Warning>,
+    #[serde(skip)]
+    observed: Observed,
+}
+
+/// What a method gives.
+struct Estimate {
+    method: Method,
+    log_evidence: f64,
+    mcse: f64,
+    warnings: Vec<Warning>,
+}
+
+impl Draws {
+    /// The evidence for the model of one run. The `seed` fixes every bit of it.
+    ///
+    /// ```
+    /// use mcmc_fit::Request;
+    ///
+    /// // Under a uniform chance, each of the eleven counts is as likely as any other.
+    /// let model = "parameters { real<lower=0, upper=1> p; } model { 3 ~ binomial(10, p); }";
+    /// let evidence = Request::text(model).set("seed", "1")?.sample()?.draws()?.evidence(1)?;
+    /// assert!((evidence.log_evidence + 11_f64.ln()).abs() < 4.0 * evidence.mcse);
+    /// # Ok::<(), mcmc_fit::Error>(())
+    /// ```
+    pub fn evidence(&self, seed: u64) -> Result<Evidence> {
+        let posterior = Posterior::of(self)?;
+        let Estimate { method, log_evidence, mcse, warnings: of_method } =
+            self.on_pool(|| estimate(&posterior, seed))?;
+        let (mut warnings, notes) = remarks_on(&posterior.joint.prior);
+        warnings.extend(posterior.lost_draws());
+        if method != Method::Enumeration {
+            warnings.extend(self.doubts()?);
+        }
+        warnings.extend(of_method);
+        Ok(Evidence { log_evidence, mcse, method, warnings, notes, observed: posterior.observed })
+    }
+
+    /// What the run's own diagnosis means for the evidence.
+    fn doubts(&self) -> Result<Vec<Warning>> {
+        let summary = self.summary()?;
+        let harmful = summary.warnings().iter().filter(|one| !HARMLESS.contains(&&*one.code));
+        let (modes, others): (Vec<_>, Vec<_>) = harmful.partition(|one| one.code == "other_mode");
+        let mut doubts = Vec::new();
+        if !modes.is_empty() {
+            let message = "The run found a mode that its draws do not cover, and the evidence \
+                           leaves out that mode's mass. Its summary says more.";
+            doubts.push(Warning::new("other_mode", message));
+        }
+        if !others.is_empty() || summary.verdict() == Verdict::NotConverged {
+            let message = format!(
+                "The draws may not represent the posterior, so the evidence may be further off \
+                 than its error says. The run's summary warns of {}.",
+                list(&others, NAMED, |one| format!("`{}`", one.code))
+            );
+            doubts.push(Warning::new("unreliable_run", message));
+        }
+        Ok(doubts)
+    }
+}
+
+/// Chooses the method.
+fn estimate(posterior: &Posterior, seed: u64) -> Result<Estimate> {
+    if posterior.joint.coordinates.is_empty() {
+        let log_evidence = posterior.joint.log_density.at(&[])[0];
+        let method = Method::Enumeration;
+        return Ok(Estimate { method, log_evidence, mcse: 0.0, warnings: Vec::new() });
+    }
+    bridge::estimate(posterior, seed, SimdLevel::detect())
+}
+
+/// The warnings and the notes on a prior.
+fn remarks_on(prior: &Normalisation) -> (Vec<Warning>, Vec<Warning>) {
+    let remark = |code, names: &[String], tail: &str| {
+        let listed = list(names, NAMED, |name| format!("`{name}`"));
+        (!names.is_empty()).then(|| Warning::new(code, format!("The prior of {listed} {tail}")))
+    };
+    let doubt = "is not known to have mass 1 within the declared constraints. The evidence is \
+                 right only if the model's own constants make it so.";
+    let added = format!("was normalised, which adds {:.4} to the log evidence.", prior.added);
+    let notes = [
+        remark("normalised_prior", &prior.normalised, &added),
+        remark("prior_formula", &prior.adjusted, "has a formula, which is taken to keep its mass."),
+    ];
+    let warnings = remark("unnormalised_prior", &prior.doubtful, doubt);
+    (warnings.into_iter().collect(), notes.into_iter().flatten().collect())
+}
