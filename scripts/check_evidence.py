@@ -16,7 +16,10 @@ LEAST_COVERAGE = 0.9
 
 # Each model with its exact log evidence.
 MODELS = {
-    "banana": ("parameters { real a; real b; } model { a ~ std_normal(); b ~ normal(a^2, 0.5); }", 0.0),
+    "banana": (
+        "parameters { real a; real b; } model { a ~ std_normal(); b ~ normal(a^2, 0.5); }",
+        0.0,
+    ),
     # The product of two uniform chances has the density -log(x).
     "chances": (
         "parameters { real<lower=0, upper=1> p; real<lower=0, upper=1> q; } model { 60 ~ binomial(200, p * q); }",

@@ -27,8 +27,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { runs, seed, threads, json }: Arguments) -> Result {
-    let mut selection = Selection::default();
-    selection.threads = threads;
+    let selection = Selection { threads, ..Selection::default() };
     let estimate = |run: &PathBuf| Fit::open([run]).select(selection.clone())?.evidence(seed);
     let all = runs.iter().map(estimate).collect::<Result<Vec<_>>>()?;
     if let [evidence] = &all[..] {

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use self::comparison::Observed;
 use self::posterior::Posterior;
-use crate::{Draws, Result, Verdict, Warning};
+use crate::{Assessment, Draws, Result, Verdict, Warning};
 
 /// The parameters that a message names.
 const NAMED: usize = 6;
@@ -52,7 +52,7 @@ pub struct Evidence {
     pub method: Method,
     /// Why it may be further off than its error says.
     pub warnings: Vec<Warning>,
-    /// What was done about the prior.
+    /// What was done about the prior, and modes that are too small to matter.
     pub notes: Vec<Warning>,
     #[serde(skip)]
     observed: Observed,
@@ -82,36 +82,37 @@ impl Draws {
         let posterior = Posterior::of(self)?;
         let Estimate { method, log_evidence, mcse, warnings: of_method } =
             self.on_pool(|| estimate(&posterior, seed))?;
-        let (mut warnings, notes) = remarks_on(&posterior.joint.prior);
+        let (mut warnings, mut notes) = remarks_on(&posterior.joint.prior);
         warnings.extend(posterior.lost_draws());
         if method != Method::Enumeration {
-            warnings.extend(self.doubts()?);
+            let summary = self.summary()?;
+            warnings.extend(doubts(&summary));
+            notes.extend(summary.notes().iter().filter(|one| one.code == "other_mode").cloned());
         }
         warnings.extend(of_method);
         Ok(Evidence { log_evidence, mcse, method, warnings, notes, observed: posterior.observed })
     }
+}
 
-    /// What the run's own diagnosis means for the evidence.
-    fn doubts(&self) -> Result<Vec<Warning>> {
-        let summary = self.summary()?;
-        let harmful = summary.warnings().iter().filter(|one| !HARMLESS.contains(&&*one.code));
-        let (modes, others): (Vec<_>, Vec<_>) = harmful.partition(|one| one.code == "other_mode");
-        let mut doubts = Vec::new();
-        if !modes.is_empty() {
-            let message = "The run found a mode that its draws do not cover, and the evidence \
+/// What the run's own diagnosis means for the evidence.
+fn doubts(summary: &Assessment) -> Vec<Warning> {
+    let harmful = summary.warnings().iter().filter(|one| !HARMLESS.contains(&&*one.code));
+    let (modes, others): (Vec<_>, Vec<_>) = harmful.partition(|one| one.code == "other_mode");
+    let mut doubts = Vec::new();
+    if !modes.is_empty() {
+        let message = "The run found a mode that its draws do not cover, and the evidence \
                            leaves out that mode's mass. Its summary says more.";
-            doubts.push(Warning::new("other_mode", message));
-        }
-        if !others.is_empty() || summary.verdict() == Verdict::NotConverged {
-            let message = format!(
-                "The draws may not represent the posterior, so the evidence may be further off \
-                 than its error says. The run's summary warns of {}.",
-                list(&others, NAMED, |one| format!("`{}`", one.code))
-            );
-            doubts.push(Warning::new("unreliable_run", message));
-        }
-        Ok(doubts)
+        doubts.push(Warning::new("other_mode", message));
     }
+    if !others.is_empty() || summary.verdict() == Verdict::NotConverged {
+        let message = format!(
+            "The draws may not represent the posterior, so the evidence may be further off \
+                 than its error says. The run's summary warns of {}.",
+            list(&others, NAMED, |one| format!("`{}`", one.code))
+        );
+        doubts.push(Warning::new("unreliable_run", message));
+    }
+    doubts
 }
 
 /// Chooses the method.

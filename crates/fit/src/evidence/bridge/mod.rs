@@ -47,7 +47,9 @@ pub(super) fn estimate(posterior: &Posterior, seed: u64, simd: SimdLevel) -> Res
         return Err(Error::failed("the proposal and the posterior have no points in common"));
     };
     let shared = 2.0 * CORRELATION * (a.posterior_variance * b.posterior_variance).sqrt();
-    let mcse = 0.5 * (a.variance() + b.variance() + shared).sqrt();
+    // However well the proposal fits, the draws cannot show a region that would hold under one.
+    let unseen = 1.0 / posterior.points.height() as f64;
+    let mcse = libm::hypot(0.5 * (a.variance() + b.variance() + shared).sqrt(), unseen);
 
     let (terms, gap) = (a.terms.min(b.terms), (a.log_evidence - b.log_evidence).abs());
     let mut warnings = Vec::new();
