@@ -156,3 +156,19 @@ fn models_are_compared() {
     assert!((chance * (1.0 + libm::exp(log_odds)) - 1.0).abs() < 1e-9 && codes(&result).is_empty());
     assert_eq!(codes(&folder.json("evidence a c --json")), ["different_data"]);
 }
+
+#[test]
+fn a_tempered_run_has_the_evidence_of_its_ladder() {
+    let model = "model { s ~ normal(0, 2); 0 ~ normal(s, 1);";
+    // Each value of the integer has the prior 1/3, and the likelihood 1/4 on average.
+    let integer = ("int<lower=1, upper=3> k;", "1 ~ bernoulli(k / 8.0);", libm::log(0.25));
+    for (declaration, statement, rest) in [("", "", 0.0), integer] {
+        let folder = Folder::new();
+        let parameters = format!("parameters {{ real<lower=0> s; {declaration} }}");
+        folder.write("m.stan", &format!("{parameters} {model} {statement} }}"));
+        folder.exits(0, "sample m.stan --kernel tempering --seed 1 --output run --no-summary");
+        let result = folder.json("evidence run --json");
+        let ([found, error], exact) = (estimate(&result), log_normal(0.0, 5.0) + rest);
+        assert!(result["method"] == "ladder" && (found - exact).abs() < 4.5 * error, "{result}");
+    }
+}

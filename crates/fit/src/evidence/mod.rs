@@ -2,6 +2,7 @@
 
 mod bridge;
 mod comparison;
+mod ladder;
 mod posterior;
 
 pub use comparison::{Compared, Comparison};
@@ -28,6 +29,8 @@ pub enum Method {
     Bridge,
     /// A sum over all values, since every parameter is an integer.
     Enumeration,
+    /// Stepping stones between the rungs of a tempered run.
+    Ladder,
 }
 
 impl Method {
@@ -36,6 +39,7 @@ impl Method {
         match self {
             Self::Bridge => "bridge sampling",
             Self::Enumeration => "enumeration",
+            Self::Ladder => "the tempering ladder",
         }
     }
 }
@@ -81,7 +85,7 @@ impl Draws {
     pub fn evidence(&self, seed: u64) -> Result<Evidence> {
         let posterior = Posterior::of(self)?;
         let Estimate { method, log_evidence, mcse, warnings: of_method } =
-            self.on_pool(|| estimate(&posterior, seed))?;
+            self.on_pool(|| estimate(self, &posterior, seed))?;
         let (mut warnings, mut notes) = remarks_on(&posterior.joint.prior);
         warnings.extend(posterior.lost_draws());
         if method != Method::Enumeration {
@@ -116,13 +120,14 @@ fn doubts(summary: &Assessment) -> Vec<Warning> {
 }
 
 /// Chooses the method.
-fn estimate(posterior: &Posterior, seed: u64) -> Result<Estimate> {
+fn estimate(draws: &Draws, posterior: &Posterior, seed: u64) -> Result<Estimate> {
     if posterior.joint.coordinates.is_empty() {
         let log_evidence = posterior.joint.log_density.at(&[])[0];
         let method = Method::Enumeration;
         return Ok(Estimate { method, log_evidence, mcse: 0.0, warnings: Vec::new() });
     }
-    bridge::estimate(posterior, seed, SimdLevel::detect())
+    let bridged = || bridge::estimate(posterior, seed, SimdLevel::detect());
+    ladder::estimate(draws, posterior).map_or_else(bridged, Ok)
 }
 
 /// The warnings and the notes on a prior.

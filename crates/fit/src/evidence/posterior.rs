@@ -27,6 +27,8 @@ pub struct Posterior {
     /// The draws of the joint density's coordinates, one chain after another.
     pub points: Matrix,
     pub chains: usize,
+    /// One draw, in all of the model's coordinates.
+    pub sample: Vec<f64>,
     pub observed: Observed,
     /// The draws that were stored on a bound, for which their predecessors stand.
     lost: usize,
@@ -67,6 +69,7 @@ impl Posterior {
             points: Matrix::from_rows(joint.coordinates.len(), reals),
             observed: Observed::new(&sources, &manifest.settings.set, joint.outcomes.as_deref()),
             chains: draws.chain_ids().len(),
+            sample: all[0].clone(),
             model,
             joint,
             lost,
