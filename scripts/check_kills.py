@@ -24,6 +24,7 @@ CASES = [
     (CONTINUOUS, "--kernel auto --target-ess 3000"),
     (CONTINUOUS, "--kernel nuts --draws 150 --adapt independent --warmup 100"),
     (CONTINUOUS, "--kernel hmc --draws 300"),
+    (CONTINUOUS, "--kernel ensemble --draws 600"),
     (CONTINUOUS, "--kernel mh --draws 2000 --thin 7"),
     (CONTINUOUS, "--kernel gibbs --draws 200"),
     (DISCRETE, "--kernel auto --draws 200 --warmup 100"),

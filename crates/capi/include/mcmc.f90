@@ -8,6 +8,9 @@ module mcmc
                                    MCMC_NOT_CONVERGED = 3, MCMC_STOPPED = 75
   integer(c_int64_t), parameter :: MCMC_AUTO = -1, MCMC_NUTS = 1, MCMC_HMC = 2, MCMC_MH = 3, &
                                    MCMC_GIBBS = 4
+  integer(c_int64_t), parameter :: MCMC_ENSEMBLE = 6
+  integer(c_int64_t), parameter :: MCMC_UNIFORM = 0, MCMC_LOG_UNIFORM = 1, MCMC_NORMAL = 2, &
+                                   MCMC_LOG_NORMAL = 3
   integer(c_int64_t), parameter :: MCMC_REFUSE = 0, MCMC_CONTINUE = 1, MCMC_OVERWRITE = 2
   integer(c_int64_t), parameter :: MCMC_ROW_MAJOR = 1, MCMC_COLUMN_MAJOR = 2
   integer(c_int64_t), parameter :: MCMC_VERDICT_CONVERGED = 1, MCMC_VERDICT_DOUBTFUL = 2, &
@@ -22,7 +25,17 @@ module mcmc
     type(c_ptr) :: names = c_null_ptr, starts = c_null_ptr
     integer(c_int64_t) :: start_count = 0
     type(c_funptr) :: evaluate_many = c_null_funptr, derive = c_null_funptr
-    type(c_ptr) :: derived_names = c_null_ptr
+    type(c_ptr) :: derived_names = c_null_ptr, parameters = c_null_ptr
+    type(c_funptr) :: evaluate_deriving = c_null_funptr
+  end type
+
+  type, bind(c) :: mcmc_parameter
+    type(c_ptr) :: name
+    real(c_double) :: lower, upper
+    integer(c_int64_t) :: prior = MCMC_UNIFORM
+    real(c_double) :: mean = 0, sd = 0
+    integer(c_int64_t) :: has_reference = 0
+    real(c_double) :: reference = 0
   end type
 
   type, bind(c) :: mcmc_model

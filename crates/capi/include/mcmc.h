@@ -50,6 +50,9 @@
 // One coordinate at a time.
 #define MCMC_GIBBS 4
 
+// Proposals fitted to all chains, for the fewest calls without a gradient.
+#define MCMC_ENSEMBLE 6
+
 // A run that is in the directory already stays, and the call is refused.
 #define MCMC_REFUSE 0
 
@@ -58,6 +61,18 @@
 
 // It is replaced.
 #define MCMC_OVERWRITE 2
+
+// A flat prior, which is improper unless both bounds are finite.
+#define MCMC_UNIFORM 0
+
+// A prior that is flat in the logarithm.
+#define MCMC_LOG_UNIFORM 1
+
+// A normal prior.
+#define MCMC_NORMAL 2
+
+// A prior that is normal in the logarithm.
+#define MCMC_LOG_NORMAL 3
 
 // Every parameter meets the criteria, and there is no warning.
 #define MCMC_VERDICT_CONVERGED 1
@@ -108,7 +123,7 @@ typedef struct mcmc_options {
   size_t size;
   // Fixes the draws. Default: 0.
   uint64_t seed;
-  // `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH` or `MCMC_GIBBS`. Default: `MCMC_AUTO`.
+  // `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH`, `MCMC_ENSEMBLE` or `MCMC_GIBBS`. Default: `MCMC_AUTO`.
   int64_t kernel;
   // For as many as fill the threads, give `{"chains": "auto"}` in `by_name`. Default: 16.
   int64_t chains;
@@ -215,7 +230,32 @@ typedef int32_t (*mcmc_many_fn)(void *context, int64_t count, const double *poin
 // numbers. Any other return value ends the run.
 typedef int32_t (*mcmc_derive_fn)(void *context, const double *point, uint64_t seed, double *outputs);
 
-// A log density over unconstrained real parameters. Begin with zeros.
+// A real parameter. These stand in an array, so they have no size and will gain no fields.
+typedef struct mcmc_parameter {
+  // Its name in the draws.
+  const char *name;
+  // It stays above this, which may be `-INFINITY`.
+  double lower;
+  // It stays below this, which may be `INFINITY`.
+  double upper;
+  // `MCMC_UNIFORM`, `MCMC_LOG_UNIFORM`, `MCMC_NORMAL` or `MCMC_LOG_NORMAL`, cut at the bounds.
+  int64_t prior;
+  // The mean of a normal prior, or of the logarithm under a log-normal one.
+  double mean;
+  // The standard deviation that goes with `mean`.
+  double sd;
+  // Not 0 if chains should start near `reference`, and not all over the prior.
+  int64_t has_reference;
+  // A plausible value.
+  double reference;
+} mcmc_parameter;
+
+// An `mcmc_density_fn` that also writes the `outputs` that are stored if `point` is kept. They start
+// as NaN, and must depend on `point` alone.
+typedef int32_t (*mcmc_deriving_fn)(void *context, const double *point, double *log_density, double *gradient, double *outputs);
+
+// A log density over unconstrained real parameters, or the log likelihood of declared ones. Begin
+// with zeros.
 typedef struct mcmc_density {
   // `sizeof(mcmc_density)`.
   size_t size;
@@ -239,6 +279,11 @@ typedef struct mcmc_density {
   mcmc_derive_fn derive;
   // The names of those values, as in `"mean, y_new"`.
   const char *derived_names;
+  // Null, or `dim` declarations in place of `names`. The density is then their log likelihood.
+  // It, its gradient and `starts` are in their own units, and it is never called out of bounds.
+  const struct mcmc_parameter *parameters;
+  // In place of `evaluate` and `derive`, where the derived values come from the same work.
+  mcmc_deriving_fn evaluate_deriving;
 } mcmc_density;
 
 // A Stan model with its data. Begin with zeros, and set `path` or `text`.

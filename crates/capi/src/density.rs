@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
+use crate::Parameter;
 use crate::boundary::Versioned;
 
 /// Writes the log density at `point`, up to a constant, and returns 0. Negative infinity and NaN
@@ -42,7 +43,20 @@ pub type DeriveFn = Option<
     ) -> i32,
 >;
 
-/// A log density over unconstrained real parameters. Begin with zeros.
+/// An `mcmc_density_fn` that also writes the `outputs` that are stored if `point` is kept. They start
+/// as NaN, and must depend on `point` alone.
+pub type DerivingFn = Option<
+    unsafe extern "C" fn(
+        context: *mut c_void,
+        point: *const f64,
+        log_density: *mut f64,
+        gradient: *mut f64,
+        outputs: *mut f64,
+    ) -> i32,
+>;
+
+/// A log density over unconstrained real parameters, or the log likelihood of declared ones. Begin
+/// with zeros.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Density {
@@ -68,6 +82,11 @@ pub struct Density {
     pub derive: DeriveFn,
     /// The names of those values, as in `"mean, y_new"`.
     pub derived_names: *const c_char,
+    /// Null, or `dim` declarations in place of `names`. The density is then their log likelihood.
+    /// It, its gradient and `starts` are in their own units, and it is never called out of bounds.
+    pub parameters: *const Parameter,
+    /// In place of `evaluate` and `derive`, where the derived values come from the same work.
+    pub evaluate_deriving: DerivingFn,
 }
 
 impl Versioned for Density {
@@ -89,6 +108,8 @@ impl Default for Density {
             evaluate_many: None,
             derive: None,
             derived_names: null(),
+            parameters: null(),
+            evaluate_deriving: None,
         }
     }
 }

@@ -4,9 +4,10 @@ use std::ffi::c_char;
 use std::ptr::null_mut;
 
 use mcmc_fit::ranks::Alone;
+use mcmc_fit::target::Declared;
 use mcmc_fit::{Error, Fit, Init, Length, Request, Result};
 
-use crate::boundary::{enter, null_error, read_struct, required_text, text};
+use crate::boundary::{enter, items, null_error, read_struct, required_text, text};
 use crate::stream::Forward;
 use crate::target::Foreign;
 use crate::{Density, Model, Options, Results};
@@ -29,7 +30,17 @@ pub unsafe extern "C" fn mcmc_sample(
         let call = Call::read(options, run)?;
         let density = read_struct(density, Density::default())?;
         let target = Foreign::new(&density)?;
-        call.start(Request::target(&target).start_points(target.starts(&density)?))
+        let starts = target.starts(&density)?;
+        if density.parameters.is_null() {
+            return call.start(Request::target(&target).start_points(starts));
+        }
+        let parameters =
+            items(density.parameters, density.dim, "dim")?.iter().map(|one| one.read());
+        let target = Declared::new(parameters.collect::<Result<Vec<_>>>()?, target)
+            .map_err(Error::bad_input)?;
+        let starts = starts.map(|values| target.coordinates(values).map_err(Error::bad_input));
+        let starts = starts.collect::<Result<Vec<_>>>()?;
+        call.start(Request::target(&target).start_points(starts.iter().map(Vec::as_slice)))
     })
 }
 

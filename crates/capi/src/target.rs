@@ -6,11 +6,11 @@ use std::ptr::null_mut;
 use mcmc_fit::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_fit::options::values::names;
 use mcmc_fit::random::Stream;
-use mcmc_fit::target::{Block, Evaluator, Fault, LaneTarget, Variable};
+use mcmc_fit::target::{Block, Evaluator, Fault, LaneTarget, Memo, Variable};
 use mcmc_fit::{Error, Result};
 
 use crate::boundary::{Context, items, null_error, text};
-use crate::{Density, DensityFn, DeriveFn, ManyFn};
+use crate::{Density, DensityFn, DeriveFn, DerivingFn, ManyFn};
 
 type Faulty<T> = std::result::Result<T, Fault>;
 
@@ -21,6 +21,7 @@ const MOST_PARAMETERS: i64 = 10_000_000;
 pub(crate) struct Foreign {
     evaluate: DensityFn,
     evaluate_many: ManyFn,
+    evaluate_deriving: DerivingFn,
     derive: DeriveFn,
     context: Context,
     dim: usize,
@@ -32,8 +33,15 @@ impl Foreign {
     /// # Safety
     /// `density` is as its fields are documented, for as long as the target lives.
     pub unsafe fn new(density: &Density) -> Result<Self> {
-        let &Density { evaluate, evaluate_many, derive, .. } = density;
+        let &Density { evaluate, evaluate_many, evaluate_deriving, derive, .. } = density;
+        if !density.parameters.is_null() && !density.names.is_null() {
+            return Err(Error::bad_input("set names or parameters, not both"));
+        }
         match (evaluate, evaluate_many) {
+            (None, None) if evaluate_deriving.is_some() && derive.is_none() => {}
+            _ if evaluate_deriving.is_some() => {
+                return Err(Error::bad_input("evaluate_deriving must be the only function"));
+            }
             (None, None) => return Err(null_error("evaluate")),
             (Some(_), Some(_)) => {
                 return Err(Error::bad_input("set evaluate or evaluate_many, not both"));
@@ -49,32 +57,74 @@ impl Foreign {
             (text(density.names, "names")?, text(density.derived_names, "derived_names")?)
         };
         let variables = variables(dim, own, derived)?;
-        if derive.is_some() != variables.iter().any(|one| one.block != Block::Parameters) {
+        if (derive.is_some() || evaluate_deriving.is_some())
+            != variables.iter().any(|one| one.block != Block::Parameters)
+        {
             return Err(Error::bad_input("set both derive and derived_names, or neither"));
         }
         let (context, has_gradient) = (Context(density.context), density.has_gradient != 0);
-        Ok(Self { evaluate, evaluate_many, derive, context, dim, variables, has_gradient })
+        Ok(Self {
+            evaluate,
+            evaluate_many,
+            evaluate_deriving,
+            derive,
+            context,
+            dim,
+            variables,
+            has_gradient,
+        })
     }
 
     /// # Safety
     /// `density` is the one that the target was made from.
-    pub unsafe fn starts<'a>(
-        &self,
-        density: &'a Density,
-    ) -> Result<impl Iterator<Item = &'a [f64]>> {
+    pub unsafe fn starts<'a>(&self, density: &'a Density) -> Result<std::slice::Chunks<'a, f64>> {
         let count = density.start_count.saturating_mul(density.dim);
         // SAFETY: the caller's promise.
         Ok(unsafe { items(density.starts, count, "start_count") }?.chunks(self.dim))
     }
 
+    /// The log density at one point. `gradient` is empty unless it is wanted, and then starts as zeros.
+    fn evaluate_one(
+        &self,
+        memo: &mut Memo,
+        lane: usize,
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Faulty<f64> {
+        assert!(point.len() == self.dim && [0, self.dim].contains(&gradient.len()));
+        let slopes = if gradient.is_empty() { null_mut() } else { gradient.as_mut_ptr() };
+        let (context, mut value) = (self.context.0, f64::NAN);
+        // SAFETY: the arrays have `dim` values, and the memo's entry one for each derived name.
+        let status = unsafe {
+            match (self.evaluate, self.evaluate_deriving) {
+                (Some(plain), _) => plain(context, point.as_ptr(), &raw mut value, slopes),
+                (_, Some(deriving)) => {
+                    let count =
+                        self.variables.iter().filter(|one| one.block != Block::Parameters).count();
+                    let outputs = memo.entry(point, count).as_mut_ptr();
+                    deriving(context, point.as_ptr(), &raw mut value, slopes, outputs)
+                }
+                _ => unreachable!("`evaluate_many` gets its points together"),
+            }
+        };
+        check(status, lane, "the density").map(|()| value)
+    }
+
     /// `out` has room for the derived values.
     fn write_derived(
         &self,
+        memo: &mut Memo,
         lane: usize,
         point: &[f64],
         stream: &mut Stream,
         out: &mut [f64],
     ) -> Faulty<()> {
+        if self.evaluate_deriving.is_some() {
+            if memo.recall(point).is_none() {
+                self.evaluate_one(memo, lane, point, &mut [])?;
+            }
+            out.copy_from_slice(memo.recall(point).expect("it was just evaluated"));
+        }
         let Some(derive) = self.derive else { return Ok(()) };
         out.fill(f64::NAN);
         // It fits a signed integer, for Fortran's sake.
@@ -116,7 +166,12 @@ impl LaneTarget for Foreign {
     }
 
     fn evaluator(&self, _simd: SimdLevel) -> Box<dyn Evaluator + '_> {
-        Box::new(Calls { target: self, points: Vec::new(), written: Vec::new() })
+        Box::new(Calls {
+            target: self,
+            points: Vec::new(),
+            written: Vec::new(),
+            memo: Memo::default(),
+        })
     }
 
     fn lanes_per_group(&self) -> usize {
@@ -134,6 +189,7 @@ struct Calls<'a> {
     points: Vec<f64>,
     /// What the caller writes: gradients or derived values.
     written: Vec<f64>,
+    memo: Memo,
 }
 
 impl Calls<'_> {
@@ -150,27 +206,26 @@ impl Calls<'_> {
         active: Mask,
         gradient: Option<&mut [Lanes]>,
     ) -> Faulty<Lanes> {
-        let &Foreign { evaluate, evaluate_many, context, dim, .. } = self.target;
+        let &Foreign { evaluate_many, context, dim, .. } = self.target;
         assert_eq!(position.len(), dim);
         self.pack(position, active);
         self.written.clear();
         self.written.resize(if gradient.is_some() { self.points.len() } else { 0 }, 0.0);
         let (mut values, mut density) = ([f64::NAN; LANES], Lanes::splat(f64::NEG_INFINITY));
-        for (at, lane) in active.iter().enumerate() {
-            let points = self.points[at * dim..].as_ptr();
-            let slopes =
-                if gradient.is_some() { self.written[at * dim..].as_mut_ptr() } else { null_mut() };
-            let (count, value) = ((self.points.len() / dim) as i64, values[at..].as_mut_ptr());
-            // SAFETY: from `at` on, the arrays have room for the remaining points.
-            let status = unsafe {
-                match (evaluate, evaluate_many) {
-                    (Some(one), _) => one(context.0, points, value, slopes),
-                    (_, Some(many)) if at == 0 => many(context.0, count, points, value, slopes),
-                    _ => 0,
-                }
+        if let (Some(many), Some(first)) = (evaluate_many, active.iter().next()) {
+            let slopes = if gradient.is_some() { self.written.as_mut_ptr() } else { null_mut() };
+            let (count, points) = ((self.points.len() / dim) as i64, self.points.as_ptr());
+            // SAFETY: the arrays have room for `count` points.
+            let status = unsafe { many(context.0, count, points, values.as_mut_ptr(), slopes) };
+            check(status, first, "the density")?;
+        }
+        let mut gradients = self.written.chunks_mut(dim);
+        for ((lane, point), value) in active.iter().zip(self.points.chunks(dim)).zip(values) {
+            let slopes = gradients.next().unwrap_or_default();
+            density[lane] = match evaluate_many {
+                Some(_) => value,
+                None => self.target.evaluate_one(&mut self.memo, lane, point, slopes)?,
             };
-            check(status, lane, "the density")?;
-            density[lane] = values[at];
         }
         if let Some(gradient) = gradient {
             active
@@ -223,22 +278,21 @@ impl Evaluator for Calls<'_> {
         self.pack(position, active);
         self.written.resize(derived.len(), 0.0);
         for (lane, point) in active.iter().zip(self.points.chunks(dim)) {
-            self.target.write_derived(lane, point, &mut streams[lane], &mut self.written)?;
+            self.target.write_derived(
+                &mut self.memo,
+                lane,
+                point,
+                &mut streams[lane],
+                &mut self.written,
+            )?;
             unpack(&self.written, lane, derived);
         }
         Ok(())
     }
 
     fn gradient_of_one(&mut self, point: &[f64], gradient: &mut [f64]) -> Faulty<f64> {
-        let &Foreign { evaluate, context, dim, .. } = self.target;
-        let evaluate = evaluate.expect("only `evaluate` has groups of one chain");
-        assert!(point.len() == dim && gradient.len() == dim);
         gradient.fill(0.0);
-        let mut value = f64::NAN;
-        // SAFETY: both arrays have `dim` values.
-        let status =
-            unsafe { evaluate(context.0, point.as_ptr(), &raw mut value, gradient.as_mut_ptr()) };
-        check(status, 0, "the density").map(|()| value)
+        self.target.evaluate_one(&mut self.memo, 0, point, gradient)
     }
 
     fn outputs_of_one(
@@ -249,6 +303,6 @@ impl Evaluator for Calls<'_> {
     ) -> Faulty<()> {
         let (parameters, derived) = out.split_at_mut(self.target.dim);
         parameters.copy_from_slice(point);
-        self.target.write_derived(0, point, &mut streams[0], derived)
+        self.target.write_derived(&mut self.memo, 0, point, &mut streams[0], derived)
     }
 }

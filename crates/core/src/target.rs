@@ -7,13 +7,19 @@
 pub mod builtin;
 mod cause;
 mod closure;
+mod declared;
+mod deriving;
 mod one_chain;
+mod parameter;
 mod variable;
 pub(crate) mod whitening;
 
 pub use cause::{Cause, Ground};
 pub use closure::{Density, DensityValue, Differentiable};
+pub use declared::Declared;
+pub use deriving::{Deriving, Memo};
 pub use one_chain::{Failure, Target};
+pub use parameter::{Parameter, Prior};
 pub use variable::{Block, Variable};
 
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
@@ -85,6 +91,11 @@ pub trait LaneTarget: Send + Sync {
     /// Whether [`Evaluator::gradient`] works.
     fn has_gradient(&self) -> bool {
         true
+    }
+
+    /// Whether the gradient is derived by a program. If not, it is checked at the first start.
+    fn has_automatic_gradient(&self) -> bool {
+        false
     }
 
     /// Roughly how many vector operations one gradient takes, if known. Warm-up weighs it against

@@ -3,8 +3,8 @@
 /// The general-purpose kernels, each with its warm-up.
 pub mod kernel {
     pub use mcmc_core::kernel::{
-        Auto, GradientFree, Hamiltonian, Hmc, LadderSummary, MetricKind, Metropolis, Nuts, Rule,
-        Slice, Tempering, UnknownMetric,
+        Auto, Ensemble, GradientFree, Hamiltonian, Hmc, LadderSummary, MetricKind, Metropolis,
+        Nuts, Rule, Slice, Tempering, UnknownMetric,
     };
 }
 
@@ -12,8 +12,8 @@ pub mod kernel {
 /// [`Target`](target::Target) for one chain, or a [`LaneTarget`](target::LaneTarget) for eight.
 pub mod target {
     pub use mcmc_core::target::{
-        Block, Cause, Density, DensityValue, Differentiable, Evaluator, Failure, Fault, Ground,
-        LaneTarget, Target, Variable,
+        Block, Cause, Declared, Density, DensityValue, Deriving, Differentiable, Evaluator,
+        Failure, Fault, Ground, LaneTarget, Memo, Parameter, Prior, Target, Variable,
     };
 
     /// Targets with known answers, for trying kernels out.

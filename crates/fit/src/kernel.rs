@@ -1,7 +1,9 @@
 //! The choice of a kernel for a model.
 
 use mcmc_core::algorithm::{Algorithm, Notice};
-use mcmc_core::kernel::{Auto, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice, Tempering};
+use mcmc_core::kernel::{
+    Auto, Ensemble, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice, Tempering,
+};
 use mcmc_core::target::LaneTarget;
 use mcmc_data::Data;
 use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
@@ -203,7 +205,11 @@ fn read_starts<T>(
 }
 
 fn resolved(kernel: Kernel, target: &dyn LaneTarget) -> Kernel {
-    if kernel == Kernel::Auto && !target.has_gradient() { Kernel::Mh } else { kernel }
+    match kernel {
+        Kernel::Auto if !target.has_gradient() && Ensemble::suits(target) => Kernel::Ensemble,
+        Kernel::Auto if !target.has_gradient() => Kernel::Mh,
+        _ => kernel,
+    }
 }
 
 fn whole<'m>(
@@ -216,6 +222,10 @@ fn whole<'m>(
         Kernel::Auto => Box::new(tuned(Auto::new(target), options)?.starts(starts)),
         Kernel::Nuts => Box::new(tuned(Nuts::new(target), options)?.starts(starts)),
         Kernel::Hmc => Box::new(tuned(Hmc::new(target), options)?.starts(starts)),
+        Kernel::Ensemble => {
+            check_untuned(kernel, options)?;
+            Box::new(radius.fold(Ensemble::new(target).starts(starts), Ensemble::start_radius))
+        }
         Kernel::Mh => {
             check_untuned(kernel, options)?;
             Box::new(radius.fold(Metropolis::new(target).starts(starts), Metropolis::start_radius))

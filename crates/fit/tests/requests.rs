@@ -213,7 +213,7 @@ fn a_target_gets_the_kernel_that_suits_it_and_a_run_directory() {
         gradient[0] = -x[0];
         -0.5 * x[0] * x[0]
     });
-    assert_eq!(Request::target(&plain).check().unwrap().parameters[0].kernel, "mh");
+    assert_eq!(Request::target(&plain).check().unwrap().parameters[0].kernel, "ensemble");
     assert!(Request::target(&smooth).check().unwrap().parameters[0].kernel.contains("nuts"));
     for kernel in [Kernel::Auto, Kernel::Gibbs] {
         let root = tempfile::tempdir().unwrap();

@@ -7,9 +7,9 @@
 
 use std::error::Error;
 
-use mcmc_engine::kernel::Metropolis;
+use mcmc_engine::kernel::Ensemble;
 use mcmc_engine::random::{Purpose, Stream};
-use mcmc_engine::target::{Failure, Target, Variable};
+use mcmc_engine::target::{Declared, Failure, Parameter, Target, Variable};
 use mcmc_engine::{Memory, Ranks, Run, Sampler};
 
 const CELLS: usize = 400;
@@ -53,15 +53,11 @@ impl Rod {
 
 impl Target for Rod {
     fn parameters(&self) -> Vec<Variable> {
-        vec![Variable::scalar("diffusivity"), Variable::scalar("loss")]
+        vec![Variable::array("x", [2])]
     }
 
     fn log_density(&mut self, point: &[f64]) -> Result<f64, Failure> {
-        let (diffusivity, loss) = (point[0], point[1]);
-        if !(0.0..0.49).contains(&diffusivity) || !(0.0..10.0).contains(&loss) {
-            return Err(Failure::Reject("outside the prior".into()));
-        }
-        let predicted = self.simulate(diffusivity, loss);
+        let predicted = self.simulate(point[0], point[1]);
         let errors = predicted.iter().zip(&self.readings).map(|(x, y)| (x - y) / SENSOR_NOISE);
         Ok(errors.map(|error| -0.5 * error * error).sum())
     }
@@ -69,7 +65,7 @@ impl Target for Rod {
 
 fn sample(ranks: &dyn Ranks) -> Result<(), Box<dyn Error>> {
     let argument = |position| std::env::args().nth(position);
-    let mut sampler = Sampler::new(1).warmup(300);
+    let mut sampler = Sampler::new(1);
     sampler = sampler.chains(argument(1).map_or(Ok(4), |chains| chains.parse())?);
     if let Some(threads) = argument(2) {
         sampler = sampler.threads(threads.parse()?);
@@ -81,9 +77,13 @@ fn sample(ranks: &dyn Ranks) -> Result<(), Box<dyn Error>> {
         sampler = sampler.checkpoint_file(path);
     }
 
-    let rod = Rod::with_truth(0.2, 1.5);
-    let kernel =
-        Metropolis::new(&rod).starts(vec![vec![Some(0.15), Some(1.0)], vec![Some(0.3), Some(2.0)]]);
+    let parameters = [
+        // The simulator is unstable from 0.5 on.
+        Parameter::new("diffusivity").bounds(0.0, 0.49),
+        Parameter::new("loss").bounds(0.0, 10.0),
+    ];
+    let posterior = Declared::new(parameters, Rod::with_truth(0.2, 1.5))?;
+    let kernel = Ensemble::new(&posterior);
     let mut memory = Memory::default();
     let outcome = sampler.run_across(&kernel, &mut memory, ranks)?;
     if ranks.rank() == 0 {

@@ -60,3 +60,52 @@ fn derived_outputs_are_stored_with_their_draws() {
     assert_eq!(seeds.iter().map(|seed| seed.to_bits()).collect::<BTreeSet<_>>().len(), 120);
     assert_eq!(seeds, sample(density, Options { threads: 1, ..options }).draws(c"seed"));
 }
+
+#[test]
+fn declared_parameters_are_in_their_own_units_and_derive_without_further_calls() {
+    /// Three successes in three trials. The context counts the calls.
+    unsafe extern "C" fn coin(
+        calls: *mut c_void,
+        p: *const f64,
+        lp: *mut f64,
+        _: *mut f64,
+        out: *mut f64,
+    ) -> i32 {
+        // SAFETY: the pointers are as `DerivingFn` promises, and the context is the test's.
+        unsafe {
+            (*calls.cast::<AtomicI64>()).fetch_add(1, Relaxed);
+            (*lp, *out) = (3.0 * log(*p), 1.0 - *p);
+            i32::from(*p <= 0.0 || *p >= 1.0)
+        }
+    }
+    fn log(x: f64) -> f64 {
+        #[allow(clippy::disallowed_methods, reason = "no test compares its bits")]
+        x.ln()
+    }
+    let p = Parameter {
+        name: c"p".as_ptr(),
+        lower: 0.0,
+        upper: 1.0,
+        prior: MCMC_UNIFORM,
+        mean: 0.0,
+        sd: 0.0,
+        has_reference: 0,
+        reference: 0.0,
+    };
+    let calls = AtomicI64::new(0);
+    let density = Density {
+        dim: 1,
+        parameters: &raw const p,
+        evaluate_deriving: Some(coin),
+        derived_names: c"q".as_ptr(),
+        context: (&raw const calls).cast_mut().cast(),
+        ..Density::default()
+    };
+    let run = sample(density, Options::default());
+    run.assert_mean(0, 0.8);
+    assert!(run.draws(c"p").iter().zip(run.draws(c"q")).all(|(p, q)| 1.0 - p == *q));
+    assert!(calls.load(Relaxed) <= run.info().evaluations);
+
+    let outside = sample(Density { starts: &1.5, start_count: 1, ..density }, Options::default());
+    assert!(outside.0 == MCMC_BAD_INPUT && outside.1.contains("bounds of `p`"), "{}", outside.1);
+}

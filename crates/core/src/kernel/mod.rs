@@ -17,6 +17,7 @@ mod batch;
 pub(crate) mod block;
 mod chains;
 pub(crate) mod dynamics;
+mod ensemble;
 mod hamiltonian;
 mod lane_metric;
 pub(crate) mod limits;
@@ -32,6 +33,7 @@ mod walk;
 pub(crate) mod warmup;
 pub(crate) mod whitened;
 
+pub use ensemble::Ensemble;
 pub use hamiltonian::{Auto, Hamiltonian, Hmc, Nuts, Rule};
 pub use metric::{MetricKind, UnknownMetric};
 pub use tempering::{LadderSummary, Tempering};

@@ -156,6 +156,15 @@ impl<'a, S: Send + Serialize + DeserializeOwned> Algorithm for MarkovChain<'a, S
             });
             match refusal {
                 None => {
+                    for step in transition.steps.iter_mut().filter(|_| chain == setup.chains.start)
+                    {
+                        if let Some(why) = step.update.check_gradient(&mut state) {
+                            return Err(AlgorithmError::Settings(format!(
+                                "move `{}`: {why}",
+                                step.name
+                            )));
+                        }
+                    }
                     let stream = Stream::new(setup.seed, chain, Purpose::Kernel);
                     let position = Position { state, stream, iteration: 0 };
                     return Ok(self.running(transition, position, warmup.length));

@@ -2,7 +2,7 @@
 
 use super::Move;
 use super::tuning::Scales;
-use super::update::{Cache, Context, Update, require_finite, require_positive};
+use super::update::{Cache, Context, Update, check_block, require_finite, require_positive};
 use crate::algorithm::{AlgorithmError, decode};
 use crate::target::{DensityValue, Failure};
 
@@ -88,6 +88,10 @@ where
         }
         scales.observe(context.phase, block(state).iter().copied(), acceptance, ACCEPTANCE);
         Ok(acceptance)
+    }
+
+    fn check_gradient(&mut self, state: &mut S) -> Option<String> {
+        check_block(state, &self.block, &mut self.log_density)
     }
 
     fn admit(&mut self, state: &mut S) -> Result<(), Failure> {

@@ -128,6 +128,7 @@ where
 {
     fn apply(&mut self, state: &mut S, context: &mut Context<'_>) -> Result<f64, Failure> {
         let Proposed { change, log_ratio } = (self.propose)(state, context.stream);
+        context.progress.evaluations.log_density += 1;
         if log_ratio.is_nan() || log_ratio == f64::NEG_INFINITY {
             context.count(Approach::Proposal, &Rejection::Value(log_ratio));
         }

@@ -2,7 +2,7 @@
 
 use super::Move;
 use super::tuning::Phase;
-use super::update::{Context, Update, require_finite, unless_rejected};
+use super::update::{Context, Update, check_block, require_finite, unless_rejected};
 use crate::algorithm::{AlgorithmError, Approach, decode, encode};
 use crate::kernel::block::NutsBlock;
 use crate::kernel::limits::Limits;
@@ -81,6 +81,10 @@ where
             context.count(Approach::Trajectory, &rejection);
         }
         Ok(transition.accept[0])
+    }
+
+    fn check_gradient(&mut self, state: &mut S) -> Option<String> {
+        check_block(state, &self.block, &mut self.log_density)
     }
 
     fn admit(&mut self, state: &mut S) -> Result<(), Failure> {

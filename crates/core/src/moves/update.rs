@@ -3,6 +3,7 @@
 use super::tuning::{Phase, Scales};
 use crate::algorithm::{AlgorithmError, Approach, Evaluations, Rejections, encode};
 use crate::kernel::acceptance::acceptance;
+use crate::kernel::start::gradient::wrong_gradient;
 use crate::random::Stream;
 use crate::target::{Cause, DensityValue, Failure};
 
@@ -14,6 +15,11 @@ pub(super) trait Update<'a, S>: BoxedClone<'a, S> + Send + Sync {
     /// Fails unless a chain can start from `state`.
     fn admit(&mut self, _state: &mut S) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// What is surely wrong with its gradient at `state`, which it leaves as it was.
+    fn check_gradient(&mut self, _state: &mut S) -> Option<String> {
+        None
     }
 
     /// What is wrong with the settings, if anything.
@@ -189,6 +195,22 @@ pub(super) fn require_finite(value: impl DensityValue) -> Result<(), Failure> {
         value if value.is_finite() => Ok(()),
         value => Err(Failure::Reject(format!("the log density is {value}"))),
     }
+}
+
+/// [`Update::check_gradient`] for a move of the numbers in `block`.
+pub(super) fn check_block<S, V: DensityValue>(
+    state: &mut S,
+    block: impl Fn(&mut S) -> &mut [f64],
+    mut log_density: impl FnMut(&S, &mut [f64]) -> V,
+) -> Option<String> {
+    let start = block(state).to_vec();
+    let function = &mut |point: &[f64], gradient: &mut [f64]| {
+        block(state).copy_from_slice(point);
+        log_density(state, gradient).into_result().unwrap_or(f64::NAN)
+    };
+    let message = wrong_gradient(function, &start, |at| format!("number {} of the block", at + 1));
+    block(state).copy_from_slice(&start);
+    message
 }
 
 pub(super) fn require_positive(what: &str, value: f64) -> Result<(), String> {

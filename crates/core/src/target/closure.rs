@@ -20,7 +20,7 @@ impl DensityValue for Result<f64, Failure> {
     }
 }
 
-/// A log density without a gradient, for Metropolis and slice sampling.
+/// A log density without a gradient, for the ensemble, Metropolis and slice sampling.
 ///
 /// ```
 /// use mcmc_core::target::{Density, LaneTarget};

@@ -171,11 +171,12 @@ declare! {
 
 const ADAPT: [(&str, Adapt); 2] = [("pooled", Adapt::Pooled), ("independent", Adapt::Independent)];
 
-const KERNELS: [(&str, Kernel); 6] = [
+const KERNELS: [(&str, Kernel); 7] = [
     ("auto", Kernel::Auto),
     ("nuts", Kernel::Nuts),
     ("hmc", Kernel::Hmc),
     ("mh", Kernel::Mh),
+    ("ensemble", Kernel::Ensemble),
     ("gibbs", Kernel::Gibbs),
     ("tempering", Kernel::Tempering),
 ];
@@ -224,6 +225,8 @@ pub enum Kernel {
     Gibbs,
     /// Parallel tempering, for several modes.
     Tempering,
+    /// Proposals fitted to all chains, for the fewest calls without a gradient.
+    Ensemble,
 }
 
 impl Kernel {

@@ -179,6 +179,10 @@ impl Model {
 }
 
 impl LaneTarget for Model {
+    fn has_automatic_gradient(&self) -> bool {
+        true
+    }
+
     fn dim(&self) -> usize {
         self.dim
     }

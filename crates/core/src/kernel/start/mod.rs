@@ -5,6 +5,7 @@
 //! that succeeds. Chains never talk, so threads, groups and ranks change nothing.
 
 mod course;
+pub(crate) mod gradient;
 mod hunt;
 mod trial;
 
@@ -17,7 +18,7 @@ use hunt::{Ground, Hunter, Site, hunt};
 use trial::Unconstrained;
 pub use trial::{Finding, Judge, Trial};
 
-use super::chains::set_lane;
+use super::chains::{lane_of, set_lane};
 use crate::algorithm::{Adapt, AlgorithmError, Setup};
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::random::{Purpose, Stream};
@@ -98,6 +99,7 @@ impl Starts {
             seed: setup.seed,
             first_chain: chains.start,
             first_lender: may_borrow.then_some(setup.chains.start),
+            checks_gradient: chains.start == setup.chains.start,
             radius: self.radius,
             trial: Trial {
                 given: (0..dim).map(|place| Lanes(numbers.map(|n| given(n, place)))).collect(),
@@ -118,6 +120,8 @@ pub struct Search<'a> {
     first_chain: u64,
     /// The run's first chain, unless chains must stay independent of each other.
     first_lender: Option<u64>,
+    /// Only the run's first chain does, and only once.
+    checks_gradient: bool,
     radius: f64,
     /// The lanes' given values and streams, as the latest search left them.
     pub trial: Trial,
@@ -149,7 +153,36 @@ impl Search<'_> {
         with_gradient: bool,
     ) -> Result<Vec<Lanes>, AlgorithmError> {
         let dim = self.trial.given.len();
-        self.find_by(&mut Unconstrained { evaluator, dim, with_gradient }, lanes)
+        let state = self.find_by(&mut Unconstrained { evaluator, dim, with_gradient }, lanes)?;
+        if with_gradient && lanes.contains(0) && std::mem::take(&mut self.checks_gradient) {
+            self.check_gradient(evaluator, &state)?;
+        }
+        Ok(state)
+    }
+
+    /// Refuses a hand-written gradient that is wrong in the first lane of `state`.
+    fn check_gradient(
+        &self,
+        evaluator: &mut dyn Evaluator,
+        state: &[Lanes],
+    ) -> Result<(), AlgorithmError> {
+        let Some(target) = self.target.filter(|target| !target.has_automatic_gradient()) else {
+            return Ok(());
+        };
+        let (mut position, mut slopes) = (state.to_vec(), state.to_vec());
+        let function = &mut |point: &[f64], gradient: &mut [f64]| {
+            set_lane(&mut position, 0, point);
+            let density = evaluator.gradient(&position, Mask::lane(0), &mut slopes);
+            gradient.iter_mut().zip(&slopes).for_each(|(slope, lanes)| *slope = lanes[0]);
+            density.map_or(f64::NAN, |density| density[0])
+        };
+        let name = |coordinate| {
+            let variables = target.variables();
+            let name = variables.iter().flat_map(|one| one.element_names()).nth(coordinate);
+            name.unwrap_or_else(|| format!("coordinate {}", coordinate + 1))
+        };
+        let message = gradient::wrong_gradient(function, &Vec::from_iter(lane_of(state, 0)), name);
+        message.map_or(Ok(()), |message| Err(AlgorithmError::Settings(message)))
     }
 
     /// A new state in each of `lanes` that `judge` accepts.

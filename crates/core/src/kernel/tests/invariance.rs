@@ -13,7 +13,7 @@ use crate::algorithm::{
 };
 use crate::internal::{Limits, NutsBlock};
 use crate::kernel::start::Starts;
-use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice, Tempering};
+use crate::kernel::{Auto, Ensemble, Hmc, MetricKind, Metropolis, Nuts, Slice, Tempering};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::builtin::{Banana, Component, CorrelatedNormal, Funnel, Mixture};
@@ -124,6 +124,17 @@ fn whitened_chains_are_invariant() {
 #[test]
 fn metropolis_is_invariant() {
     assert_invariant(|target, setup| run(&Metropolis::new(target), setup, 5000));
+}
+
+#[test]
+fn the_ensemble_is_invariant() {
+    assert_invariant(|target, setup| run(&Ensemble::new(target), setup, 3000));
+}
+
+#[test]
+fn the_ensemble_is_invariant_with_poor_proposals() {
+    let alone = Setup { adapt: Adapt::Independent, warmup: Some(90), ..Setup::new(1, CHAINS) };
+    assert_invariant(|target, _| run(&Ensemble::new(target), &alone, 10_000));
 }
 
 #[test]

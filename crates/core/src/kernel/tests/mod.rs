@@ -1,3 +1,5 @@
+mod declared;
+mod ensemble;
 mod invariance;
 mod modes;
 mod packing;

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::{run, with_warmup};
 use crate::algorithm::{Adapt, Algorithm, SerialRun, Setup, sample_serially};
-use crate::kernel::{Auto, Hmc, MetricKind, Metropolis, Nuts, Slice, Tempering};
+use crate::kernel::{Auto, Ensemble, Hmc, MetricKind, Metropolis, Nuts, Slice, Tempering};
 use crate::lanes::SimdLevel;
 use crate::random::Stream;
 use crate::target::builtin::{CorrelatedNormal, Funnel};
@@ -20,6 +20,7 @@ macro_rules! for_each_kernel {
         $check(&Hmc::new(&target).metric(MetricKind::Dense));
         $check(&Auto::new(&target));
         $check(&Metropolis::new(&target));
+        $check(&Ensemble::new(&target));
         $check(&Slice::new(&target));
     }};
 }
