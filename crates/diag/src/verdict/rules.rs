@@ -168,12 +168,13 @@ fn low_ess(run: &Findings) -> Option<Warning> {
     let (bulk, tail) = (run.criteria.min_ess_bulk, run.criteria.min_ess_tail);
     let needed =
         |(row, _): &Failure| (bulk / row.summary.ess_bulk).max(tail / row.summary.ess_tail);
-    let draws = failures.iter().map(needed).fold(1.0, f64::max) * run.draws as f64;
+    // A factor holds for draws and for iterations, which differ in a thinned run.
+    let factor = failures.iter().map(needed).fold(1.0, f64::max);
     let message = format!(
         "There are too few effective draws of {}; the aim is {bulk} in the bulk and {tail} in the \
-         tails. About {} draws in each chain should reach it.",
+         tails. Chains about {} times as long should reach it.",
         with_shortfalls(&failures),
-        significant(1.1 * draws, 2),
+        significant(1.1 * factor, 2),
     );
     Some(Warning::new("low_ess", message))
 }

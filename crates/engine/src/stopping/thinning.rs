@@ -3,7 +3,7 @@
 //! Copies of the chains make the trial, so the run that follows is the one that the same thinning,
 //! given by hand, would have made.
 
-use mcmc_core::algorithm::Recording;
+use mcmc_core::algorithm::{Adapt, Recording};
 use mcmc_diag::rhat;
 use ndarray::Array2;
 
@@ -25,10 +25,11 @@ const DRAWS_IN_A_TIME: f64 = 4.0;
 const SLOW: f64 = 12.0;
 
 impl Rule<'_> {
-    /// Superchains are too short to thin.
+    /// Superchains are too short to thin, and an independent chain must not depend on the others.
     fn may_thin(&self) -> bool {
         let settings = &self.plan.settings;
         settings.auto_thin
+            && settings.adapt == Adapt::Pooled
             && settings.draws.is_none()
             && settings.chains >= FEWEST_CHAINS
             && self.plan.superchains.is_none()

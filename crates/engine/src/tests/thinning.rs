@@ -34,6 +34,8 @@ fn quick_chains_and_runs_of_fixed_length_keep_every_draw() {
     };
     assert_eq!(thin(Sampler::new(0), 0.5), 1);
     assert_eq!(thin(Sampler::new(0).draws(1000), SLOW), 1);
+    // Nor may an independent chain's thinning come from the others.
+    assert_eq!(thin(Sampler::new(0).adapt(mcmc_core::algorithm::Adapt::Independent), SLOW), 1);
 }
 
 #[test]

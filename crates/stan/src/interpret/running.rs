@@ -113,6 +113,10 @@ impl Interpreter<'_> {
             Some(("exp", [slice])) => (slice, true),
             _ => (argument, false),
         };
+        // Under a branch, an exponential that no lane needs would spoil the gradient of all the sums.
+        if (is_exp || name == "log_sum_exp") && !self.context.running.is(1.0) {
+            return Ok(None);
+        }
         let Some((slot, range)) = self.long_slice(slice)? else { return Ok(None) };
         let value = &self.locals[self.frame.base + slot].value;
         let source: Weak<dyn Any + Send + Sync> = match value {
