@@ -15,6 +15,7 @@ pub(super) use nuts::Trees;
 use particle::Particle;
 pub use particle::Wall;
 
+use super::chains::set_lane;
 use super::lane_metric::LaneMetric;
 use super::shape::Shape;
 use crate::lanes::{Lanes, Mask, SimdLevel};
@@ -95,6 +96,27 @@ impl Point {
         self.shape.coordinate(&self.values, index, lane)
     }
 
+    /// A chain's whole position.
+    pub fn of_chain(&self, lane: usize) -> Vec<f64> {
+        let mut position = Vec::new();
+        self.shape.append(self.position(), lane, &mut position);
+        position
+    }
+
+    /// Moves a chain, and leaves its force to be evaluated.
+    pub fn set_chain(&mut self, lane: usize, position: &[f64]) {
+        match self.shape {
+            shape if shape.is_packed => shape.packed_mut(self.parts().0).copy_from_slice(position),
+            _ => set_lane(self.parts().0, lane, position),
+        }
+    }
+
+    /// Whether a chain's log density and force are finite.
+    pub fn is_sound(&self, lane: usize) -> bool {
+        self.log_density[lane].is_finite()
+            && (0..self.shape.dim).all(|i| self.shape.coordinate(self.force(), i, lane).is_finite())
+    }
+
     pub fn position(&self) -> &[Lanes] {
         &self.values[..self.values.len() / 2]
     }
@@ -143,6 +165,18 @@ impl System<'_> {
         point.log_density = self.gradient(point, lanes)?;
         self.metric.to_force(self.simd, point.parts().1);
         Ok(())
+    }
+
+    /// The same for a proposal, which a fault only rejects, since no chain could stand there.
+    /// Returns the lanes that had none.
+    pub fn evaluate_proposal(&mut self, point: &mut Point, mut lanes: Mask) -> Result<Mask, Fault> {
+        while let Err(fault) = self.evaluate(point, lanes) {
+            if !lanes.contains(fault.lane) {
+                return Err(fault);
+            }
+            lanes.set(fault.lane, false);
+        }
+        Ok(lanes)
     }
 
     /// The log density at the point's position, with its gradient in place of the force.

@@ -104,6 +104,11 @@ impl Trees {
         self.tip.wall(lane)
     }
 
+    /// The Hamiltonian with which the last transition in `lane` began.
+    pub fn initial_energy(&self, lane: usize) -> f64 {
+        self.initial_energy[lane]
+    }
+
     /// Begins a transition from `point` in `lanes`.
     pub fn begin(
         &mut self,

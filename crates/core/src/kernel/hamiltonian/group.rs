@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::atlas::{Atlas, Traveller};
 use super::backlog::Backlog;
 use super::integration::Integration;
 use super::notes::WindowRecord;
@@ -53,6 +54,7 @@ pub struct HamiltonianGroup<'a> {
     backlog: Backlog,
     redraws: Redraws,
     proposal: Option<Point>,
+    atlas: Atlas,
 }
 
 impl<'a> HamiltonianGroup<'a> {
@@ -119,6 +121,7 @@ impl<'a> HamiltonianGroup<'a> {
             backlog,
             redraws: shared.redraws.clone(),
             proposal: None,
+            atlas: shared.exploration.atlas.clone(),
         }
     }
 
@@ -184,6 +187,33 @@ impl<'a> HamiltonianGroup<'a> {
                 }
                 state.note(plan, &trees.transition, lane);
                 usual_steps += (trees.transition.steps[lane] - usual_steps) / 8.0;
+            }
+        }
+        Ok(())
+    }
+
+    /// Trees in lock step, each after a jump between modes.
+    fn travel(&mut self, stretch: &mut Stretch<'_>) -> Result<(), Fault> {
+        let Self { chains, state, plan, metric, trees, redraws, proposal, atlas, .. } = self;
+        let State { point, streams, trajectories, .. } = state;
+        let (simd, active) = (chains.simd, chains.active);
+        let mut traveller = Traveller::new(atlas, 0, point.shape, simd, active);
+        while stretch.begin_all() {
+            let mut system = System { simd, evaluator: chains, metric };
+            redraws.make(
+                *trajectories,
+                &mut system,
+                (point, proposal),
+                active,
+                &mut streams.kernel,
+            )?;
+            *trajectories += 1;
+            traveller.jump(chains, point, &mut streams.kernel)?;
+            let nuts = (&mut *trees, plan.max_depth, &traveller.step_size());
+            traveller.wander(chains, nuts, point, &mut streams.kernel)?;
+            active.iter().for_each(|lane| chains.count_wall(stretch, lane, trees.wall(lane)));
+            if let Some(row) = stretch.finish_all(&trees.transition.columns(plan.max_depth)) {
+                chains.record(stretch, row, point.shape, point.position(), streams)?;
             }
         }
         Ok(())
@@ -265,6 +295,7 @@ impl Group for HamiltonianGroup<'_> {
         self.trees.refines = refines;
         self.flight.most_steps = refines.then(|| most_steps(self.plan.max_depth));
         match self.integrations[0] {
+            _ if !self.atlas.charts().is_empty() => self.travel(stretch),
             Integration::Trees => self.grow_trees(stretch),
             _ => self.fly(stretch),
         }?;
@@ -284,6 +315,10 @@ impl Group for HamiltonianGroup<'_> {
         // Restarts and scouts have a lane for each chain, whatever the target.
         state.point.reshape(Shape::lanes(shape.dim));
         (self.plan, self.redraws) = (shared.plan, shared.redraws.clone());
+        self.atlas = shared.exploration.atlas.clone();
+        if chains.indices.start == 0 {
+            chains.evaluations += shared.exploration.evaluations;
+        }
         state.step_size = Lanes::from_fn(|lane| pools[lane.min(pools.len() - 1)].step_size);
         let (simd, active, metric) = (chains.simd, chains.active, &self.metric);
         let (position, streams) = (state.point.parts().0, &mut state.streams.kernel);

@@ -1,5 +1,6 @@
 //! The gradient-based samplers, which share their settings and their warm-up.
 
+mod atlas;
 mod backlog;
 mod frame;
 mod group;
@@ -40,7 +41,8 @@ pub type Nuts<'t> = Hamiltonian<'t, rules::NoUTurn>;
 pub type Hmc<'t> = Hamiltonian<'t, rules::Fixed>;
 
 /// [`Hmc`] where warm-up shows that it mixes better for its cost, in the spread of each coordinate
-/// as well as its location, and [`Nuts`] otherwise.
+/// as well as its location, and [`Nuts`] otherwise. Where warm-up finds several modes, it also jumps
+/// between them.
 pub type Auto<'t> = Hamiltonian<'t, rules::Either>;
 
 /// How a [`Hamiltonian`] sampler ends its trajectories. Only this crate implements it.

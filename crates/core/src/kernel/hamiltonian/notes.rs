@@ -50,10 +50,8 @@ impl WindowRecord {
     /// For a chain that is now at `point`.
     pub fn report(&self, lane: usize, point: &Point) -> Report {
         let own = self.findings.iter().filter(|(finder, _)| *finder == lane);
-        let mut position = Vec::new();
-        point.shape.append(point.position(), lane, &mut position);
         Report {
-            position,
+            position: point.of_chain(lane),
             draws: self.draws.chain(lane),
             forces: self.forces.chain(lane),
             log_densities: self.log_densities.chain(lane).rows().flatten().copied().collect(),

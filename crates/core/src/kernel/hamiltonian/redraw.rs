@@ -84,13 +84,7 @@ impl Redraw {
             proposal.parts().0[self.coordinate][lane] = self.centre + self.spread * to;
             lanes.set(lane, from.abs().max(to.abs()) < policy::FURTHEST);
         }
-        // No chain could stand where the target fails, so that only rejects.
-        while let Err(fault) = system.evaluate(proposal, lanes) {
-            if !lanes.contains(fault.lane) {
-                return Err(fault);
-            }
-            lanes.set(fault.lane, false);
-        }
+        lanes = system.evaluate_proposal(proposal, lanes)?;
         let is_accepted = |lane: usize| {
             let rise = proposal.log_density[lane] - point.log_density[lane];
             rise.is_finite()

@@ -27,13 +27,15 @@ impl Totals {
     }
 }
 
-/// What a scout's chain has shown.
+/// What a scout has shown.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Finding {
-    /// It never came home.
+    /// Its chain never came home.
     Separate(Mode),
     /// It came home, but only after lingering in this region.
     Connected(Region),
+    /// A climb has ended on a peak, from the chain's own position or beyond a valley.
+    Top(Vec<f64>),
 }
 
 /// What one chain of a gradient-based sampler brings to a meeting.

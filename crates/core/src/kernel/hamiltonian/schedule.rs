@@ -9,7 +9,7 @@ use super::notes::kept_draws;
 use super::pool::Pool;
 use super::redraw::Redraws;
 use super::report::Report;
-use super::scouts::{Exploration, Home};
+use super::scouts::{Exploration, Home, LastMeeting};
 use super::settings::{Ending, HamiltonianSettings};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
 use crate::kernel::warmup::policy::cost;
@@ -121,12 +121,17 @@ impl Warmup {
             }
             None => self.learn(settings, setup, reports),
         };
-        if next == Stage::Done
-            && let Some(start) = self.exploration.conclude(settings, &self.frame, setup.simd)
-            && setup.superchains.is_none()
-            && reports.len() > 1
-        {
-            self.restarts.place(reports.len() - 1, start);
+        if next == Stage::Done {
+            let (frame, pool) = (&self.frame, &self.pools[0]);
+            let meeting = LastMeeting { settings, setup, frame, pool, reports };
+            for (chain, start) in self.exploration.conclude(&meeting) {
+                self.restarts.place(chain, start);
+            }
+            if let Some(heaviest) = self.exploration.atlas.charts().first() {
+                let pool = &mut self.pools[0];
+                pool.start_over(settings, heaviest.metric.clone());
+                pool.step_size = heaviest.step_size;
+            }
         }
         self.enter(next, settings, setup);
     }
@@ -357,11 +362,15 @@ impl Warmup {
             tuning =
                 tuning.with("inverse_metric_diagonal", Choice::Numbers(pool.metric.variances()));
         }
+        let shares = self.exploration.atlas.shares();
+        if shares.len() > 1 {
+            tuning = tuning.with("mode_shares", Choice::Numbers(shares.to_vec()));
+        }
         if is_nuts && self.pools.len() == 1 {
             tuning.memory = Some(self.pools[0].trees.mixing.memory().min(policy::LONGEST_MEMORY));
         }
         tuning.notices.extend(self.restarts.notice(self.first_chain));
-        tuning.notices.extend(self.exploration.notice.clone());
+        tuning.notices.extend(self.exploration.notices.clone());
         if self.budget.is_some() && settings.target.dim() > 0 {
             tuning.notices.extend(self.progress.shortfall(policy::SHORT_WARMUP));
         }

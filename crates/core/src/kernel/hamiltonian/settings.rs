@@ -52,6 +52,11 @@ impl HamiltonianSettings<'_> {
             && self.metric != MetricKind::Unit
     }
 
+    /// Jumps need a metric and a step size for each mode.
+    pub fn may_jump(&self) -> bool {
+        self.ending == Ending::Either && self.step_size.is_none() && self.metric != MetricKind::Unit
+    }
+
     pub fn layout(&self) -> DrawLayout {
         let statistics = vec![
             Statistic::real("lp__"),

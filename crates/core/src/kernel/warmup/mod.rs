@@ -18,7 +18,7 @@ pub(super) use climb::{Climber, Climbers, Initialisation, Waypoint, climb, climb
 pub(super) use estimate::{Costs, Sample, balanced_scale, covariance_metric};
 pub(super) use history::History;
 pub(super) use lbfgs::longest;
-pub(super) use modes::{LeftModes, Mode, OtherModes, Parameters, harmless_deficit};
+pub(super) use modes::{LeftModes, Mode, OtherModes, Parameters, harmless_deficit, jumps_between};
 pub(super) use region::{Region, standardised, window_error};
 pub(super) use restart::Restarts;
 pub(super) use stack::Stack;

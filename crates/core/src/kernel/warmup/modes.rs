@@ -73,6 +73,12 @@ struct Difference {
     distance: f64,
 }
 
+impl Difference {
+    fn contrast(&self) -> String {
+        format!("{} is {} against {}", self.name, rounded(self.there), rounded(self.here))
+    }
+}
+
 impl OtherModes {
     /// Remembers a mode, if it is among the heaviest.
     pub fn add(&mut self, mode: Mode) {
@@ -85,6 +91,16 @@ impl OtherModes {
     /// Forgets the modes that the chains have reached since.
     pub fn forget_reached(&mut self, is_reached: impl Fn(&Mode) -> bool) {
         self.0.retain(|mode| !is_reached(mode));
+    }
+
+    /// From now on they are judged by their mass alone, whether or not chains were stuck there.
+    pub fn forget_traps(&mut self) {
+        self.0.iter_mut().for_each(|mode| mode.was_left = false);
+    }
+
+    /// A point in each.
+    pub fn places(&self) -> impl Iterator<Item = &[f64]> {
+        self.0.iter().map(|mode| &mode.region.state[..])
     }
 
     /// A warning about the heaviest mode that may matter, or else a note about the heaviest.
@@ -218,11 +234,8 @@ fn describe(mode: &Mode, chains: &Region, differences: &[Difference]) -> String 
     } else {
         "warm-up found a separate region, such as another mode, that no chain is in"
     };
-    let contrast = |Difference { name, there, here, .. }: &Difference| {
-        format!("{name} is {} against {}", rounded(*there), rounded(*here))
-    };
     let place = if !differences.is_empty() {
-        let list = differences.iter().map(contrast).collect::<Vec<_>>().join(", ");
+        let list = differences.iter().map(Difference::contrast).collect::<Vec<_>>().join(", ");
         format!("There {list} in the chains")
     } else if mode.region.log_density > chains.log_density {
         "It is a narrower peak within each parameter's range".into()
@@ -236,6 +249,43 @@ fn describe(mode: &Mode, chains: &Region, differences: &[Difference]) -> String 
         _ => format!("roughly 1e{:.0}", log_odds / std::f64::consts::LN_10),
     };
     format!("{opening}. {place}. It holds {share} of the mass")
+}
+
+/// The note of chains that jump between modes with these `shares`, the heaviest first. `parameters`
+/// has the centre of each, and then some draws of the first.
+pub(in crate::kernel) fn jumps_between(
+    shares: &[f64],
+    is_symmetric: bool,
+    parameters: &Parameters,
+) -> Notice {
+    let (centres, first) = parameters.values.split_at(shares.len());
+    let percent = |share: f64| format!("{:.*}%", usize::from(share < 0.01), 100.0 * share);
+    let describe = |(&share, centre): (&f64, &Vec<f64>)| match differences(
+        &parameters.variables,
+        centre,
+        first,
+    )
+    .first()
+    {
+        Some(widest) => format!("{} where {}", percent(share), widest.contrast()),
+        None => format!("{} within its range", percent(share)),
+    };
+    let list: Vec<_> = shares.iter().zip(centres).skip(1).take(NAMED).map(describe).collect();
+    let which = if list.len() + 1 < shares.len() { "the next" } else { "the rest" };
+    let meaning = if is_symmetric {
+        "They are equally high, as when labels can be swapped, so a summary of one component mixes \
+        them all. An ordering constraint would tell the components apart"
+    } else {
+        "A mean over them may lie where there is little mass, so look at the densities"
+    };
+    let message = format!(
+        "the posterior has {} modes, and the chains jump between them. The heaviest holds roughly \
+        {} of the mass, and {which} {}. {meaning}",
+        shares.len(),
+        percent(shares[0]),
+        list.join(", ")
+    );
+    Notice::note("several_modes", message)
 }
 
 /// To four significant digits.

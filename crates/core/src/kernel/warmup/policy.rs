@@ -338,6 +338,58 @@ pub mod scouts {
     pub const WORTH_A_VISIT: f64 = 0.003;
 }
 
+/// Charting several modes, and jumping between them.
+pub mod atlas {
+    use super::Linear;
+
+    /// Climbs that end this far apart, squared and under the chains' metric, hint at two peaks. One
+    /// that has converged is within about 0.02 of its top.
+    pub const OTHER_TOP: f64 = 0.5;
+    /// Two tops are one peak within this squared distance under its own metric, and this height.
+    pub const SAME_PLACE: f64 = 4.0;
+    pub const SAME_HEIGHT: f64 = 1.0;
+    /// The chains' metric may not suit another mode, so these climbs last longer than a scout's.
+    pub const MOST_TRIALS: usize = 100;
+    /// The search ends after so many climbs in vain, and so many more for each mode. It goes on so
+    /// many times as long while a mode has been reached only once.
+    pub const PATIENCE: Linear = Linear(256, 32);
+    pub const PERSISTENCE: usize = 4;
+    /// The climbs between two looks at the peaks: enough to keep the lanes busy.
+    pub const ROUND: usize = 64;
+    /// Some climbs start about this far from the origin, which covers a bounded parameter's range.
+    pub const START_SPREAD: f64 = 2.0;
+    /// The distances, in standard deviations, at which a top's curvature is measured in turn. The
+    /// first is in those of the chains, which may be far wider.
+    pub const PROBES: [f64; 3] = [1e-3, 1e-2, 1e-2];
+    /// So close to a peak a dense metric leaves no misfit, unless a direction curves upwards.
+    pub const SADDLE: f64 = 0.05;
+    /// Each transition measures its distance from every chart, and 24 are the labellings of four
+    /// components. Light peaks count too, towards the second limit.
+    pub const MOST_CHARTS: usize = 64;
+    pub const MOST_PEAKS: usize = 512;
+    /// A default run would visit a lighter mode too seldom to know its own error. A peak is sampled
+    /// from a far smaller share, since Laplace's approximation can be well out.
+    pub const LEAST_SHARE: f64 = 0.002;
+    pub const WORTH_SAMPLING: f64 = 1e-6;
+    /// The windows of eight chains in each mode, and the depth of their trees. They start from the
+    /// curvature at the top, so there is little left to learn.
+    pub const WINDOWS: [u64; 4] = [8, 16, 32, 32];
+    pub const DEPTH: u32 = 6;
+    /// Above the usual 0.8, since a chart's step size is tuned briefly.
+    pub const TARGET_ACCEPT: f64 = 0.85;
+    /// A draw teaches a chart if it belongs to it with this probability.
+    pub const OWN: f64 = 0.9;
+    /// The degrees of freedom of a chart's t. Its tails must outlast a skewed mode's, yet not claim
+    /// the bulk of a wider mode around it.
+    pub const FREEDOM: Linear = Linear(8, 1);
+    /// The squared distance within which a point may be a chart's draw: far beyond a normal's.
+    pub const REACH: Linear = Linear(30, 3);
+    /// With fewer jumps accepted, a short run could miss a light mode and look converged.
+    pub const LEAST_ACCEPTANCE: f64 = 0.1;
+    /// Tops whose heights differ by less are equal, to the precision of a climb.
+    pub const TWINS: f64 = 0.05;
+}
+
 /// Scouts of kernels without a climb.
 pub mod walking_scouts {
     /// The share of warm-up's work that scouts may add, and the vector operations that nobody

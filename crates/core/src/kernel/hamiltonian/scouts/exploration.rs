@@ -1,18 +1,18 @@
 //! When scouts go out, and what comes of their finds.
 
-use mcmc_numerics::linear::{Matrix, mean};
+use mcmc_numerics::linear::{add_scaled, dot, mean};
 use serde::{Deserialize, Serialize};
 
+use super::conclusion::{Charted, LastMeeting};
 use super::group::Budget;
 use super::home::Home;
-use crate::algorithm::Notice;
-use crate::kernel::hamiltonian::frame::Frame;
+use crate::algorithm::{Evaluations, Notice};
+use crate::kernel::hamiltonian::atlas::Atlas;
 use crate::kernel::hamiltonian::pool::Pool;
 use crate::kernel::hamiltonian::report::{Finding, Report};
 use crate::kernel::hamiltonian::settings::HamiltonianSettings;
-use crate::kernel::warmup::policy::{cost, scouts as policy};
-use crate::kernel::warmup::{OtherModes, Parameters, Region};
-use crate::lanes::SimdLevel;
+use crate::kernel::warmup::policy::{atlas, cost, metric, scouts as policy};
+use crate::kernel::warmup::{OtherModes, Region};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::kernel::hamiltonian) struct Exploration {
@@ -25,7 +25,12 @@ pub(in crate::kernel::hamiltonian) struct Exploration {
     pub has_searched: bool,
     /// The iteration at which the chains came there.
     pub arrival: u64,
-    pub notice: Option<Notice>,
+    pub notices: Vec<Notice>,
+    pub atlas: Atlas,
+    /// What the last meeting evaluated.
+    pub evaluations: Evaluations,
+    /// Where climbs have ended on a peak.
+    tops: Vec<Vec<f64>>,
     others: OtherModes,
     /// The heaviest region that a scout was slow to come home from.
     connected: Option<Region>,
@@ -52,6 +57,10 @@ impl Exploration {
                     (&mut heaviest, &mode.region)
                 }
                 Finding::Connected(region) => (&mut self.connected, region),
+                Finding::Top(place) => {
+                    self.tops.push(place.clone());
+                    continue;
+                }
             };
             if record.as_ref().is_none_or(|record| region.least > record.least) {
                 *record = Some(region.clone());
@@ -65,7 +74,7 @@ impl Exploration {
             return None;
         }
         // What was found so far was judged against a home that is given up.
-        (self.home, self.others, self.connected) = Default::default();
+        (self.home, self.others, self.connected, self.tops) = Default::default();
         (self.moves, self.has_searched, self.arrival) = (self.moves + 1, false, elapsed);
         Some(heaviest.state)
     }
@@ -98,29 +107,62 @@ impl Exploration {
         };
     }
 
-    /// Ends warm-up with a notice of the modes that have no chain.
+    /// Ends warm-up with an atlas if there are several modes, and a notice of those that have no
+    /// chain. Returns new starts for some chains.
     ///
-    /// Returns a start for one chain, if there is a region that chains can reach but seldom do. A
-    /// short run may miss it unawares, whereas a chain that lingers there makes the run longer.
-    pub fn conclude(
-        &mut self,
-        settings: &HamiltonianSettings<'_>,
-        frame: &Frame,
-        simd: SimdLevel,
-    ) -> Option<Vec<f64>> {
-        let home = self.home.take()?;
-        let mut others = std::mem::take(&mut self.others);
+    /// Without an atlas, one chain gets a region that chains can reach but seldom do. A short run
+    /// may miss it unawares, whereas a chain that lingers there makes the run longer.
+    pub fn conclude(&mut self, meeting: &LastMeeting<'_>) -> Vec<(usize, Vec<f64>)> {
+        let Some(home) = self.home.take() else { return Vec::new() };
+        let (mut others, reports) = (std::mem::take(&mut self.others), meeting.reports);
         others.forget_reached(|mode| home.holds(&mode.centre, mode.region.log_density));
-        let examples: Vec<&[f64]> = home.examples.rows().collect();
-        let parameters = |points: &[&[f64]]| {
-            let points = points.iter().map(|point| point.iter().copied());
-            let own =
-                frame.own(settings.target, Matrix::from_rows(home.centre.len(), points), simd);
-            Parameters::of(settings.target, &own.rows().collect::<Vec<_>>(), simd)
+        let charted = self.chart(meeting, &home, &others);
+        let mut starts = Vec::new();
+        if let Some(charted) = &charted {
+            charted.review(&mut others, &home, reports);
+            (self.atlas, self.notices) = (charted.atlas(reports), charted.notices(meeting));
+            starts = charted.starts(&self.atlas, reports);
+        }
+        let (region, examples) =
+            charted.as_ref().and_then(Charted::region).unwrap_or((home.region, &home.examples));
+        let examples: Vec<&[f64]> = examples.rows().collect();
+        self.notices.extend(others.notice(&region, &examples, |points| meeting.parameters(points)));
+        let least = region.most + libm::log(policy::WORTH_A_VISIT);
+        let may_move = meeting.setup.superchains.is_none() && reports.len() > 1;
+        let is_charted = |place: &[f64]| self.atlas.charts().iter().any(|chart| chart.holds(place));
+        let seldom = self.connected.take().filter(|region| may_move && region.least > least);
+        let seldom = seldom.map(|region| region.state).filter(|state| !is_charted(state));
+        starts.extend(seldom.map(|state| (reports.len() - 1, state)));
+        starts
+    }
+
+    /// Charts the modes if anything hints at several, so that a posterior with one pays nothing.
+    fn chart(
+        &mut self,
+        meeting: &LastMeeting<'_>,
+        home: &Home,
+        others: &OtherModes,
+    ) -> Option<Charted> {
+        let (tops, pool) = (std::mem::take(&mut self.tops), meeting.pool);
+        let is_far = |top: &Vec<f64>| {
+            let mut offset = top.clone();
+            add_scaled(&mut offset, -1.0, &tops[0]);
+            pool.metric.standardise(&mut offset);
+            dot(&offset, &offset) > atlas::OTHER_TOP
         };
-        self.notice = others.notice(&home.region, &examples, parameters);
-        let least = home.region.most + libm::log(policy::WORTH_A_VISIT);
-        self.connected.take().filter(|region| region.least > least).map(|region| region.state)
+        let is_split = others.places().next().is_some();
+        let has_hint = is_split
+            || tops.iter().any(is_far)
+            || self.connected.is_some()
+            || pool.trees.mixing.location > metric::AGREEMENT;
+        if !(has_hint && meeting.settings.may_jump() && meeting.setup.superchains.is_none()) {
+            return None;
+        }
+        let chains = meeting.reports.iter().map(|report| &report.position[..]);
+        let connected = self.connected.iter().map(|region| &region.state[..]);
+        let places = chains.chain(others.places()).chain(connected).map(<[f64]>::to_vec);
+        let places: Vec<_> = places.chain(tops).collect();
+        meeting.chart(home, &places, is_split, &mut self.evaluations)
     }
 }
 

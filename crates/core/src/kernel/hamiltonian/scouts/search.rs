@@ -7,6 +7,7 @@ use super::weighing::weigh;
 use crate::kernel::chains::lane_of;
 use crate::kernel::dynamics::{Point, System};
 use crate::kernel::hamiltonian::report::Finding;
+use crate::kernel::metric::Metric;
 use crate::kernel::shape::Shape;
 use crate::kernel::warmup::policy::scouts as policy;
 use crate::kernel::warmup::{Climber, Climbers, Waypoint, harmless_deficit, longest, window_error};
@@ -22,7 +23,7 @@ impl Scouts<'_> {
         self.explore(places, true)
     }
 
-    /// At most one finding for each of the chains that are at `position`.
+    /// What the scouts find, of the chains that are at `position`.
     pub fn search(
         &mut self,
         position: &[Lanes],
@@ -45,6 +46,7 @@ impl Scouts<'_> {
         let mut from_home = if was_left { Mask::NONE } else { climbers.active() };
         let (mut spent, mut point) = (Lanes::ZERO, Point::zeros(Shape::lanes(dim)));
         let mut best: [Option<Find>; LANES] = Default::default();
+        let mut findings = Vec::new();
         while climbers.active().any() {
             let climbing = climbers.active();
             climbers
@@ -60,6 +62,9 @@ impl Scouts<'_> {
                     climbers.lanes[lane] = Some(climber);
                     continue;
                 }
+                if from_home.contains(lane) && climber.has_converged() {
+                    findings.push((lane, Finding::Top(self.place(climber.position()))));
+                }
                 if let Some(find) = self.judge(climber)
                     && best[lane].as_ref().is_none_or(|best| find.log_mass > best.log_mass)
                 {
@@ -67,15 +72,19 @@ impl Scouts<'_> {
                 }
                 from_home.set(lane, false);
                 if spent[lane] < evaluations {
-                    let start = self.start(lane);
+                    let start = self.start(lane, &self.home.centre, &self.pool.metric);
                     climbers.lanes[lane] = Some(self.climber(start));
                 }
             }
         }
         let apart = self.beyond_valleys(&best, &mut point)?;
         let start = |lane: usize| best[lane].as_ref().filter(|_| apart.contains(lane));
-        let starts = std::array::from_fn(|lane| start(lane).map(|find| self.place(&find.offset)));
-        weigh(self, &starts, was_left)
+        let starts: [_; LANES] =
+            std::array::from_fn(|lane| start(lane).map(|find| self.place(&find.offset)));
+        let tops = apart.iter().filter(|&lane| start(lane).is_some_and(|find| find.is_top));
+        findings.extend(tops.filter_map(|lane| Some((lane, Finding::Top(starts[lane].clone()?)))));
+        findings.extend(weigh(self, &starts, was_left)?);
+        Ok(findings)
     }
 
     fn is_home(&self, offset: &[f64]) -> bool {
@@ -84,13 +93,14 @@ impl Scouts<'_> {
 
     /// What a climb has found, if it is not the chains' region and may have some mass.
     fn judge(&self, climber: Climber) -> Option<Find> {
-        let is_spike = climber.has_converged() && climber.height() > self.home.ceiling();
+        let is_top = climber.has_converged();
+        let is_spike = is_top && climber.height() > self.home.ceiling();
         let Waypoint { position: offset, density, log_volume } = climber.into_best();
         let (log_mass, dim) = (density + log_volume, offset.len());
         // A spike is close to normal, or else it is only the top of a hierarchy's own ridge.
         let error = if is_spike { (dim as f64).sqrt() } else { 2.0 * window_error(dim) };
         (log_mass + error > self.least_mass() && (is_spike || !self.is_home(&offset)))
-            .then_some(Find { offset, density, log_mass, is_spike })
+            .then_some(Find { offset, density, log_mass, is_top, is_spike })
     }
 
     /// The lanes whose find is a spike, or is cut off from the chains' centre by a dip in the
@@ -127,11 +137,11 @@ impl Scouts<'_> {
     }
 
     /// The rough log mass, in standard coordinates, below which a find is not worth weighing.
-    fn least_mass(&self) -> f64 {
+    pub(super) fn least_mass(&self) -> f64 {
         self.home.region.least - self.pool.metric.log_determinant() - harmless_deficit()
     }
 
-    fn climber(&self, mut start: Vec<f64>) -> Climber {
+    pub(super) fn climber(&self, mut start: Vec<f64>) -> Climber {
         add_scaled(&mut start, -1.0, &self.home.centre);
         self.pool.metric.standardise(&mut start);
         // A first step all the way home would jump over what lies between.
@@ -140,9 +150,9 @@ impl Scouts<'_> {
         Climber::new(start, reach, floor)
     }
 
-    /// A random point for a scout to start from.
-    fn start(&mut self, lane: usize) -> Vec<f64> {
-        let (stream, mut point) = (&mut self.streams[lane], self.home.centre.clone());
+    /// A random point for a scout to start from, given the `centre` and `metric` of a known mode.
+    pub(super) fn start(&mut self, lane: usize, centre: &[f64], metric: &Metric) -> Vec<f64> {
+        let (stream, mut point) = (&mut self.streams[lane], centre.to_vec());
         let kind = stream.below(4);
         if kind == 0 && self.settings.target.draw_from_prior(stream, &mut point) {
             return point;
@@ -151,7 +161,7 @@ impl Scouts<'_> {
             policy::SCALES[0] * libm::pow(policy::SCALES[1] / policy::SCALES[0], stream.uniform());
         // Modes often differ in a few coordinates, and a point that is far out in all is hopeless.
         let chance = if stream.below(2) == 0 { 1.0 } else { 2.0 / point.len() as f64 };
-        for (x, deviation) in point.iter_mut().zip(&self.pool.metric.scales) {
+        for (x, deviation) in point.iter_mut().zip(&metric.scales) {
             let offset = scale * (2.0 * stream.uniform() - 1.0);
             if stream.uniform() < chance {
                 *x = if kind == 1 { *x + deviation * offset } else { offset };
@@ -160,14 +170,14 @@ impl Scouts<'_> {
         point
     }
 
-    fn place(&self, offset: &[f64]) -> Vec<f64> {
+    pub(super) fn place(&self, offset: &[f64]) -> Vec<f64> {
         let mut point = offset.to_vec();
         self.pool.metric.unstandardise(&mut point);
         add_scaled(&mut point, 1.0, &self.home.centre);
         point
     }
 
-    fn evaluate(
+    pub(super) fn evaluate(
         &mut self,
         point: &mut Point,
         offset: &[Lanes],
@@ -182,10 +192,14 @@ impl Scouts<'_> {
         {
             *x = x.map(|x| centre + scale * x);
         }
-        System { simd: self.simd, evaluator: &mut self.target, metric: self.metric }
-            .evaluate(point, lanes)?;
+        self.evaluate_at(point, lanes)?;
         force.copy_from_slice(point.force());
         Ok(point.log_density)
+    }
+
+    pub(super) fn evaluate_at(&mut self, point: &mut Point, lanes: Mask) -> Result<(), Fault> {
+        System { simd: self.simd, evaluator: &mut self.target, metric: self.metric }
+            .evaluate(point, lanes)
     }
 }
 
@@ -195,6 +209,8 @@ struct Find {
     density: f64,
     /// From the curvature at that one point.
     log_mass: f64,
+    /// Whether the climb converged.
+    is_top: bool,
     /// Whether it is a peak above any that the chains' draws lead one to expect.
     is_spike: bool,
 }
