@@ -9,6 +9,7 @@ use mcmc_graph::Machine;
 use serde::{Deserialize, Serialize};
 
 use crate::Sweep;
+use crate::jumps::Jumps;
 use crate::scouts::Sweeper;
 use crate::spreads::{Ranges, Spreads};
 use crate::steps::{Chains, Options, Report, Runner};
@@ -47,6 +48,9 @@ pub struct GibbsGroup<'a> {
     pub(crate) ranges: Ranges,
     pub(crate) finds: [Option<Find>; LANES],
     pub(crate) other_terms: Machine<'a>,
+    pub(crate) jumps: Jumps,
+    /// The whole log density, once a jump has needed it.
+    pub(crate) densities: Option<Machine<'a>>,
     pub(crate) checks_target: bool,
     pub(crate) evaluator: Option<Box<dyn Evaluator + 'a>>,
     pub(crate) outputs: Vec<Lanes>,
@@ -62,7 +66,16 @@ impl GibbsGroup<'_> {
         let chains = &mut self.chains;
         (chains.phase, chains.report) =
             (Phase::of(self.iteration, self.options.warmup), Report::default());
+        let (sweep, simd) = (self.sweep, self.options.simd);
+        let densities = || sweep.start.densities().machine(simd);
+        if let Jumps::Relabelling(relabelling) = &self.jumps {
+            relabelling.step(chains, self.densities.get_or_insert_with(densities));
+        }
         self.runners.iter_mut().try_for_each(|runner| runner.update(chains))?;
+        if let Jumps::Shifts(shifts) = &self.jumps {
+            let machines = [self.densities.get_or_insert_with(densities), &mut self.other_terms];
+            shifts.step(sweep, chains, &mut self.runners, machines)?;
+        }
 
         if let Some(evaluator) = self.evaluator.as_mut().filter(|_| self.checks_target) {
             evaluator.log_density(&chains.state, chains.active)?;
@@ -92,7 +105,6 @@ impl GibbsGroup<'_> {
                 chains.active.iter().map(|lane| nuts.steps[lane] as u64 + 1).sum::<u64>();
         }
         if chains.phase == Phase::Sampling {
-            let (sweep, simd) = (self.sweep, self.options.simd);
             self.probe.observe(&mut Bench { sweep, runners: &mut self.runners, chains, simd });
         }
         Ok(())
@@ -160,6 +172,7 @@ impl Group for GibbsGroup<'_> {
     fn reports(&self) -> Vec<warmup::Report> {
         let report = |lane: usize| warmup::Report {
             region: self.spreads.region(lane, &self.chains.state, self.watched),
+            moments: self.spreads.moments(lane),
             extent: self.ranges.extent(lane),
             find: self.finds[lane].clone(),
             nuts: self.runners.iter().find_map(|runner| runner.findings(lane)).unwrap_or_default(),
@@ -169,6 +182,7 @@ impl Group for GibbsGroup<'_> {
 
     fn apply(&mut self, warmup: &Warmup) -> Result<(), Fault> {
         (self.spreads, self.ranges) = Default::default();
+        self.jumps = warmup.jumps.clone();
         let (_, stranded) = warmup.restarts.apply(&self.indices, &mut self.chains.state);
         stranded.iter().for_each(|lane| self.start_afresh(lane));
         self.finds = warmup.mission.as_ref().map(|one| self.scout(one)).unwrap_or_default();

@@ -26,6 +26,7 @@
 mod chart;
 mod group;
 mod joint;
+mod jumps;
 mod plan;
 mod sampler;
 mod scouts;

@@ -83,6 +83,7 @@ fn compile(joint: &Joint, written: Expr, method: Method) -> Result<Sweep, TooLar
         parameters: variables.zip(planner.updates).collect(),
         steps: planner.steps,
         first_integer_step,
+        ends_in_enumeration: !closing.is_empty(),
         watched,
         other_terms: Tape::compile(&[other_terms]),
     };

@@ -151,6 +151,8 @@ impl<'t> Gibbs<'t> {
             ranges,
             finds,
             other_terms: self.sweep.other_terms.machine(setup.simd),
+            jumps: warmup.jumps.clone(),
+            densities: None,
             checks_target: self.checks_target,
             evaluator: self.target.map(|target| target.evaluator(setup.simd)),
             outputs: vec![Lanes::ZERO; self.variables().iter().map(Variable::len).sum()],
@@ -275,7 +277,7 @@ impl Algorithm for Gibbs<'_> {
         if let Some(lessons) = &warmup.lessons {
             tuning = lessons.describe(tuning);
         }
-        tuning.notices = warmup.notices();
+        tuning.notices = warmup.notices(self.sweep);
         tuning
     }
 }

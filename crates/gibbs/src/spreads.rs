@@ -48,6 +48,12 @@ impl Spreads {
         }
     }
 
+    /// The mean and the standard deviation of each watched number.
+    pub fn moments(&self, lane: usize) -> Vec<[f64; 2]> {
+        let numbers = self.moments.iter().skip(1);
+        numbers.map(|[mean, squares]| [mean[lane], (squares[lane] / self.count).sqrt()]).collect()
+    }
+
     /// `None` if nothing has been observed.
     pub fn region(&self, lane: usize, state: &[Lanes], watched: &[Watched]) -> Option<Region> {
         let ([mean, squares], numbers) = self.moments.split_first()?;

@@ -16,6 +16,8 @@ pub struct Sweep {
     /// The real unknowns' steps, then those of the integers.
     pub(crate) steps: Vec<Box<dyn Step>>,
     pub(crate) first_integer_step: usize,
+    /// Whether the last step enumerates integers, which are then not watched.
+    pub(crate) ends_in_enumeration: bool,
     pub(crate) start: Start,
     pub(crate) watched: Vec<Watched>,
     /// The log density, but for the terms that a closing enumeration has just added up.

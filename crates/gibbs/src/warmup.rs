@@ -7,6 +7,7 @@ use mcmc_core::internal::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::jumps::Jumps;
 use crate::steps::{Findings, Lessons, Meeting};
 use crate::{Sweep, scouts};
 use mcmc_core::internal::policy::{gibbs as policy, nuts_block::LEAST_FOR_POOLING};
@@ -19,6 +20,8 @@ const LAST: u64 = policy::WINDOWS + 1;
 pub struct Report {
     /// Its region, if the window was measured.
     pub(crate) region: Option<Region>,
+    /// The mean and the standard deviation of each watched number in that window.
+    pub(crate) moments: Vec<[f64; 2]>,
     /// Where it has been, if scouts are about to go out.
     pub(crate) extent: Extent,
     pub(crate) find: Option<Find>,
@@ -40,6 +43,7 @@ pub struct Warmup {
     pub(crate) restarts: Restarts,
     /// What scouts do before the last window.
     pub(crate) mission: Option<ScoutPlan>,
+    pub(crate) jumps: Jumps,
     left: LeftModes,
 }
 
@@ -60,6 +64,7 @@ impl Warmup {
             first_chain: setup.chains.start,
             restarts: Restarts::default(),
             mission: None,
+            jumps: Jumps::None,
             left: LeftModes::default(),
         }
     }
@@ -100,6 +105,11 @@ impl Warmup {
         let regions: Vec<Region> = reports.iter().filter_map(|one| one.region.clone()).collect();
         let negligible = self.restarts.judge(setup, &regions);
         self.teach(setup, reports, &negligible, sweep);
+        if self.meetings == policy::WINDOWS && setup.superchains.is_none() {
+            let healthy = reports.iter().zip(&negligible).filter(|(_, negligible)| !**negligible);
+            let healthy: Vec<&Report> = healthy.map(|(report, _)| report).collect();
+            self.jumps = Jumps::choose(sweep, &healthy, setup.simd);
+        }
         self.left.record(&self.restarts, &regions, &negligible, parameters);
         self.left.receive(reports.iter().filter_map(|one| one.find.as_ref()), |states| {
             // A label that seldom changes would seem infinitely far away.
@@ -128,11 +138,16 @@ impl Warmup {
         lessons.learn(step, [&all, &teachers], &meeting);
     }
 
-    pub(crate) fn notices(&self) -> Vec<Notice> {
+    pub(crate) fn notices(&self, sweep: &Sweep) -> Vec<Notice> {
         let short = notices::short_warmup(self.length, policy::SHORT_WARMUP);
-        [short, self.restarts.notice(self.first_chain), self.left.notice()]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            short,
+            self.restarts.notice(self.first_chain),
+            self.left.notice(),
+            self.jumps.notice(sweep),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 }

@@ -114,7 +114,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         covers("Metropolis", &Metropolis::new(&Exponential), seeds)?,
         covers("NUTS", &Nuts::new(&Exponential), seeds)?,
         warns("two modes, Metropolis", &Metropolis::new(&modes).starts(starts()), few)?,
-        warns("two modes, auto", &Auto::new(&modes).starts(starts()), few)?,
+        warns("two modes, NUTS", &Nuts::new(&modes).starts(starts()), few)?,
         warns("funnel, Metropolis", &Metropolis::new(&funnel), few)?,
         warns("funnel, auto", &Auto::new(&funnel), few)?,
         warns("improper, Metropolis", &Metropolis::new(&ridge), few)?,

@@ -83,6 +83,19 @@ fn a_missed_mode_is_never_clean() {
 }
 
 #[test]
+fn the_aliases_of_a_period_are_weighed() {
+    let folder = folder_of("../../../../examples/models/period_aliases");
+    // By quadrature over the frequency and the noise, with the amplitudes integrated exactly.
+    let truth = serde_json::json!({ "values": {
+        "alias[1]": { "mean": 0.7381 }, "alias[2]": { "mean": 0.0810 }, "alias[3]": { "mean": 0.1809 },
+    }});
+    for seed in 1..=3 {
+        let summary = sample(&folder, &format!("--seed {seed}"));
+        assert!(is_right(&summary, &truth) && summary["verdict"] == "converged", "{summary}");
+    }
+}
+
+#[test]
 fn a_chain_that_only_lagged_casts_no_doubt() {
     let folder = folder_of("lagging");
     for seed in 1..=6 {

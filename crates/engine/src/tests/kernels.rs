@@ -100,13 +100,13 @@ fn full_trees_and_slow_energy_are_warned_of() {
 }
 
 #[test]
-fn two_modes_never_get_a_clean_verdict() {
+fn two_modes_without_jumps_never_get_a_clean_verdict() {
     let mode = |mean| Component { weight: 0.5, mean, scale: 1.0 };
     let target = Mixture::new(2, [mode(-8.0), mode(8.0)]);
     let starts = || vec![vec![Some(-8.0); 2], vec![Some(8.0); 2]];
     for (seed, chains) in [(0, 2), (1, 16), (2, 80)] {
         let sampler = Sampler::new(seed).chains(chains).max_draws(400);
-        assert_warned(&sampler.run(&Auto::new(&target).starts(starts())).unwrap(), "Not converged");
+        assert_warned(&sampler.run(&Nuts::new(&target).starts(starts())).unwrap(), "Not converged");
         assert_warned(
             &sampler.run(&Metropolis::new(&target).starts(starts())).unwrap(),
             "Not converged",

@@ -4,6 +4,7 @@ mod conjugate;
 mod fallbacks;
 mod hierarchies;
 mod integers;
+mod jumps;
 mod modes;
 mod running;
 

@@ -1,7 +1,7 @@
 //! Draws from the prior, and scouts under every kernel.
 
 use mcmc_core::algorithm::{Algorithm, Notice, SerialRun, Setup, sample_serially};
-use mcmc_core::kernel::{Auto, Metropolis, Slice};
+use mcmc_core::kernel::{Metropolis, Nuts, Slice};
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::LaneTarget;
 use mcmc_gibbs::Method;
@@ -91,10 +91,10 @@ fn a_mode_that_only_the_prior_reaches_is_found() {
     let (model, mixed) = (continuous(&text(false)), compile(&text(true), Method::GibbsAndNuts));
     let unknown = continuous(&two_modes(false, "target += -square(x / 5000) / 2;", 5000.0, 1.0));
     for seed in SEEDS {
-        assert_found(&run(&Auto::new(&model), seed), 25.0..55.0);
+        assert_found(&run(&Nuts::new(&model), seed), 25.0..55.0);
         assert_found(&run(&Metropolis::new(&model), seed), 25.0..55.0);
         assert_found(&run(&mixed.sampler(&[]).unwrap(), seed), 25.0..55.0);
-        assert_eq!(warning(&run(&Auto::new(&unknown), seed)), None);
+        assert_eq!(warning(&run(&Nuts::new(&unknown), seed)), None);
     }
 }
 

@@ -344,6 +344,7 @@ impl Group for HamiltonianGroup<'_> {
             let mut scouts = Scouts { settings, simd, target, streams, home, pool, metric, budget };
             state.notes.findings = scouts.revisit(std::mem::take(&mut state.abandoned))?;
             state.notes.findings.extend(scouts.search(position, active)?);
+            state.notes.findings.extend(scouts.comb(active)?);
         }
         state.point.reshape(shape);
         System { simd, evaluator: chains, metric }.evaluate(&mut state.point, active)

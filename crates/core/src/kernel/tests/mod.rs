@@ -1,6 +1,7 @@
 mod declared;
 mod ensemble;
 mod invariance;
+mod jumps;
 mod modes;
 mod packing;
 mod parts;

@@ -2,7 +2,7 @@
 
 use super::{chain_means, has_notice, run, with_warmup};
 use crate::algorithm::{Algorithm, Notice, SerialRun, Setup, sample_serially};
-use crate::kernel::{Auto, Metropolis, Slice};
+use crate::kernel::{Auto, Metropolis, Nuts, Slice};
 use crate::target::builtin::{Component, Mixture};
 use crate::target::{Differentiable, Failure};
 
@@ -30,7 +30,7 @@ fn chains_in_second_mode(algorithm: &impl Algorithm) -> (usize, bool) {
 #[test]
 fn a_wide_mode_of_equal_mass_keeps_its_chains() {
     let (target, starts) = two_modes(Component { weight: 1.0, mean: 60.0, scale: 10.0 });
-    assert_eq!(chains_in_second_mode(&Auto::new(&target).starts(starts.clone())), (8, false));
+    assert_eq!(chains_in_second_mode(&Nuts::new(&target).starts(starts.clone())), (8, false));
     assert_eq!(chains_in_second_mode(&Metropolis::new(&target).starts(starts.clone())), (8, false));
     assert_eq!(chains_in_second_mode(&Slice::new(&target).starts(starts)), (8, false));
 }
@@ -49,7 +49,7 @@ fn a_minor_mode_that_was_left_is_a_warning_with_its_mass_and_place() {
     for seed in SEEDS {
         let setup = Setup::new(seed, 16);
         for run in [
-            run(&Auto::new(&target).starts(starts.clone()), &setup, 5),
+            run(&Nuts::new(&target).starts(starts.clone()), &setup, 5),
             run(&Metropolis::new(&target).starts(starts.clone()), &setup, 5),
         ] {
             let Notice { message, is_note, .. } = other_mode(&run).unwrap();
@@ -67,7 +67,7 @@ fn scouts_find_a_distant_mode_and_weigh_it() {
     for setup in
         SEEDS.flat_map(|seed| [Setup::new(seed, 16), with_warmup(Setup::new(seed, 16), 300)])
     {
-        let run = run(&Auto::new(&target), &setup, 5);
+        let run = run(&Nuts::new(&target), &setup, 5);
         let Notice { message, is_note, .. } = other_mode(&run).unwrap();
         assert!(!is_note && message.contains("roughly 20%"), "{message}");
     }
@@ -90,7 +90,7 @@ fn a_spike_draws_no_chain_and_is_a_warning_only_if_its_mass_shows() {
     for (weight, matters) in [(0.005, false), (0.1, true)] {
         let target = Mixture::new(40, [STANDARD, Component { weight, mean: 0.0, scale: 0.1 }]);
         for seed in SEEDS {
-            let run = run(&Auto::new(&target), &Setup::new(seed, 16), 50);
+            let run = run(&Nuts::new(&target), &Setup::new(seed, 16), 50);
             assert!(chain_means(&run, "x[1]", |x| x * x).iter().all(|&variance| variance > 0.1));
             assert_eq!(
                 other_mode(&run).map(|notice| notice.is_note),

@@ -180,6 +180,11 @@ impl Climber {
         !self.is_probing() && self.search.as_ref().is_some_and(is_level)
     }
 
+    /// Whether it is lost, on a peak, or out of trials.
+    pub fn has_ended(&self, most_trials: usize) -> bool {
+        self.is_lost() || self.has_converged() || self.trials() >= most_trials
+    }
+
     /// Whether its gains are no larger than a sampler's own fluctuations.
     pub fn has_stalled(&self) -> bool {
         let fluctuation = 1.0 + self.start.len() as f64 / 2.0;

@@ -334,6 +334,13 @@ pub mod scouts {
     /// limits. That is several autocorrelation times, and only a real mode uses them up.
     pub const PATIENCE: u64 = 8;
     pub const WEIGHING_LIMITS: [u64; 2] = [300, 1500];
+    /// Each chain tries so many points of home for a spike, within this work, and up to this
+    /// dimension. In two, 16 chains then meet one that is a fiftieth as wide as home.
+    pub const TEETH: usize = 384;
+    pub const COMBING_WORK: f64 = 2e5;
+    pub const COMBED_DIMENSIONS: usize = 3;
+    /// A longer step, in the chains' standard deviations, would pass over such a spike.
+    pub const FIRST_STEP_ON_A_SPIKE: f64 = 0.03;
     /// A connected region with this share of the mass should be visited by a default run.
     pub const WORTH_A_VISIT: f64 = 0.003;
 }
@@ -384,6 +391,8 @@ pub mod atlas {
     pub const FREEDOM: Linear = Linear(8, 1);
     /// The squared distance within which a point may be a chart's draw: far beyond a normal's.
     pub const REACH: Linear = Linear(30, 3);
+    /// The share of the chains that may lie beyond that, as in a heavy tail.
+    pub const STRAYS: f64 = 0.25;
     /// With fewer jumps accepted, a short run could miss a light mode and look converged.
     pub const LEAST_ACCEPTANCE: f64 = 0.1;
     /// Tops whose heights differ by less are equal, to the precision of a climb.

@@ -171,10 +171,10 @@ impl Scouts<'_> {
 }
 
 impl Site {
-    fn new(Peak { chart, height, .. }: Peak) -> Self {
+    fn new(Peak { chart, height, start, .. }: Peak) -> Self {
         let dim = chart.centre.len();
         let mut point = Point::zeros(Shape::lanes(dim));
-        (0..LANES).for_each(|lane| point.set_chain(lane, &chart.centre));
+        (0..LANES).for_each(|lane| point.set_chain(lane, &start));
         let region = Region::new(height, chart.log_mass, 0.0, chart.centre.clone());
         let draws = Matrix::from_rows(dim, [chart.centre.iter().copied()]);
         Self { chart, region, draws, is_apart: false, height, point }

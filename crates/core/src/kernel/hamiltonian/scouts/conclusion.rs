@@ -15,7 +15,7 @@ use crate::kernel::hamiltonian::report::Report;
 use crate::kernel::hamiltonian::settings::HamiltonianSettings;
 use crate::kernel::lane_metric::LaneMetric;
 use crate::kernel::shape::Shape;
-use crate::kernel::warmup::policy::atlas as policy;
+use crate::kernel::warmup::policy::{atlas as policy, scouts::EXAMPLES};
 use crate::kernel::warmup::{Mode, OtherModes, Parameters, Region, jumps_between};
 use crate::lanes::{Lanes, Mask};
 use crate::random::{Purpose, Stream};
@@ -72,6 +72,14 @@ impl LastMeeting<'_> {
             let Some(Charting { mut sites, is_complete }) = scouts.chart(places, is_split)? else {
                 return Ok(None);
             };
+            // Masses mean little if the region that many chains are in has escaped the charts.
+            let is_stray =
+                |report: &&Report| !sites.iter().any(|site| site.chart.holds(&report.position));
+            if self.reports.iter().filter(is_stray).count() as f64
+                > policy::STRAYS * self.reports.len() as f64
+            {
+                return Ok(None);
+            }
             let atlas = atlas_of(&sites);
             let mut heavy = atlas.shares().partition_point(|&share| share > policy::LEAST_SHARE);
             // Bumps that run into each other are better crossed by trajectories.
@@ -101,11 +109,7 @@ impl Charted {
     /// Starts that share the chains among the modes by mass. A chain that no chart explains stays
     /// where it is, so that R-hat sees it.
     pub fn starts(&self, atlas: &Atlas, reports: &[Report]) -> Vec<(usize, Vec<f64>)> {
-        let start = |chain: usize| {
-            let rank = (chain as f64 + 0.5) / reports.len() as f64;
-            let draws = &self.taken[quantile(atlas.shares(), rank)].draws;
-            (chain, draws.row(draws.height() - 1 - chain % draws.height()).to_vec())
-        };
+        let start = |chain| (chain, self.draw(atlas, chain, reports.len()).to_vec());
         let is_moved =
             |&chain: &usize| !atlas.charts().is_empty() && self.explains(&reports[chain].position);
         (0..reports.len()).filter(is_moved).map(start).collect()
@@ -138,11 +142,20 @@ impl Charted {
         }
     }
 
-    /// All that the chains will sample, and some points of its heaviest mode.
-    pub fn region(&self) -> Option<(Region, &Matrix)> {
-        let Site { region, draws, .. } = self.taken.first()?;
-        let log_mass = region.log_mass - libm::log(atlas_of(&self.taken).shares()[0]);
-        Some((Region::new(region.log_density, log_mass, 0.0, region.state.clone()), draws))
+    /// All that the chains will sample, and some of its points.
+    pub fn region(&self) -> Option<(Region, Matrix)> {
+        let (Site { region, .. }, atlas) = (self.taken.first()?, atlas_of(&self.taken));
+        let log_mass = region.log_mass - libm::log(atlas.shares()[0]);
+        let draws = (0..EXAMPLES).map(|number| self.draw(&atlas, number, EXAMPLES).iter().copied());
+        let whole = Region::new(region.log_density, log_mass, 0.0, region.state.clone());
+        Some((whole, Matrix::from_rows(region.state.len(), draws)))
+    }
+
+    /// One of `count` draws that are shared among the modes by mass.
+    fn draw(&self, atlas: &Atlas, number: usize, count: usize) -> &[f64] {
+        let rank = (number as f64 + 0.5) / count as f64;
+        let draws = &self.taken[quantile(atlas.shares(), rank)].draws;
+        draws.row(draws.height() - 1 - number % draws.height())
     }
 
     /// A note on the jumps, and a warning if they may leave modes out.

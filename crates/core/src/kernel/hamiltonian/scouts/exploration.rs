@@ -124,7 +124,7 @@ impl Exploration {
             starts = charted.starts(&self.atlas, reports);
         }
         let (region, examples) =
-            charted.as_ref().and_then(Charted::region).unwrap_or((home.region, &home.examples));
+            charted.as_ref().and_then(Charted::region).unwrap_or((home.region, home.examples));
         let examples: Vec<&[f64]> = examples.rows().collect();
         self.notices.extend(others.notice(&region, &examples, |points| meeting.parameters(points)));
         let least = region.most + libm::log(policy::WORTH_A_VISIT);

@@ -13,6 +13,7 @@ mod home;
 mod lenient;
 mod peaks;
 mod search;
+mod spikes;
 mod weighing;
 
 pub(super) use conclusion::LastMeeting;

@@ -20,6 +20,8 @@ pub(super) struct Peak {
     /// Laplace's approximation.
     pub chart: Chart,
     pub height: f64,
+    /// A point of its own, which the centre of a mode under a spike is not.
+    pub start: Vec<f64>,
     /// Whether chains or their scouts had led there before the search.
     pub was_known: bool,
     /// The climbs that came to it from outside.
@@ -47,9 +49,7 @@ impl Scouts<'_> {
             climbers
                 .advance(|offset, lanes, force| self.evaluate(&mut point, offset, lanes, force))?;
             for (slot, origin) in climbers.lanes.iter_mut().zip(origins) {
-                let ended = slot.take_if(|one| {
-                    one.is_lost() || one.has_converged() || one.trials() >= policy::MOST_TRIALS
-                });
+                let ended = slot.take_if(|climber| climber.has_ended(policy::MOST_TRIALS));
                 if let Some(climber) = ended.filter(|climber| climber.has_converged()) {
                     self.arrive(peaks, climber.into_best(), origin, were_known)?;
                 }
@@ -75,7 +75,7 @@ impl Scouts<'_> {
             && peaks.len() < policy::MOST_PEAKS
             && let Some((chart, _)) = self.sketch(place, height)?
         {
-            peaks.push(Peak { chart, height, was_known, arrivals: 1 });
+            peaks.push(Peak { start: chart.centre.clone(), chart, height, was_known, arrivals: 1 });
         }
         Ok(())
     }
@@ -92,7 +92,13 @@ impl Scouts<'_> {
         if self.density_at(&top)? > density + rise / 2.0 {
             (chart.centre, chart.log_mass) = (top, chart.log_mass + rise);
         }
-        Ok(Some(Peak { chart, height: density, was_known: true, arrivals: 1 }))
+        Ok(Some(Peak {
+            chart,
+            start: place.to_vec(),
+            height: density,
+            was_known: true,
+            arrivals: 1,
+        }))
     }
 
     fn density_at(&mut self, place: &[f64]) -> Result<f64, Fault> {

@@ -55,9 +55,7 @@ impl Scouts<'_> {
                 spent[lane] += self.target.cost(lane);
                 let Some(climber) = climbers.lanes[lane].take() else { continue };
                 let is_home = self.is_home(climber.position());
-                let has_ended = climber.is_lost()
-                    || climber.has_converged()
-                    || climber.trials() >= policy::MOST_TRIALS;
+                let has_ended = climber.has_ended(policy::MOST_TRIALS);
                 if !has_ended && (from_home.contains(lane) || !is_home) {
                     climbers.lanes[lane] = Some(climber);
                     continue;
