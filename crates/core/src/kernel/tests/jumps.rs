@@ -111,8 +111,9 @@ fn more_modes_than_an_atlas_holds_are_a_warning() {
 #[test]
 fn restoring_and_simd_levels_change_no_bit_of_jumps() {
     let (lanes, packed) = (mixture(3, [(0.7, 0.0, 1.0), (0.3, 25.0, 3.0)]), skewed());
-    for target in [&lanes as &dyn LaneTarget, &packed] {
-        let (auto, mut setup) = (Auto::new(target), Setup::new(3, 11));
+    for (target, second) in [(&lanes as &dyn LaneTarget, 25.0), (&packed, -12.0)] {
+        let starts = [0.0, second].map(|x| vec![Some(x); target.dim()]).to_vec();
+        let (auto, mut setup) = (Auto::new(target).starts(starts), Setup::new(3, 11));
         let whole = run(&auto, &setup, 40);
         assert_eq!(shares(&whole).len(), 2);
         for level in SimdLevel::available() {
