@@ -99,13 +99,14 @@ fn every_corner_of_a_cube_of_modes_is_found() {
 }
 
 #[test]
-fn more_modes_than_an_atlas_holds_are_a_warning() {
+fn more_modes_than_an_atlas_holds_get_no_jumps_that_could_hide_them() {
     let wells = Differentiable::new(8, |x: &[f64], gradient: &mut [f64]| {
         gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -80.0 * x * (x * x - 1.0));
         x.iter().map(|x| -20.0 * (x * x - 1.0) * (x * x - 1.0)).sum::<f64>()
     });
     let run = run(&Auto::new(&wells), &Setup::new(1, 16), 5);
-    assert!(run.tuning.notices.iter().any(|one| one.code == "other_mode" && !one.is_note));
+    assert!(shares(&run).is_empty());
+    assert!(chain_means(&run, "x[1]", |x| x).iter().all(|mean| mean.abs() > 0.7));
 }
 
 #[test]

@@ -363,6 +363,12 @@ pub mod atlas {
     pub const PERSISTENCE: usize = 4;
     /// The climbs between two looks at the peaks: enough to keep the lanes busy.
     pub const ROUND: usize = 64;
+    /// Enough rounds to be patient with the most modes that an atlas holds.
+    pub const MOST_ROUNDS: usize = 96;
+    /// Chains whose lag-one autocorrelation is below this pass between their peaks unaided. They
+    /// get charts only if there are few.
+    pub const STUCK: f64 = 0.95;
+    pub const MOST_BUMPS: usize = 4;
     /// Some climbs start about this far from the origin, which covers a bounded parameter's range.
     pub const START_SPREAD: f64 = 2.0;
     /// The distances, in standard deviations, at which a top's curvature is measured in turn. The

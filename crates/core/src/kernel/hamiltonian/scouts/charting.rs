@@ -72,7 +72,12 @@ impl Scouts<'_> {
         if peaks.len() < 2 || (heavy(&peaks).count() < 2 && !is_split) {
             return Ok(None);
         }
-        let is_complete = self.search_closely(&mut peaks)?;
+        // Many peaks that chains pass between are a rough surface, as under a spike-and-slab prior.
+        let is_stuck = is_split || self.pool.trees.mixing.location > policy::STUCK;
+        if !is_stuck && heavy(&peaks).count() > policy::MOST_BUMPS {
+            return Ok(None);
+        }
+        let Some(is_complete) = self.search_closely(&mut peaks)? else { return Ok(None) };
         peaks.sort_by(|a, b| b.chart.log_mass.total_cmp(&a.chart.log_mass));
         let least = peaks[0].chart.log_mass + libm::log(policy::WORTH_SAMPLING);
         peaks.retain(|peak| peak.was_known || peak.chart.log_mass > least);

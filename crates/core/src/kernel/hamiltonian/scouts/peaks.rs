@@ -166,9 +166,10 @@ impl Scouts<'_> {
 
     /// Climbs until no peak of real mass has turned up for a while. Returns whether each such peak
     /// that it added was reached twice: by Good and Turing's rule, few others are then left.
-    pub(super) fn search_closely(&mut self, peaks: &mut Vec<Peak>) -> Result<bool, Fault> {
+    /// Returns `None` if there are too many to chart.
+    pub(super) fn search_closely(&mut self, peaks: &mut Vec<Peak>) -> Result<Option<bool>, Fault> {
         let mut in_vain = 0;
-        loop {
+        for _ in 0..policy::MOST_ROUNDS {
             let known = peaks.len();
             let charts: Vec<&Chart> = heavy(peaks).map(|(_, peak)| &peak.chart).collect();
             let patience = policy::PATIENCE.of(charts.len());
@@ -177,15 +178,16 @@ impl Scouts<'_> {
                 || charts.len() > policy::MOST_CHARTS
                 || known >= policy::MOST_PEAKS
             {
-                return Ok(false);
+                break;
             } else if in_vain >= patience * if is_complete { 1 } else { policy::PERSISTENCE } {
-                return Ok(is_complete);
+                return Ok(Some(is_complete));
             }
             let starts = (0..policy::ROUND).map(|_| self.start_among(&charts)).collect();
             self.climb_to_peaks(peaks, starts, false)?;
             let has_news = heavy(peaks).any(|(number, _)| number >= known);
             in_vain = if has_news { 0 } else { in_vain + policy::ROUND };
         }
+        Ok(None)
     }
 
     /// A random point for a climb to start from, given the modes so far.
