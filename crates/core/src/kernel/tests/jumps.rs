@@ -133,3 +133,20 @@ fn a_posterior_with_one_mode_gets_no_atlas() {
         }
     }
 }
+
+#[test]
+fn a_rough_surface_that_chains_cross_is_not_charted() {
+    let data = [2.5, 0.3, -1.2, 4.0, -0.4, 0.8, 1.7, -2.1, 0.0, -0.6];
+    let spikes_and_slabs = Differentiable::new(10, move |x: &[f64], gradient: &mut [f64]| {
+        let terms = x.iter().zip(data).zip(gradient).map(|((&x, y), slope)| {
+            let odds = 40.0 * libm::exp(-x * x * (200.0 - 0.125));
+            *slope = y - x - x / 4.0 - x * (400.0 - 0.25) * odds / (1.0 + odds);
+            libm::log1p(odds) - x * x / 8.0 - (y - x) * (y - x) / 2.0
+        });
+        terms.sum::<f64>()
+    });
+    for seed in 0..6 {
+        let run = run(&Auto::new(&spikes_and_slabs), &Setup::new(seed, 16), 5);
+        assert!(!has_notice(&run, "several_modes"), "{seed}: {:?}", run.tuning.notices);
+    }
+}

@@ -1,6 +1,6 @@
 //! The closer search for peaks, once a posterior has shown more than one.
 
-use mcmc_numerics::linear::{Matrix, add_scaled};
+use mcmc_numerics::linear::{Matrix, add_scaled, dot};
 
 use super::group::Scouts;
 use crate::kernel::MetricKind;
@@ -73,7 +73,9 @@ impl Scouts<'_> {
             peak.arrivals += u32::from(!peak.chart.holds(origin));
         } else if height + top.log_volume + 2.0 * window_error(place.len()) > self.least_mass()
             && peaks.len() < policy::MOST_PEAKS
-            && let Some((chart, _)) = self.sketch(place, height)?
+            && let Some((chart, force)) = self.sketch(place, height)?
+            // A climb whose steps have shrunk on a slope also counts as converged.
+            && dot(&force, &force) / 2.0 < policy::SAME_HEIGHT
         {
             peaks.push(Peak { start: chart.centre.clone(), chart, height, was_known, arrivals: 1 });
         }
@@ -87,7 +89,7 @@ impl Scouts<'_> {
             return Ok(None);
         };
         // Newton's step leads to where the top would be.
-        let rise = force.iter().map(|slope| slope * slope).sum::<f64>() / 2.0;
+        let rise = dot(&force, &force) / 2.0;
         let top = chart.place(force);
         if self.density_at(&top)? > density + rise / 2.0 {
             (chart.centre, chart.log_mass) = (top, chart.log_mass + rise);
