@@ -60,24 +60,34 @@ impl Peaks {
 
     /// A note if there are several modes. Chains that jump between them agree even if there are
     /// more, so it is a warning if some were found only once.
-    pub fn notice(&self) -> Option<Notice> {
+    pub fn notice(&self, fitted: &Mixture) -> Option<Notice> {
         let least = self.heaviest()?.log_weight + libm::log(VISIBLE_SHARE);
-        let mut modes: Vec<(&Component, usize)> = Vec::new();
-        for (peak, climbs) in self.0.iter().filter(|(peak, _)| peak.log_weight > least) {
-            let is_near = |mode: &Component| {
-                squared_distance(mode, peak).min(squared_distance(peak, mode))
-                    < linear(policy::APART, peak.centre.len())
-            };
-            match modes.iter_mut().find(|(mode, _)| is_near(mode)) {
-                Some((_, count)) => *count += climbs,
-                None => modes.push((peak, *climbs)),
+        let mut left = Vec::from_iter(self.0.iter().filter(|(peak, _)| peak.log_weight > least));
+        let apart = linear(policy::APART, self.heaviest()?.centre.len());
+        let distances = |a, b| [squared_distance(a, b), squared_distance(b, a)];
+        // The climbs that ended in each mode.
+        let mut modes: Vec<usize> = Vec::new();
+        while let Some((first, _)) = left.first() {
+            // Peaks on one ridge are joined by the components that were fitted along it.
+            let (mut ridge, mut links) = (vec![first], Vec::from_iter(&fitted.components));
+            let is_linked = |a, b| distances(a, b).iter().all(|&distance| distance < apart);
+            while let Some(at) =
+                links.iter().position(|link| ridge.iter().any(|on| is_linked(on, link)))
+            {
+                ridge.push(links.swap_remove(at));
             }
+            let is_near = |a, b| distances(a, b).iter().any(|&distance| distance < apart);
+            let is_here = |peak| is_near(first, peak) || ridge.iter().any(|on| is_linked(on, peak));
+            let (here, others): (Vec<&(Component, usize)>, _) =
+                left[1..].iter().partition(|one| is_here(&one.0));
+            modes.push(left[0].1 + here.iter().map(|(_, climbs)| climbs).sum::<usize>());
+            left = others;
         }
         let finding = format!(
             "warm-up found {} separate modes, and proposes jumps between them",
             modes.len()
         );
-        let rare = modes.iter().filter(|(_, climbs)| *climbs == 1).count();
+        let rare = modes.iter().filter(|&&climbs| climbs == 1).count();
         (modes.len() > 1).then(|| {
             if rare > 1 || modes.len() == policy::MOST {
                 let doubt = "The search was not exhaustive, so the draws may leave others out. \

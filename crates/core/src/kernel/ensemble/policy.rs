@@ -92,6 +92,8 @@ pub mod windows {
     /// from which a refit gains less than this in mean log density.
     pub const EFFECTIVE: [f64; 2] = [120.0, 6.0];
     pub const SETTLED: f64 = 0.15;
+    /// The spread of a few chains' means may understate the effective draws by this factor.
+    pub const LEEWAY: f64 = 1.5;
     /// The draws that a window keeps, and those that differences are taken from.
     pub const KEPT: usize = 2048;
     pub const ARCHIVE: usize = 256;
@@ -100,6 +102,8 @@ pub mod windows {
 pub mod moves {
     /// The limits of the share of independent proposals. Each kind rescues the other.
     pub const INDEPENDENT: [f64; 2] = [0.15, 0.9];
+    /// The most where the chains mix more slowly than their rates of acceptance say.
+    pub const WARY: f64 = 0.7;
     /// How fast a chain steers its steps in warm-up.
     pub const GAIN: f64 = 0.5;
     /// The spread of a step's logarithm, for places that are narrower or wider than most.

@@ -26,7 +26,7 @@ pub struct Report {
 pub(super) struct Pool {
     pub proposals: Proposals,
     pub peaks: Peaks,
-    fitted: Mixture,
+    pub fitted: Mixture,
     /// The last window's draws, and how many independent ones they are worth.
     earlier: (Matrix, f64),
 }
@@ -67,6 +67,11 @@ impl Pool {
 
         let draws = Matrix::stacked(reports.iter().map(|report| &report.draws));
         let effective = (independent.sum + local.sum).min(draws.height() as f64).max(1.0);
+        // Along a curved ridge, moves are accepted far more readily than chains get anywhere.
+        let shown = policy::windows::LEEWAY * shown_by_chains(reports, &draws);
+        if shown < effective / policy::windows::LEEWAY {
+            self.proposals.independent = self.proposals.independent.min(policy::moves::WARY);
+        }
         let all = Matrix::stacked([&self.earlier.0, &draws]);
         let gain = self.refit(&draws, &all, (effective + self.earlier.1) / all.height() as f64);
         self.proposals.mixture = match self.peaks.mixture() {
@@ -79,7 +84,8 @@ impl Pool {
         self.proposals.archive =
             Matrix::from_rows(dim, all.rows().step_by(spacing).map(<[f64]>::to_vec));
         self.earlier = (draws, effective);
-        effective >= linear(policy::windows::EFFECTIVE, dim) && gain < policy::windows::SETTLED
+        effective.min(shown) >= linear(policy::windows::EFFECTIVE, dim)
+            && gain < policy::windows::SETTLED
     }
 
     /// Fits several mixtures to most of the chains, and keeps the one that best predicts the new
@@ -129,4 +135,18 @@ impl Pool {
             fit(if *steps > 1 { &tried[best].1 } else { start }, all, (*steps).min(2), *inertia);
         tried[best].0 - tried[0].0
     }
+}
+
+/// The effective draws in the slowest coordinate, by the spread of the chains' means.
+fn shown_by_chains(reports: &[Report], draws: &Matrix) -> f64 {
+    let means = reports.iter().map(|report| report.draws.column_means());
+    let between = Matrix::from_rows(draws.width(), means).centred().column_squares();
+    let pairs = (reports.len() * (reports.len() - 1)) as f64;
+    let variances =
+        draws.centred().column_squares().into_iter().map(|sum| sum / draws.height() as f64);
+    // One chain shows nothing, and its NaN is passed over.
+    variances
+        .zip(between)
+        .map(|(variance, sum)| variance * pairs / sum)
+        .fold(f64::INFINITY, f64::min)
 }

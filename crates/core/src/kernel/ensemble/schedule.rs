@@ -98,7 +98,7 @@ impl Warmup {
             .with("components", each(|pool| pool.proposals.mixture.components.len() as f64))
             .with("independent_share", each(|pool| pool.proposals.independent));
         let restarted = self.restarted.iter().map(|&chain| self.first_chain + chain as u64);
-        let modes = self.pools.iter().filter_map(|pool| pool.peaks.notice());
+        let modes = self.pools.iter().filter_map(|pool| pool.peaks.notice(&pool.fitted));
         tuning.notices.extend(notices::restarted_chains(restarted));
         tuning.notices.extend(modes.min_by_key(|notice| notice.is_note));
         tuning.notices.extend(self.progress.shortfall(self.needed));

@@ -149,7 +149,8 @@ mod tests {
 
     #[test]
     fn a_right_gradient_raises_no_alarm() {
-        let terms: [fn(usize, f64) -> (f64, f64); 5] = [
+        type Term = fn(usize, f64) -> (f64, f64);
+        let terms: [Term; 5] = [
             |_, x| (-x.abs(), -x.signum()),
             |_, x| (-x * x / 2.0 + 1e-4 * libm::sin(1e9 * x), -x),
             |_, x| (f64::from((-x * x / 2.0) as f32), -x),
