@@ -8,7 +8,7 @@ module mcmc
                                    MCMC_NOT_CONVERGED = 3, MCMC_STOPPED = 75
   integer(c_int64_t), parameter :: MCMC_AUTO = -1, MCMC_NUTS = 1, MCMC_HMC = 2, MCMC_MH = 3, &
                                    MCMC_GIBBS = 4
-  integer(c_int64_t), parameter :: MCMC_ENSEMBLE = 6
+  integer(c_int64_t), parameter :: MCMC_TEMPERING = 5, MCMC_ENSEMBLE = 6
   integer(c_int64_t), parameter :: MCMC_UNIFORM = 0, MCMC_LOG_UNIFORM = 1, MCMC_NORMAL = 2, &
                                    MCMC_LOG_NORMAL = 3
   integer(c_int64_t), parameter :: MCMC_REFUSE = 0, MCMC_CONTINUE = 1, MCMC_OVERWRITE = 2

@@ -50,6 +50,9 @@
 // One coordinate at a time.
 #define MCMC_GIBBS 4
 
+// Parallel tempering.
+#define MCMC_TEMPERING 5
+
 // Proposals fitted to all chains, for the fewest calls without a gradient.
 #define MCMC_ENSEMBLE 6
 
@@ -123,7 +126,8 @@ typedef struct mcmc_options {
   size_t size;
   // Fixes the draws. Default: 0.
   uint64_t seed;
-  // `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH`, `MCMC_ENSEMBLE` or `MCMC_GIBBS`. Default: `MCMC_AUTO`.
+  // `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH`, `MCMC_ENSEMBLE`, `MCMC_GIBBS` or `MCMC_TEMPERING`.
+  // Default: `MCMC_AUTO`.
   int64_t kernel;
   // For as many as fill the threads, give `{"chains": "auto"}` in `by_name`. Default: 16.
   int64_t chains;

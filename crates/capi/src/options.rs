@@ -19,6 +19,8 @@ pub const MCMC_HMC: i64 = 2;
 pub const MCMC_MH: i64 = 3;
 /// One coordinate at a time.
 pub const MCMC_GIBBS: i64 = 4;
+/// Parallel tempering.
+pub const MCMC_TEMPERING: i64 = 5;
 /// Proposals fitted to all chains, for the fewest calls without a gradient.
 pub const MCMC_ENSEMBLE: i64 = 6;
 
@@ -37,7 +39,8 @@ pub struct Options {
     pub size: usize,
     /// Fixes the draws. Default: 0.
     pub seed: u64,
-    /// `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH`, `MCMC_ENSEMBLE` or `MCMC_GIBBS`. Default: `MCMC_AUTO`.
+    /// `MCMC_NUTS`, `MCMC_HMC`, `MCMC_MH`, `MCMC_ENSEMBLE`, `MCMC_GIBBS` or `MCMC_TEMPERING`.
+    /// Default: `MCMC_AUTO`.
     pub kernel: i64,
     /// For as many as fill the threads, give `{"chains": "auto"}` in `by_name`. Default: 16.
     pub chains: i64,
@@ -170,6 +173,7 @@ impl Options {
             MCMC_MH => "mh",
             MCMC_ENSEMBLE => "ensemble",
             MCMC_GIBBS => "gibbs",
+            MCMC_TEMPERING => "tempering",
             other => return Err(Error::bad_input(format!("there is no kernel {other}"))),
         };
         let counted = |name: &'static str, value| {

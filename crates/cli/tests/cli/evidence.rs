@@ -115,6 +115,8 @@ fn doubts_are_warnings() {
     let formula = sampled("real x;", "target += -0.5 * x^2;", 1).json("evidence run --json");
     assert_eq!(codes(&formula), ["unnormalised_prior"]);
     assert!((estimate(&formula)[0] - 0.5 * libm::log(2.0 * PI)).abs() < 1e-6);
+    let circle = sampled("real a; real b;", "a ~ normal(b / 2, 1); b ~ normal(a / 2, 1);", 1);
+    assert_eq!(codes(&circle.json("evidence run --json")), ["unnormalised_prior"]);
 
     let folder = Folder::new();
     folder.write("m.stan", "parameters { vector[40] x; } model { x ~ cauchy(0, 1); }");

@@ -77,6 +77,9 @@ pub(super) fn normalise(
         survey.weigh(at, parameter)?;
     }
     survey.weigh_tied_integers();
+    if let Some(x) = survey.circle() {
+        survey.doubtful.extend(declared.iter().position(|one| one.value.scalars().contains(&x)));
+    }
     survey.refuse_improper(factors, declared, draws[0])?;
 
     let (masses, needs): (Vec<Expr>, Vec<Need>) = survey.masses.iter().copied().unzip();
@@ -136,6 +139,36 @@ impl<'a> Survey<'a> {
         survey.in_formulas = coordinates_in(&[&survey.formulas[..], &outcomes].concat());
         (survey.in_mixtures, survey.in_walls) = (coordinates_in(&mixtures), coordinates_in(&walls));
         survey
+    }
+
+    /// A scalar whose density depends on itself through others', as in `a ~ normal(b, 1)` and
+    /// `b ~ normal(a, 1)`. Such densities make no joint one of mass 1.
+    fn circle(&self) -> Option<Expr> {
+        let mut roots: Vec<Expr> = self.densities.keys().copied().collect();
+        roots.sort_by_key(|x| x.index());
+        // A node is open until all that it depends on has been visited.
+        let (mut is_open, mut pending) = (FxHashMap::default(), Vec::new());
+        pending.extend(roots.into_iter().map(|x| (x, false)));
+        while let Some((x, is_done)) = pending.pop() {
+            match is_open.get(&x) {
+                _ if is_done => _ = is_open.insert(x, false),
+                Some(true) => {
+                    let mut open = pending.iter().rev().filter(|one| one.1).map(|one| one.0);
+                    return open.find(|x| self.densities.contains_key(x));
+                }
+                Some(false) => {}
+                None => {
+                    is_open.insert(x, true);
+                    pending.push((x, true));
+                    let own = self.densities.get(&x).into_iter().flatten();
+                    let arguments =
+                        own.flat_map(|one| &one.distribution).flat_map(|one| &one.arguments);
+                    let sources = arguments.flat_map(Value::scalars).chain(x.operands());
+                    pending.extend(sources.filter(|x| !x.is_constant()).map(|x| (x, false)));
+                }
+            }
+        }
+        None
     }
 
     fn densities_of(&self, x: Expr) -> Vec<&'a Factor> {

@@ -76,7 +76,7 @@ fn running_sums_agree_with_each_sum_taken_alone_also_at_extreme_values() {
             "log_sum_exp(<eta[n:90]>)",
             "if (n == 1) eta[90] = negative_infinity(); if (n == 90) break;",
         ),
-        (900.0, "eta[n] < -500 ? log_sum_exp(<eta[n:90]>) : 0", ""),
+        (900.0, "fmin(eta[n], -500) != -500 ? log_sum_exp(<eta[n:90]>) : 0", ""),
         (1.0, "log(sum(<exp(tail(eta, n))>))", ""),
         (1.0, "square(sum(<head(eta, 91 - n)>))", "if (n % 9 == 0) eta[5] += x;"),
         (1.0, "sum(<segment(eta, 3, n - 1)>)", "if (n > 80) break;"),
