@@ -4,6 +4,7 @@ Usage: check_ranks.py BINARY_WITH_MPI
 """
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -18,6 +19,17 @@ parameters { vector[6] x; real<lower=0> scale; }
 model { scale ~ gamma(4, 4); x[1] ~ std_normal(); x[2:6] ~ normal(0.7 * x[1:5], 1); }
 generated quantities { real noisy = normal_rng(x[1], scale); }
 """
+# Warm-up whitens the first, and charts the modes of the second.
+OTHER_MODELS = {
+    "hierarchy": """
+parameters { real<lower=0> scale; vector[8] u; }
+model { scale ~ std_normal(); u ~ normal(0, scale); rep_array(2, 8) ~ poisson_log(u); }
+""",
+    "modes": """
+parameters { real x; }
+model { target += log_mix(0.3, normal_lpdf(x | -5, 1), normal_lpdf(x | 5, 1)); }
+""",
+}
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n"]
 PATIENCE = 120
 REFUSED = 2
@@ -27,7 +39,6 @@ STOPPED = 75
 class Checker:
     def __init__(self, binary: str, folder: Path) -> None:
         self.binary, self.folder = binary, folder
-        (folder / "model.stan").write_text(MODEL)
 
     def start(self, ranks: int, name: str, options: str) -> subprocess.Popen[bytes]:
         command = [self.binary, "sample", "model.stan", "--output", name, "--resume", "--quiet"]
@@ -48,13 +59,14 @@ class Checker:
             json.loads(manifest.read_text())["iterations"].get(phase, 0) if manifest.exists() else 0
         )
 
-    def same_on_any_ranks(self, kernel: str) -> None:
+    def same_on_any_ranks(self, name: str, model: str, kernel: str) -> None:
+        (self.folder / "model.stan").write_text(model)
         options = f"--kernel {kernel}"
-        one, *others = (self.finish(ranks, f"{kernel}-{ranks}", options) for ranks in (1, 2, 3))
-        assert len(one[1]) == 19 * one[0] + 1 and others == [one, one], (
-            f"{kernel}: the ranks differ"
-        )
-        print(f"{kernel}: 1, 2 and 3 ranks stop at iteration {one[0]} with the same draws")
+        one, *others = (self.finish(ranks, f"{name}-{ranks}", options) for ranks in (1, 2, 3))
+        thin = json.loads((self.folder / f"{name}-1/run.json").read_text()).get("chosen_thin", 1)
+        assert len(one[1]) == 19 * math.ceil(one[0] / thin) + 1, f"{name}: rows are missing"
+        assert others == [one, one], f"{name}: the ranks differ"
+        print(f"{name}: 1, 2 and 3 ranks stop at iteration {one[0]} with the same draws")
 
     def interrupt(self, ranks: int, options: str, phase: str, number: signal.Signals) -> int:
         """Signals one rank once a checkpoint has been made in `phase`, and returns the status."""
@@ -100,8 +112,10 @@ def wait_until(condition: Callable[[], bool]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         checker = Checker(str(Path(sys.argv[1]).resolve()), Path(folder))
-        for kernel in ("auto", "mh", "gibbs"):
-            checker.same_on_any_ranks(kernel)
+        for name, model in OTHER_MODELS.items():
+            checker.same_on_any_ranks(name, model, "auto")
+        for kernel in ("auto", "mh", "gibbs", "ensemble", "tempering"):
+            checker.same_on_any_ranks(kernel, MODEL, kernel)
         checker.same_after_interruptions()
         checker.different_jobs_are_refused()
 
