@@ -31,6 +31,7 @@ mod fft;
 mod nested;
 mod order;
 mod outliers;
+pub mod psis;
 mod ranks;
 mod rejections;
 mod source;

@@ -4,6 +4,7 @@ mod criteria;
 mod degenerate;
 mod posterior;
 mod properties;
+mod psis;
 
 use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
