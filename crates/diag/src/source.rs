@@ -1,5 +1,7 @@
 //! Draws that are read a few columns at a time, so that a run need not fit in memory.
 
+use std::ops::Range;
+
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis, s};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
@@ -72,6 +74,15 @@ pub trait Source {
     /// [`read`](Self::read), which may put the draws in `spare`. Fresh memory costs as much as reading.
     fn read_reusing(&self, columns: &[usize], _spare: Vec<f64>) -> Result<Array3<f64>, ReadError> {
         self.read(columns)
+    }
+
+    /// [`read`](Self::read) for some of each chain's draws.
+    fn read_within(
+        &self,
+        columns: &[usize],
+        draws: Range<usize>,
+    ) -> Result<Array3<f64>, ReadError> {
+        Ok(self.read(columns)?.slice(s![.., .., draws]).to_owned())
     }
 
     /// Like [`read`](Self::read), for warm-up. It has no draws unless warm-up was saved.
@@ -191,7 +202,7 @@ impl InMemory {
         Self { warmup: draws.min(self.values.dim().2), ..self }
     }
 
-    fn copy(&self, columns: &[usize], draws: std::ops::Range<usize>) -> Array3<f64> {
+    fn copy(&self, columns: &[usize], draws: Range<usize>) -> Array3<f64> {
         let mut copy = Array3::zeros((columns.len(), self.chain_ids.len(), draws.len()));
         for (mut target, &column) in copy.outer_iter_mut().zip(columns) {
             target.assign(&self.values.slice(s![column, .., draws.clone()]));

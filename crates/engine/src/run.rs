@@ -185,6 +185,14 @@ impl Source for Run {
         Ok(self.values.select(Axis(0), columns))
     }
 
+    fn read_within(
+        &self,
+        columns: &[usize],
+        draws: std::ops::Range<usize>,
+    ) -> Result<Array3<f64>, ReadError> {
+        Ok(self.values.slice_axis(Axis(2), draws.into()).select(Axis(0), columns))
+    }
+
     fn read_warmup(&self, columns: &[usize]) -> Result<Array3<f64>, ReadError> {
         Ok(self.warmup.select(Axis(0), columns))
     }

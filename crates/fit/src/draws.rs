@@ -1,5 +1,6 @@
 //! A fit's draws, opened for reading.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -172,6 +173,15 @@ impl Source for Draws {
             (source, 0) => source.read_reusing(columns, spare),
             (source, burn_in) => Ok(source.read(columns)?.slice(s![.., .., burn_in..]).to_owned()),
         }
+    }
+
+    fn read_within(
+        &self,
+        columns: &[usize],
+        draws: Range<usize>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
+        let (source, burn_in) = self.source();
+        source.read_within(columns, burn_in + draws.start..burn_in + draws.end)
     }
 
     fn read_warmup(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {

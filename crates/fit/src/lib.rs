@@ -31,6 +31,7 @@ mod evidence;
 mod export;
 mod fingerprint;
 mod fit;
+mod fitted;
 mod inspect;
 mod job;
 mod kernel;

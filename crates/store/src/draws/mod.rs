@@ -145,6 +145,19 @@ impl Source for Draws {
         self.copy(Stage::Draws, columns, self.burn_in..self.length, spare)
     }
 
+    fn read_within(
+        &self,
+        columns: &[usize],
+        draws: Range<usize>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
+        self.copy(
+            Stage::Draws,
+            columns,
+            self.burn_in + draws.start..self.burn_in + draws.end,
+            Vec::new(),
+        )
+    }
+
     fn read_warmup(&self, columns: &[usize]) -> std::result::Result<Array3<f64>, ReadError> {
         let saved = self.copy(Stage::Warmup, columns, 0..self.warmup, Vec::new())?;
         let burnt = self.copy(Stage::Draws, columns, 0..self.burn_in, Vec::new())?;
