@@ -15,7 +15,8 @@ impl Remark {
         Self { code: None, message }
     }
 
-    pub(crate) fn warning(code: &'static str, message: String) -> Self {
+    /// A warning with a stable code.
+    pub fn warning(code: &'static str, message: String) -> Self {
         Self { code: Some(code), message }
     }
 

@@ -27,6 +27,10 @@ const CORRELATED: f64 = 0.3;
 /// With a higher mean acceptance the steps are as short as tuning can usefully make them.
 const HIGHEST_USEFUL_ACCEPTANCE: f64 = 0.98;
 
+/// Whitening does what non-centring would, but the draws may be another sampler's.
+const FUNNELS: &str = "Non-centring helps only effects that were not whitened, such as bounded \
+                       ones, a large Gaussian process, or another sampler's.";
+
 /// Where among a variable's ranks the flagged draws lie on average, from -0.5 to 0.5.
 pub fn flagged_rank(draws: ArrayView2<f64>, flags: ArrayView2<f64>) -> f64 {
     mean_rank(&Chains::new(draws).values, &flagged(flags))
@@ -105,7 +109,7 @@ pub(crate) fn divergence_advice(source: &dyn Source, steps: Steps) -> Result<Str
         }
         Steps::Tuned(_) => "Reparameterise",
     };
-    Ok(format!("{place} {steps} {change}; a hierarchy often needs non-centring."))
+    Ok(format!("{place} {steps} {change}. {FUNNELS}"))
 }
 
 /// A sentence, after a space, that names the `parameters` with the lowest ESS, if any have one.
@@ -131,8 +135,8 @@ pub(crate) fn energy_advice(source: &dyn Source) -> Result<String, ReadError> {
     Ok(match &related[..] {
         [] => "Reparameterise funnels and heavy tails.".into(),
         _ => format!(
-            "The energy goes with {}: non-centre what such a parameter scales, or transform it to \
-             lighter tails.",
+            "The energy goes with {}: give such a parameter a prior with lighter tails, or transform \
+             it. {FUNNELS}",
             list(&related, NAMED, |(name, _)| name.clone())
         ),
     })

@@ -58,6 +58,10 @@ impl Draws {
                 facts = facts.note("labels", format!("In `{indices}`, {}.", coding.legend()));
             }
         }
+        if self.is_prior_only() {
+            facts = facts
+                .note("prior_only", "The likelihood was left out: these draws are of the prior.");
+        }
         let (mut seen, own) = (BTreeSet::new(), self.notices());
         let of_runs = runs.iter().flat_map(|run| run.input_notices.iter().chain(&run.notices));
         for notice in of_runs.chain(&own) {

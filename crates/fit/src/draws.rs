@@ -102,6 +102,22 @@ impl Draws {
         }
     }
 
+    /// Whether the likelihood was left out, so that the draws are of the prior.
+    pub fn is_prior_only(&self) -> bool {
+        self.manifests().iter().any(|run| run.settings.is_prior_only())
+    }
+
+    /// Refuses draws of the prior for `what`, which is a property of the posterior.
+    pub(crate) fn require_posterior(&self, what: &str) -> Result {
+        if !self.is_prior_only() {
+            return Ok(());
+        }
+        let message = format!("{what} needs the posterior, and this run sampled the prior alone");
+        Err(Error::bad_input(message)
+            .with_help("sample without `prior_only`")
+            .naming(["prior_only"]))
+    }
+
     /// The first run's model.
     pub(crate) fn model(&self) -> Option<Input> {
         match &self.opened {

@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use mcmc_engine::{Batch, Plan, Sink, SinkError};
-use mcmc_store::InputKind;
+use mcmc_store::{InputKind, Settings};
 use twox_hash::XxHash64;
 
 use crate::Storage;
@@ -15,14 +15,20 @@ use crate::sources::{Sources, Subject};
 pub(crate) struct Fingerprint(Vec<u8>);
 
 impl Fingerprint {
-    pub fn of(sources: &Sources<'_>, set: &[String], storage: &Storage) -> Self {
+    pub fn of(sources: &Sources<'_>, settings: &Settings, storage: &Storage) -> Self {
         if storage.checkpoint_file().is_none() || matches!(sources.subject, Subject::Target(_)) {
             return Self::default();
         }
         let kinds = [InputKind::Include, InputKind::Model, InputKind::Data];
         let files = kinds.into_iter().flat_map(|kind| sources.of_kind(kind));
         let mut hasher = XxHash64::with_seed(0);
-        files.map(|file| &file.text).chain(set).for_each(|text| hasher.write(text.as_bytes()));
+        files
+            .map(|file| &file.text)
+            .chain(&settings.set)
+            .for_each(|text| hasher.write(text.as_bytes()));
+        if settings.is_prior_only() {
+            hasher.write(b"prior only");
+        }
         Self(hasher.finish().to_le_bytes().into())
     }
 }

@@ -97,6 +97,7 @@ impl<'a> Job<'a> {
     fn from_stored(directory: RunDirectory, request: &Request<'a>) -> Result<Self> {
         let sources = Sources::from_stored(directory.inputs().clone(), request)?;
         let options = Options::from_settings(&directory.manifest().settings)?;
+        let sources = sources.narrowed(&options)?;
         Ok(Self { place: Place::Directory(directory.into()), sources, options })
     }
 }

@@ -105,7 +105,7 @@ impl<'a> Request<'a> {
         let sampler = self.sampler(manifest, started);
         let plan = agree(ranks, algorithm.plan(&sampler, ranks))?;
         let has_init = sources.starts().is_some() || options.init.is_some();
-        let fingerprint = Fingerprint::of(&sources, &settings.set, &self.storage);
+        let fingerprint = Fingerprint::of(&sources, &settings, &self.storage);
         // A run directory has its own copies.
         let inputs = if folder.is_none() { sources.inputs.clone() } else { Default::default() };
         drop(sources);

@@ -13,7 +13,7 @@ use mcmc_store::{Input, InputKind};
 use serde::de::DeserializeOwned;
 
 use crate::request::{Given, Origin, Starts};
-use crate::{Error, Init, Request, Result, Values};
+use crate::{Error, Init, Options, Request, Result, Values};
 
 /// What messages and run directories call the inputs that come from memory.
 const MODEL: &str = "model.stan";
@@ -40,6 +40,10 @@ pub fn note(note: &SourceError) {
 impl<'a> Request<'a> {
     /// Moves the data and the starting values out of the request, so that they are held once.
     pub(crate) fn read(&mut self) -> Result<Sources<'a>> {
+        self.read_whole()?.narrowed(&self.options)
+    }
+
+    fn read_whole(&mut self) -> Result<Sources<'a>> {
         let (program, name) = match &self.model {
             Origin::File(path) => (Program::read(path), path.to_string_lossy()),
             Origin::Text(text) => (Program::parse(text, MODEL), MODEL.into()),
@@ -165,6 +169,19 @@ impl<'a> Sources<'a> {
             _ => Subject::Stan(stored_program(&inputs)?.into()),
         };
         Ok(Self { subject, inputs })
+    }
+
+    /// Leaves the likelihood out, if the `options` say so.
+    pub fn narrowed(mut self, options: &Options) -> Result<Self> {
+        match &mut self.subject {
+            _ if !options.prior_only => {}
+            Subject::Stan(program) => program.leave_out_likelihood(),
+            Subject::Target(_) => {
+                let message = "`prior_only` needs a model, since a target is one undivided density";
+                return Err(Error::bad_input(message).naming(["prior_only"]));
+            }
+        }
+        Ok(self)
     }
 
     pub fn of_kind(&self, kind: InputKind) -> impl Iterator<Item = &Input> {

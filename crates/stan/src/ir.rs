@@ -30,6 +30,8 @@ pub struct Program {
     pub(crate) depth: usize,
     /// The bytes beyond which the system is sure to refuse memory, if that is known.
     pub(crate) memory_cap: Option<u64>,
+    /// Whether the likelihood is left out of what is sampled.
+    pub(crate) is_prior_only: bool,
     /// The user's functions.
     pub(crate) functions: Vec<UserFunction>,
     /// The `data` block.

@@ -13,6 +13,7 @@ mod integers;
 mod interruption;
 mod markov;
 mod outputs;
+mod priors;
 mod reproducibility;
 #[cfg(target_os = "linux")]
 mod resources;

@@ -83,6 +83,7 @@ impl Draws {
     /// # Ok::<(), mcmc_fit::Error>(())
     /// ```
     pub fn evidence(&self, seed: u64) -> Result<Evidence> {
+        self.require_posterior("the evidence")?;
         let posterior = Posterior::of(self)?;
         let Estimate { method, log_evidence, mcse, warnings: of_method } =
             self.on_pool(|| estimate(self, &posterior, seed))?;

@@ -31,6 +31,10 @@ declare! {
         #[arg(value_name = "NAME,...")]
         keep: Vec<String>, by some_names;
 
+        /// Leave the likelihood out, and so sample the prior
+        #[arg()]
+        prior_only: bool, by flag;
+
         /// The seed of all random numbers [default: random, and printed]
         #[arg(value_name = "S")]
         seed: Option<u64>, by count;

@@ -46,6 +46,12 @@ impl Declared {
         each(lower, Expr::NEG_INFINITY).zip(each(upper, Expr::INFINITY)).take(self.value.count())
     }
 
+    /// Each scalar with its coordinate and its bounds, if the parameter has a coordinate for each.
+    pub(super) fn numbers(&self) -> impl Iterator<Item = (Expr, usize, (Expr, Expr))> + use<> {
+        let each = self.value.scalars().into_iter().zip(self.coordinates.clone());
+        each.zip(self.bounds()).map(|((x, coordinate), bounds)| (x, coordinate, bounds))
+    }
+
     pub(super) fn refusal(&self, reason: &str) -> NoEvidence {
         NoEvidence { span: self.span, message: format!("`{}` {reason}", self.name) }
     }

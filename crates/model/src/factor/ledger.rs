@@ -52,8 +52,8 @@ struct Row {
 /// The notes of one run. Put it in the `Context` before the parameters are bound.
 #[derive(Default)]
 pub struct Ledger {
-    marks: Vec<Mark>,
-    additions: Vec<Addition>,
+    pub(super) marks: Vec<Mark>,
+    pub(super) additions: Vec<Addition>,
     /// The scalars of the parameters.
     parameters: FxHashSet<Expr>,
     families: FxHashSet<Arc<str>>,

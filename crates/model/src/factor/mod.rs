@@ -11,6 +11,7 @@ mod joint;
 mod ledger;
 mod marks;
 mod prior_mass;
+mod prior_only;
 mod roles;
 pub mod starts;
 #[cfg(test)]

@@ -46,9 +46,9 @@ pub struct Normalisation {
 
 /// The prior's factors, by what they act on.
 #[derive(Default)]
-struct Survey<'a> {
+pub(super) struct Survey<'a> {
     /// The densities that stand directly on each scalar.
-    densities: FxHashMap<Expr, Vec<&'a Factor>>,
+    pub densities: FxHashMap<Expr, Vec<&'a Factor>>,
     /// The families, with their arguments, of which a tail is subtracted.
     truncated: FxHashSet<Key>,
     /// What names no distribution of a parameter.
@@ -62,7 +62,7 @@ struct Survey<'a> {
     /// Integers whose joint prior is in the formulas, with their parameters.
     tied: Vec<(usize, Integer)>,
     /// Real coordinates that have no named density, with their parameters.
-    unnamed: Vec<(usize, usize)>,
+    pub unnamed: Vec<(usize, usize)>,
     doubtful: BTreeSet<usize>,
     adjusted: BTreeSet<usize>,
 }
@@ -80,7 +80,9 @@ pub(super) fn normalise(
     if let Some(x) = survey.circle() {
         survey.doubtful.extend(declared.iter().position(|one| one.value.scalars().contains(&x)));
     }
-    survey.refuse_improper(factors, declared, draws[0])?;
+    if let Some(parameter) = survey.improper_formula(factors, declared, draws[0]) {
+        return Err(parameter.refusal(IMPROPER));
+    }
 
     let (masses, needs): (Vec<Expr>, Vec<Need>) = survey.masses.iter().copied().unzip();
     let probes = draws.iter().step_by(draws.len().div_ceil(PROBES));
@@ -115,7 +117,7 @@ fn coordinates_in(roots: &[Expr]) -> FxHashSet<usize> {
 }
 
 impl<'a> Survey<'a> {
-    fn new(factors: &'a [Factor], declared: &[Declared]) -> Self {
+    pub fn new(factors: &'a [Factor], declared: &[Declared]) -> Self {
         let scalars: FxHashSet<Expr> =
             declared.iter().flat_map(|one| one.value.scalars()).collect();
         let mut survey = Self::default();
@@ -171,6 +173,13 @@ impl<'a> Survey<'a> {
         None
     }
 
+    /// Whether a part of the prior other than a named density depends on a coordinate.
+    pub fn mentions(&self, coordinate: usize) -> bool {
+        [&self.in_formulas, &self.in_mixtures, &self.in_walls]
+            .iter()
+            .any(|set| set.contains(&coordinate))
+    }
+
     fn densities_of(&self, x: Expr) -> Vec<&'a Factor> {
         self.densities.get(&x).cloned().unwrap_or_default()
     }
@@ -211,8 +220,7 @@ impl<'a> Survey<'a> {
             }
             _ => {}
         }
-        let each = scalars.into_iter().zip(parameter.coordinates.clone()).zip(parameter.bounds());
-        for ((x, coordinate), bounds) in each {
+        for (x, coordinate, bounds) in parameter.numbers() {
             match self.densities_of(x).is_empty() {
                 true => self.weigh_unnamed((at, parameter), coordinate, bounds)?,
                 false => self.weigh_named((at, parameter), (x, coordinate), bounds),
@@ -330,16 +338,13 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Refuses a parameter without a named density along which the prior does not fall far out.
-    fn refuse_improper(
+    /// A parameter without a named density along which the prior does not fall far out.
+    pub fn improper_formula<'d>(
         &self,
         factors: &[Factor],
-        declared: &[Declared],
+        declared: &'d [Declared],
         draw: &[f64],
-    ) -> Result<(), NoEvidence> {
-        if self.unnamed.is_empty() {
-            return Ok(());
-        }
+    ) -> Option<&'d Declared> {
         for group in self.unnamed.chunk_by(|a, b| a.0 == b.0) {
             let parameter = &declared[group[0].0];
             // Other terms would only drown the change in rounding.
@@ -358,11 +363,11 @@ impl<'a> Survey<'a> {
                     prior.at(&point)[0]
                 });
                 if near.is_finite() && far > near - STEADY {
-                    return Err(parameter.refusal(IMPROPER));
+                    return Some(parameter);
                 }
             }
         }
-        Ok(())
+        None
     }
 }
 

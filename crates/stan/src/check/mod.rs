@@ -79,6 +79,7 @@ pub(crate) fn program(
     let note = checker.old_syntax.note().map(|note| sources.locate(note).into_note());
     Ok(ir::Program {
         memory_cap: None,
+        is_prior_only: false,
         sources: sources.clone(),
         notes: Vec::from_iter(note),
         slots: checker.frame.slots(),

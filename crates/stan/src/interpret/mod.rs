@@ -27,7 +27,7 @@ use mcmc_model::value::Value;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Expression, Program, Slot};
-use crate::origins::Origins;
+use crate::origins::{Origins, origins};
 
 /// The most steps in one run of a program. A statement is one, and so is a turn of a loop.
 const MAX_WORK: u64 = 400_000_000;
@@ -122,6 +122,11 @@ impl<'a> Interpreter<'a> {
         next.context.matrices = self.context.matrices.for_next_block();
         next.context.intervals.clone_from(&self.context.intervals);
         next
+    }
+
+    /// Has the run note its factors. It must not have begun.
+    pub fn keep_ledger(&mut self) {
+        (self.context.ledger, self.origins) = (Some(Box::default()), origins(self.program));
     }
 
     /// The variables of the program's frame.

@@ -9,7 +9,6 @@ use mcmc_model::stack::on_large_stack;
 
 use super::instance::Instance;
 use super::{ModelError, variables};
-use crate::origins::origins;
 
 impl Instance {
     /// Runs the log density once more, with a ledger.
@@ -26,7 +25,7 @@ impl Instance {
         })
     }
 
-    fn factors_and_parameters(
+    pub fn factors_and_parameters(
         &self,
         formulas: Formulas,
     ) -> Result<(Factors, Vec<Declared>), ModelError> {
@@ -34,7 +33,7 @@ impl Instance {
         let run = || -> Located<(Context, usize)> {
             let mut run = self.interpreter();
             (run.drops_constants, run.context.formulas) = (true, formulas);
-            (run.context.ledger, run.origins) = (Some(Box::default()), origins(&self.program));
+            run.keep_ledger();
             let parameters = self.run_parameters(&mut run, Expr::input)?;
             declared.extend(parameters.iter().map(|one| Declared {
                 name: one.declaration.name.to_string(),

@@ -15,7 +15,7 @@ use mcmc_model::stack::on_large_stack;
 use mcmc_model::value::Value;
 
 use super::{ModelError, variables};
-use crate::interpret::{Binder, Interpreter, MAX_NESTING, Parameter};
+use crate::interpret::{Binder, Interpreter, MAX_NESTING, Parameter, unconstrained};
 use crate::{Data, Program, data};
 
 /// A program no deeper than this fits well inside the stack that any thread has.
@@ -73,13 +73,17 @@ impl Instance {
                 .set(declaration.slot, data::bind(data, &declaration.name, &shape, &transform)?);
         }
         interpreter.run_block(&program.transformed_data).map_err(located)?;
-        Ok(Instance {
+        let instance = Instance {
             program: program.clone(),
             globals: interpreter.into_globals(),
-            binder,
+            // A prior is examined in the same coordinates for every kernel.
+            binder: unconstrained,
             labels,
-            remarked: data.remarks().to_vec().into(),
-        })
+            remarked: Mutex::default(),
+        };
+        let guesses = if program.is_prior_only { instance.examine_prior()? } else { Vec::new() };
+        guesses.iter().for_each(Remark::emit);
+        Ok(Instance { binder, remarked: [data.remarks(), &guesses].concat().into(), ..instance })
     }
 
     pub fn remarks(&self) -> Vec<Remark> {
@@ -104,6 +108,9 @@ impl Instance {
         (interpreter.drops_constants, interpreter.context.formulas) = (true, formulas);
         // A Gibbs sampler evaluates only terms, and so would not see an endless loop that adds none.
         interpreter.lane_loops = if formulas == Formulas::Conjugate { 0 } else { MAX_NESTING };
+        if self.program.is_prior_only {
+            interpreter.keep_ledger();
+        }
         let parameters = interpreter.bind_parameters(self.binder, Expr::input);
         let parameters = parameters.map_err(|stop| self.error(&stop))?;
         for Parameter { declaration, transform, coordinates, .. } in &parameters {
@@ -124,6 +131,12 @@ impl Instance {
             None => needs_values(interpreter.run_block(&self.program.model))?,
             cause => cause,
         };
+        if self.program.is_prior_only {
+            if let Some(span) = density_needs_values {
+                return Err(self.error(&Halt::NeedsValues.at(span)));
+            }
+            self.drop_likelihood(&mut interpreter);
+        }
         interpreter.context.settle_density();
         Ok(Trace {
             interpreter,

@@ -8,6 +8,7 @@ mod gibbs;
 mod instance;
 mod intervals;
 mod outputs;
+mod prior_only;
 mod recovery;
 mod variables;
 mod whitening;

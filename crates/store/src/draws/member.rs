@@ -94,11 +94,12 @@ impl Member {
     }
 
     /// The hashes of a run's model and data, and the values that were set, in a fixed order.
-    pub fn posterior(&self) -> Option<Vec<&String>> {
+    pub fn posterior(&self) -> Option<Vec<&str>> {
         let manifest = &self.run()?.manifest;
         let inputs = manifest.inputs.iter().filter(|input| input.kind != InputKind::Init);
         let mut facts: Vec<_> =
-            inputs.map(|input| &input.hash).chain(&manifest.settings.set).collect();
+            inputs.map(|input| &input.hash).chain(&manifest.settings.set).map(|x| &**x).collect();
+        facts.extend(manifest.settings.is_prior_only().then_some("prior only"));
         facts.sort();
         Some(facts)
     }

@@ -115,6 +115,11 @@ impl Settings {
         self.other.get(name).is_some_and(|value| !is_unset(value))
     }
 
+    /// Whether the likelihood was left out, so that the draws are of the prior.
+    pub fn is_prior_only(&self) -> bool {
+        self.is_given("prior_only")
+    }
+
     /// Whether both end a run at the same point.
     pub fn has_same_length(&self, other: &Self) -> bool {
         let length = |of: &Self| of.draws.ok_or((of.target_ess, of.max_draws));
