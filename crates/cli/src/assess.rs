@@ -8,7 +8,7 @@ use mcmc_fit::{Assessment, Draws, Fit, Result, Selection};
 use crate::failure::flag;
 use crate::log;
 
-/// Without `--vars`, a longer table shows only the worst variables.
+/// Without `--vars`, a longer table folds its long variables.
 const TABLE_ROWS: usize = 50;
 
 #[derive(Args)]

@@ -51,7 +51,7 @@ pub use criteria::{Criteria, Shortfall};
 pub use energy::Ebfmi;
 pub use nested::{rhat_nested, superchain_of};
 pub use outliers::{frozen_chains, outlying_chains};
-pub use ranks::{quantile, ranks};
+pub use ranks::{quantile, quantiles, ranks};
 pub use rejections::{Rejection, RejectionReport};
 pub use source::{
     Column, InMemory, ReadError, Role, Source, batch_columns, map_columns, read_column, read_named,

@@ -11,6 +11,13 @@ pub fn quantile(draws: ArrayView2<f64>, probability: f64) -> f64 {
     Order::new(&Chains::new(draws).values).quantile(probability)
 }
 
+/// [`quantile`] at each of the `probabilities`, for which the draws are sorted once.
+pub fn quantiles(draws: ArrayView2<f64>, probabilities: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let chains = Chains::new(draws);
+    let order = Order::new(&chains.values);
+    probabilities.into_iter().map(|probability| order.quantile(probability)).collect()
+}
+
 /// Each draw's rank among all draws, from 1. Ties share their average rank.
 pub fn ranks(draws: ArrayView2<f64>) -> Array2<f64> {
     let ranks = Order::new(&Chains::new(draws).values).scores(|doubled| doubled as f64 / 2.0);

@@ -39,7 +39,8 @@ impl Draws {
             None => None,
         };
         let mut facts = RunFacts::default().superchains(superchains);
-        let mut view = View::default().variables(values::names(&selection.vars));
+        let masses = values::masses(&selection.interval).map_err(Error::bad_input)?;
+        let mut view = View::default().variables(values::names(&selection.vars)).intervals(masses);
         let aimed_at =
             |run: &&Manifest| run.settings.draws.is_none().then_some(run.settings.target_ess);
         facts = facts.target_ess(selection.target_ess.or_else(|| runs.first().and_then(aimed_at)));

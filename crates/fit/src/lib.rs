@@ -59,7 +59,7 @@ pub use mcmc_engine::{
     Activity, Batch, Bytes, Callback, Discard, Handle, Outcome, Phase, Plan, Progress, Sink,
     SinkError,
 };
-pub use mcmc_report::{Assessment, Verdict, Warning};
+pub use mcmc_report::{Assessment, Interval, Row, Verdict, Warning};
 pub use mcmc_stan::SourceError;
 pub use mcmc_store::{Manifest, Outputs, Status};
 pub use ndarray;

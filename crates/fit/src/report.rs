@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
+use mcmc_diag::words::{label, list};
 use mcmc_report::{Assessment, Figure, Page};
-use mcmc_store::Outputs;
+use mcmc_store::{InputKind, Outputs};
 
 use crate::{Draws, Result};
 
 /// How a report knows the pages and plots of an earlier one.
 const PAGE_MARK: &str = r#"<meta name="generator" content="mcmc-engine">"#;
 const PLOT_MARK: &str = "<!-- A plot of mcmc-engine report -->\n";
+
+/// How many runs, and how many files and values of the data, a page names.
+const NAMED: usize = 6;
 
 /// A page with the diagnostics and plots of a fit.
 pub struct Report {
@@ -42,7 +46,16 @@ impl Draws {
         } else if let Some(path) = self.paths.first() {
             page = page.title(path.display().to_string());
         }
+        if !self.paths.is_empty() {
+            page = page.fact("Run", list(&self.paths, NAMED, |path| path.display().to_string()));
+        }
         if let Some(manifest) = self.manifests().first() {
+            // A run in memory has no files, and its manifest lists none.
+            let files = manifest.inputs.iter().filter(|input| input.kind == InputKind::Data);
+            let data: Vec<_> = files.map(|file| &file.name).chain(&manifest.settings.set).collect();
+            if !data.is_empty() {
+                page = page.fact("Data", list(&data, NAMED, |name| label(name)));
+            }
             page = page.fact("Kernel", &manifest.kernel);
             if self.paths.len() <= 1 {
                 page = page.fact("Seed", manifest.seed).fact("Thinning", manifest.thin());

@@ -2,11 +2,12 @@
 
 use std::ops::Deref;
 
-use mcmc_diag::{Diagnosis, Judged, Role, RunFacts, Source, Summary, Verdict, Warning, summarize};
+use mcmc_diag::{Diagnosis, Judged, Role, RunFacts, Source, Summary, Verdict, Warning};
+use mcmc_diag::{map_columns, quantiles, summarize};
+use ndarray::ArrayView2;
 use serde::{Serialize, Serializer};
 
-use crate::table::{self, Row};
-use crate::{Error, View};
+use crate::{Error, Interval, Row, View, order, table};
 
 /// A run's [`Diagnosis`], whose methods it has, ready to be shown. It serialises as the summary's
 /// JSON.
@@ -35,10 +36,29 @@ impl Assessment {
         let summaries = summarize(source, &columns, facts.superchain_count())?;
         let statistics = columns.into_iter().zip(summaries).map(|(at, of)| Judged::exempt(at, of));
 
-        let row = |judged: Judged| Row { label: view.label_of(&judged.summary.name), judged };
+        let row = |judged: Judged| Row {
+            label: view.label_of(&judged.summary.name),
+            judged,
+            intervals: Vec::new(),
+        };
         let mut shown: Vec<Row> = variables.chain(statistics).map(row).collect();
         shown.sort_by_key(|row| row.column);
+        if !view.intervals.is_empty() {
+            let columns: Vec<usize> = shown.iter().map(|row| row.column).collect();
+            let all = map_columns(source, &columns, |_, draws| intervals(draws, &view.intervals))?;
+            shown.iter_mut().zip(all).for_each(|(row, own)| row.intervals = own);
+        }
         Ok(Self { diagnosis, shown })
+    }
+
+    /// The chosen variables with their labels and intervals, in the order of the columns.
+    pub fn rows(&self) -> &[Row] {
+        &self.shown
+    }
+
+    /// At most `most` of them, in the order of the table: scalars and short variables first.
+    pub fn leading_rows(&self, most: usize) -> Vec<&Row> {
+        order::leading(&self.shown, most)
     }
 
     /// The summaries of the chosen variables, in the order of the columns.
@@ -46,24 +66,19 @@ impl Assessment {
         self.shown.iter().map(|row| &row.summary)
     }
 
-    /// The summary as lines of text. Of more than `max_rows` variables it shows the worst.
+    /// The summary as lines of text. Scalars and short variables come first. If the rows are more
+    /// than `max_rows`, each long variable is shown as its worst element and a count.
     pub fn table(&self, max_rows: usize) -> String {
-        table::text(&self.shown_rows(max_rows), self.shown.len())
+        table::text(&order::digest(&self.shown, max_rows), self.shown.len())
     }
+}
 
-    pub(crate) fn shown_count(&self) -> usize {
-        self.shown.len()
-    }
-
-    /// The chosen variables in their own order or, if there are over `most`, the worst of them.
-    pub(crate) fn shown_rows(&self, most: usize) -> Vec<&Row> {
-        let mut rows: Vec<&Row> = self.shown.iter().collect();
-        if rows.len() > most {
-            rows.sort_by(|a, b| a.worst_first(b));
-            rows.truncate(most);
-        }
-        rows
-    }
+fn intervals(draws: ArrayView2<f64>, probabilities: &[f64]) -> Vec<Interval> {
+    let ends = quantiles(draws, probabilities.iter().flat_map(|&mass| Interval::tails(mass)));
+    let pairs = probabilities.iter().zip(ends.chunks(2));
+    pairs
+        .map(|(&probability, ends)| Interval { probability, lower: ends[0], upper: ends[1] })
+        .collect()
 }
 
 impl Deref for Assessment {
@@ -81,27 +96,16 @@ impl Serialize for Assessment {
             verdict: Verdict,
             chains: usize,
             draws: usize,
-            variables: Vec<Variable<'a>>,
+            variables: &'a [Row],
             divergences: u64,
             warnings: &'a [Warning],
             notes: &'a [Warning],
-        }
-        #[derive(Serialize)]
-        struct Variable<'a> {
-            #[serde(flatten)]
-            summary: &'a Summary,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            label: Option<&'a str>,
         }
         let json = Json {
             verdict: self.verdict(),
             chains: self.chain_ids().len(),
             draws: self.draws(),
-            variables: self
-                .shown
-                .iter()
-                .map(|row| Variable { summary: &row.summary, label: row.label.as_deref() })
-                .collect(),
+            variables: &self.shown,
             divergences: self.divergences(),
             warnings: self.warnings(),
             notes: self.notes(),

@@ -18,8 +18,10 @@
 //! ```
 
 mod assessment;
+mod order;
 mod page;
 mod plot;
+mod row;
 mod selection;
 mod table;
 mod terminal;
@@ -28,6 +30,7 @@ mod view;
 pub use assessment::Assessment;
 pub use mcmc_diag::{RunFacts, Verdict, Warning};
 pub use page::{Figure, Page};
+pub use row::{Interval, Row};
 pub use terminal::terminal_plot;
 pub use view::View;
 

@@ -1,31 +1,29 @@
 //! The summary table, whose cells the terminal and the page share.
 
-use std::ops::Deref;
-
+use mcmc_diag::Degeneracy;
 use mcmc_diag::digits::{self, last_place, magnitude, plain, significant, to_place};
-use mcmc_diag::words::{count, label};
-use mcmc_diag::{Degeneracy, Judged};
+use mcmc_diag::words::{grouped, label};
 
-/// A variable that is shown.
-#[derive(Clone, Debug)]
-pub(crate) struct Row {
-    pub judged: Judged,
-    /// The labels that its indices stand for.
-    pub label: Option<String>,
-}
+use crate::order::Entry;
+use crate::{Interval, Row};
 
-impl Deref for Row {
-    type Target = Judged;
-
-    fn deref(&self) -> &Judged {
-        &self.judged
-    }
+/// The quantiles that are shown, in ascending order, each after its probability.
+fn quantiles(row: &Row) -> Vec<(f64, f64)> {
+    let summary = &row.summary;
+    let usual = [Interval { probability: 0.9, lower: summary.q5, upper: summary.q95 }];
+    let intervals = if row.intervals.is_empty() { &usual } else { &row.intervals[..] };
+    let lower = intervals.iter().rev().map(|one| (Interval::tails(one.probability)[0], one.lower));
+    let upper = intervals.iter().map(|one| (Interval::tails(one.probability)[1], one.upper));
+    lower.chain([(0.5, summary.q50)]).chain(upper).collect()
 }
 
 /// The headings of the columns of numbers.
-pub(crate) fn headings(rows: &[&Row]) -> [&'static str; 9] {
+pub(crate) fn headings(rows: &[&Row]) -> Vec<String> {
     let rhat = if rows.iter().any(|row| row.is_nested()) { "rhat_nested" } else { "rhat" };
-    ["mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", rhat]
+    let percent = |(probability, _): (f64, f64)| format!("{}%", (1e10 * probability).round() / 1e8);
+    let quantiles = rows.iter().take(1).flat_map(|row| quantiles(row)).map(percent);
+    let [before, after] = [["mean", "mcse", "sd"], ["ess_bulk", "ess_tail", rhat]];
+    before.map(String::from).into_iter().chain(quantiles).chain(after.map(String::from)).collect()
 }
 
 /// A variable's name, and the labels that its indices stand for.
@@ -35,7 +33,7 @@ pub(crate) fn name(row: &Row) -> String {
 }
 
 /// One variable's numbers, in the order of [`headings`].
-pub(crate) fn cells(row: &Row) -> [String; 9] {
+pub(crate) fn cells(row: &Row) -> Vec<String> {
     let summary = &row.summary;
     let constant = summary.degeneracy == Some(Degeneracy::Constant);
     let place = last_place(summary).filter(|_| !constant);
@@ -47,17 +45,18 @@ pub(crate) fn cells(row: &Row) -> [String; 9] {
         Some(place) if gap > 0.0 && gap.is_finite() => to_place(x, place.min(magnitude(gap) - 1)),
         _ => estimate(x),
     };
-    [
+    let moments = [
         estimate(summary.mean),
         significant(summary.mcse_mean, 2),
         estimate(if constant { 0.0 } else { summary.sd }),
-        quantile(summary.q5),
-        quantile(summary.q50),
-        quantile(summary.q95),
+    ];
+    let diagnostics = [
         digits::ess(summary.ess_bulk),
         digits::ess(summary.ess_tail),
         digits::rhat(summary.judged_rhat()),
-    ]
+    ];
+    let quantiles = quantiles(row).into_iter().map(|(_, x)| quantile(x));
+    moments.into_iter().chain(quantiles).chain(diagnostics).collect()
 }
 
 /// Why a variable falls short, has no diagnostics or passes despite them; otherwise empty.
@@ -70,8 +69,22 @@ pub(crate) fn remark(row: &Row) -> String {
     }
 }
 
-/// Lays out `rows`, of `total` variables, with the decimal points of a column under one another.
-pub(crate) fn text(rows: &[&Row], total: usize) -> String {
+/// The row's own remark, and how many it stands for.
+fn remark_on(Entry { row, stands_for }: &Entry<'_>) -> String {
+    let mut parts = vec![remark(row)];
+    if !stands_for.is_empty() {
+        parts.push(format!("worst of {}", grouped(stands_for.len() as u64)));
+    }
+    if let short @ 2.. = stands_for.iter().filter(|row| row.shortfall.is_some()).count() {
+        parts.push(format!("{} fall short", grouped(short as u64)));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("; ")
+}
+
+/// Lays out `entries`, of `total` rows, with the decimal points of a column under one another.
+pub(crate) fn text(entries: &[Entry<'_>], total: usize) -> String {
+    let rows = &entries.iter().map(|entry| entry.row).collect::<Vec<_>>();
     let names = rows.iter().map(|row| name(row));
     let mut lines: Vec<String> = std::iter::once("variable".into()).chain(names).collect();
     let width = lines.iter().map(|name| name.chars().count()).max().unwrap_or(0);
@@ -91,13 +104,13 @@ pub(crate) fn text(rows: &[&Row], total: usize) -> String {
             *line += &format!("  {left:>0$}{right:fraction$}", width - fraction);
         }
     }
-    for (line, row) in lines[1..].iter_mut().zip(rows) {
-        *line += if row.shortfall.is_some() { "  ! " } else { "  " };
-        *line += &remark(row);
+    for (line, entry) in lines[1..].iter_mut().zip(entries) {
+        *line += if entry.row.shortfall.is_some() { "  ! " } else { "  " };
+        *line += &remark_on(entry);
     }
     if total > rows.len() {
-        let (shown, total) = (rows.len(), count(total, "variable"));
-        lines.push(format!("The worst {shown} of {total}; others can be chosen by name."));
+        let (shown, total) = (rows.len(), grouped(total as u64));
+        lines.push(format!("{shown} of {total} rows; others can be chosen by name."));
     }
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

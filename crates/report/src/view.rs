@@ -13,6 +13,8 @@ use crate::selection::select;
 #[must_use]
 pub struct View {
     pub(crate) variables: Vec<String>,
+    /// The masses of central intervals, in ascending order.
+    pub(crate) intervals: Vec<f64>,
     /// For each variable, the labels along some of its dimensions.
     labels: BTreeMap<String, BTreeMap<usize, Arc<[String]>>>,
 }
@@ -22,6 +24,15 @@ impl View {
     /// every name that begins so. The verdict still covers them all.
     pub fn variables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { variables: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Shows the central intervals with these masses, each between 0 and 1, in place of that from 5%
+    /// to 95%. The draws of every row are then read again.
+    pub fn intervals(self, probabilities: impl IntoIterator<Item = f64>) -> Self {
+        let mut intervals: Vec<f64> = probabilities.into_iter().collect();
+        intervals.sort_by(f64::total_cmp);
+        intervals.dedup();
+        Self { intervals, ..self }
     }
 
     /// Shows `labels` beside the elements of a variable along these dimensions, counted from 1.

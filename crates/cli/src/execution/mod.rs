@@ -38,6 +38,11 @@ pub struct Running {
     #[arg(long, value_name = "NAME,...", conflicts_with = "no_summary")]
     vars: Vec<String>,
 
+    /// The central intervals that the summary shows, such as 95 or 50,89 [default: 90]
+    #[arg(long, value_name = "PERCENT,...", conflicts_with = "no_summary")]
+    #[arg(value_parser = mcmc_fit::options::values::some_masses)]
+    interval: Vec<String>,
+
     /// Print the summary as JSON, with the run directory as `output`
     #[arg(long)]
     json: bool,
@@ -70,6 +75,7 @@ impl Running {
     fn selection(&self) -> Selection {
         Selection {
             vars: self.vars.clone(),
+            interval: self.interval.clone(),
             threads: self.execution.threads,
             ..Selection::default()
         }

@@ -20,7 +20,7 @@ use serde::Serialize;
 
 use self::declare::declare;
 use self::values::{
-    count, flag, one_of, parsed, positive, positive_count, seconds, some_names, text,
+    count, flag, one_of, parsed, positive, positive_count, seconds, some_masses, some_names, text,
 };
 
 declare! {
@@ -154,6 +154,10 @@ declare! {
         /// The variables to show, such as mu,beta[2],theta*
         #[arg(value_name = "NAME,...")]
         vars: Vec<String>, by text;
+
+        /// The central intervals to show, such as 95 or 50,89 [default: 90]
+        #[arg(value_name = "PERCENT,...")]
+        interval: Vec<String>, by some_masses;
 
         /// Drop the first N draws of each chain
         #[arg(value_name = "N")]

@@ -56,6 +56,22 @@ pub fn some_names(text: &str) -> Result<String, String> {
     if names(&list).is_empty() { Err("expected at least one name".into()) } else { Ok(text.into()) }
 }
 
+/// The masses of intervals in lists such as `50,95`. Each may also be written `95%` or `0.95`.
+pub fn masses(lists: &[String]) -> Result<Vec<f64>, String> {
+    let mass = |text: &String| {
+        let number: f64 = text.trim_end_matches('%').trim().parse().ok()?;
+        let mass = if text.ends_with('%') || number > 1.0 { number / 100.0 } else { number };
+        (mass > 0.0 && mass < 1.0).then_some(mass)
+    };
+    let all: Option<_> = names(lists).iter().map(mass).collect();
+    all.ok_or("expected percentages between 0 and 100, such as 95 or 50,89".into())
+}
+
+/// A list of [`masses`].
+pub fn some_masses(text: &str) -> Result<String, String> {
+    masses(&[text.into()]).map(|_| text.into())
+}
+
 pub(crate) fn text(text: &str) -> Result<String, String> {
     Ok(text.into())
 }
@@ -99,6 +115,12 @@ mod tests {
         assert!(
             ["1:30", "-1", "1:-5:00", "inf", "m", ""].iter().all(|text| seconds(text).is_err())
         );
+    }
+
+    #[test]
+    fn an_interval_is_a_percentage_or_a_probability() {
+        assert_eq!(masses(&["50, 95%".into(), "0.89".into()]), Ok(vec![0.5, 0.95, 0.89]));
+        assert!(["0", "1", "100", "-5", "0,95", "wide"].iter().all(|x| some_masses(x).is_err()));
     }
 
     #[test]

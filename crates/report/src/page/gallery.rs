@@ -8,8 +8,7 @@ use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::plot::{self, Series};
-use crate::table::Row;
-use crate::{Assessment, Error};
+use crate::{Assessment, Error, Row};
 
 /// A variable's plots take 50 kB at most, and a pair's 70 kB.
 const MOST_VARIABLES: usize = 100;
@@ -41,7 +40,7 @@ impl<'a> Gallery<'a> {
         let mut names = FileNames::default();
         let (mut variables, mut candidates) = (Vec::new(), Vec::new());
         let size = (run.chain_ids().len() * run.draws()).max(1);
-        for batch in run.shown_rows(MOST_VARIABLES).chunks((BATCH_VALUES / size).max(1)) {
+        for batch in run.leading_rows(MOST_VARIABLES).chunks((BATCH_VALUES / size).max(1)) {
             let columns: Vec<usize> = batch.iter().map(|row| row.column).collect();
             let (draws, warmup) = (source.read(&columns)?, source.read_warmup(&columns)?);
             let draw = |(index, &row): (usize, &&'a Row)| {

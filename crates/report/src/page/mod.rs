@@ -71,7 +71,7 @@ impl<'a> Page<'a> {
     pub fn html(&self) -> Result<String, Error> {
         let run = self.assessment;
         let gallery = self.gallery()?;
-        let rows = run.shown_rows(MOST_ROWS);
+        let rows = run.leading_rows(MOST_ROWS);
         let model = &self.model[..self.model.floor_char_boundary(MOST_MODEL_BYTES)];
         let (chain_headings, chain_rows) = chain_table(run);
         let page = context! {
@@ -96,14 +96,14 @@ impl<'a> Page<'a> {
                 remark => table::remark(row),
                 short => row.shortfall.is_some(),
             }),
-            rows_left_out => left_out(run.shown_count() - rows.len(), "variable"),
+            rows_left_out => left_out(run.rows().len() - rows.len(), "variable"),
             variables => values(&gallery.variables, |(row, figures)| context! {
                 name => table::name(row),
                 column => row.column,
                 remark => table::remark(row),
                 figures => values(figures, figure),
             }),
-            plots_left_out => left_out(run.shown_count() - gallery.variables.len(), "variable"),
+            plots_left_out => left_out(run.rows().len() - gallery.variables.len(), "variable"),
             has_divergences => run.divergences() > 0,
             pairs => values(&gallery.pairs, figure),
             chain_headings => values(chain_headings, Value::from),

@@ -174,13 +174,48 @@ fn the_verdict_does_not_claim_an_r_hat_that_a_steady_label_lacks() {
 }
 
 #[test]
-fn a_long_table_shows_the_worst() {
+fn what_falls_short_is_not_crowded_out() {
     let drifting = Array2::from_shape_fn((4, 1000), |(_, draw)| draw as f64);
     let columns = [("a", noise(4, 1000)), ("b", constant(1.0)), ("c\x1b[2J", drifting)];
     let table = assess(&source(&columns)).table(2);
     let starts: Vec<&str> = table.lines().map(|line| &line[..1]).collect();
-    assert_eq!(starts, ["v", "c", "a", "T"]);
-    assert!(table.contains("The worst 2 of 3 variables") && !table.contains('\x1b'));
+    assert_eq!(starts, ["v", "a", "c", "2"]);
+    assert!(table.contains("2 of 3 rows") && !table.contains('\x1b'));
+}
+
+#[test]
+fn a_table_leads_with_short_variables_and_folds_long_ones() {
+    let drifting = Array2::from_shape_fn((4, 1000), |(_, draw)| draw as f64);
+    let mut names = vec!["lp__".to_owned()];
+    names.extend((1..=60).map(|index| format!("z[1,{index}]")));
+    names.extend((1..=20).map(|index| format!("b[{index}]")));
+    names.extend(["L[1,1]", "L[2,1]", "intercept"].map(String::from));
+    let column = |name: &str| match name {
+        "z[1,7]" => drifting.clone(),
+        "L[1,1]" => constant(1.0),
+        _ => noise(4, 1000),
+    };
+    let run = assess(&source(&Vec::from_iter(names.iter().map(|name| (&**name, column(name))))));
+    let table = run.table(50);
+    let shown: Vec<&str> = table.lines().skip(1).filter_map(|row| row.split(' ').next()).collect();
+    assert_eq!(shown[..4], ["L[2,1]", "intercept", "z[1,7]", "b[1]"], "{table}");
+    assert_eq!(shown[22..], ["b[20]", "lp__", "24"], "{table}");
+    assert!(table.contains("; worst of 60\n") && run.table(10).contains("  worst of 20\n"));
+    assert_eq!(run.leading_rows(30)[1].summary.name, "intercept");
+    assert_eq!(run.rows()[0].summary.name, "lp__");
+}
+
+#[test]
+fn chosen_intervals_are_shown_and_added_to_the_json() {
+    let draws = source(&[("x", Array2::from_shape_fn((1, 1001), |(_, draw)| draw as f64))]);
+    let view = View::default().intervals([0.95, 0.5]);
+    let run = Assessment::with_view(&draws, &RunFacts::default(), &view).unwrap();
+    let table = run.table(9);
+    let words = |line| Vec::from_iter(table.lines().nth(line).unwrap().split_whitespace());
+    assert_eq!(words(0)[4..9], ["2.5%", "25%", "50%", "75%", "97.5%"]);
+    assert_eq!(words(1)[4..9], ["25", "250", "500", "750", "975"]);
+    let json = &serde_json::json!(run)["variables"][0];
+    assert_eq!([&json["q5"], &json["intervals"][0]["upper"]], [50.0, 750.0]);
 }
 
 #[test]
