@@ -63,7 +63,7 @@ fn a_run_of_the_prior_is_not_taken_for_a_posterior() {
     folder.sample("run", "--prior-only --draws 50");
     folder.exits(0, "resume run --draws 100 --no-summary");
     assert_eq!(folder.draws("run"), folder.sample("whole", "--prior-only --draws 100"));
-    folder.refuses(&sample_line("run", "--resume --draws 200"), "prior_only");
+    folder.refuses(&sample_line("run", "--resume --draws 200"), "--prior-only was true");
     folder.refuses("evidence run", "sampled the prior alone");
     folder.exits(0, "sample m.stan --data d.json --seed 2 --draws 100 --output posterior");
     folder.exits(2, "summary run posterior");
