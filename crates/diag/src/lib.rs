@@ -34,6 +34,7 @@ mod outliers;
 pub mod psis;
 mod ranks;
 mod rejections;
+mod sensitivity;
 mod source;
 mod stay;
 mod sticky;
@@ -53,6 +54,7 @@ pub use nested::{rhat_nested, superchain_of};
 pub use outliers::{frozen_chains, outlying_chains};
 pub use ranks::{quantile, quantiles, ranks};
 pub use rejections::{Rejection, RejectionReport};
+pub use sensitivity::{Influence, PowerScaling, Sensitivity};
 pub use source::{
     Column, InMemory, ReadError, Role, Source, batch_columns, map_columns, read_column, read_named,
 };

@@ -22,6 +22,7 @@
 //! note on a place in a model has a field `note`, which is a [`SourceError`].
 
 mod assess;
+mod checks;
 mod content;
 mod continuity;
 mod data;
@@ -54,12 +55,14 @@ pub use inspect::{Check, Evaluation, Parameter, Points};
 pub use mcmc_core::algorithm::{Adapt, Notice};
 pub use mcmc_core::lanes::{self, SimdLevel};
 pub use mcmc_core::{random, target};
-pub use mcmc_diag::{Column, Role, Setting, Source, Summary};
+pub use mcmc_diag::{Column, Influence, Role, Sensitivity, Setting, Source, Summary};
 pub use mcmc_engine::{
     Activity, Batch, Bytes, Callback, Discard, Handle, Outcome, Phase, Plan, Progress, Sink,
     SinkError,
 };
-pub use mcmc_report::{Assessment, Interval, Row, Verdict, Warning};
+pub use mcmc_report::{
+    Assessment, Checks, Interval, OutcomeCheck, ParameterCheck, Replicates, Row, Verdict, Warning,
+};
 pub use mcmc_stan::SourceError;
 pub use mcmc_store::{Manifest, Outputs, Status};
 pub use ndarray;

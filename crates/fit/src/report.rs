@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use mcmc_diag::words::{label, list};
-use mcmc_report::{Assessment, Figure, Page};
+use mcmc_report::{Assessment, Checks, Figure, Page};
 use mcmc_store::{InputKind, Outputs};
 
 use crate::{Draws, Result};
@@ -18,18 +18,21 @@ const NAMED: usize = 6;
 /// A page with the diagnostics and plots of a fit.
 pub struct Report {
     summary: Assessment,
+    checks: Option<Checks>,
     html: String,
     figures: Vec<Figure>,
 }
 
 impl Draws {
-    /// The summary with plots, as a page.
+    /// The summary with plots and the [checks](Self::checks) of the model, as a page.
     pub fn report(&self) -> Result<Report> {
         self.on_pool(|| {
             let summary = self.summary()?;
-            let page = self.page(&summary);
+            // Other samplers' files hold no model to check.
+            let checks = self.model().map(|_| self.checks(&summary));
+            let page = checks.iter().fold(self.page(&summary), Page::checks);
             let (html, figures) = (page.html()?, page.figures()?);
-            Ok(Report { summary, html, figures })
+            Ok(Report { summary, checks, html, figures })
         })
     }
 
@@ -71,6 +74,11 @@ impl Report {
     /// The estimates, warnings and verdict that it shows.
     pub fn summary(&self) -> &Assessment {
         &self.summary
+    }
+
+    /// The checks of the model that it shows, with their own warnings, if the draws came with one.
+    pub fn checks(&self) -> Option<&Checks> {
+        self.checks.as_ref()
     }
 
     /// The page, which needs no other file.

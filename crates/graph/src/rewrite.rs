@@ -83,6 +83,11 @@ impl Substitution {
         Self(rewriter)
     }
 
+    /// Adds a replacement. Nothing that is computed from `old` may have been substituted in yet.
+    pub fn replace(&mut self, old: Expr, new: Expr) {
+        self.0.replace(old, new);
+    }
+
     /// `expressions` after the substitution. Work done in earlier calls is not repeated.
     pub fn apply(&mut self, expressions: &[Expr]) -> Vec<Expr> {
         self.0.rewrite(expressions, |_, _, _| None)

@@ -18,6 +18,7 @@
 //! ```
 
 mod assessment;
+mod checks;
 mod order;
 mod page;
 mod plot;
@@ -28,6 +29,7 @@ mod terminal;
 mod view;
 
 pub use assessment::Assessment;
+pub use checks::{Checks, OutcomeCheck, ParameterCheck, Replicates, Statistic};
 pub use mcmc_diag::{RunFacts, Verdict, Warning};
 pub use page::{Figure, Page};
 pub use row::{Interval, Row};

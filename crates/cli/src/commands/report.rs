@@ -35,5 +35,8 @@ pub fn run(Arguments { inputs, output, svg, overwrite }: Arguments) -> Result {
         report.write(&output, outputs)
     })?;
     assess::warn(report.summary());
+    for warning in report.checks().iter().flat_map(|checks| checks.warnings()) {
+        log::warning(&warning.code, &warning.message);
+    }
     log::output(report.summary().verdict_line())
 }

@@ -2,6 +2,7 @@
 
 use mcmc_graph::{Expr, Tape};
 use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_numerics::random::{Purpose, Stream};
 
 /// A function from one list of numbers to another.
 pub struct Compiled {
@@ -41,6 +42,16 @@ impl Compiled {
         &self,
         points: impl IntoIterator<Item = P>,
     ) -> impl Iterator<Item = Vec<f64>> {
+        self.drawn_at_each(points, (0, 0))
+    }
+
+    /// The same for expressions that draw random numbers, from the streams of this seed and number.
+    pub fn drawn_at_each<P: AsRef<[f64]>>(
+        &self,
+        points: impl IntoIterator<Item = P>,
+        (seed, number): (u64, u64),
+    ) -> impl Iterator<Item = Vec<f64>> {
+        let mut streams = Stream::group(seed, number * LANES as u64, Purpose::Probe);
         let (mut points, mut machine) =
             (points.into_iter(), self.tape.machine(SimdLevel::detect()));
         let mut inputs = vec![Lanes::ZERO; self.inputs];
@@ -56,7 +67,12 @@ impl Compiled {
                     waiting.end += 1;
                 }
                 if !waiting.is_empty() {
-                    machine.run(&inputs, &mut outputs, Mask::first(waiting.end));
+                    machine.run_drawing(
+                        &inputs,
+                        &mut outputs,
+                        Mask::first(waiting.end),
+                        &mut streams,
+                    );
                 }
             }
             let lane = waiting.next()?;

@@ -4,6 +4,7 @@
 //! That run is made only on request, so sampling does not pay for it. The run that sampling uses
 //! keeps only what [`starts`] needs.
 
+mod checks;
 mod compiled;
 mod credit;
 mod elimination;
@@ -17,6 +18,7 @@ pub mod starts;
 #[cfg(test)]
 mod tests;
 
+pub use checks::{Checks, NoPriorDraws, NoReplicates, Outcome, Replicator};
 pub use compiled::Compiled;
 pub use joint::{Declared, Joint, NoEvidence};
 pub use ledger::{Addend, Bookmark, Ledger, Origin};

@@ -54,8 +54,8 @@ pub(super) struct Survey<'a> {
     /// What names no distribution of a parameter.
     formulas: Vec<Expr>,
     /// The coordinates in those, in mixtures or branches of densities, and in walls.
-    in_formulas: FxHashSet<usize>,
-    in_mixtures: FxHashSet<usize>,
+    pub in_formulas: FxHashSet<usize>,
+    pub in_mixtures: FxHashSet<usize>,
     in_walls: FxHashSet<usize>,
     /// The logarithms of masses, with the needs that they will give.
     masses: Vec<(Expr, Need)>,
@@ -238,14 +238,7 @@ impl<'a> Survey<'a> {
             Transform::Structure(structure) => Some(structure),
             _ => None,
         };
-        let families: &[&str] = match structure {
-            Some(Simplex | RowStochasticMatrix | ColumnStochasticMatrix) => &["dirichlet"],
-            Some(CholeskyFactorCorr) => &["lkj_corr_cholesky"],
-            Some(CorrMatrix) => &["lkj_corr"],
-            Some(CovMatrix) => &["wishart", "inv_wishart"],
-            Some(CholeskyFactorCov) => &["wishart_cholesky", "inv_wishart_cholesky"],
-            _ => &[],
-        };
+        let families = structure.map_or(&[][..], families_for);
         let is_suited = |x: &Expr| {
             // A symmetric matrix holds a number twice.
             let own = self.densities_of(*x);
@@ -368,6 +361,19 @@ impl<'a> Survey<'a> {
             }
         }
         None
+    }
+}
+
+/// The families that are made for a structure, and have all their mass within it.
+pub(super) fn families_for(structure: Structure) -> &'static [&'static str] {
+    use Structure::*;
+    match structure {
+        Simplex | RowStochasticMatrix | ColumnStochasticMatrix => &["dirichlet"],
+        CholeskyFactorCorr => &["lkj_corr_cholesky"],
+        CorrMatrix => &["lkj_corr"],
+        CovMatrix => &["wishart", "inv_wishart"],
+        CholeskyFactorCov => &["wishart_cholesky", "inv_wishart_cholesky"],
+        _ => &[],
     }
 }
 

@@ -7,8 +7,9 @@ use mcmc_diag::{Source, Summary, flagged_rank, read_named};
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
+use super::checks::Plots;
 use crate::plot::{self, Series};
-use crate::{Assessment, Error, Row};
+use crate::{Assessment, Checks, Error, Row};
 
 /// A variable's plots take 50 kB at most, and a pair's 70 kB.
 const MOST_VARIABLES: usize = 100;
@@ -31,10 +32,15 @@ pub struct Figure {
 pub(super) struct Gallery<'a> {
     pub variables: Vec<(&'a Row, Vec<Figure>)>,
     pub pairs: Vec<Figure>,
+    pub checks: Plots<'a>,
 }
 
 impl<'a> Gallery<'a> {
-    pub fn draw(source: &dyn Source, run: &'a Assessment) -> Result<Self, Error> {
+    pub fn draw(
+        source: &dyn Source,
+        run: &'a Assessment,
+        checks: Option<&'a Checks>,
+    ) -> Result<Self, Error> {
         let divergent = read_named(source, "divergent__")?;
         let divergent = divergent.as_ref().map(|flags| flags.view());
         let mut names = FileNames::default();
@@ -62,7 +68,8 @@ impl<'a> Gallery<'a> {
             }
         }
         let pairs = pairs(source, &choose_paired(candidates), divergent, &mut names)?;
-        Ok(Self { variables, pairs })
+        let checks = checks.map(|checks| Plots::draw(checks, run, &mut names)).unwrap_or_default();
+        Ok(Self { variables, pairs, checks })
     }
 }
 
@@ -114,10 +121,10 @@ fn pairs(
 
 /// The names given so far, in lower case because some file systems ignore case.
 #[derive(Default)]
-struct FileNames(HashSet<String>);
+pub(super) struct FileNames(HashSet<String>);
 
 impl FileNames {
-    fn figure(&mut self, variable: &str, kind: &str, svg: String) -> Figure {
+    pub fn figure(&mut self, variable: &str, kind: &str, svg: String) -> Figure {
         let words = variable.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
         let mut base = words.collect::<Vec<_>>().join("_");
         base.truncate(80);

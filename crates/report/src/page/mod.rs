@@ -1,5 +1,6 @@
 //! The report: one HTML file that needs no network.
 
+mod checks;
 mod gallery;
 
 use std::cell::OnceCell;
@@ -11,7 +12,7 @@ use minijinja::{Environment, Value, context};
 
 pub use self::gallery::Figure;
 use self::gallery::Gallery;
-use crate::{Assessment, Error, Verdict, Warning, table};
+use crate::{Assessment, Checks, Error, Verdict, Warning, table};
 
 /// With the gallery's own limit, these keep the page under 10 MB.
 const MOST_ROWS: usize = 2000;
@@ -26,14 +27,15 @@ pub struct Page<'a> {
     title: String,
     model: String,
     facts: Vec<(String, String)>,
+    checks: Option<&'a Checks>,
     gallery: OnceCell<Gallery<'a>>,
 }
 
 impl<'a> Page<'a> {
     /// A report on `source`, from which `assessment` was made.
     pub fn new(source: &'a dyn Source, assessment: &'a Assessment) -> Self {
-        let (model, facts, gallery) = Default::default();
-        Self { source, assessment, title: "MCMC report".into(), model, facts, gallery }
+        let (model, facts, checks, gallery) = Default::default();
+        Self { source, assessment, title: "MCMC report".into(), model, facts, checks, gallery }
     }
 
     /// Names the run.
@@ -46,6 +48,11 @@ impl<'a> Page<'a> {
         Self { model: text.into(), ..self }
     }
 
+    /// Includes the checks of the model against its data.
+    pub fn checks(self, checks: &'a Checks) -> Self {
+        Self { checks: Some(checks), ..self }
+    }
+
     /// Lists a fact about the run, such as its seed, under the title.
     pub fn fact(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.facts.push((name.into(), value.to_string()));
@@ -54,8 +61,9 @@ impl<'a> Page<'a> {
 
     /// The page's plots as SVG files.
     pub fn figures(&self) -> Result<Vec<Figure>, Error> {
-        let Gallery { variables, pairs } = self.gallery()?;
-        Ok(variables.iter().flat_map(|(_, figures)| figures).chain(pairs).cloned().collect())
+        let Gallery { variables, pairs, checks } = self.gallery()?;
+        let own = variables.iter().flat_map(|(_, figures)| figures);
+        Ok(own.chain(pairs).chain(checks.figures()).cloned().collect())
     }
 
     /// The plots, which are drawn once, in parallel on the current rayon pool.
@@ -63,7 +71,7 @@ impl<'a> Page<'a> {
         if let Some(gallery) = self.gallery.get() {
             return Ok(gallery);
         }
-        let gallery = Gallery::draw(self.source, self.assessment)?;
+        let gallery = Gallery::draw(self.source, self.assessment, self.checks)?;
         Ok(self.gallery.get_or_init(|| gallery))
     }
 
@@ -86,6 +94,8 @@ impl<'a> Page<'a> {
                 Verdict::NotConverged => "bad",
             },
             warnings => values(run.warnings(), remark),
+            doubts => values(&self.checks.map(Checks::warnings).unwrap_or_default(), remark),
+            checks => self.checks.map_or(Value::UNDEFINED, |checks| gallery.checks.context(checks)),
             notes => values(run.notes(), remark),
             headings => values(table::headings(&rows), Value::from),
             rows => values(&rows, |row| context! {

@@ -13,8 +13,7 @@ const MOST_BARS: f64 = 60.0;
 
 /// Bars for an integer, and otherwise a kernel estimate over those of single chains.
 pub(crate) fn density(series: &Series) -> String {
-    let mut sorted: Vec<f64> = series.draws.iter().copied().filter(|x| x.is_finite()).collect();
-    sorted.sort_unstable_by(f64::total_cmp);
+    let sorted = crate::checks::sorted(series.draws);
     if sorted.is_empty() {
         let blank = Axis::unmarked("", Scale::covering([]));
         return Canvas::new("Density", series.name, WIDTH, &blank, &blank)
@@ -23,7 +22,7 @@ pub(crate) fn density(series: &Series) -> String {
     if series.integer { bars(series, &sorted) } else { curves(series, &sorted) }
 }
 
-fn quantile(sorted: &[f64], probability: f64) -> f64 {
+pub(super) fn quantile(sorted: &[f64], probability: f64) -> f64 {
     sorted[((sorted.len() - 1) as f64 * probability).round() as usize]
 }
 
@@ -49,15 +48,12 @@ fn curves(series: &Series, sorted: &[f64]) -> String {
     let ends = [sorted[0].max(body.at(-1.0)), sorted[sorted.len() - 1].min(body.at(2.0))];
     let range = Scale::covering(ends);
 
-    // The rule of Silverman (1986), from the quartiles, and narrowed so that modes stay apart.
-    let spread = (quantile(sorted, 0.75) - quantile(sorted, 0.25)) / range.width() / 1.34;
-    let bandwidth = |size: usize| 0.9 * spread.min(0.15) * libm::pow(size as f64, -0.2);
+    let bandwidth = |size| bandwidth(sorted, range, size);
     let pooled = smooth(sorted.iter(), range, bandwidth(sorted.len()));
     let chain =
         |chain| smooth(series.draws.row(chain).iter(), range, bandwidth(series.draws.ncols()));
     let chains: Vec<_> = series.featured().map(|(index, colour)| (chain(index), colour)).collect();
 
-    let peak = |curve: &[(f64, f64)]| curve.iter().fold(0.0, |peak, point| point.1.max(peak));
     let tallest = chains.iter().map(|(curve, _)| peak(curve)).fold(peak(&pooled), f64::max);
     let y = Axis::unmarked("", Scale::covering([0.0, 1.05 * tallest.min(4.0 * peak(&pooled))]));
     let mut canvas = Canvas::new("Density", series.name, WIDTH, &Axis::new(series.name, range), &y);
@@ -73,9 +69,20 @@ fn curves(series: &Series, sorted: &[f64]) -> String {
     canvas.finish()
 }
 
+/// The rule of Silverman (1986) for `size` values, as a share of the range. It goes by the quartiles,
+/// and is narrowed so that modes stay apart.
+pub(super) fn bandwidth(sorted: &[f64], range: Scale, size: usize) -> f64 {
+    let spread = (quantile(sorted, 0.75) - quantile(sorted, 0.25)) / range.width() / 1.34;
+    0.9 * spread.min(0.15) * libm::pow(size as f64, -0.2)
+}
+
+pub(super) fn peak(curve: &[(f64, f64)]) -> f64 {
+    curve.iter().fold(0.0, |peak, point| point.1.max(peak))
+}
+
 /// A binned Gaussian kernel estimate, with `bandwidth` as a share of the range. It reflects at the
 /// ends, so that a bounded variable's density does not sag at its bound.
-fn smooth<'a>(
+pub(super) fn smooth<'a>(
     values: impl ExactSizeIterator<Item = &'a f64>,
     range: Scale,
     bandwidth: f64,

@@ -3,6 +3,7 @@
 mod autocorrelation;
 mod canvas;
 mod colours;
+mod comparison;
 mod density;
 mod pairs;
 mod rank;
@@ -11,6 +12,7 @@ mod series;
 mod trace;
 
 pub(crate) use autocorrelation::autocorrelation;
+pub(crate) use comparison::{distribution, intervals, prior};
 pub(crate) use density::density;
 pub(crate) use pairs::pair;
 pub(crate) use rank::rank;

@@ -2,7 +2,7 @@
 
 use mcmc_graph::{Expr, Graph};
 use mcmc_model::context::{Context, Halt};
-use mcmc_model::factor::{Compiled, Declared, Factors, Joint};
+use mcmc_model::factor::{Checks, Compiled, Declared, Factors, Joint};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::{Located, Stop};
 use mcmc_model::stack::on_large_stack;
@@ -23,6 +23,15 @@ impl Instance {
             let joint = factors.joint(&declared, draws);
             joint.map_err(|why| self.program.sources.error(why.span, why.message).into())
         })
+    }
+
+    /// See [`Factors::checks`]. The `wanted` scalars of the parameters are counted as they are stored.
+    pub fn checks(&self, wanted: &[usize]) -> Result<Checks, ModelError> {
+        let (mut factors, declared) = self.factors_and_parameters(Formulas::Careful)?;
+        let mut scalars = Vec::new();
+        declared.iter().for_each(|one| variables::flatten(&one.value, &mut scalars));
+        let wanted: Vec<Expr> = wanted.iter().map(|&at| scalars[at]).collect();
+        on_large_stack(|| Ok(factors.checks(&declared, &wanted)))
     }
 
     pub fn factors_and_parameters(

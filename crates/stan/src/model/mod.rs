@@ -22,7 +22,7 @@ use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
 use mcmc_model::constraint::Transform;
 use mcmc_model::factor::starts::Priors;
-use mcmc_model::factor::{Compiled, Factors, Joint};
+use mcmc_model::factor::{Checks, Compiled, Factors, Joint};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
@@ -152,6 +152,17 @@ impl Model {
     /// the posterior, as [`Model::unconstraining`] gives them, and there must be some.
     pub fn joint(&self, draws: &[&[f64]]) -> Result<Joint, ModelError> {
         self.instance.joint(draws)
+    }
+
+    /// Draws of the prior, replicates of the data, and the densities for power-scaling. The `wanted`
+    /// scalars are counted as [`Model::unconstraining`] takes them.
+    pub fn checks(&self, wanted: &[usize]) -> Result<Checks, ModelError> {
+        self.instance.checks(wanted)
+    }
+
+    /// The text at the place of a factor, in one line.
+    pub fn excerpt(&self, span: Span) -> String {
+        Vec::from_iter(self.instance.program.sources.text(span).split_whitespace()).join(" ")
     }
 
     /// A message about the place of a factor, with its file, line and text.

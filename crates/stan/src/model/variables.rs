@@ -87,7 +87,8 @@ pub fn from_stored(shape: &Shape, scalar: impl Fn(usize) -> Expr) -> Value {
     numbered.map_keeping_type(&mut |number| scalar(places[&number]))
 }
 
-fn flatten(value: &Value, scalars: &mut Vec<Expr>) {
+/// Appends the scalars of a value, in the order of storage.
+pub fn flatten(value: &Value, scalars: &mut Vec<Expr>) {
     match value {
         Value::Tuple(members) => members.iter().for_each(|member| flatten(member, scalars)),
         Value::Array(items) => {
