@@ -254,7 +254,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--limit", type=float, default=20, help="emcee's calls, over ours")
     args = parser.parse_args()
-    ratios, agree = [], True
+    ratios, is_sound = [], True
     for name in args.problems:
         problem = PROBLEMS[name]()
         calls, draws = ours(c.CDLL(args.library), problem, args.seed)
@@ -268,12 +268,14 @@ def main() -> int:
                     axis=(0, 1)
                 )
                 line += f" (means within {gap.max():.2f} sd)"
-                agree &= gap.max() < 5 * math.sqrt(2 / ESS)
+                is_sound &= gap.max() < 5 * math.sqrt(2 / ESS)
         ratios.append(calls / min(counts))
-        print(f"{line}; ratio {ratios[-1]:.2f}", flush=True)
+        is_sound &= smallest_ess(draws) >= ESS
+        bound = "under " if min(counts) == args.limit * calls else ""
+        print(f"{line}; ratio {bound}{ratios[-1]:.2f}", flush=True)
     overall = statistics.geometric_mean(ratios)
-    print(f"geometric mean: {overall:.2f}")
-    return 0 if agree and overall <= 0.5 and max(ratios) <= 1 else 1
+    print(f"geometric mean: at most {overall:.2f}")
+    return 0 if is_sound and overall <= 0.5 and max(ratios) <= 1 else 1
 
 
 if __name__ == "__main__":

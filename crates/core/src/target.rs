@@ -35,6 +35,15 @@ pub struct Fault {
     pub message: String,
 }
 
+/// How a coordinate `x` stands for a parameter with two bounds: `Φ(shift + scale * x)` is the part
+/// of the way from one to the other.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Probit {
+    pub(crate) shift: f64,
+    pub(crate) scale: f64,
+}
+
 /// A log density on unconstrained real coordinates, evaluated for a group of chains at once.
 ///
 /// No lane's result may depend on another lane or on the SIMD level.
@@ -75,6 +84,12 @@ pub trait LaneTarget: Send + Sync {
     /// [`draw_from_prior`](Self::draw_from_prior) must then draw all coordinates from just this
     /// density. Tempering takes it as its reference.
     fn log_prior(&self, _point: &[f64], _gradient: &mut [f64]) -> Option<f64> {
+        None
+    }
+
+    /// How this `coordinate` is kept between two bounds, if it is by a probit.
+    #[doc(hidden)]
+    fn probit(&self, _coordinate: usize) -> Option<Probit> {
         None
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::parameter::{Parameter, Transform};
-use super::{Block, Evaluator, Fault, LaneTarget, Variable};
+use super::{Block, Evaluator, Fault, LaneTarget, Probit, Variable};
 use crate::algorithm::AlgorithmError;
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
@@ -116,6 +116,10 @@ impl<L: LaneTarget> LaneTarget for Declared<L> {
             sum += image.log_prior;
         }
         Some(sum)
+    }
+
+    fn probit(&self, coordinate: usize) -> Option<Probit> {
+        self.transforms[coordinate].probit()
     }
 
     fn lanes_per_group(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use mcmc_numerics::special::{inv_log_phi, inv_phi, log_phi, phi};
 
+use super::Probit;
+
 /// `log √(2π)`.
 const LOG_ROOT_TWO_PI: f64 = 0.918_938_533_204_672_7;
 /// Chains start this much closer to a reference point than they would to the prior's centre.
@@ -127,6 +129,11 @@ impl Transform {
 
     pub fn is_proper(&self) -> bool {
         self.log_mass.is_finite()
+    }
+
+    pub fn probit(&self) -> Option<Probit> {
+        let Self { shift, scale, ends, .. } = *self;
+        ends.iter().all(|end| end.is_finite()).then_some(Probit { shift, scale })
     }
 
     /// Rounding puts a far coordinate on a bound.

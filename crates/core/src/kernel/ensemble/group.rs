@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use mcmc_numerics::linear::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::Ensemble;
 use super::climb::Climb;
 use super::policy::moves as policy;
-use super::pool::Report;
+use super::pool::{Pool, Report};
 use super::proposals::{Move, Proposals, Site};
+use super::sample::Visits;
 use super::schedule::{Stage, Warmup};
 use super::search::PeakSearch;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, decode, encode};
@@ -31,7 +31,6 @@ struct Walker {
 #[derive(Serialize, Deserialize)]
 struct State {
     walkers: Vec<Walker>,
-    log_density: Lanes,
     streams: Streams,
     /// The cap on the work of an evaluation in a climb.
     work_limit: Lanes,
@@ -74,11 +73,14 @@ impl<'a> EnsembleGroup<'a> {
             let stream = Stream::new(setup.seed, first + lane as u64, Purpose::Scout);
             let search =
                 PeakSearch::new(target, Climb::new(point.clone(), log_density[lane]), stream);
-            Walker { site: Site::new(point), search: Some(search), report: Report::default() }
+            Walker {
+                site: Site::new(point, log_density[lane]),
+                search: Some(search),
+                report: Report::default(),
+            }
         };
         let state = State {
             walkers: active.iter().map(walker).collect(),
-            log_density,
             streams: Streams::new(setup.seed, first),
             work_limit: starts.budget(),
             iterations: 0,
@@ -132,18 +134,25 @@ impl<'a> EnsembleGroup<'a> {
 
     /// Moves each chain to the end of its climb, or to the heaviest peak if that is negligible.
     fn leave_peaks(&mut self, shared: &Warmup) -> Result<(), Fault> {
-        let Self { chains, state, position, .. } = self;
+        let Self { chains, state, position, scratch, .. } = self;
         let pools = chains.own(&shared.pools);
-        for (lane, walker) in state.walkers.iter_mut().enumerate() {
-            let is_lost = shared.restarted.contains(&(chains.indices.start + lane));
-            let heaviest = pools[lane % pools.len()].peaks.heaviest();
-            if let Some(peak) = if is_lost { heaviest } else { walker.report.peak.as_ref() } {
-                walker.site.point.clone_from(&peak.centre);
-            }
-            walker.search = None;
-            set_lane(position, lane, &walker.site.point);
+        for (lane, Walker { site, search, report }) in state.walkers.iter_mut().enumerate() {
+            let Pool { peaks, proposals, .. } = &pools[lane % pools.len()];
+            let own = report.peak.as_ref().map_or(&site.point, |peak| &peak.centre);
+            site.point = match peaks.heaviest() {
+                Some(peak) if shared.restarted.contains(&(chains.indices.start + lane)) => {
+                    peak.centre.clone()
+                }
+                _ => proposals.chart.fold(own),
+            };
+            *search = None;
+            site.locate(proposals, scratch);
+            set_lane(position, lane, &site.coordinates);
         }
-        state.log_density = chains.log_density(position, chains.active)?;
+        let densities = chains.log_density(position, chains.active)?;
+        for (lane, walker) in state.walkers.iter_mut().enumerate() {
+            walker.site.log_density = densities[lane];
+        }
         Ok(())
     }
 
@@ -151,31 +160,40 @@ impl<'a> EnsembleGroup<'a> {
     fn transition(&mut self, stretch: &mut Stretch<'_>) -> Result<Lanes, Fault> {
         let Self { chains, state, proposals, proposed, position, scratch, stage, .. } = self;
         let (mut moves, mut chances) = ([(Move::Independent, 0.0); LANES], Lanes::ZERO);
+        let mut inside = chains.active;
         for (lane, (walker, to)) in state.walkers.iter().zip(&mut *proposed).enumerate() {
             let (own, stream) =
                 (&proposals[lane % proposals.len()], &mut state.streams.kernel[lane]);
             moves[lane] = own.propose((&walker.site, to), walker.report.steps, stream, scratch);
-            set_lane(position, lane, &to.point);
+            inside.set(lane, to.locate(own, scratch));
+            set_lane(position, lane, &to.coordinates);
         }
-        let densities = chains.log_density(position, chains.active)?;
-        chains.count_rejections(stretch, position, chains.active, &densities);
+        let densities = chains.log_density(position, inside)?;
+        chains.count_rejections(stretch, position, inside, &densities);
+        let is_kept =
+            matches!(*stage, Stage::Learn(spacing) if (state.iterations + 1) % spacing == 0);
         for (lane, (walker, to)) in state.walkers.iter_mut().zip(proposed).enumerate() {
             let (Walker { site, report, .. }, (kind, worth)) = (walker, moves[lane]);
-            let log_ratio = densities[lane] - state.log_density[lane] + kind.correction(site, to);
-            chances[lane] = if densities[lane].is_finite() { acceptance(log_ratio) } else { 0.0 };
+            if inside.contains(lane) && densities[lane].is_finite() {
+                to.log_density = densities[lane];
+                chances[lane] =
+                    acceptance(proposals[lane % proposals.len()].log_ratio(kind, site, to));
+                if is_kept && kind == Move::Independent {
+                    report.proposed.push(to);
+                }
+            }
             if state.streams.kernel[lane].uniform() < chances[lane] {
                 std::mem::swap(site, to);
-                state.log_density[lane] = densities[lane];
             }
-            let Stage::Learn(spacing) = *stage else { continue };
-            let tally = &mut report.yields[usize::from(kind != Move::Independent)];
+            let Stage::Learn(_) = *stage else { continue };
+            let tally = &mut report.yields[kind.step().map_or(0, |step| step + 1)];
             (tally.count, tally.sum) = (tally.count + 1, tally.sum + chances[lane] * worth);
             if let Some(step) = kind.step() {
                 let excess = chances[lane] - best_acceptance(site.point.len());
                 report.steps[step] = steered(report.steps[step], policy::GAIN, excess);
             }
-            if (state.iterations + 1) % spacing == 0 {
-                report.draws.push(site.point.iter().copied());
+            if is_kept {
+                report.draws.push(site);
             }
         }
         state.iterations += 1;
@@ -194,9 +212,12 @@ impl Group for EnsembleGroup<'_> {
                 _ => self.transition(stretch)?,
             };
             let Self { chains, state, position, .. } = self;
-            if let Some(row) = stretch.finish_all(&[state.log_density, accept]) {
+            let log_density = Lanes::from_fn(|lane| {
+                state.walkers.get(lane).map_or(0.0, |one| one.site.log_density)
+            });
+            if let Some(row) = stretch.finish_all(&[log_density, accept]) {
                 for (lane, walker) in state.walkers.iter().enumerate() {
-                    set_lane(position, lane, &walker.site.point);
+                    set_lane(position, lane, &walker.site.coordinates);
                 }
                 chains.record(
                     stretch,
@@ -221,9 +242,9 @@ impl Group for EnsembleGroup<'_> {
         (self.stage, self.proposals) = (shared.stage, proposals_of(&self.chains, shared));
         self.state.iterations = 0;
         for (walker, own) in self.state.walkers.iter_mut().zip(self.proposals.iter().cycle()) {
-            let draws = Matrix::zeros(0, self.scratch.len());
-            walker.report = Report { draws, steps: own.steps, ..Report::default() };
-            walker.site.locate(&own.mixture, &mut self.scratch);
+            let [draws, proposed] = [self.scratch.len(); 2].map(Visits::new);
+            walker.report = Report { draws, proposed, steps: own.steps, ..Report::default() };
+            walker.site.locate(own, &mut self.scratch);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
-//! A mixture of heavy-tailed ellipsoids: its density, its draws and its fit by EM.
+//! A mixture of heavy-tailed ellipsoids: its density and its draws.
 
-use mcmc_numerics::linear::{Dense, Matrix, add_scaled, cholesky, dot, mean, qr};
+use mcmc_numerics::linear::{Dense, Matrix, dot, qr};
 use serde::{Deserialize, Serialize};
 
 use super::policy::{linear, mixture as policy};
@@ -17,7 +17,7 @@ pub(super) struct Component {
 }
 
 impl Component {
-    fn new(centre: Vec<f64>, entry: impl Fn(usize, usize) -> f64) -> Self {
+    pub fn new(centre: Vec<f64>, entry: impl Fn(usize, usize) -> f64) -> Self {
         let (dim, entry) = (centre.len(), &entry);
         let row = |i| (0..dim).map(move |j| if j <= i { entry(i, j) } else { 0.0 });
         let factor = Matrix::from_rows(dim, (0..dim).map(row));
@@ -81,14 +81,6 @@ pub(super) struct Mixture {
     tail: Student,
 }
 
-/// What one component sees of some draws, in its standard coordinates.
-struct Moments {
-    count: f64,
-    weight: f64,
-    sum: Vec<f64>,
-    squares: Matrix,
-}
-
 impl Mixture {
     /// The weights of the `components`, of which there must be one, need not add up to 1.
     pub fn new(mut components: Vec<Component>) -> Self {
@@ -112,7 +104,8 @@ impl Mixture {
     }
 
     fn log_term(&self, component: &Component, square: f64) -> f64 {
-        let shape = normalise(&mut [self.body.log_density(square), self.tail.log_density(square)]);
+        let (body, tail) = (self.body.log_density(square), self.tail.log_density(square));
+        let shape = body.max(tail) + libm::log(1.0 + libm::exp(-(body - tail).abs()));
         component.log_weight - component.log_volume + shape
     }
 
@@ -134,76 +127,21 @@ impl Mixture {
         component.displace(point, size, scratch);
     }
 
-    /// The mean log density of some draws.
-    pub fn score(&self, draws: &Matrix) -> f64 {
-        let (mut shares, mut scratch) = (Vec::new(), vec![0.0; draws.width()]);
-        mean(draws.rows().map(|draw| self.log_density(draw, &mut shares, &mut scratch)))
+    /// The weight that a body's fit gives to a point at this squared distance.
+    pub fn pull(&self, square: f64) -> f64 {
+        2.0 * self.body.power / (self.body.freedom + square)
     }
 
-    /// So many copies of the first component, each at one of the `draws`.
-    pub fn scattered(&self, count: usize, draws: &Matrix) -> Self {
-        let copy = |k: usize| {
-            let centre = draws.row((2 * k + 1) * draws.height() / (2 * count)).to_vec();
-            Component { centre, ..self.components[0].clone() }
-        };
-        Self::new((0..count).map(copy).collect())
+    pub fn heaviest(&self) -> &Component {
+        let heavier = |a: &'_ Component, b: &'_ Component| b.log_weight > a.log_weight;
+        self.components.iter().fold(&self.components[0], |a, b| if heavier(a, b) { b } else { a })
     }
 
-    /// One step of EM for Student's t (Peel and McLachlan 2000). Each component's old shape counts
-    /// as `inertia` draws, and one that has fewer than `fewest` is dropped.
-    pub fn refitted(&self, draws: &Matrix, inertia: f64, fewest: f64) -> Self {
-        let parts = self.components.iter().zip(self.moments(draws));
-        let kept = parts.filter(|(_, seen)| seen.count >= fewest);
-        let refitted: Vec<_> = kept.filter_map(|(old, seen)| refit(old, &seen, inertia)).collect();
-        if refitted.is_empty() { self.clone() } else { Self::new(refitted) }
+    /// This, with its weights raised to a `power`.
+    pub fn levelled(&self, power: f64) -> Self {
+        let level = |one: Component| Component { log_weight: power * one.log_weight, ..one };
+        Self::new(self.components.iter().cloned().map(level).collect())
     }
-
-    fn moments(&self, draws: &Matrix) -> Vec<Moments> {
-        /// A smaller share of a draw is not worth its arithmetic.
-        const TRIFLE: f64 = 1e-4;
-        let (dim, count) = (draws.width(), self.components.len());
-        let empty = |_| Moments {
-            count: 0.0,
-            weight: 0.0,
-            sum: vec![0.0; dim],
-            squares: Matrix::zeros(dim, dim),
-        };
-        let mut all: Vec<_> = (0..count).map(empty).collect();
-        let (mut standard, mut shares) = (Matrix::zeros(count, dim), vec![0.0; count]);
-        for draw in draws.rows() {
-            for ((one, z), share) in
-                self.components.iter().zip(standard.rows_mut()).zip(&mut shares)
-            {
-                *share = one.log_weight - one.log_volume
-                    + self.body.log_density(one.standardise(draw, z));
-            }
-            normalise(&mut shares);
-            let seen = all.iter_mut().zip(standard.rows()).zip(&shares);
-            for ((moments, z), share) in seen.filter(|(_, share)| **share > TRIFLE) {
-                let weight = share * 2.0 * self.body.power / (self.body.freedom + dot(z, z));
-                (moments.count, moments.weight) = (moments.count + share, moments.weight + weight);
-                add_scaled(&mut moments.sum, weight, z);
-                for (i, row) in moments.squares.rows_mut().enumerate() {
-                    add_scaled(&mut row[..=i], weight * z[i], z);
-                }
-            }
-        }
-        all
-    }
-}
-
-fn refit(old: &Component, seen: &Moments, inertia: f64) -> Option<Component> {
-    let (dim, total) = (old.centre.len(), seen.weight + inertia);
-    let shift: Vec<f64> = seen.sum.iter().map(|sum| sum / total).collect();
-    let entry = |i: usize, j: usize| {
-        (seen.squares.row(i)[j] + inertia * f64::from(i == j)) / total - shift[i] * shift[j]
-    };
-    let scatter = Dense::from_fn(dim, dim, |i, j| if j <= i { entry(i, j) } else { 0.0 });
-    let (change, mut centre) = (cholesky(SimdLevel::detect(), &scatter), old.centre.clone());
-    old.displace(&mut centre, 1.0, &shift);
-    let new =
-        Component::new(centre, |i, j| dot(&old.factor.row(i)[j..=i], &change.column(j)[j..=i]));
-    new.log_volume.is_finite().then(|| Component { log_weight: libm::log(seen.count), ..new })
 }
 
 /// Turns logarithms into shares, and returns the logarithm of their sum.

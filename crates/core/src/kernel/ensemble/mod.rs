@@ -1,17 +1,21 @@
 //! The sampler that needs the fewest calls of a density without a gradient.
 
+mod chart;
 mod climb;
+mod fit;
 mod group;
 mod mixture;
 mod peaks;
 mod policy;
 mod pool;
 mod proposals;
+mod sample;
 mod schedule;
 mod search;
 
 use std::ops::Range;
 
+use chart::Chart;
 use group::EnsembleGroup;
 use pool::Report;
 use schedule::Warmup;
@@ -75,7 +79,7 @@ impl Algorithm for Ensemble<'_> {
             )));
         }
         self.starts.check(dim)?;
-        Ok(Warmup::new(dim, setup))
+        Ok(Warmup::new(Chart((0..dim).map(|at| self.target.probit(at)).collect()), setup))
     }
 
     fn start<'a>(

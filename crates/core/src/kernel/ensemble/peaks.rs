@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::chart::Chart;
 use super::mixture::{Component, Mixture};
 use super::policy::{linear, peaks as policy};
 use crate::algorithm::Notice;
@@ -33,6 +34,13 @@ impl Peaks {
             }
         }
         peaks
+    }
+
+    /// Moves the peaks to the part of the `widest` chart that suits them, and returns that.
+    pub fn fold(&mut self, widest: &Chart) -> Chart {
+        let chart = widest.suited_to(self.0.iter().map(|(peak, _)| peak));
+        self.0.iter_mut().for_each(|(peak, _)| *peak = chart.fold_peak(peak));
+        chart
     }
 
     pub fn len(&self) -> usize {

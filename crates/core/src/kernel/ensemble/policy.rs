@@ -60,6 +60,11 @@ pub mod peaks {
     pub const LEAST_ODDS: f64 = 0.02;
 }
 
+pub mod chart {
+    /// A peak beyond this probit, or within 2% of a bound, may span decades, and stays stretched.
+    pub const INTERIOR: f64 = 2.05;
+}
+
 pub mod mixture {
     /// The degrees of freedom of a component's body, plus so many for each coordinate: a fixed
     /// number would waste most proposals in many dimensions.
@@ -67,14 +72,46 @@ pub mod mixture {
     /// The share and the degrees of freedom of its tail, which frees a chain that is far out.
     pub const TAIL_SHARE: f64 = 0.1;
     pub const TAIL: f64 = 2.0;
-    /// Enough for a curved ridge in a few dimensions.
-    pub const MOST_COMPONENTS: usize = 16;
-    /// The effective draws that a component needs, plus so many for each coordinate.
-    pub const DRAWS: [f64; 2] = [5.0, 2.0];
-    /// More steps of EM would fit noise.
-    pub const STEPS: usize = 10;
+}
+
+pub mod sample {
+    /// Half of the range in which the log of the target's constant is sought, and how precisely.
+    pub const LEVELS: f64 = 1024.0;
+    pub const PRECISION: f64 = 0.01;
+    /// The draws repeat the accepted proposals, so they count for this part of their worth.
+    pub const NOVELTY: f64 = 0.5;
+    /// A point that weighs less than this part of a draw is not worth its arithmetic.
+    pub const TRIFLE: f64 = 1e-3;
     /// One chain in so many judges the fits that the others make.
     pub const JUDGES: usize = 3;
+}
+
+pub mod fit {
+    /// Enough for a thin, curved ridge in a few dimensions.
+    pub const MOST_COMPONENTS: usize = 32;
+    /// The effective points that a new component needs, plus so many for each coordinate.
+    pub const DRAWS: [f64; 2] = [8.0, 3.3];
+    /// The parts of that below which a component is dropped, and that its old shape counts as.
+    pub const FEWEST: f64 = 0.12;
+    pub const INERTIA: f64 = 0.3;
+    /// More steps of EM would fit noise.
+    pub const STEPS: usize = 4;
+    /// Too narrow a component costs more than too wide a one, so its variance grows by this part
+    /// of its coordinates over its points.
+    pub const WIDENING: f64 = 0.35;
+    /// The power of the target's density over the mixture's that stresses a point. At 1, EM swings.
+    pub const STRESS: f64 = 0.5;
+    /// The logarithm of that ratio is capped, so that one point cannot decide a fit.
+    pub const MOST_EXCESS: f64 = 4.0;
+    /// Beyond this one, a chain would wait some tens of calls for the mixture to free it.
+    pub const UNCOVERED: f64 = 3.0;
+    /// The judges cannot reward growth towards places where no chain has been.
+    pub const HEAD_START: f64 = 0.1;
+    /// The power of the weights in proposals. Light components lie at the ends of what is known,
+    /// and their proposals are what extends it.
+    pub const LEVELLING: f64 = 0.5;
+    /// A smaller share of a point is not worth its arithmetic.
+    pub const TRIFLE: f64 = 1e-3;
 }
 
 pub mod windows {
@@ -89,9 +126,12 @@ pub mod windows {
     /// The windows of a chain that cannot share evidence about when to end.
     pub const INDEPENDENT: u32 = 5;
     /// Warm-up ends with a window of so many effective draws, plus so many for each coordinate,
-    /// from which a refit gains less than this in mean log density.
-    pub const EFFECTIVE: [f64; 2] = [120.0, 6.0];
-    pub const SETTLED: f64 = 0.15;
+    /// from which a refit gains less than this in divergence.
+    pub const EFFECTIVE: [f64; 2] = [200.0, 10.0];
+    pub const SETTLED: f64 = 0.3;
+    /// That window and the one before must find less than this share of the mass uncovered, which
+    /// is all that shows of a ridge that goes on.
+    pub const EXPOSED: f64 = 0.01;
     /// The spread of a few chains' means may understate the effective draws by this factor.
     pub const LEEWAY: f64 = 1.5;
     /// The draws that a window keeps, and those that differences are taken from.
@@ -102,8 +142,12 @@ pub mod windows {
 pub mod moves {
     /// The limits of the share of independent proposals. Each kind rescues the other.
     pub const INDEPENDENT: [f64; 2] = [0.15, 0.9];
+    /// And of differences among the steps.
+    pub const DIFFERENCES: [f64; 2] = [0.1, 0.9];
     /// The most where the chains mix more slowly than their rates of acceptance say.
     pub const WARY: f64 = 0.7;
+    /// What is left of the share where the mixture is far too thin.
+    pub const STRANDED: f64 = 0.2;
     /// How fast a chain steers its steps in warm-up.
     pub const GAIN: f64 = 0.5;
     /// The spread of a step's logarithm, for places that are narrower or wider than most.

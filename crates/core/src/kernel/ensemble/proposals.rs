@@ -3,6 +3,7 @@
 use mcmc_numerics::linear::{Matrix, add_scaled};
 use serde::{Deserialize, Serialize};
 
+use super::chart::Chart;
 use super::mixture::{Mixture, choose};
 use super::policy::moves as policy;
 use crate::random::Stream;
@@ -26,48 +27,85 @@ impl Move {
             Self::Difference => Some(1),
         }
     }
-
-    /// The log Hastings ratio.
-    pub fn correction(self, from: &Site, to: &Site) -> f64 {
-        match self {
-            Self::Independent => from.log_mixture - to.log_mixture,
-            Self::Walk(component) => libm::log(to.shares[component] / from.shares[component]),
-            Self::Difference => 0.0,
-        }
-    }
 }
 
-/// A point, and what the mixture says of it.
+/// A point of the chart, and what the target and the mixture say of it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Site {
     pub point: Vec<f64>,
+    /// The same point in the target's coordinates.
+    pub coordinates: Vec<f64>,
+    /// The target's log density, in those.
+    pub log_density: f64,
+    log_jacobian: f64,
     log_mixture: f64,
     shares: Vec<f64>,
 }
 
 impl Site {
-    pub fn new(point: Vec<f64>) -> Self {
-        Self { point, ..Self::default() }
+    /// One in a chart without folds.
+    pub fn new(point: Vec<f64>, log_density: f64) -> Self {
+        Self { coordinates: point.clone(), point, log_density, ..Self::default() }
     }
 
-    pub fn locate(&mut self, mixture: &Mixture, scratch: &mut [f64]) {
-        self.log_mixture = mixture.log_density(&self.point, &mut self.shares, scratch);
+    /// Follows a change of the point or of the `proposals`. Returns whether it is within the bounds.
+    pub fn locate(&mut self, proposals: &Proposals, scratch: &mut [f64]) -> bool {
+        let Some(log_jacobian) = proposals.chart.unfold(&self.point, &mut self.coordinates) else {
+            return false;
+        };
+        self.log_jacobian = log_jacobian;
+        self.log_mixture = proposals.mixture.log_density(&self.point, &mut self.shares, scratch);
+        true
+    }
+
+    /// The target's log density in the chart.
+    pub fn height(&self) -> f64 {
+        self.log_density - self.log_jacobian
+    }
+
+    /// The log of the target's density over the mixture's.
+    pub fn excess(&self) -> f64 {
+        self.height() - self.log_mixture
     }
 }
 
 /// All that a chain knows of the others. It changes only at meetings.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Proposals {
+    pub chart: Chart,
     pub mixture: Mixture,
     pub archive: Matrix,
-    /// The share of independent proposals.
+    /// The share of independent proposals, and the excess beyond which most of it goes to steps.
     pub independent: f64,
+    pub uncovered: f64,
+    /// The share of differences among the steps.
+    pub differences: f64,
     /// The sizes of the two kinds of step, as multiples of the best for a normal target.
     pub steps: [f64; 2],
 }
 
 impl Proposals {
-    /// Writes a proposal to `to`. Returns its kind, and about how many independent draws it is worth.
+    /// The chance of an independent proposal. Where the mixture is far too thin, hardly any would
+    /// be accepted, so the calls go to steps.
+    fn independent_at(&self, site: &Site) -> f64 {
+        let covered = 1.0 / (1.0 + libm::exp(site.excess() - self.uncovered));
+        self.independent * (policy::STRANDED + (1.0 - policy::STRANDED) * covered)
+    }
+
+    /// The log ratio of Metropolis and Hastings, which includes the chance of the `kind` of move.
+    pub fn log_ratio(&self, kind: Move, from: &Site, to: &Site) -> f64 {
+        let [there, back] = [from, to].map(|site| self.independent_at(site));
+        let step = to.height() - from.height() + libm::log((1.0 - back) / (1.0 - there));
+        match kind {
+            Move::Independent => to.excess() - from.excess() + libm::log(back / there),
+            Move::Walk(component) => {
+                step + libm::log(to.shares[component] / from.shares[component])
+            }
+            Move::Difference => step,
+        }
+    }
+
+    /// Writes the point of `to`. Returns the kind of move, and about how many draws it is worth.
     pub fn propose(
         &self,
         (from, to): (&Site, &mut Site),
@@ -76,9 +114,9 @@ impl Proposals {
         scratch: &mut [f64],
     ) -> (Move, f64) {
         let dim = from.point.len() as f64;
-        let kind = if stream.uniform() < self.independent {
+        let kind = if stream.uniform() < self.independent_at(from) {
             Move::Independent
-        } else if self.archive.height() > 1 && stream.below(2) == 0 {
+        } else if self.archive.height() > 1 && stream.uniform() < self.differences {
             Move::Difference
         } else {
             Move::Walk(choose(from.shares.iter().copied(), stream))
@@ -99,7 +137,6 @@ impl Proposals {
                 add_scaled(&mut to.point, size / std::f64::consts::SQRT_2, scratch);
             }
         }
-        to.locate(&self.mixture, scratch);
         (kind, (size * size / 4.0).min(0.5))
     }
 }

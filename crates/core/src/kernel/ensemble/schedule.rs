@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::chart::Chart;
 use super::policy::{self, windows};
 use super::pool::{Pool, Report};
 use crate::algorithm::{Adapt, Choice, Setup, Tuning};
@@ -28,7 +29,8 @@ pub struct Warmup {
     /// The windows of learning so far.
     windows: u32,
     first_chain: u64,
-    dim: usize,
+    /// With every fold that the target allows.
+    chart: Chart,
     /// The length below which a warm-up is too short.
     needed: u64,
 }
@@ -39,7 +41,8 @@ fn first_window(dim: usize, setup: &Setup) -> u64 {
 }
 
 impl Warmup {
-    pub(super) fn new(dim: usize, setup: &Setup) -> Self {
+    pub(super) fn new(chart: Chart, setup: &Setup) -> Self {
+        let dim = chart.0.len();
         let climbs =
             setup.warmup.map_or(u64::MAX, |all| all.div_ceil(3)).min(policy::climb::WINDOW);
         Self {
@@ -49,7 +52,7 @@ impl Warmup {
             restarted: BTreeSet::new(),
             windows: 0,
             first_chain: setup.chains.start,
-            dim,
+            chart,
             needed: setup.warmup.map_or(0, |_| 2 * first_window(dim, setup)),
         }
     }
@@ -58,7 +61,10 @@ impl Warmup {
         self.progress.elapsed += self.progress.window.unwrap_or(0);
         let (members, mut is_settled) = (reports.chunks(pool_size(setup)), true);
         if self.stage == Stage::Climb {
-            self.pools.iter_mut().zip(members).for_each(|(pool, own)| pool.start_from_peaks(own));
+            self.pools
+                .iter_mut()
+                .zip(members)
+                .for_each(|(pool, own)| pool.start_from_peaks(own, &self.chart));
             let is_lost = |&chain: &usize| {
                 let peaks = &self.pools[chain / pool_size(setup)].peaks;
                 reports[chain].peak.as_ref().is_some_and(|peak| peaks.outweigh(peak))
@@ -79,7 +85,7 @@ impl Warmup {
 
     fn next_window(&self, setup: &Setup, is_settled: bool) -> Option<u64> {
         let growth = libm::pow(windows::GROWTH, self.windows.into());
-        let usual = (first_window(self.dim, setup) as f64 * growth) as u64;
+        let usual = (first_window(self.chart.0.len(), setup) as f64 * growth) as u64;
         let [fewest, most] = windows::COUNT;
         match (setup.warmup.map(|all| all - self.progress.elapsed), setup.adapt) {
             (Some(left), _) => (left > 0).then_some(if left / 2 < usual { left } else { usual }),

@@ -1,10 +1,12 @@
 //! What the ensemble's warm-up finds, and in how many calls.
 
+use mcmc_numerics::linear::mean;
+
 use super::{chain_means, has_notice, run, z_score};
-use crate::algorithm::Setup;
+use crate::algorithm::{SerialRun, Setup};
 use crate::kernel::Ensemble;
-use crate::target::Density;
 use crate::target::builtin::{Component, Mixture};
+use crate::target::{Declared, Density, Parameter};
 
 #[test]
 fn wild_scales_and_strong_correlations_take_few_calls() {
@@ -18,6 +20,36 @@ fn wild_scales_and_strong_correlations_take_few_calls() {
     assert!(z_score(&chain_means(&run, "x[1]", |x| 1e18 * x * x), 1.0) < 5.0);
     assert!(super::column_mean(&run, "accept_stat__") > 0.5);
     assert!(run.warmup_evaluations.log_density < 20_000, "{:?}", run.warmup_evaluations);
+}
+
+/// The calls that an effective draw of `name` takes, by the spread of the chains' means.
+fn calls_for_a_draw(run: &SerialRun, name: &str, exact: f64, variance: f64) -> f64 {
+    let errors = chain_means(run, name, |x| x).into_iter().map(|x| (x - exact) * (x - exact));
+    mean(errors) / variance * run.column(name).unwrap()[0].len() as f64
+}
+
+#[test]
+fn chains_cover_a_thin_curved_ridge_from_bound_to_bound() {
+    // The ridge is far from the bounds of `y`, so `x` is uniform.
+    let parameters = [Parameter::new("x").bounds(-1.0, 1.0), Parameter::new("y").bounds(-1.0, 2.0)];
+    let ridge = Density::new(2, |p: &[f64]| -5e3 * (p[1] - p[0] * p[0]) * (p[1] - p[0] * p[0]));
+    let target = Declared::new(parameters, ridge).unwrap();
+    for seed in 1..=3 {
+        let run = run(&Ensemble::new(&target), &Setup::new(seed, 16), 2000);
+        assert!(z_score(&chain_means(&run, "x", |x| x * x), 1.0 / 3.0) < 5.0);
+        assert!(z_score(&chain_means(&run, "x", |x| f64::from(x.abs() > 0.98)), 0.02) < 5.0);
+        // A random walk across the ridge's width would take thousands.
+        assert!(calls_for_a_draw(&run, "x", 0.0, 1.0 / 3.0) < 30.0);
+    }
+}
+
+#[test]
+fn proposals_beyond_a_bound_cost_no_calls() {
+    let slope = Density::new(1, |p: &[f64]| libm::log(p[0]));
+    let target = Declared::new([Parameter::new("x").bounds(0.0, 1.0)], slope).unwrap();
+    let run = run(&Ensemble::new(&target), &Setup::new(1, 16), 2000);
+    assert!(z_score(&chain_means(&run, "x", |x| x), 2.0 / 3.0) < 5.0);
+    assert!(run.sampling_evaluations.log_density < 16 * 2000);
 }
 
 #[test]
