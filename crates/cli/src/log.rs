@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
-use mcmc_fit::{Error, Notice, Result, SourceError};
+use mcmc_fit::{Error, Notice, Result, SourceError, Warning};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -108,6 +108,16 @@ pub fn warning(code: &str, message: &str) {
 /// Something that happened without casting doubt on the result.
 pub fn remark(code: &str, message: &str) {
     info("note", format!("note: {message}"), json!({"code": code}));
+}
+
+pub fn warnings(all: &[Warning]) {
+    all.iter().for_each(|one| warning(&one.code, &one.message));
+}
+
+/// Prints notes, under the name of their model if there are several.
+pub fn remarks(model: Option<&str>, notes: &[Warning]) {
+    let prefix = model.map_or(String::new(), |name| format!("{name}: "));
+    notes.iter().for_each(|note| remark(&note.code, &format!("{prefix}{note}")));
 }
 
 pub fn notice(notice: &Notice) {

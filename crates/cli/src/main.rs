@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    check, evidence, export, log_density, markov, report, resume, sample, summary,
+    check, evidence, export, log_density, loo, markov, report, resume, sample, summary,
 };
 
 /// Many MCMC chains at once, for models in the Stan language.
@@ -41,6 +41,8 @@ enum Command {
     Summary(summary::Arguments),
     /// Write the diagnostics, with plots, as one HTML file
     Report(report::Arguments),
+    /// Cross-validate a model, or compare several by how well they predict
+    Loo(loo::Arguments),
     /// Estimate a model's marginal likelihood, or compare several by Bayes factors
     Evidence(evidence::Arguments),
     /// Write a run's draws as CSV or Stan CSV
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
         Command::Resume(arguments) => resume::run(arguments),
         Command::Summary(arguments) => summary::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Loo(arguments) => loo::run(arguments),
         Command::Evidence(arguments) => evidence::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Check(arguments) => check::run(arguments),

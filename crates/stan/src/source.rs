@@ -135,6 +135,11 @@ impl SourceError {
         &self.0.problem.message
     }
 
+    /// Its file, line and column.
+    pub fn position(&self) -> &str {
+        &self.0.position
+    }
+
     /// Marks this as a remark that does not stop the model from running.
     #[must_use]
     pub(crate) fn into_note(mut self) -> SourceError {

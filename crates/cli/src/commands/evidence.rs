@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mcmc_fit::{Comparison, Evidence, Fit, Result, Selection, Warning};
+use mcmc_fit::{Comparison, Evidence, Fit, Result, Selection};
 
 use crate::log;
 
@@ -31,21 +31,14 @@ pub fn run(Arguments { runs, seed, threads, json }: Arguments) -> Result {
     let estimate = |run: &PathBuf| Fit::open([run]).select(selection.clone())?.evidence(seed);
     let all = runs.iter().map(estimate).collect::<Result<Vec<_>>>()?;
     if let [evidence] = &all[..] {
-        evidence.notes.iter().for_each(|note| log::remark(&note.code, &note.message));
-        warn(&evidence.warnings);
+        log::remarks(None, &evidence.notes);
+        log::warnings(&evidence.warnings);
         return if json { log::output_json(evidence) } else { log::output(line(evidence)) };
     }
     let comparison = Comparison::new(runs.iter().map(|run| run.to_string_lossy()).zip(all));
-    for model in &comparison.models {
-        let remark = |note: &Warning| log::remark(&note.code, &format!("{}: {note}", model.name));
-        model.evidence.notes.iter().for_each(remark);
-    }
-    warn(&comparison.warnings);
+    comparison.models.iter().for_each(|one| log::remarks(Some(&one.name), &one.evidence.notes));
+    log::warnings(&comparison.warnings);
     if json { log::output_json(&comparison) } else { log::output(&comparison) }
-}
-
-fn warn(warnings: &[Warning]) {
-    warnings.iter().for_each(|warning| log::warning(&warning.code, &warning.message));
 }
 
 fn line(Evidence { log_evidence, mcse, method, .. }: &Evidence) -> String {

@@ -4,6 +4,7 @@ pub mod check;
 pub mod evidence;
 pub mod export;
 pub mod log_density;
+pub mod loo;
 pub mod markov;
 pub mod report;
 pub mod resume;

@@ -11,6 +11,7 @@ mod inputs;
 mod integers;
 #[cfg(unix)]
 mod interruption;
+mod loo;
 mod markov;
 mod outputs;
 mod priors;

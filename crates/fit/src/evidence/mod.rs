@@ -91,7 +91,7 @@ impl Draws {
         warnings.extend(posterior.lost_draws());
         if method != Method::Enumeration {
             let summary = self.summary()?;
-            warnings.extend(doubts(&summary));
+            warnings.extend(doubts(&summary, "the evidence"));
             notes.extend(summary.notes().iter().filter(|one| one.code == "other_mode").cloned());
         }
         warnings.extend(of_method);
@@ -99,20 +99,22 @@ impl Draws {
     }
 }
 
-/// What the run's own diagnosis means for the evidence.
-fn doubts(summary: &Assessment) -> Vec<Warning> {
+/// What the run's own diagnosis means for a `job`, such as "the evidence".
+pub(crate) fn doubts(summary: &Assessment, job: &str) -> Vec<Warning> {
     let harmful = summary.warnings().iter().filter(|one| !HARMLESS.contains(&&*one.code));
     let (modes, others): (Vec<_>, Vec<_>) = harmful.partition(|one| one.code == "other_mode");
     let mut doubts = Vec::new();
     if !modes.is_empty() {
-        let message = "The run found a mode that its draws do not cover, and the evidence \
-                           leaves out that mode's mass. Its summary says more.";
+        let message = format!(
+            "The run found a mode that its draws do not cover, and {job} leaves out that mode's \
+             mass. Its summary says more."
+        );
         doubts.push(Warning::new("other_mode", message));
     }
     if !others.is_empty() || summary.verdict() == Verdict::NotConverged {
         let message = format!(
-            "The draws may not represent the posterior, so the evidence may be further off \
-                 than its error says. The run's summary warns of {}.",
+            "The draws may not represent the posterior, so {job} may be further off \
+             than its error says. The run's summary warns of {}.",
             list(&others, NAMED, |one| format!("`{}`", one.code))
         );
         doubts.push(Warning::new("unreliable_run", message));

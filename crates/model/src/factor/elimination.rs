@@ -66,7 +66,7 @@ fn in_order(terms: &[Expr], integers: &[Integer]) -> Option<Vec<Integer>> {
 }
 
 /// For each term, the places of the integers that it depends on, in ascending order.
-fn scopes(terms: &[Expr], integers: &[Integer]) -> Option<Vec<Vec<usize>>> {
+pub(super) fn scopes(terms: &[Expr], integers: &[Integer]) -> Option<Vec<Vec<usize>>> {
     let own = |(at, one): (usize, &Integer)| (Expr::input(one.coordinate), Rc::from([at]));
     let mut known: FxHashMap<Expr, Rc<[usize]>> = integers.iter().enumerate().map(own).collect();
     for node in ancestors(terms) {

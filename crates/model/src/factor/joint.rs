@@ -5,8 +5,9 @@ use std::ops::Range;
 use mcmc_graph::{Expr, Substitution, gradient, optimise, terms};
 
 use super::elimination::{Integer, sum_out};
+use super::observations::outcomes;
 use super::prior_mass::{Normalisation, normalise};
-use super::{Compiled, Factors, Form, Role};
+use super::{Compiled, Factors};
 use crate::constraint::{Structure, Transform};
 use crate::span::Span;
 use crate::value::Value;
@@ -108,20 +109,12 @@ impl Factors {
             let sum = optimise(sum, &conditions) + constant;
             let point: Vec<Expr> = (0..coordinates.len()).map(Expr::input).collect();
 
-            let observed = factors.iter().filter(|one| one.role == Role::Likelihood);
-            let outcomes = observed.filter(|one| one.observation.is_some()).filter_map(|factor| {
-                let Some(distribution) = &factor.distribution else {
-                    return (!factor.sampled.is_constant()).then_some(None);
-                };
-                let numbers = distribution.outcome.scalars().into_iter().map(Expr::as_constant);
-                (distribution.form == Form::Density).then(|| numbers.collect::<Option<Vec<_>>>())
-            });
-            let mut outcomes = outcomes.collect::<Option<Vec<_>>>().map(|all| all.concat());
+            let mut outcomes = outcomes(factors);
             outcomes.iter_mut().for_each(|all| all.sort_by(f64::total_cmp));
             Ok(Joint {
                 log_density: Compiled::new(point.len(), &[sum]),
                 gradient: Compiled::new(point.len(), &[vec![sum], gradient(sum, &point)].concat()),
-                outcomes: outcomes.filter(|all| !all.is_empty()),
+                outcomes,
                 coordinates,
                 prior,
             })

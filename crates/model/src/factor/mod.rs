@@ -11,6 +11,7 @@ mod elimination;
 mod joint;
 mod ledger;
 mod marks;
+mod observations;
 mod prior_mass;
 mod prior_only;
 mod roles;
@@ -24,10 +25,11 @@ pub use joint::{Declared, Joint, NoEvidence};
 pub use ledger::{Addend, Bookmark, Ledger, Origin};
 use mcmc_graph::{Expr, Graph, gradient, hessian_product, optimise};
 pub use mcmc_graph::{HessianError, SparseHessian};
+pub use observations::Observations;
 pub use prior_mass::Normalisation;
 
 use crate::context::Demands;
-use crate::span::Span;
+pub use crate::span::Span;
 use crate::value::Value;
 
 /// What a factor is to Bayes' rule.
@@ -178,18 +180,7 @@ impl Factors {
     /// fails a condition of the model.
     pub fn pointwise(&mut self) -> Result<Compiled, NotPointwise> {
         self.graph.record(|| {
-            let (mut parts, mut walls) = (vec![Vec::new(); self.observations], Vec::new());
-            for factor in self.factors.iter().filter(|factor| factor.role == Role::Likelihood) {
-                match factor.observation {
-                    Some(observation) => parts[observation].push(factor.value()),
-                    None if roles::is_wall(factor.value()) => walls.push(factor.value().is_zero()),
-                    None => return Err(NotPointwise::Unassigned(factor.span)),
-                }
-            }
-            if parts.is_empty() {
-                return Err(NotPointwise::NoObservations);
-            }
-            let values: Vec<Expr> = parts.into_iter().map(Expr::sum).collect();
+            let (values, walls) = observations::by_observation(&self.factors, self.observations)?;
             let conditions = self.demands.iter().flat_map(|demands| demands.conditions(&values));
             let is_valid = conditions.chain(walls).fold(Expr::ONE, Expr::and);
             let values: Vec<Expr> = values.iter().map(|&x| is_valid.select(x, Expr::NAN)).collect();

@@ -1,19 +1,48 @@
 //! The model as factors, and the coordinates of its stored draws.
 
 use mcmc_graph::{Expr, Graph};
+use mcmc_model::constraint::{Structure, Transform};
 use mcmc_model::context::{Context, Halt};
-use mcmc_model::factor::{Checks, Compiled, Declared, Factors, Joint};
+use mcmc_model::factor::{Checks, Compiled, Declared, Factors, Joint, NotPointwise, Observations};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::{Located, Stop};
 use mcmc_model::stack::on_large_stack;
 
 use super::instance::Instance;
 use super::{ModelError, variables};
+use crate::interpret::unconstrained;
 
 impl Instance {
     /// Runs the log density once more, with a ledger.
     pub fn factors(&self, formulas: Formulas) -> Result<Factors, ModelError> {
         Ok(self.factors_and_parameters(formulas)?.0)
+    }
+
+    /// See [`Factors::into_observations`].
+    pub fn observations(&self) -> Result<Observations, ModelError> {
+        let (factors, declared) = self.factors_and_parameters(Formulas::Careful)?;
+        let explain = |why: NotPointwise| {
+            let span = match why {
+                NotPointwise::Unassigned(span) => span,
+                NotPointwise::NoObservations => {
+                    declared.first().map(|one| one.span).unwrap_or_default()
+                }
+            };
+            self.program.sources.error(span, why.to_string()).into()
+        };
+        on_large_stack(|| factors.into_observations(&declared).map_err(explain))
+    }
+
+    pub fn continuous_coordinates(&self) -> Result<Vec<usize>, ModelError> {
+        let record = || -> Located<Vec<usize>> {
+            let mut parameters = self.interpreter().bind_parameters(unconstrained, Expr::input)?;
+            parameters.retain(|one| {
+                !one.declaration.sized.unsized_type().is_integral()
+                    && !matches!(one.transform, Transform::Structure(Structure::UnitVector))
+            });
+            Ok(parameters.into_iter().flat_map(|one| one.coordinates).collect())
+        };
+        on_large_stack(|| Graph::new().record(record).map_err(|stop| self.error(&stop)))
     }
 
     /// See [`Factors::joint`].

@@ -22,7 +22,7 @@ use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
 use mcmc_graph::{Graph, Tape};
 use mcmc_model::constraint::Transform;
 use mcmc_model::factor::starts::Priors;
-use mcmc_model::factor::{Checks, Compiled, Factors, Joint};
+use mcmc_model::factor::{Checks, Compiled, Factors, Joint, Observations};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
@@ -163,6 +163,17 @@ impl Model {
     /// The text at the place of a factor, in one line.
     pub fn excerpt(&self, span: Span) -> String {
         Vec::from_iter(self.instance.program.sources.text(span).split_whitespace()).join(" ")
+    }
+
+    /// The likelihood by observation, or why it does not split so.
+    pub fn observations(&self) -> Result<Observations, ModelError> {
+        self.instance.observations()
+    }
+
+    /// The coordinates in which the points of [`Model::unconstraining`] have a density: all but
+    /// those of integers and of unit vectors.
+    pub fn continuous_coordinates(&self) -> Result<Vec<usize>, ModelError> {
+        self.instance.continuous_coordinates()
     }
 
     /// A message about the place of a factor, with its file, line and text.
