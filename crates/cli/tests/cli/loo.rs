@@ -40,9 +40,10 @@ fn draws_that_cannot_serve_are_refused() {
     folder.refuses("loo bare.csv", "no `log_lik`");
     folder.sample("partial", "--draws 50 --keep next");
     folder.refuses("loo partial", "`mu`");
-    folder.write("a.csv", "log_lik.1,log_lik.2\n-1,-2\n-2,-inf\n");
-    folder.refuses("loo a.csv", "`log_lik[2]` is not finite");
-    folder.write("a.csv", "log_lik.1,log_lik.2\n-1,-2\n-2,-3\n");
-    folder.write("b.csv", "log_lik.1,log_lik.2\n-2,-2\n-1,-3\n");
+    let table = |name, rows: &str| folder.write(name, &format!("log_lik.1,log_lik.2\n{rows}"));
+    table("a.csv", &"-1,-2\n-2,-inf\n".repeat(20));
+    folder.refuses("loo a.csv", "`log_lik.2` is not finite");
+    table("a.csv", &"-1,-2\n-2,-3\n".repeat(20));
+    table("b.csv", &"-2,-2\n-1,-3\n".repeat(20));
     folder.refuses("loo a.csv b.csv", "one more chain");
 }
