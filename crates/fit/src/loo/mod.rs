@@ -25,6 +25,8 @@ const VARIABLE: &str = "log_lik";
 const JOB: &str = "cross-validation";
 /// With fewer observations there are no others to predict from.
 const FEWEST: usize = 2;
+/// With fewer draws no tail can be fitted.
+const FEWEST_DRAWS: usize = 25;
 /// The observations, statements or parameters that a message names.
 const NAMED: usize = 10;
 /// The log likelihoods that are held at once (16 MiB), unless the fewest observations have more.
@@ -148,8 +150,9 @@ impl Draws {
 
     fn cross_validate(&self, matches: bool) -> Result<Loo> {
         self.require_posterior(JOB)?;
-        if self.draws() == 0 {
-            return Err(Error::bad_input("there are no draws"));
+        let all_draws = self.chain_ids().len() * self.draws();
+        if all_draws < FEWEST_DRAWS {
+            return Err(Error::bad_input(format!("{JOB} needs at least {FEWEST_DRAWS} draws")));
         }
         let stored = self.stored_likelihood();
         let (each, modelled) = match &stored {
@@ -168,7 +171,6 @@ impl Draws {
             return Err(Error::bad_input(message));
         }
         let mut each: Vec<LeftOut> = each.into_iter().flatten().collect();
-        let all_draws = self.chain_ids().len() * self.draws();
         let draws = modelled.as_ref().map_or(all_draws, |own| own.draws.points.height());
         let threshold = psis::k_threshold(draws);
 
