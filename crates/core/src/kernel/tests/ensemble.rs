@@ -3,7 +3,7 @@
 use mcmc_numerics::linear::mean;
 
 use super::{chain_means, has_notice, run, z_score};
-use crate::algorithm::{SerialRun, Setup};
+use crate::algorithm::{SerialRun, Setup, sample_serially};
 use crate::kernel::Ensemble;
 use crate::target::builtin::{Component, Mixture};
 use crate::target::{Declared, Density, Parameter};
@@ -50,6 +50,14 @@ fn proposals_beyond_a_bound_cost_no_calls() {
     let run = run(&Ensemble::new(&target), &Setup::new(1, 16), 2000);
     assert!(z_score(&chain_means(&run, "x", |x| x), 2.0 / 3.0) < 5.0);
     assert!(run.sampling_evaluations.log_density < 16 * 2000);
+}
+
+#[test]
+fn chains_between_bounds_are_restored_exactly() {
+    let slope = Density::new(1, |p: &[f64]| libm::log(p[0]));
+    let target = Declared::new([Parameter::new("x").bounds(0.0, 1.0)], slope).unwrap();
+    let draws = |every| sample_serially(&Ensemble::new(&target), &Setup::new(1, 4), 50, every);
+    assert_eq!(draws(Some(3)).unwrap().draws, draws(None).unwrap().draws);
 }
 
 #[test]
