@@ -27,6 +27,16 @@ def inv_inc_beta(a: Number, b: Number, p: Number) -> Number:
     return inv_logit(mp.findroot(miss, mp.log(a / b) - 0.1, solver="newton", maxsteps=100))
 
 
+def student_t_qf(p: Number, nu: Number, mu: Number, sigma: Number) -> Number:
+    def miss(log_t: Number) -> Number:
+        tail = inc_beta(nu / 2, mp.mpf(0.5), nu / (nu + mp.exp(2 * log_t))) / 2
+        return mp.log(tail / min(p, 1 - p))
+
+    start = mp.log(abs(normal_quantile(mp.log(p))))
+    log_t = mp.findroot(miss, start, solver="newton", maxsteps=100)
+    return mu + sigma * mp.sign(p - 0.5) * mp.exp(log_t)
+
+
 def owens_t(h: Number, a: Number) -> Number:
     def integrand(x: Number) -> Number:
         return mp.exp(-((h * x) ** 2) / 2) / (1 + x * x)
@@ -147,6 +157,10 @@ SMOOTH: dict[str, tuple[Function, list[Call]]] = {
     "inv_Phi": over(lambda p: normal_quantile(mp.log(p)), 0.3, 0.1, 1e-300, 0.5001, 1 - 1e-12),
     "std_normal_qf": over(lambda p: normal_quantile(mp.log(p)), 0.8),
     "std_normal_log_qf": over(normal_quantile, -1.5, -1e-20, -0.5, -1e5),
+    "student_t_qf": (
+        student_t_qf,
+        [(p, nu, 0.5, 2.0) for p, nu in [(0.3, 4.0), (0.999, 0.7), (1e-40, 2.5), (0.01, 900.0)]],
+    ),
     "owens_t": (owens_t, [(0.5, 0.7), (-1.5, 4.0), (9.0, -0.5), (0.01, 50.0), (6.0, 1.5)]),
     "tgamma": over(mp.gamma, 4.5, -1.5, 150),
     "lgamma": over(mp.loggamma, 4.5, 0.526, 1e-9, -1.5, 1e12),

@@ -17,11 +17,16 @@ pub struct ModelFiles {
     /// One value of the data, such as N=10 or y=[1,2], in place of any in a file; repeatable
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
+
+    /// A folder in which `#include` looks before the model's own; repeatable
+    #[arg(long, value_name = "DIR")]
+    include_path: Vec<PathBuf>,
 }
 
 impl ModelFiles {
     pub fn request(&self) -> Request<'static> {
         let request = self.data.iter().fold(Request::file(&self.model), Request::data_file);
+        let request = self.include_path.iter().fold(request, Request::include_path);
         self.set.iter().fold(request, Request::assign)
     }
 }

@@ -15,6 +15,7 @@ use crate::{Error, Execution, Length, Options, Result, Values};
 #[must_use]
 pub struct Request<'a> {
     pub(crate) model: Origin<'a>,
+    pub(crate) include_paths: Vec<PathBuf>,
     pub(crate) data: Vec<Given>,
     pub(crate) assignments: Vec<String>,
     pub(crate) starts: Option<Starts>,
@@ -80,7 +81,17 @@ pub enum Existing {
 impl<'a> Request<'a> {
     fn new(model: Origin<'a>) -> Self {
         let (data, assignments, starts, options, execution, storage, handle) = Default::default();
-        Self { model, data, assignments, starts, options, execution, storage, handle }
+        Self {
+            model,
+            include_paths: Vec::new(),
+            data,
+            assignments,
+            starts,
+            options,
+            execution,
+            storage,
+            handle,
+        }
     }
 
     /// For the Stan model in a file.
@@ -88,7 +99,8 @@ impl<'a> Request<'a> {
         Self::new(Origin::File(path.into()))
     }
 
-    /// For the Stan model with this text, which includes no files.
+    /// For the Stan model with this text, which includes files only from an
+    /// [include path](Self::include_path).
     pub fn text(model: impl Into<String>) -> Self {
         Self::new(Origin::Text(model.into()))
     }
@@ -103,6 +115,12 @@ impl<'a> Request<'a> {
     /// A target is not stored, so its run goes on by the first request with [`Existing::Resume`].
     pub fn resume(folder: impl Into<PathBuf>, length: Length) -> Self {
         Self::new(Origin::Run(folder.into(), length))
+    }
+
+    /// Adds a folder in which `#include` looks, after those added earlier and before the model's own.
+    pub fn include_path(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.include_paths.push(folder.into());
+        self
     }
 
     /// Adds data from memory.

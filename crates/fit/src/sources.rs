@@ -44,9 +44,14 @@ impl<'a> Request<'a> {
     }
 
     fn read_whole(&mut self) -> Result<Sources<'a>> {
+        let folders = &self.include_paths;
+        if let Some(path) = folders.iter().find(|path| !path.is_dir()) {
+            let message = format!("the include path {} is not a folder", path.display());
+            return Err(Error::bad_input(message));
+        }
         let (program, name) = match &self.model {
-            Origin::File(path) => (Program::read(path), path.to_string_lossy()),
-            Origin::Text(text) => (Program::parse(text, MODEL), MODEL.into()),
+            Origin::File(path) => (Program::read_including(path, folders), path.to_string_lossy()),
+            Origin::Text(text) => (Program::parse_including(text, MODEL, folders), MODEL.into()),
             &Origin::Target(target) => return self.read_for(target),
             Origin::Run(..) => return Err(Error::bad_input("a stored run can only be resumed")),
         };

@@ -5,6 +5,7 @@
 //! [`library`] and the solvers of [`ode`], and collects their effects in a [`context::Context`].
 //! From those, [`factor`] tells the prior from the likelihood, and one observation from another.
 
+mod complex;
 pub mod constraint;
 pub mod context;
 pub mod factor;

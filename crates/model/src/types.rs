@@ -16,6 +16,8 @@ pub enum Type {
     RowVector,
     /// `matrix`
     Matrix,
+    /// `complex`, `complex_vector` and so on: the type of the real and of the imaginary part.
+    Complex(Arc<Type>),
     /// One array dimension: `array[,] real` is an array of arrays of reals.
     Array(Arc<Type>),
     /// `tuple(...)`
@@ -31,8 +33,35 @@ impl Type {
             "vector" => Type::Vector,
             "row_vector" => Type::RowVector,
             "matrix" => Type::Matrix,
+            "complex" => Type::Real.complex(),
+            "complex_vector" => Type::Vector.complex(),
+            "complex_row_vector" => Type::RowVector.complex(),
+            "complex_matrix" => Type::Matrix.complex(),
             _ => return None,
         })
+    }
+
+    /// This type with complex numbers for its ints and reals. Tuples stay as they are.
+    pub fn complex(&self) -> Type {
+        match self {
+            Type::Int => Type::Real.complex(),
+            Type::Complex(_) | Type::Tuple(_) => self.clone(),
+            Type::Array(element) => element.complex().array(1),
+            _ => Type::Complex(Arc::new(self.clone())),
+        }
+    }
+
+    /// This type with reals for its complex numbers. Tuples stay as they are.
+    pub fn real_part(&self) -> Type {
+        match self.innermost() {
+            (Type::Complex(part), dimensions) => Type::clone(part).array(dimensions),
+            _ => self.clone(),
+        }
+    }
+
+    /// Whether this is a complex scalar, vector or matrix, or an array of them.
+    pub fn is_complex(&self) -> bool {
+        matches!(self.innermost().0, Type::Complex(_))
     }
 
     /// This type inside `dimensions` further array dimensions.
@@ -55,6 +84,7 @@ impl Type {
         match self.innermost() {
             (Type::Matrix, dimensions) => dimensions + 2,
             (Type::Vector | Type::RowVector, dimensions) => dimensions + 1,
+            (Type::Complex(part), dimensions) => dimensions + part.rank(),
             (_, dimensions) => dimensions,
         }
     }
@@ -88,10 +118,11 @@ impl Type {
         members.iter().try_fold(budget, |budget, member| member.fits_in(budget))
     }
 
-    /// How many ints must become reals to turn this type into `target`, if that is all it takes.
+    /// How many steps from int to real to complex turn this type into `target`, if any do.
     pub fn promotions_to(&self, target: &Type) -> Option<usize> {
         match (self, target) {
             (Type::Int, Type::Real) => Some(1),
+            (_, Type::Complex(part)) if !self.is_complex() => Some(self.promotions_to(part)? + 1),
             (Type::Array(from), Type::Array(to)) => from.promotions_to(to),
             (Type::Tuple(from), Type::Tuple(to)) if from.len() == to.len() => {
                 from.iter().zip(to.iter()).map(|(from, to)| from.promotions_to(to)).sum()
@@ -105,6 +136,9 @@ impl Type {
         match (self, other) {
             _ if self == other => Some(self.clone()),
             (Type::Int, Type::Real) | (Type::Real, Type::Int) => Some(Type::Real),
+            (Type::Complex(part), other) | (other, Type::Complex(part)) => {
+                Some(part.join(other)?.complex())
+            }
             (Type::Array(a), Type::Array(b)) => Some(a.join(b)?.array(1)),
             (Type::Tuple(a), Type::Tuple(b)) if a.len() == b.len() => {
                 let members = a.iter().zip(b.iter()).map(|(a, b)| a.join(b));
@@ -123,6 +157,8 @@ impl fmt::Display for Type {
             Type::Vector => f.write_str("vector"),
             Type::RowVector => f.write_str("row_vector"),
             Type::Matrix => f.write_str("matrix"),
+            Type::Complex(part) if part.is_scalar() => f.write_str("complex"),
+            Type::Complex(part) => write!(f, "complex_{part}"),
             Type::Array(_) => {
                 let (element, dimensions) = self.innermost();
                 write!(f, "array[{}] {element}", ",".repeat(dimensions - 1))

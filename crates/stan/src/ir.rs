@@ -85,7 +85,7 @@ pub struct Declaration {
 pub enum SizedType {
     /// A scalar, vector or matrix.
     Element {
-        /// `Int`, `Real`, `Vector`, `RowVector` or `Matrix`.
+        /// `Int`, `Real`, `Vector`, `RowVector`, `Matrix` or `Complex`.
         ty: Type,
         /// None for a scalar, one for a vector, and always two for a matrix.
         sizes: Vec<Expression>,
@@ -249,7 +249,7 @@ pub enum ExpressionKind {
     Real(f64),
     /// A variable of the current frame.
     Variable(Slot),
-    /// Turns ints into reals wherever this expression's type has reals.
+    /// Turns ints into reals, and either into complex numbers, as this expression's type says.
     Promote(Box<Expression>),
     /// A library function or an operator. It may be given ints where its signature has reals.
     Library {
@@ -272,7 +272,7 @@ pub enum ExpressionKind {
     Part(Box<Expression>, Access),
     /// `{a, b}`, with at least one element, all of one type.
     Array(Vec<Expression>),
-    /// `[a, b]`: a row vector of reals, or a matrix of row vectors, as this expression's type says.
+    /// `[a, b]`: a row vector of scalars, or a matrix of row vectors, as this expression's type says.
     Row(Vec<Expression>),
     /// `(a, b)`
     Tuple(Vec<Expression>),

@@ -1,7 +1,7 @@
 //! Reads a model: from files or text, through the parser and the checker, to a [`Program`].
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mcmc_data::text;
 use mcmc_model::span::Span;
@@ -16,15 +16,36 @@ impl Program {
     /// Reads and checks a model. Included files are looked for in the model's folder, and then in
     /// the working directory.
     pub fn read(path: impl AsRef<Path>) -> Result<Program, SourceError> {
+        Program::read_including(path, &[])
+    }
+
+    /// As [`Program::read`], but included files are first looked for in `folders`, in order.
+    pub fn read_including(
+        path: impl AsRef<Path>,
+        folders: &[PathBuf],
+    ) -> Result<Program, SourceError> {
         let path = path.as_ref();
         let name = path.display().to_string();
         let text = text::read(path, MAX_SOURCE_BYTES)
             .map_err(|error| SourceError::unreadable(&name, &error))?;
         Program::parse_with(&text, &name, |included| {
-            // R packages write `#include /chunks/x.stan` for a file under the model's folder.
-            let beside = path.with_file_name(included.trim_start_matches('/'));
-            let path = if beside.exists() { &beside } else { Path::new(included) };
-            text::read(path, MAX_SOURCE_BYTES)
+            let found = search(folders.iter().map(PathBuf::as_path).chain(path.parent()), included);
+            text::read(&found.unwrap_or_else(|| included.into()), MAX_SOURCE_BYTES)
+        })
+    }
+
+    /// As [`Program::parse`], for a model that may include the files in `folders`.
+    pub fn parse_including(
+        text: &str,
+        name: &str,
+        folders: &[PathBuf],
+    ) -> Result<Program, SourceError> {
+        Program::parse_with(text, name, |included| {
+            match search(folders.iter().map(PathBuf::as_path), included) {
+                Some(path) => text::read(&path, MAX_SOURCE_BYTES),
+                None if folders.is_empty() => Err(io::Error::other("the model is not in a folder")),
+                None => Err(io::Error::other("no folder of the include path has it")),
+            }
         })
     }
 
@@ -35,7 +56,7 @@ impl Program {
     /// assert_eq!(error.to_string(), "m.stan:1:9: `x` is not declared");
     /// ```
     pub fn parse(text: &str, name: &str) -> Result<Program, SourceError> {
-        Program::parse_with(text, name, |_| Err(io::Error::other("the model is not in a folder")))
+        Program::parse_including(text, name, &[])
     }
 
     /// Checks a model, and asks `includes` for the text of each file that an `#include` names.
@@ -87,6 +108,12 @@ impl Program {
         files.dedup_by_key(|&mut (name, _)| name);
         files
     }
+}
+
+/// The included file in the first of `folders` that has it.
+fn search<'a>(folders: impl Iterator<Item = &'a Path>, included: &str) -> Option<PathBuf> {
+    // R packages write `#include /chunks/x.stan` for a file under the folder.
+    folders.map(|folder| folder.join(included.trim_start_matches('/'))).find(|path| path.exists())
 }
 
 impl From<NoThread> for Problem {

@@ -77,6 +77,22 @@ fn an_array_of_tuples_is_written_one_tuple_after_another() {
 }
 
 #[test]
+fn each_real_part_is_written_just_before_its_imaginary_part() {
+    let lines = stan_csv(
+        "complex z = 1 + 2i;
+         array[2] complex_vector[2] v = {[3 + 4i, 7 + 8i]', [5 + 6i, 9 + 10i]'};
+         array[2] tuple(int, complex) t = {(11, 12 + 13i), (14, 15 + 16i)};",
+        "--chains 1 --warmup 5",
+    );
+    let mut table = lines.iter().filter(|line| !line.starts_with('#'));
+    let mut row = || Vec::from_iter(table.next().unwrap().split(',').skip(9));
+    let names = "z.real z.imag v.1.1.real v.1.1.imag v.2.1.real v.2.1.imag v.1.2.real v.1.2.imag \
+        v.2.2.real v.2.2.imag t.1:1 t.1:2.real t.1:2.imag t.2:1 t.2:2.real t.2:2.imag";
+    assert_eq!(row().join(" "), names);
+    assert!(row().iter().map(|cell| cell.parse::<f64>().unwrap()).eq((1..=16).map(f64::from)));
+}
+
+#[test]
 fn stan_csv_declares_a_diagonal_metric_and_gives_it() {
     for (options, is_estimated) in
         [("--kernel nuts", true), ("--kernel mh", true), ("--adapt independent", false)]

@@ -55,3 +55,21 @@ fn a_run_is_extended_from_its_own_copies_of_the_inputs() {
     folder.exits(0, "resume moved --draws 250");
     assert!(folder.draws("moved") == expected);
 }
+
+#[test]
+fn include_paths_are_searched_in_order_and_the_run_keeps_what_they_gave() {
+    let folder = Folder::new();
+    folder.write("m.stan", MODEL);
+    let expected = folder.sample("whole", "--warmup 30 --draws 40");
+    folder.write("m.stan", &MODEL.replace("y ~ normal(mu, 1);", "\n#include part.stan\n"));
+    folder.write("part.stan", "not this one");
+    for (name, text) in [("a", "y ~ normal(mu, 1);"), ("b", "nor this")] {
+        fs::create_dir(folder.path(name)).unwrap();
+        folder.write(&format!("{name}/part.stan"), text);
+    }
+    folder.sample("run", "--warmup 30 --draws 20 --include-path a --include-path b");
+    fs::remove_dir_all(folder.path("a")).unwrap();
+    folder.exits(0, "resume run --draws 40");
+    assert!(folder.draws("run") == expected);
+    assert!(folder.exits(2, "check m.stan --include-path a").stderr.contains("not a folder"));
+}

@@ -1,15 +1,17 @@
 //! Stan's built-in functions, operators and distributions.
 //!
 //! Each is written once, over [`Value`]s, and so serves every block and the gradient. Arguments
-//! fit one of the entry's signatures, except that an int may stand for a real.
+//! fit one of the entry's signatures, except that an int may stand for a real, and either
+//! for a complex number.
 
 mod algebra;
+mod complex;
 mod containers;
 mod multivariate;
 mod operators;
 #[cfg(test)]
 pub(crate) mod reference;
-mod scalar;
+pub(crate) mod scalar;
 mod sizes;
 mod transforms;
 pub(crate) mod univariate;
@@ -19,6 +21,7 @@ pub use scalar::special::{cos, fmod, round, sin};
 pub use univariate::domain::{is_non_negative, is_positive};
 
 use crate::context::{Context, Outcome};
+use crate::signature::{self, Signature};
 use crate::value::Value;
 
 /// Each module's table. A name appears once in all of them.
@@ -48,6 +51,7 @@ static TABLES: &[&[Builtin]] = &[
     multivariate::simplex::TABLE,
     multivariate::state_space::TABLE,
     transforms::TABLE,
+    complex::OWN,
 ];
 
 /// The body of a function. A message in its error is shown after the function's name.
@@ -100,6 +104,21 @@ fn builtins() -> impl Iterator<Item = &'static Builtin> {
 /// The function or distribution of this name.
 pub fn find(name: &str) -> Option<Function> {
     builtins().find(|builtin| builtin.name == name).map(Function)
+}
+
+/// Each way to call the functions of this name, on reals and then on complex numbers.
+pub fn overloads(name: &str) -> Vec<(Function, Signature)> {
+    let Some(first) = find(name) else { return Vec::new() };
+    let parse = |text| signature::parse(text).expect("a test parses them all").into_iter();
+    let mut all: Vec<_> = parse(first.signatures()).map(|one| (first, one)).collect();
+    if let Some(second) = complex::OVERLOADS.iter().find(|builtin| builtin.name == name) {
+        let signatures: Vec<Signature> = match second.signatures {
+            complex::LIFTED => parse(first.signatures()).map(Signature::lifted).collect(),
+            own => parse(own).collect(),
+        };
+        all.extend(signatures.into_iter().map(|one| (Function(second), one)));
+    }
+    all
 }
 
 /// Every name in the library.

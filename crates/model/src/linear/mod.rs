@@ -4,6 +4,7 @@
 //! advance at once. A large or iterative one becomes a kernel on plain numbers, with a formula
 //! for its adjoints.
 
+pub(crate) mod complex;
 mod data;
 mod eigen;
 mod exponential;

@@ -1,19 +1,21 @@
 //! The notation in which library functions state their types.
 //!
 //! Signatures are separated by `;`, as in `(vector, vector) -> real; (matrix) -> row_vector`.
-//! An `int` is accepted for a `real`, also inside arrays, and is passed on as an int. Of the
-//! signatures that fit, the first with the fewest such promotions gives the result's type.
+//! An `int` is accepted for a `real`, also inside arrays, and is passed on as an int;
+//! so is a real for a `complex`. Of the signatures that fit, the first with the fewest such
+//! promotions gives the result's type.
 //!
 //! | argument | accepts |
 //! |---|---|
-//! | `int`, `real`, `vector`, `row_vector`, `matrix` | that type |
+//! | `int`, `real`, `vector`, `complex_matrix` and so on | that type |
 //! | `real[]`, `int[,]`, `vector[]`, `T[]` | arrays |
 //! | `vector\|row_vector\|real[]` | any of them |
 //! | `ints` | `int\|int[]` |
 //! | `reals` | `real\|real[]\|vector\|row_vector` |
 //! | `vectors` | `vector\|row_vector\|vector[]\|row_vector[]` |
 //! | `integers` | an int, or an array of ints with any number of dimensions |
-//! | `numbers` | any type without a tuple in it |
+//! | `numbers` | any type without a tuple or a complex number in it |
+//! | `complexes` | any type without a tuple in it |
 //! | `any` | any type |
 //! | `T`, `U` (a capital letter) | any type, the same at each use; a mix of ints and reals is promoted before the call |
 //! | `T: vector\|matrix` | the same, limited to these types |
@@ -22,7 +24,7 @@
 //! | result | is |
 //! |---|---|
 //! | `real`, `int[]`, `T`, `T[,]`, `tuple(matrix, vector)` | that type |
-//! | `each real`, `each int` | elementwise: the shape that the container arguments share, or a scalar if there are none |
+//! | `each real`, `each int`, `each complex` | elementwise: the shape that the container arguments share, or a scalar if there are none |
 //! | `draws real`, `draws int` | a scalar if all arguments are scalars, otherwise a one-dimensional array |
 //!
 //! Under `each`, scalars go with any container, and an `integers` argument of type `int[]` also goes
@@ -55,11 +57,12 @@ pub use notation::parse;
 /// One way to call a library function.
 #[derive(Debug)]
 pub struct Signature {
-    /// The argument list as written, for messages.
-    pub text: &'static str,
+    /// The argument list as written.
+    text: &'static str,
     /// What each argument may be.
     pub parameters: Vec<Parameter>,
     result: Outcome,
+    is_lifted: bool,
 }
 
 /// What one argument may be.
@@ -79,6 +82,7 @@ enum Pattern {
     OneOf(Vec<Pattern>),
     Integers,
     Numbers,
+    Complexes,
     Any,
     Variable(char, Box<Pattern>),
 }
@@ -103,8 +107,30 @@ pub struct Fit {
 }
 
 impl Signature {
+    /// The same with complex numbers for some of the reals, and so for those of the result.
+    #[must_use]
+    pub fn lifted(self) -> Signature {
+        Signature { is_lifted: true, ..self }
+    }
+
+    /// The argument list, for messages.
+    pub fn describe(&self) -> String {
+        [self.text, if self.is_lifted { ", with complex numbers" } else { "" }].concat()
+    }
+
     /// How arguments of these types fit, if they do.
     pub fn fit<'a>(&self, arguments: impl Iterator<Item = &'a Type> + Clone) -> Option<Fit> {
+        if !self.is_lifted {
+            return self.fit_as_written(arguments);
+        }
+        arguments.clone().find(|ty| ty.is_complex())?;
+        let parts: Vec<Type> = arguments.map(Type::real_part).collect();
+        let Fit { promotions, result, .. } = self.fit_as_written(parts.iter())?;
+        let result = if result.is_integral() { result } else { result.complex() };
+        Some(Fit { promotions, result, bindings: Bindings::new() })
+    }
+
+    fn fit_as_written<'a>(&self, arguments: impl Iterator<Item = &'a Type> + Clone) -> Option<Fit> {
         if arguments.clone().count() != self.parameters.len() {
             return None;
         }
@@ -114,7 +140,10 @@ impl Signature {
         }
         let result = match &self.result {
             Outcome::Plain(pattern) => pattern.instantiate(&bindings)?,
-            Outcome::Each(scalar) => elementwise(arguments, scalar)?,
+            Outcome::Each(scalar) => {
+                let parts: Vec<Type> = arguments.map(Type::real_part).collect();
+                elementwise(parts.iter(), scalar)?
+            }
             Outcome::Draws(scalar) => {
                 scalar.clone().array(usize::from(!arguments.clone().all(Type::is_scalar)))
             }
@@ -148,7 +177,13 @@ impl Pattern {
                 choices.iter().filter_map(|choice| choice.accept(ty, bindings)).min()
             }
             (Pattern::Integers, _) => (*ty.innermost().0 == Type::Int).then_some(0),
-            (Pattern::Numbers, _) => (!matches!(ty.innermost().0, Type::Tuple(_))).then_some(0),
+            (Pattern::Numbers | Pattern::Complexes, _)
+                if matches!(ty.innermost().0, Type::Tuple(_)) =>
+            {
+                None
+            }
+            (Pattern::Numbers, _) => (!ty.is_complex()).then_some(0),
+            (Pattern::Complexes, _) => ty.promotions_to(&ty.complex()),
             (Pattern::Any, _) => Some(0),
             (Pattern::Variable(name, limit), _) => {
                 let promotions = limit.accept(ty, bindings)?;
@@ -174,7 +209,8 @@ impl Pattern {
             Pattern::Variable(name, _) => {
                 bindings.iter().find(|(bound, _)| bound == name).map(|(_, ty)| ty.clone())
             }
-            Pattern::OneOf(_) | Pattern::Integers | Pattern::Numbers | Pattern::Any => None,
+            Pattern::OneOf(_) | Pattern::Integers | Pattern::Any => None,
+            Pattern::Numbers | Pattern::Complexes => None,
         }
     }
 }
@@ -196,7 +232,7 @@ fn elementwise<'a>(arguments: impl Iterator<Item = &'a Type>, scalar: &Type) -> 
             return None;
         }
     }
-    Some(with_scalars(shape, scalar))
+    Some(if scalar.is_complex() { shape.complex() } else { with_scalars(shape, scalar) })
 }
 
 #[cfg(test)]
@@ -212,8 +248,7 @@ mod tests {
     #[test]
     fn every_library_signature_is_well_formed() {
         for name in library::names() {
-            let signatures = library::find(name).unwrap().signatures();
-            assert!(parse(signatures).is_some(), "{name}: {signatures}");
+            assert!(!library::overloads(name).is_empty(), "{name}");
         }
         assert!(parse("(vector) -> reals").is_none());
         assert!(parse("(vector) -> T").is_none());

@@ -29,7 +29,7 @@ fn signature(text: &'static str) -> Option<Signature> {
         Outcome::Plain(pattern)
     };
     reader.finish()?;
-    Some(Signature { text: arguments.trim_end(), parameters, result })
+    Some(Signature { text: arguments.trim_end(), parameters, result, is_lifted: false })
 }
 
 /// The text that is left to read.
@@ -85,6 +85,7 @@ impl Reader {
             "vectors" => Reader("vector|row_vector|vector[]|row_vector[]").choice()?,
             "integers" => Pattern::Integers,
             "numbers" => Pattern::Numbers,
+            "complexes" => Pattern::Complexes,
             "any" => Pattern::Any,
             "tuple" => Pattern::Tuple(self.list(Reader::choice)?),
             _ => match word.as_bytes() {

@@ -1,5 +1,6 @@
 //! The values of Stan expressions. Each scalar is an [`Expr`]: a constant, or a node of the graph.
 
+mod complex;
 mod matrix;
 mod shape;
 
@@ -25,6 +26,8 @@ pub enum Value {
     RowVector(Arc<Vec<Expr>>),
     /// A matrix of reals.
     Matrix(Arc<Matrix>),
+    /// The real and the imaginary part: two reals, vectors, row vectors or matrices of one size.
+    Complex(Arc<[Value; 2]>),
     /// Items of one type and size.
     Array(Arc<Vec<Value>>),
     /// Members of any types.
@@ -79,7 +82,7 @@ impl Value {
             Value::Int(x) | Value::Real(x) => std::slice::from_ref(x),
             Value::Vector(elements) | Value::RowVector(elements) => elements,
             Value::Matrix(matrix) => &matrix.elements,
-            Value::Array(_) | Value::Tuple(_) => panic!("the checker demands a vector or a matrix"),
+            _ => panic!("the checker demands a vector or a matrix"),
         }
     }
 
@@ -102,12 +105,14 @@ impl Value {
         }
     }
 
-    /// Visits every scalar: arrays item by item, matrices column by column.
+    /// Visits every scalar: arrays item by item, matrices column by column, and each real part
+    /// just before its imaginary part.
     pub fn for_each(&self, visit: &mut impl FnMut(Expr)) {
         match self {
             Value::Array(items) | Value::Tuple(items) => {
                 items.iter().for_each(|item| item.for_each(visit));
             }
+            Value::Complex(parts) => complex::pairs(parts).flatten().for_each(visit),
             _ => self.elements().iter().copied().for_each(visit),
         }
     }
@@ -141,6 +146,10 @@ impl Value {
             Value::Vector(xs) => Value::vector(xs.iter().copied().map(change)),
             Value::RowVector(xs) => Value::row_vector(xs.iter().copied().map(change)),
             Value::Matrix(matrix) => matrix.map(change).into(),
+            Value::Complex(parts) => {
+                let pairs = complex::pairs(parts).map(|[re, im]| [change(re), change(im)]);
+                parts[0].filled_with_pairs(&Vec::from_iter(pairs))
+            }
             Value::Array(items) => Value::array(items.iter().map(|x| x.map_as(scalar, change))),
             Value::Tuple(items) => Value::tuple(items.iter().map(|x| x.map_as(scalar, change))),
         }
@@ -152,6 +161,7 @@ impl Value {
         match self {
             Value::Array(items) => items.first().map_or(0, |first| items.len() * first.count()),
             Value::Tuple(members) => members.iter().map(Value::count).sum(),
+            Value::Complex(parts) => 2 * parts[0].elements().len(),
             _ => self.elements().len(),
         }
     }
@@ -162,6 +172,7 @@ impl Value {
             Value::Int(_) | Value::Real(_) => 1,
             Value::Vector(elements) | Value::RowVector(elements) => Arc::strong_count(elements),
             Value::Matrix(matrix) => Arc::strong_count(matrix),
+            Value::Complex(parts) => Arc::strong_count(parts),
             Value::Array(items) | Value::Tuple(items) => Arc::strong_count(items),
         };
         if owners == 1 { self.count() } else { 0 }
@@ -172,6 +183,7 @@ impl Value {
     pub fn is_empty(&self) -> bool {
         match self {
             Value::Array(items) | Value::Tuple(items) => items.is_empty(),
+            Value::Complex(parts) => parts[0].elements().is_empty(),
             _ => self.elements().is_empty(),
         }
     }
@@ -182,6 +194,7 @@ impl Value {
             Value::Int(_) | Value::Real(_) | Value::Tuple(_) => Vec::new(),
             Value::Vector(xs) | Value::RowVector(xs) => vec![xs.len()],
             Value::Matrix(matrix) => vec![matrix.rows, matrix.cols],
+            Value::Complex(parts) => parts[0].dims(),
             Value::Array(items) => {
                 [vec![items.len()], items.first().map_or(Vec::new(), Value::dims)].concat()
             }
@@ -223,6 +236,18 @@ impl fmt::Display for Value {
             Value::Vector(xs) | Value::RowVector(xs) => write!(f, "[{}]", list(xs.iter())),
             Value::Matrix(matrix) => {
                 write!(f, "[{}]", list((0..matrix.rows).map(|i| Value::row_vector(matrix.row(i)))))
+            }
+            Value::Complex(parts) => {
+                let pairs: Vec<Value> =
+                    complex::pairs(parts).map(|pair| Value::tuple(pair.map(Value::Real))).collect();
+                match &parts[0] {
+                    Value::Real(_) => write!(f, "{}", pairs[0]),
+                    Value::Matrix(a) => {
+                        let row = |i| Value::array(pairs.iter().skip(i).step_by(a.rows).cloned());
+                        write!(f, "[{}]", list((0..a.rows).map(row)))
+                    }
+                    _ => write!(f, "[{}]", list(pairs.iter())),
+                }
             }
             Value::Array(items) => write!(f, "[{}]", list(items.iter())),
             Value::Tuple(items) => write!(f, "({})", list(items.iter())),

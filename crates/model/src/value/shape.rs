@@ -17,6 +17,8 @@ pub enum Shape {
     RowVector(usize),
     /// Rows and columns.
     Matrix(usize, usize),
+    /// The shape of the real and of the imaginary part.
+    Complex(Box<Shape>),
     /// The number of items, and the shape of each.
     Array(usize, Box<Shape>),
     /// The shapes of the members.
@@ -30,6 +32,7 @@ impl Shape {
             Shape::Int | Shape::Real => 1,
             Shape::Vector(size) | Shape::RowVector(size) => *size,
             Shape::Matrix(rows, cols) => rows.saturating_mul(*cols),
+            Shape::Complex(part) => part.count().saturating_mul(2),
             Shape::Array(size, element) => size.saturating_mul(element.count()),
             Shape::Tuple(members) => {
                 members.iter().map(Shape::count).fold(0, usize::saturating_add)
@@ -54,6 +57,7 @@ impl Shape {
             Shape::Vector(size) => Value::vector(vec![Expr::NAN; *size]),
             Shape::RowVector(size) => Value::row_vector(vec![Expr::NAN; *size]),
             Shape::Matrix(rows, cols) => Matrix::filled(*rows, *cols, Expr::NAN).into(),
+            Shape::Complex(part) => Value::complex(part.undefined(), part.undefined()),
             Shape::Array(0, _) => Value::array([]),
             Shape::Array(size, element) => Value::array(vec![element.undefined(); *size]),
             Shape::Tuple(members) => Value::tuple(members.iter().map(Shape::undefined)),

@@ -1,5 +1,6 @@
 //! Dense linear algebra whose rounding is the same on every machine.
 
+mod complex;
 mod correlated;
 mod dense;
 mod eigen;
@@ -11,12 +12,14 @@ mod panels;
 mod product;
 mod qr;
 mod rows;
+mod schur;
 mod svd;
 #[cfg(test)]
 mod tests;
 mod tile;
 mod triangular;
 
+pub use complex::complex_svd;
 pub use correlated::Correlated;
 pub use dense::Dense;
 pub use eigen::eigen;
@@ -28,6 +31,7 @@ pub use panels::Panels;
 pub use product::{dot, multiply};
 pub use qr::{hessenberg, qr, triangularise};
 pub use rows::Matrix;
+pub use schur::{Spectrum, eigenvalue_moduli, schur};
 pub use svd::svd;
 pub use triangular::{cholesky, cholesky_adjoint, solve_lower};
 

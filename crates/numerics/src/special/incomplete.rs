@@ -168,3 +168,35 @@ pub fn student_t_lcdf(t: Dual, nu: Dual) -> Dual {
         - lbeta(shape, half).value;
     lcdf + t.sensitivity(libm::exp(log_density - lcdf.value))
 }
+
+/// The quantile of the standard Student-t distribution.
+///
+/// The logarithm of the tail is concave in `log |t|`, so Newton's method converges from anywhere.
+pub fn student_t_quantile(p: Dual, nu: Dual) -> Dual {
+    // Together these reach across all doubles.
+    const MAX_STEPS: usize = 200;
+    const LONGEST_STEP: f64 = 5.0;
+    // The error after a step is about the square of that step.
+    const LAST_STEP: f64 = 1e-9;
+    if !((0.0..=1.0).contains(&p.value) && nu.value > 0.0) {
+        return Dual::constant(f64::NAN);
+    }
+    if p.value > 0.5 {
+        return -student_t_quantile(1.0 - p, nu);
+    }
+    let in_t = |t: f64| student_t_lcdf(Dual::variable(t), Dual::constant(nu.value));
+    let (mut t, wanted) = (super::inv_phi(p.value), libm::log(p.value));
+    for _ in 0..MAX_STEPS {
+        if t == 0.0 || t.is_infinite() {
+            break;
+        }
+        let tail = in_t(t);
+        let step = (wanted - tail.value) / (t * tail.slope);
+        t *= libm::exp(step.clamp(-LONGEST_STEP, LONGEST_STEP));
+        if step.abs() < LAST_STEP {
+            break;
+        }
+    }
+    let shortfall = p.slope / p.value - student_t_lcdf(Dual::constant(t), nu).slope;
+    Dual { value: t, slope: shortfall / in_t(t).slope }
+}

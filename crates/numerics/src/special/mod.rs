@@ -7,6 +7,7 @@
 //! They serve the model compiler, and are no part of the public interface.
 
 mod bessel;
+pub mod complex;
 mod counts;
 mod dual;
 mod gamma;
@@ -25,7 +26,7 @@ pub use gamma::{
     digamma, falling_factorial, lbeta, log_rising_factorial, rising_factorial, tetragamma, trigamma,
 };
 pub use hypergeometric::{hypergeometric_2f1, hypergeometric_pfq};
-pub use incomplete::{beta_tails, gamma_tails, inv_inc_beta, student_t_lcdf};
+pub use incomplete::{beta_tails, gamma_tails, inv_inc_beta, student_t_lcdf, student_t_quantile};
 pub use lambert::{lambert_w0, lambert_wm1};
 pub use normal::{inv_log_phi, inv_phi, log_phi, log_phi_derivative, normal_density, phi};
 pub use owen::{owens_t, skew_normal_lcdf};

@@ -110,6 +110,9 @@ impl<'a> Checker<'a> {
                 let problem = Problem::new(span, "a local variable cannot have a constraint");
                 return Err(problem.with_help(help));
             }
+            _ if element.is_complex() => {
+                return Err(Problem::new(span, "a complex variable cannot have a constraint"));
+            }
             ast::Constraint::Bounds([lower, upper]) => {
                 Constraint::Bounds { lower: bound(lower)?, upper: bound(upper)? }
             }

@@ -39,7 +39,9 @@ impl Expression {
     pub(super) fn promoted(self, ty: &Type) -> Expression {
         match self.kind {
             _ if self.ty == *ty => self,
-            ExpressionKind::Int(value) => Expression::real(value.into(), self.span),
+            ExpressionKind::Int(value) if *ty == Type::Real => {
+                Expression::real(value.into(), self.span)
+            }
             _ => Expression {
                 span: self.span,
                 ty: ty.clone(),
@@ -60,6 +62,9 @@ impl Expression {
             }
             (Type::Array(item), Type::Vector) if item.is_scalar() => {
                 problem.with_help("convert it with `to_vector`")
+            }
+            (from, to) if from.is_complex() && from.real_part() == *to => {
+                problem.with_help("take `get_real`, `get_imag` or `abs` of it")
             }
             _ => problem,
         })
@@ -108,6 +113,7 @@ fn indexed_type(ty: &Type, indices: &[Index]) -> Option<Type> {
     use Index::Single;
     Some(match (ty, indices) {
         (_, []) => ty.clone(),
+        (Type::Complex(part), _) => indexed_type(part, indices)?.complex(),
         (Type::Array(element), [Single(_), rest @ ..]) => indexed_type(element, rest)?,
         (Type::Array(element), [_, rest @ ..]) => indexed_type(element, rest)?.array(1),
         (Type::Vector | Type::RowVector, [Single(_)]) => Type::Real,
@@ -132,6 +138,10 @@ impl<'a> Checker<'a> {
         let checked = match &*expression.kind {
             Kind::Int(value) => Expression::int(*value, span),
             Kind::Real(value) => Expression::real(*value, span),
+            Kind::Imaginary(value) => {
+                let parts = [0.0, *value].map(|part| Expression::real(part, span));
+                self.library_call("to_complex", parts.into(), span)?
+            }
             Kind::Variable(name) => {
                 let variable = self.variable(name, span)?;
                 return Ok(Expression::variable(variable.slot, variable.ty.clone(), span));
@@ -272,7 +282,11 @@ fn bad_operands(symbol: &str, types: &[Type], span: Span) -> Problem {
         ("/", [_, Type::Vector | Type::RowVector]) => "use `./` for the elementwise quotient",
         ("^", _) => "use `.^` for the elementwise power",
         ("%" | "%/%", _) => "it takes ints; for reals there are `fmod` and `/`",
-        ("<" | "<=" | ">" | ">=" | "==" | "!=" | "!", _) => "it takes scalars; use a loop",
+        ("<" | "<=" | ">" | ">=" | "==" | "!=" | "!", _)
+            if types.iter().any(|ty| ty.rank() > 0) =>
+        {
+            "it takes scalars; use a loop"
+        }
         (_, [Type::Vector, Type::RowVector] | [Type::RowVector, Type::Vector]) => {
             "transpose one of them with `'`"
         }
@@ -296,12 +310,13 @@ fn array(items: Vec<Expression>, span: Span) -> Checked {
 }
 
 fn row(items: Vec<Expression>, span: Span) -> Checked {
-    let (element, ty, what) = match items.first() {
-        Some(first) if !first.ty.is_scalar() => {
-            (Type::RowVector, Type::Matrix, "a row of a matrix")
-        }
+    let (mut element, mut ty, what) = match items.first() {
+        Some(first) if first.ty.rank() > 0 => (Type::RowVector, Type::Matrix, "a row of a matrix"),
         _ => (Type::Real, Type::RowVector, "an element of a row vector"),
     };
+    if items.iter().any(|item| item.ty.is_complex()) {
+        (element, ty) = (element.complex(), ty.complex());
+    }
     let items = items.into_iter().map(|item| item.converted(&element, what));
     Ok(Expression { kind: ExpressionKind::Row(items.collect::<Checked<_>>()?), ty, span })
 }

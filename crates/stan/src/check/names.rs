@@ -69,10 +69,6 @@ pub(super) fn present_names(old: &str) -> Vec<String> {
 pub(super) fn unsupported(name: &str, span: Span) -> Option<Problem> {
     let starts = |prefix| name.starts_with(prefix);
     let feature = match name {
-        "to_complex" | "get_real" | "get_imag" | "conj" | "proj" | "polar" | "arg" | "norm"
-        | "fft" | "fft2" | "inv_fft" | "inv_fft2" | "eigenvalues" | "eigenvectors"
-        | "eigendecompose" => "complex numbers",
-        _ if starts("complex_schur_decompose") => "complex numbers",
         _ if starts("algebra_solver") || starts("solve_newton") || starts("solve_powell") => {
             "algebraic solvers"
         }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use mcmc_model::library::{self, Function};
-use mcmc_model::signature::{self, Fit, Signature};
+use mcmc_model::signature::{Fit, Signature};
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -15,15 +15,12 @@ use crate::source::Problem;
 
 const SIGNATURES_SHOWN: usize = 12;
 
-pub(super) struct LibraryEntry {
-    function: Function,
-    signatures: Vec<Signature>,
-}
+pub(super) struct LibraryEntry(Vec<(Function, Signature)>);
 
 impl LibraryEntry {
-    fn best_fit(&self, arguments: &[Expression]) -> Option<(&Signature, Fit)> {
+    fn best_fit(&self, arguments: &[Expression]) -> Option<(&(Function, Signature), Fit)> {
         let types = arguments.iter().map(|argument| &argument.ty);
-        let fits = self.signatures.iter().filter_map(|one| Some((one, one.fit(types.clone())?)));
+        let fits = self.0.iter().filter_map(|one| Some((one, one.1.fit(types.clone())?)));
         fits.min_by_key(|(_, fit)| fit.promotions)
     }
 }
@@ -39,11 +36,8 @@ impl Checker<'_> {
         if let Some(entry) = self.library.get(name) {
             return entry.clone();
         }
-        let entry = library::find(name).map(|function| {
-            let signatures =
-                signature::parse(function.signatures()).expect("a test parses them all");
-            Rc::new(LibraryEntry { function, signatures })
-        });
+        let overloads = library::overloads(name);
+        let entry = (!overloads.is_empty()).then(|| Rc::new(LibraryEntry(overloads)));
         self.library.insert(name.to_owned(), entry.clone());
         entry
     }
@@ -60,8 +54,8 @@ impl Checker<'_> {
         span: Span,
     ) -> Checked {
         let entry = self.library_entry(name);
-        let best = entry.as_ref().and_then(|entry| Some((entry, entry.best_fit(&arguments)?)));
-        let Some((entry, (signature, fit))) = best else {
+        let best = entry.as_ref().and_then(|entry| entry.best_fit(&arguments));
+        let Some((&(function, ref signature), fit)) = best else {
             return Err(self.no_fit(name, &arguments, span));
         };
         let mut passed = Vec::with_capacity(arguments.len());
@@ -74,7 +68,6 @@ impl Checker<'_> {
                 None => argument,
             });
         }
-        let function = entry.function;
         let kind = ExpressionKind::Library { function, arguments: passed, unnormalised: false };
         Ok(Expression { kind, ty: fit.result, span })
     }
@@ -173,8 +166,7 @@ impl Checker<'_> {
     fn no_fit(&mut self, name: &str, arguments: &[Expression], span: Span) -> Problem {
         let entry = self.library_entry(name);
         let own = self.prototypes.get(name).into_iter().flatten().map(Prototype::to_string);
-        let built_in =
-            entry.iter().flat_map(|entry| &entry.signatures).map(|one| one.text.to_owned());
+        let built_in = entry.iter().flat_map(|entry| &entry.0).map(|(_, one)| one.describe());
         let mut forms: Vec<String> = own.chain(built_in).collect();
         if forms.is_empty() {
             return self.unknown_function(name, span);

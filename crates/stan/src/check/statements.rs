@@ -105,6 +105,10 @@ impl<'a> Checker<'a> {
         if let (Type::Tuple(_), _) = value.ty.innermost() {
             return Err(Problem::new(value.span, "a tuple cannot be added to the log density"));
         }
+        if value.ty.is_complex() {
+            let message = "a complex number cannot be added to the log density";
+            return Err(Problem::new(value.span, message));
+        }
         Ok(StatementKind::Increment(value, addend))
     }
 
@@ -144,7 +148,7 @@ impl<'a> Checker<'a> {
             let message = format!("a loop needs a range or a container, not `{}`", container.ty);
             return Err(Problem::new(span, message).with_help("a range is written `1:N`"));
         }
-        if container.ty == Type::Matrix {
+        if container.ty.real_part() == Type::Matrix {
             container = self.library_call("to_vector", vec![container], span)?;
         }
         // As in Stan, each turn sees what earlier ones have assigned to the variable.

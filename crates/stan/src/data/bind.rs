@@ -34,11 +34,7 @@ fn read(entry: &Entry<'_>, shape: &Shape) -> Result<Value, DataError> {
         element = inner;
     }
     let array_sizes = sizes.clone();
-    match *element {
-        Shape::Vector(size) | Shape::RowVector(size) => sizes.push(size),
-        Shape::Matrix(rows, cols) => sizes.extend([rows, cols]),
-        _ => {}
-    }
+    sizes.extend(own_sizes(element));
     let mut numbers = match element {
         Shape::Tuple(members) => {
             let tuple = |slots: &Vec<Entry<'_>>| {
@@ -55,6 +51,16 @@ fn read(entry: &Entry<'_>, shape: &Shape) -> Result<Value, DataError> {
     Ok(nest(&array_sizes, &mut || {
         from_rows(element, numbers.split_off(..element.count()).expect("the sizes were checked"))
     }))
+}
+
+/// As in Stan's JSON, a complex number is an array of its two parts.
+fn own_sizes(element: &Shape) -> Vec<usize> {
+    match *element {
+        Shape::Vector(size) | Shape::RowVector(size) => vec![size],
+        Shape::Matrix(rows, cols) => vec![rows, cols],
+        Shape::Complex(ref part) => [own_sizes(part), vec![2]].concat(),
+        _ => Vec::new(),
+    }
 }
 
 /// Arrays of these sizes, with the last index running fastest.
@@ -75,6 +81,10 @@ fn from_rows(shape: &Shape, numbers: &[f64]) -> Value {
         Shape::RowVector(_) => Value::row_vector(elements),
         Shape::Matrix(rows, cols) => {
             Matrix::from_fn(rows, cols, |row, column| numbers[row * cols + column].into()).into()
+        }
+        Shape::Complex(ref part) => {
+            let from = |first| Vec::from_iter(numbers.iter().copied().skip(first).step_by(2));
+            Value::complex(from_rows(part, &from(0)), from_rows(part, &from(1)))
         }
         Shape::Array(..) | Shape::Tuple(_) => unreachable!("the caller takes these apart"),
     }

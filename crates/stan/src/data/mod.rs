@@ -32,6 +32,7 @@ pub(crate) fn declared<'a>(
         }
         if let SizedType::Element { ty, sizes, constraint } = sized {
             declared.sizes.extend(sizes.iter().map(name_of));
+            declared.sizes.extend(ty.is_complex().then_some(None));
             declared.is_integer = *ty == Type::Int;
             if let Constraint::Bounds { lower, upper } = &**constraint {
                 declared.upper = upper.as_ref().and_then(name_of);

@@ -65,19 +65,24 @@ impl<'a> Interpreter<'a> {
 
     fn sized_shape(&mut self, sized: &SizedType) -> Located<Shape> {
         Ok(match sized {
-            SizedType::Element { ty, sizes, .. } => match ty {
-                Type::Int => Shape::Int,
-                Type::Vector => Shape::Vector(self.size(&sizes[0])?),
-                Type::RowVector => Shape::RowVector(self.size(&sizes[0])?),
-                Type::Matrix => Shape::Matrix(self.size(&sizes[0])?, self.size(&sizes[1])?),
-                _ => Shape::Real,
-            },
+            SizedType::Element { ty, sizes, .. } => self.element_shape(ty, sizes)?,
             SizedType::Array(size, element) => {
                 Shape::Array(self.size(size)?, Box::new(self.sized_shape(element)?))
             }
             SizedType::Tuple(members) => Shape::Tuple(
                 members.iter().map(|member| self.sized_shape(member)).collect::<Located<_>>()?,
             ),
+        })
+    }
+
+    fn element_shape(&mut self, ty: &Type, sizes: &[Expression]) -> Located<Shape> {
+        Ok(match ty {
+            Type::Int => Shape::Int,
+            Type::Vector => Shape::Vector(self.size(&sizes[0])?),
+            Type::RowVector => Shape::RowVector(self.size(&sizes[0])?),
+            Type::Matrix => Shape::Matrix(self.size(&sizes[0])?, self.size(&sizes[1])?),
+            Type::Complex(part) => Shape::Complex(Box::new(self.element_shape(part, sizes)?)),
+            _ => Shape::Real,
         })
     }
 

@@ -334,6 +334,7 @@ pub(super) fn rejected(span: Span) -> Box<mcmc_model::span::Stop> {
 fn promote(value: &Value, to: &Type) -> Value {
     match (value, to) {
         (Value::Int(x), Type::Real) => Value::Real(*x),
+        (_, Type::Complex(_)) => Value::complex(value.real_part(), value.imaginary_part()),
         (Value::Array(items), Type::Array(element)) => {
             Value::array(items.iter().map(|item| promote(item, element)))
         }
@@ -345,6 +346,10 @@ fn promote(value: &Value, to: &Type) -> Value {
 }
 
 fn row(items: &[Value], ty: &Type) -> Value {
+    if let Type::Complex(ty) = ty {
+        let row_of = |part: fn(&Value) -> Value| row(&Vec::from_iter(items.iter().map(part)), ty);
+        return Value::complex(row_of(Value::real_part), row_of(Value::imaginary_part));
+    }
     if *ty != Type::Matrix {
         return Value::row_vector(items.iter().map(Value::scalar));
     }

@@ -84,6 +84,10 @@ pub(super) fn read(context: &mut Context, value: &Value, selectors: &[Selector])
             });
             items.collect::<Outcome<Vec<_>>>().map(Value::array)
         }
+        (Value::Complex(parts), _) => {
+            let real = read(context, &parts[0], selectors)?;
+            Ok(Value::complex(real, read(context, &parts[1], selectors)?))
+        }
         (Value::Matrix(matrix), _) => {
             read_matrix(context, matrix, first, rest.first().unwrap_or(&WHOLE))
         }
@@ -214,6 +218,11 @@ pub(super) fn write(
         Value::Matrix(matrix) => {
             let columns = rest.first().unwrap_or(&WHOLE);
             write_matrix(context, Arc::make_mut(matrix), first, columns, &value, lanes)
+        }
+        Value::Complex(parts) => {
+            let [real, imaginary] = Arc::make_mut(parts);
+            write(context, real, selectors, value.real_part(), lanes)?;
+            write(context, imaginary, selectors, value.imaginary_part(), lanes)
         }
         Value::Int(_) | Value::Real(_) => unreachable!("the checker counts indices"),
     }

@@ -1,6 +1,7 @@
 //! The names, shapes and order of the stored variables.
 //!
 //! Each member of a tuple is a variable of its own, such as `pair.2`, inside any array dimensions.
+//! So are the parts of complex numbers, `z.real` and `z.imag`.
 
 use std::collections::BTreeMap;
 
@@ -56,6 +57,12 @@ fn describe(mut variable: Variable, shape: &Shape, variables: &mut Vec<Variable>
             variable.shape.push(size);
             return describe(variable, element, variables);
         }
+        Shape::Complex(ref shape) => {
+            return ["real", "imag"].iter().for_each(|part| {
+                let name = format!("{}.{part}", variable.name);
+                describe(Variable { name, ..variable.clone() }, shape, variables);
+            });
+        }
         Shape::Tuple(ref members) => {
             return members.iter().zip(1..).for_each(|(member, number): (_, usize)| {
                 let name = format!("{}.{number}", variable.name);
@@ -91,6 +98,7 @@ pub fn from_stored(shape: &Shape, scalar: impl Fn(usize) -> Expr) -> Value {
 pub fn flatten(value: &Value, scalars: &mut Vec<Expr>) {
     match value {
         Value::Tuple(members) => members.iter().for_each(|member| flatten(member, scalars)),
+        Value::Complex(parts) => parts.iter().for_each(|part| flatten(part, scalars)),
         Value::Array(items) => {
             let mut by_item = Vec::new();
             items.iter().for_each(|item| flatten(item, &mut by_item));

@@ -149,6 +149,7 @@ pub(crate) struct Expression<'a> {
 pub(crate) enum ExpressionKind<'a> {
     Int(i32),
     Real(f64),
+    Imaginary(f64),
     Variable(&'a str),
     Call(Call<'a>),
     Unary(Operator, Expression<'a>),
@@ -187,7 +188,7 @@ impl<'a> Expression<'a> {
         use ExpressionKind as Kind;
         let tallest = |all: &[Expression]| all.iter().map(|one| one.height).max().unwrap_or(0);
         let below = match &kind {
-            Kind::Int(_) | Kind::Real(_) | Kind::Variable(_) => 0,
+            Kind::Int(_) | Kind::Real(_) | Kind::Imaginary(_) | Kind::Variable(_) => 0,
             Kind::Call(call) => tallest(&call.arguments),
             Kind::Unary(_, operand) | Kind::Member(operand, _) => operand.height,
             Kind::Binary(_, operands) => tallest(operands),

@@ -31,15 +31,10 @@ fn structure(word: &str) -> Option<(Structure, Type, [usize; 2])> {
     }
 }
 
-fn is_complex(word: &str) -> bool {
-    matches!(word, "complex" | "complex_vector" | "complex_row_vector" | "complex_matrix")
-}
-
 pub(super) fn is_type_keyword(word: &str) -> bool {
     matches!(word, "array" | "tuple")
         || Type::from_keyword(word).is_some()
         || structure(word).is_some()
-        || is_complex(word)
 }
 
 impl<'a> Parser<'a, '_> {
@@ -86,18 +81,14 @@ impl<'a> Parser<'a, '_> {
                 (self.constraint()?, ty.clone(), [ty.rank(); 2])
             }
         };
-        let sizes = if ty.is_scalar() { Vec::new() } else { self.sizes(counts, word)? };
+        let sizes = if ty.rank() == 0 { Vec::new() } else { self.sizes(counts, word)? };
         Ok(SizedType::Element { ty, sizes, constraint: Box::new(constraint) })
     }
 
     fn basic_type(&mut self) -> Parsed<Type> {
         let token = self.peek();
-        if is_complex(token.text) {
-            let message = format!("`{}`: complex numbers are not supported", token.text);
-            return Err(Problem::new(token.span, message));
-        }
         let Some(ty) = Type::from_keyword(token.text) else {
-            let expected = "`int`, `real`, `vector`, `row_vector`, `matrix` or `tuple`";
+            let expected = "`int`, `real`, `complex`, `vector`, `row_vector`, `matrix` or `tuple`";
             return Err(self.unexpected(expected));
         };
         self.advance();

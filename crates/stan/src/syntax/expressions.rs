@@ -161,20 +161,18 @@ impl<'a> Parser<'a, '_> {
         self.node(token.span, kind)
     }
 
-    fn number(&self, token: Token) -> Parsed<ExpressionKind<'a>> {
-        if self.at("i") && self.peek().span.start == token.span.end {
-            let message = format!("`{}i`: complex numbers are not supported", token.text);
-            return Err(Problem::new(token.span.to(self.peek().span), message));
-        }
+    fn number(&mut self, token: Token) -> Parsed<ExpressionKind<'a>> {
+        let is_imaginary = self.peek().span.start == token.span.end && self.eat("i");
         let digits = token.text.replace('_', "");
         let too_large = |ty| Problem::new(token.span, format!("this is too large for {ty}"));
-        if token.kind == Kind::Int {
+        if token.kind == Kind::Int && !is_imaginary {
             let help = "an int is at most 2147483647; add `.0` to make this a real";
             let value = digits.parse().map_err(|_| too_large("an int").with_help(help))?;
             return Ok(ExpressionKind::Int(value));
         }
         let value = digits.parse().ok().filter(|value: &f64| value.is_finite());
-        value.map(ExpressionKind::Real).ok_or_else(|| too_large("a real"))
+        let kind = if is_imaginary { ExpressionKind::Imaginary } else { ExpressionKind::Real };
+        value.map(kind).ok_or_else(|| too_large("a real"))
     }
 
     fn call(&mut self, name: Token<'a>) -> Parsed<ExpressionKind<'a>> {

@@ -37,8 +37,14 @@ impl<'a> Parser<'a, '_> {
         } else if self.eat("for") {
             self.for_loop()
         } else {
+            let first = self.peek();
             let kind = self.simple_statement()?;
-            self.expect(";")?;
+            if matches!(first.text, "print" | "reject") && !self.at(";") {
+                let span = first.span.to(self.previous());
+                self.old_syntax.record(span, "`print` or `reject` without `;`");
+            } else {
+                self.expect(";")?;
+            }
             Ok(kind)
         }
     }

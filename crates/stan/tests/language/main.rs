@@ -1,6 +1,7 @@
 //! The Stan language from source text to numbers and messages, through the public interface.
 
 mod branches;
+mod complex;
 mod doses;
 mod factors;
 mod faithful;

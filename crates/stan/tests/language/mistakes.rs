@@ -126,10 +126,6 @@ fn mistakes_in_functions() {
 #[test]
 fn what_is_not_supported_is_refused_by_name() {
     for (body, cause) in [
-        ("complex z;", "`complex`: complex numbers"),
-        ("array[2] complex_vector[2] z;", "`complex_vector`: complex numbers"),
-        ("print(2i);", "`2i`: complex numbers"),
-        ("print(fft([x]'));", "`fft`: complex numbers"),
         ("print(solve_newton(f, [x]'));", "`solve_newton`: algebraic solvers"),
         ("print(algebra_solver(f, [x]'));", "`algebra_solver`: algebraic solvers"),
         ("print(dae(f, [x]'));", "`dae`: differential-algebraic equations"),

@@ -67,3 +67,10 @@ fn names_that_stan_took_later_stay_the_users() {
         print(norm(0), log1p(0.0), log_jacobian(0), lower, multiplier, profile, gamma, fabs(-1) / 2);";
     assert_eq!(run(functions, statements), "12345670.5");
 }
+
+#[test]
+fn print_and_reject_need_no_semicolon() {
+    assert_eq!(run("", "print(1) if (0) reject(2) else print(3) print(4);"), "1 3 4");
+    let program = Program::parse("model { print(1) }", "m.stan").unwrap();
+    assert!(program.notes()[0].message().ends_with("`print` or `reject` without `;`"));
+}

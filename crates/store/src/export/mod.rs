@@ -1,6 +1,6 @@
 //! Writes a run as text for other programs. Every number reads back with the same bits.
 
-mod names;
+pub(crate) mod names;
 mod rows;
 mod stan;
 

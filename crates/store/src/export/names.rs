@@ -11,27 +11,44 @@ pub type Nesting = BTreeMap<String, Vec<usize>>;
 /// Each scalar's position among those of all `variables`, and its name, in CmdStan's order.
 ///
 /// A run stores each member of a tuple whole, as `t.2[3,1]`. CmdStan writes an array of tuples one
-/// tuple after another, and calls that scalar `t.3:2.1`.
+/// tuple after another, and calls that scalar `t.3:2.1`. Likewise `z.imag[3]` is its `z.3.imag`,
+/// which comes just after `z.3.real`.
 pub(super) fn columns(variables: &[Variable], nesting: &Nesting) -> Vec<(usize, String)> {
     let declared = |variable: &Variable| variable.name.split('.').next().map(str::to_owned);
     let mut columns = Vec::new();
     for members in variables.chunk_by(|one, next| declared(one) == declared(next)) {
         let scalars = members.iter().flat_map(|member| {
-            let levels = nesting.get(&member.name).map_or(&[][..], Vec::as_slice);
-            (0..member.len()).map(move |offset| locate(member, levels, offset))
+            let (whole, part) = split_complex(&member.name);
+            let levels = nesting.get(whole).map_or(&[][..], Vec::as_slice);
+            (0..member.len()).map(move |offset| {
+                let (key, name) = locate(whole, &member.shape, levels, offset);
+                (key, name + part)
+            })
         });
         let mut scalars: Vec<_> = scalars.zip(columns.len()..).collect();
+        // The sort is stable, so a real part stays before its imaginary part.
         scalars.sort_by(|((one, _), _), ((other, _), _)| one.cmp(other));
         columns.extend(scalars.into_iter().map(|((_, name), position)| (position, name)));
     }
     columns
 }
 
+/// A name without its final `.real` or `.imag`, and that ending if it has one.
+pub(crate) fn split_complex(name: &str) -> (&str, &str) {
+    let whole = name.strip_suffix(".real").or_else(|| name.strip_suffix(".imag"));
+    name.split_at(whole.unwrap_or(name).len())
+}
+
 /// What a scalar is sorted by, and its name. At each level the first index runs fastest.
-fn locate(member: &Variable, levels: &[usize], mut offset: usize) -> (Vec<usize>, String) {
-    let (mut key, mut name, mut sizes) = (Vec::new(), String::new(), member.shape.iter());
-    let depth = member.name.matches('.').count();
-    for (level, part) in member.name.split('.').enumerate() {
+fn locate(
+    member: &str,
+    shape: &[usize],
+    levels: &[usize],
+    mut offset: usize,
+) -> (Vec<usize>, String) {
+    let (mut key, mut name, mut sizes) = (Vec::new(), String::new(), shape.iter());
+    let depth = member.matches('.').count();
+    for (level, part) in member.split('.').enumerate() {
         if level > 0 {
             name.push(':');
             key.push(part.parse().unwrap_or(0));

@@ -2,6 +2,8 @@
 
 use mcmc_diag::{Column, Role};
 
+use crate::export::names::split_complex;
+
 const CHAIN_NAMES: [&str; 5] = ["chain__", ".chain", "chain", "chain_id", "chain id"];
 /// In order of preference. Where a table has several, the others are dropped.
 const DRAW_NAMES: [&str; 7] =
@@ -114,11 +116,13 @@ fn statistic(name: &str) -> Option<Column> {
     }
 }
 
-/// Turns Stan's `Sigma.1.2` into `Sigma[1,2]`, and a tuple's `t.3:1` into `t[3].1`.
+/// Turns Stan's `Sigma.1.2` into `Sigma[1,2]`, a tuple's `t.3:1` into `t[3].1`, and a complex
+/// number's `z.2.real` into `z.real[2]`.
 fn bracketed(name: &str) -> String {
     let member = |member: &str| match member.split_once('.') {
         Some((name, indices)) if indices.starts_with(|first: char| first.is_ascii_digit()) => {
-            format!("{name}[{}]", indices.replace('.', ","))
+            let (indices, part) = split_complex(indices);
+            format!("{name}{part}[{}]", indices.replace('.', ","))
         }
         _ => member.to_owned(),
     };

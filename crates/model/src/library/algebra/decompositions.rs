@@ -34,7 +34,7 @@ pub static TABLE: &[Builtin] = &[
     builtin("svd_V", MATRIX, |_, x| member(svd(x), 2)),
 ];
 
-fn member(tuple: Outcome, place: usize) -> Outcome {
+pub fn member(tuple: Outcome, place: usize) -> Outcome {
     Ok(tuple?.items()[place].clone())
 }
 

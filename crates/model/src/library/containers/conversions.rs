@@ -13,7 +13,7 @@ pub static TABLE: &[Builtin] = &[
     builtin("size", "(numbers) -> int; (any[]) -> int", |_, x| Ok(Value::int(length(&x[0])))),
     builtin("rows", DIMENSION, |_, x| Ok(Value::int(rows_and_cols(&x[0]).0))),
     builtin("cols", DIMENSION, |_, x| Ok(Value::int(rows_and_cols(&x[0]).1))),
-    builtin("num_elements", "(any) -> int", |_, x| Ok(Value::int(x[0].count()))),
+    builtin("num_elements", "(any) -> int", |_, x| Ok(Value::int(count(&x[0])))),
     builtin("dims", "(any) -> int[]", |_, x| {
         Ok(Value::array(dims(&x[0]).into_iter().map(Value::int)))
     }),
@@ -50,7 +50,18 @@ fn dims(x: &Value) -> Vec<usize> {
     match x {
         Value::Array(items) => [vec![items.len()], items.first().map_or(Vec::new(), dims)].concat(),
         Value::Vector(_) | Value::RowVector(_) => <[usize; 2]>::from(rows_and_cols(x)).into(),
+        Value::Complex(parts) => dims(&parts[0]),
         _ => x.dims(),
+    }
+}
+
+/// A complex number counts once.
+fn count(x: &Value) -> usize {
+    match x {
+        Value::Array(items) => items.first().map_or(0, |first| items.len() * count(first)),
+        Value::Tuple(members) => members.iter().map(count).sum(),
+        Value::Complex(parts) => parts[0].count(),
+        _ => x.count(),
     }
 }
 

@@ -46,6 +46,7 @@ pub static TABLE: &[Builtin] = &[
         let factor = given_factor(context, "the outcome", &x[0])?;
         lkj(context, &factor, x[1].scalar(), Factor)
     }),
+    builtin("lkj_cov_lpdf", "(matrix, vector, vector, real) -> real", lkj_cov),
     builtin("lkj_corr_rng", LKJ_DRAW, |c, x| {
         Ok(linear::correlation(&lkj_draw(c, x)?.matrix()).into())
     }),
@@ -79,6 +80,17 @@ fn lkj(context: &mut Context, factor: &Matrix, shape: Expr, form: Form) -> Outco
         (2.0 * shape + (jacobian as f64 - 2.0)).mul_or_zero(pivot.log())
     });
     density(context, each.chain([Expr::sum(normaliser)]))
+}
+
+/// Stan's: LKJ for the correlations and lognormal for the standard deviations, with no Jacobian.
+fn lkj_cov(context: &mut Context, x: &[Value]) -> Outcome {
+    let (covariance, factor) = (x[0].matrix(), found_factor(context, "the outcome", &x[0])?);
+    let deviations: Vec<Expr> = diagonal(&covariance).map(Expr::sqrt).collect();
+    let scaled = Matrix::from_fn(factor.rows, factor.rows, |i, j| factor[(i, j)] / deviations[i]);
+    let lognormal = crate::library::find("lognormal_lpdf").expect("it is in the library");
+    let scales =
+        lognormal.call(context, &[Value::vector(deviations), x[1].clone(), x[2].clone()])?;
+    Ok((scales.scalar() + lkj(context, &scaled, x[3].scalar(), Whole)?.scalar()).into())
 }
 
 /// The partial correlations are independent symmetric betas, and the inverse `tanh` of each is

@@ -1,6 +1,6 @@
 //! Functions of scalars, which apply to containers element by element.
 
-mod elementwise;
+pub mod elementwise;
 pub mod formulas;
 pub mod special;
 #[cfg(test)]
@@ -156,6 +156,11 @@ pub static TABLE: &[Builtin] = &[
     checked!(unary "inv_Phi", inv_phi),
     checked!(unary "std_normal_qf", inv_phi),
     checked!(unary "std_normal_log_qf", inv_log_phi),
+    builtin(
+        "student_t_qf",
+        "(real, real, real, real) -> real; (reals, reals, reals, reals) -> vector",
+        student_t_qf,
+    ),
     binary!("owens_t", owens_t),
     // The gamma function and its relatives
     unary!("tgamma", tgamma),
@@ -238,6 +243,14 @@ fn choose(context: &mut Context, x: &[Value]) -> Outcome {
     }
     let count = |n: Expr, k: Expr| k.gt(n).select(0.0, round(lchoose(n, k).exp()));
     checked_ints(context, &zip(&x[0], &x[1], count)?)
+}
+
+fn student_t_qf(context: &mut Context, x: &[Value]) -> Outcome {
+    let column = |x: &Value| x.as_scalar().map_or_else(|| Value::vector(x.scalars()), Value::Real);
+    let [p, nu, mu, sigma] = [0, 1, 2, 3].map(|place| column(&x[place]));
+    let standard = zip(&p, &nu, student_t_quantile)?;
+    let scaled = zip(&standard, &sigma, |t, s| only_if(s.gt(0.0).and(s.is_finite()), s * t))?;
+    in_domain(context, zip(&scaled, &mu, |t, mu| only_if(mu.is_finite(), mu + t))?, None)
 }
 
 fn log_mix(context: &mut Context, x: &[Value]) -> Outcome {

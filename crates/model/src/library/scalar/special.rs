@@ -135,6 +135,7 @@ with_duals! {
     hypergeometric_2f1(a, b, c, z) = special::hypergeometric_2f1(a, b, c, z);
 
     student_t_lcdf(t, nu) = special::student_t_lcdf(t, nu);
+    student_t_quantile(p, nu) = special::student_t_quantile(p, nu);
     skew_normal_lcdf(z, alpha) = special::skew_normal_lcdf(z, alpha);
     von_mises_log_arc(from, to, kappa) = special::von_mises_log_arc(from, to, kappa);
     beta_binomial_lcdf(n, trials, a, b) = special::beta_binomial_lcdf(n.value, trials.value, a, b);

@@ -2,7 +2,10 @@ use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 use mcmc_stan::factor::{HessianError, Role};
 
-use super::probe::{MATRICES, around, cases, compile, is_near, last_output, measure, point};
+use super::probe::{
+    COMPLEX, COMPLEX_PROGRAM, MATRICES, PROGRAM, around, cases, compile, is_near, last_output,
+    measure, point,
+};
 
 fn value_of(expression: &str) -> f64 {
     measure(&compile(&around(expression)).unwrap(), SimdLevel::detect()).value
@@ -10,8 +13,17 @@ fn value_of(expression: &str) -> f64 {
 
 #[test]
 fn values_and_gradients_match_stan_on_data_and_on_parameters() {
+    assert_matches(PROGRAM, MATRICES);
+}
+
+#[test]
+fn complex_values_and_gradients_match_numpy_on_data_and_on_parameters() {
+    assert_matches(COMPLEX_PROGRAM, COMPLEX);
+}
+
+fn assert_matches(program: &str, fixture: &str) {
     let disagreement = |(case, value, slope)| {
-        let model = match compile(&around(case)) {
+        let model = match compile(&program.replace("EXPRESSION", case)) {
             Ok(model) => model,
             Err(message) => return Some(format!("{case}: {message}")),
         };
@@ -22,24 +34,35 @@ fn values_and_gradients_match_stan_on_data_and_on_parameters() {
             format!("{case}: {found:?}, {from_data} from data, slow: {slow}; not {value}, {slope}")
         })
     };
-    let failures: Vec<String> = cases(MATRICES).filter_map(disagreement).collect();
+    let failures: Vec<String> = cases(fixture).filter_map(disagreement).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// The gradients are held to Stan's above.
 #[test]
 fn second_derivatives_are_differences_of_gradients_or_are_refused_by_name() {
+    assert_second_derivatives(PROGRAM, MATRICES);
+    assert_second_derivatives(COMPLEX_PROGRAM, COMPLEX);
+}
+
+fn assert_second_derivatives(program: &str, fixture: &str) {
     const STEP: f64 = 1e-6;
     let direction: Vec<f64> = (0..11).map(|i| libm::cos(1.7 * f64::from(i))).collect();
     let moved =
         |by: f64| point(11).iter().zip(&direction).map(|(x, v)| x + by * v).collect::<Vec<_>>();
     let disagreement = |(case, ..): (&str, f64, f64)| {
-        let mut factors = compile(&around(case)).unwrap().factors().unwrap();
+        let mut factors = compile(&program.replace("EXPRESSION", case)).unwrap().factors().unwrap();
         let found = match factors.hessian_product(Role::ALL) {
             Ok(product) => product.at(&[point(11), direction.clone()].concat()),
             Err(error) => {
-                let refused =
-                    ["matrix_exp", "eigen", "svd", "singular_values", "generalized_inverse"];
+                let refused = [
+                    "matrix_exp",
+                    "eigen",
+                    "schur",
+                    "svd",
+                    "singular_values",
+                    "generalized_inverse",
+                ];
                 let is_due = matches!(error, HessianError::FirstOrderOnly(_))
                     && refused.iter().any(|name| case.contains(name));
                 return (!is_due).then(|| format!("{case}: {error}"));
@@ -53,7 +76,7 @@ fn second_derivatives_are_differences_of_gradients_or_are_refused_by_name() {
         let agree = found.iter().zip(&differences).all(|(a, b)| (a - b).abs() <= 1e-6 * size);
         (!agree).then(|| format!("{case}: {found:?}, not {differences:?}"))
     };
-    let failures: Vec<String> = cases(MATRICES).filter_map(disagreement).collect();
+    let failures: Vec<String> = cases(fixture).filter_map(disagreement).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

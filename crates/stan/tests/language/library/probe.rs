@@ -11,6 +11,10 @@ pub const PROGRAM: &str = include_str!("../../../../model/tests/fixtures/matrice
 /// Expressions with the value and the slope that Stan gives.
 pub const MATRICES: &str = include_str!("../../../../model/tests/fixtures/matrices.txt");
 
+/// The same two for complex numbers, with NumPy's values.
+pub const COMPLEX_PROGRAM: &str = include_str!("../../../../model/tests/fixtures/complex.stan");
+pub const COMPLEX: &str = include_str!("../../../../model/tests/fixtures/complex.txt");
+
 /// The step of the finite differences.
 const STEP: f64 = 1e-6;
 
