@@ -36,9 +36,9 @@ fn a_complex_number_is_refused_where_a_real_is_needed() {
         ("if (1i) print(1);", "a condition must be `int`"),
         ("print(lgamma(1i));", "does not take (complex)"),
         ("print(head([1i], 1i));", "does not take"),
-        ("print([1i, 2] + [1i]);", "the sizes must match"),
-        ("print(eigenvalues([[1, 2]]));", "must be square"),
-        ("print(eigenvalues_sym([[1, 2i], [3i, 1]]));", "symmetry"),
+        ("target += abs([1i, 2] + [1i]);", "the sizes must match"),
+        ("target += abs(eigenvalues([[1, 2]]));", "must be square"),
+        ("target += abs(eigenvalues_sym([[1, 2i], [3i, 1]]));", "symmetry"),
     ] {
         assert_refused(&model_of_x("", body), cause);
     }

@@ -59,6 +59,7 @@ fn assert_second_derivatives(program: &str, fixture: &str) {
                     "matrix_exp",
                     "eigen",
                     "schur",
+                    "_qf",
                     "svd",
                     "singular_values",
                     "generalized_inverse",

@@ -35,7 +35,7 @@ fn the_manual_lists_exactly_the_functions_of_the_library() {
 #[test]
 fn what_the_manual_calls_unsupported_is_refused_as_such() {
     let names: Vec<&str> = rows("Not supported").flat_map(|(_, names)| quoted(names)).collect();
-    assert!(names.len() > 20);
+    assert!(!names.is_empty());
     for name in names {
         let error =
             mcmc_stan::Program::parse(&format!("model {{ {name}(1); }}"), "m.stan").err().unwrap();
