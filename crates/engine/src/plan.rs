@@ -135,7 +135,14 @@ impl Plan {
 
 /// The kept variables, and the positions of their scalars among all outputs.
 fn select(all: &[Variable], keep: Option<&[String]>) -> Result<(Vec<Variable>, Vec<usize>), Error> {
-    let is_known = |name: &&String| all.iter().any(|variable| variable.name == **name);
+    // A tuple or a complex number is stored in parts, such as `z.real`, and its name means them all.
+    let means = |name: &str, variable: &Variable| {
+        variable
+            .name
+            .strip_prefix(name)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    let is_known = |name: &&String| all.iter().any(|variable| means(name, variable));
     if let Some(name) = keep.into_iter().flatten().find(|name| !is_known(name)) {
         let names: Vec<_> = all.iter().take(20).map(|variable| variable.name.as_str()).collect();
         let more = if all.len() > names.len() { ", ..." } else { "" };
@@ -146,7 +153,7 @@ fn select(all: &[Variable], keep: Option<&[String]>) -> Result<(Vec<Variable>, V
     }
     let (mut kept, mut outputs, mut offset) = (Vec::new(), Vec::new(), 0);
     for variable in all {
-        if keep.is_none_or(|names| names.contains(&variable.name)) {
+        if keep.is_none_or(|names| names.iter().any(|name| means(name, variable))) {
             kept.push(variable.clone());
             outputs.extend(offset..offset + variable.len());
         }

@@ -82,10 +82,10 @@ fn each_real_part_is_written_just_before_its_imaginary_part() {
         "complex z = 1 + 2i;
          array[2] complex_vector[2] v = {[3 + 4i, 7 + 8i]', [5 + 6i, 9 + 10i]'};
          array[2] tuple(int, complex) t = {(11, 12 + 13i), (14, 15 + 16i)};",
-        "--chains 1 --warmup 5",
+        "--chains 1 --warmup 5 --keep z,v,t",
     );
     let mut table = lines.iter().filter(|line| !line.starts_with('#'));
-    let mut row = || Vec::from_iter(table.next().unwrap().split(',').skip(9));
+    let mut row = || Vec::from_iter(table.next().unwrap().split(',').skip(7));
     let names = "z.real z.imag v.1.1.real v.1.1.imag v.2.1.real v.2.1.imag v.1.2.real v.1.2.imag \
         v.2.2.real v.2.2.imag t.1:1 t.1:2.real t.1:2.imag t.2:1 t.2:2.real t.2:2.imag";
     assert_eq!(row().join(" "), names);

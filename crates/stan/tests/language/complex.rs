@@ -18,6 +18,7 @@ fn ints_and_reals_become_complex_where_they_must() {
             "complex_matrix[2, 2] m = [[1, 2], [3, 4]]; m[2] = [5i, 6]; m[1, 2] += 1e1i; print(m);",
             "[[(1,0),(2,10)],[(0,5),(6,0)]]",
         ),
+        ("print(to_complex(2^700, 2^700) / to_complex(0, 2^700));", "(1,-1)"),
         ("for (z in [[1, 2i], [3, 4]]) print(z);", "(1,0) (3,0) (0,2) (4,0)"),
         ("complex_vector[2] a = [1, 2i]', b = a; b[1] = 0; print(a);", "[(1,0),(0,2)]"),
         ("print(proj(to_complex(1, negative_infinity())), (1 + 2i)^2);", "(inf,-0)(-3,4)"),

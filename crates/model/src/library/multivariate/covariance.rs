@@ -3,6 +3,7 @@
 use std::f64::consts::LN_2;
 
 use mcmc_graph::Expr;
+use mcmc_numerics::special::HALF_LN_TAU;
 
 use super::{
     Factoring, LN_PI, chi_draw, density, found_factor, given_factor, log_gamma_draw, normal_draw,
@@ -87,10 +88,17 @@ fn lkj_cov(context: &mut Context, x: &[Value]) -> Outcome {
     let (covariance, factor) = (x[0].matrix(), found_factor(context, "the outcome", &x[0])?);
     let deviations: Vec<Expr> = diagonal(&covariance).map(Expr::sqrt).collect();
     let scaled = Matrix::from_fn(factor.rows, factor.rows, |i, j| factor[(i, j)] / deviations[i]);
-    let lognormal = crate::library::find("lognormal_lpdf").expect("it is in the library");
-    let scales =
-        lognormal.call(context, &[Value::vector(deviations), x[1].clone(), x[2].clone()])?;
-    Ok((scales.scalar() + lkj(context, &scaled, x[3].scalar(), Whole)?.scalar()).into())
+    let mut terms = vec![lkj(context, &scaled, x[3].scalar(), Whole)?.scalar()];
+    let (locations, scales) = (x[1].elements(), x[2].elements());
+    for size in [locations.len(), scales.len()] {
+        require_equal(("the size of each vector", size), ("that of the outcome", factor.rows))?;
+    }
+    for ((deviation, &location), &scale) in deviations.iter().zip(locations).zip(scales) {
+        require_positive(context, "the scale", scale)?;
+        let z = (deviation.log() - location) / scale;
+        terms.extend([-0.5 * z.square(), -deviation.log(), -scale.log(), (-HALF_LN_TAU).into()]);
+    }
+    density(context, terms)
 }
 
 /// The partial correlations are independent symmetric betas, and the inverse `tanh` of each is
