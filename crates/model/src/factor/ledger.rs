@@ -222,8 +222,11 @@ impl Context {
         let (Some(kind), Some(varying)) = (distribution_of(name), result.as_scalar()) else {
             return result;
         };
-        let is_whole =
-            arguments[0].as_scalar().is_some() || self.ledger().marks.len() == before.marks;
+        let is_one = match &arguments[0] {
+            Value::Complex(parts) => parts[0].as_scalar().is_some(),
+            outcome => outcome.as_scalar().is_some(),
+        };
+        let is_whole = is_one || self.ledger().marks.len() == before.marks;
         if !is_whole || varying.is_constant() {
             return result;
         }
