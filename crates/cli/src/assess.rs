@@ -9,7 +9,7 @@ use crate::failure::flag;
 use crate::log;
 
 /// Without `--vars`, a longer table folds its long variables.
-const TABLE_ROWS: usize = 50;
+pub const TABLE_ROWS: usize = 50;
 
 #[derive(Args)]
 pub struct Inputs {

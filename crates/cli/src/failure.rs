@@ -10,7 +10,7 @@ Exit status:
   0   Done, perhaps with warnings
   1   The run failed
   2   Bad arguments, model or data, or a run that is locked or does not match; nothing was written
-  3   The convergence target was not reached; the draws are kept
+  3   The convergence target was not reached; the draws are kept. Or `optimize` found no mode
   75  Stopped by a signal or --max-time; `resume` continues the run";
 
 pub const STOPPED: u8 = mcmc_fit::ErrorKind::Stopped as u8;

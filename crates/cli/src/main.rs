@@ -15,7 +15,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    check, evidence, export, log_density, loo, markov, report, resume, sample, summary,
+    check, evidence, export, generate, log_density, loo, markov, optimize, report, resume, sample,
+    summary,
 };
 
 /// Many MCMC chains at once, for models in the Stan language.
@@ -45,6 +46,10 @@ enum Command {
     Loo(loo::Arguments),
     /// Estimate a model's marginal likelihood, or compare several by Bayes factors
     Evidence(evidence::Arguments),
+    /// Compute generated quantities for stored draws, with new data or a new model
+    Generate(Box<generate::Arguments>),
+    /// Find a model's mode, and draw from the normal approximation there
+    Optimize(Box<optimize::Arguments>),
     /// Write a run's draws as CSV or Stan CSV
     Export(export::Arguments),
     /// Check a model and its data, and list the parameters with their kernels
@@ -67,6 +72,8 @@ fn main() -> ExitCode {
         Command::Report(arguments) => report::run(arguments),
         Command::Loo(arguments) => loo::run(arguments),
         Command::Evidence(arguments) => evidence::run(arguments),
+        Command::Generate(arguments) => generate::run(*arguments),
+        Command::Optimize(arguments) => optimize::run(*arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::LogDensity(arguments) => log_density::run(arguments),

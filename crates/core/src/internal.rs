@@ -7,6 +7,7 @@ pub use crate::kernel::limits::Limits;
 pub use crate::kernel::normal::FittedNormal;
 pub use crate::kernel::slice::{Bracket, SliceStep};
 pub use crate::kernel::start::{Finding, Judge, Search, Starts, Trial};
+pub use crate::kernel::warmup::lbfgs::{Lbfgs, Site};
 pub use crate::kernel::warmup::modes::{Find, LeftModes, Parameters};
 pub use crate::kernel::warmup::region::Region;
 pub use crate::kernel::warmup::restart::Restarts;

@@ -158,6 +158,12 @@ pub trait Evaluator: Send {
         out: &mut [Lanes],
     ) -> Result<(), Fault>;
 
+    /// Writes the scalars of the parameters alone, if it can do so without the other outputs, and
+    /// returns whether it has.
+    fn parameters(&mut self, _position: &[Lanes], _active: Mask, _out: &mut [Lanes]) -> bool {
+        false
+    }
+
     /// [`gradient`](Self::gradient) for a chain that has its group to itself, and so is in lane 0.
     /// A target with one [lane per group](LaneTarget::lanes_per_group) saves the copies to and from
     /// lanes by implementing it.

@@ -27,6 +27,8 @@ pub struct Data {
     pub(crate) margins: Vec<Margin>,
     pub(crate) remarks: Vec<Remark>,
     pub(crate) codings: Vec<Coding>,
+    /// The codes that labels were given for an earlier fit, and must get again.
+    pub(crate) earlier_codings: Vec<Coding>,
 }
 
 #[derive(Clone, Debug)]

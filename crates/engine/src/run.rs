@@ -57,7 +57,12 @@ impl Run {
         self.values.slice(s![self.statistics.., .., ..]).permuted_axes([1, 2, 0])
     }
 
-    /// The same for warm-up, if it was saved.
+    /// Every column after warm-up, statistics included, as columns by chains by draws.
+    pub fn values(&self) -> ArrayView3<'_, f64> {
+        self.values.view()
+    }
+
+    /// The same as [`draws`](Self::draws) for warm-up, if it was saved.
     pub fn warmup_draws(&self) -> ArrayView3<'_, f64> {
         self.warmup.slice(s![self.statistics.., .., ..]).permuted_axes([1, 2, 0])
     }

@@ -113,7 +113,7 @@ impl Draws {
 }
 
 /// The superchains of runs side by side, if each run has some and all are of one size.
-fn superchains_of(runs: &[&Manifest]) -> Option<usize> {
+pub(crate) fn superchains_of(runs: &[&Manifest]) -> Option<usize> {
     if let [run] = runs {
         return run.superchains;
     }

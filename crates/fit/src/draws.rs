@@ -118,6 +118,34 @@ impl Draws {
             .naming(["prior_only"]))
     }
 
+    /// The model and data of the first run. Other samplers' files have none.
+    pub(crate) fn inputs(&self) -> Result<Arc<[Input]>> {
+        match (&self.opened, self.runs().next()) {
+            (Opened::Memory(held), _) => Ok(Arc::clone(&held.inputs)),
+            (_, Some(run)) => Ok(run.inputs()?.into()),
+            _ => Ok(Arc::default()),
+        }
+    }
+
+    /// Some `draws` of the chains at some places, as columns by chains by draws.
+    pub(crate) fn read_chains(
+        &self,
+        columns: &[usize],
+        chains: std::ops::Range<usize>,
+        draws: std::ops::Range<usize>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
+        match &self.opened {
+            Opened::Stored(stored) => stored.read_chains(columns, chains, draws),
+            Opened::Memory(held) => {
+                let (values, first) = (held.run.values(), self.source().1 + draws.start);
+                let value = |(column, chain, draw): (usize, usize, usize)| {
+                    values[(columns[column], chains.start + chain, first + draw)]
+                };
+                Ok(Array3::from_shape_fn((columns.len(), chains.len(), draws.len()), value))
+            }
+        }
+    }
+
     /// The first run's model.
     pub(crate) fn model(&self) -> Option<Input> {
         match &self.opened {

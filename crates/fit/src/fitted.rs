@@ -9,9 +9,10 @@ use mcmc_diag::words::list;
 use mcmc_numerics::linear::Matrix;
 use mcmc_stan::Model;
 use mcmc_stan::factor::Compiled;
-use mcmc_store::Manifest;
+use mcmc_store::{Derivation, Manifest};
 use ndarray::{Array3, Axis, s};
 
+use crate::generate::has_density_of;
 use crate::sources::{self, Sources, Subject};
 use crate::{Draws, Error, Result, Warning};
 
@@ -46,8 +47,20 @@ impl<'a> Fitted<'a> {
         }
         let program = sources::stored_program(&inputs)?;
         let sources = Sources { subject: Subject::Stan(program.clone().into()), inputs };
-        let data = sources.data(&manifest.settings.set)?;
+        let mut data = sources.data(&manifest.settings.set)?;
+        let unproven = manifest.derived.as_ref().filter(|derived| !derived.is_posterior);
+        if manifest.derived.is_some() {
+            data.code_as(&manifest.labels);
+        }
         let model = Model::for_evidence(&program, &data, manifest.seed).map_err(Error::located)?;
+        if let Some(Derivation { method, .. }) = unproven
+            && !(method == Derivation::GENERATE && has_density_of(draws, &model, job)?)
+        {
+            return Err(Error::bad_input(format!(
+                "{job} needs draws that were sampled from the run's model and data, and these, \
+                 from `{method}`, are not known to be"
+            )));
+        }
         Ok(Self { model, sources, manifest })
     }
 }

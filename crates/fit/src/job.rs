@@ -48,8 +48,7 @@ impl<'a> Job<'a> {
         let (settings, sources) =
             (request.options.to_settings(&request.assignments)?, request.read()?);
         let options = request.options.clone();
-        // Short enough to type, and for Stan's tools to read.
-        let seed = options.seed.unwrap_or_else(|| rand::random_range(0..1 << 31));
+        let seed = options.seed.unwrap_or_else(random_seed);
         let (folder, existing) = match &request.storage {
             Storage::Directory(folder, existing) => (folder, *existing),
             Storage::NewDirectory => (&*made.insert(new_folder(&request.model)?), Existing::Refuse),
@@ -122,8 +121,13 @@ fn check_unchanged(request: &Request<'_>) -> Result {
     Ok(())
 }
 
+/// Short enough to type, and for Stan's tools to read.
+pub fn random_seed() -> u64 {
+    rand::random_range(0..1 << 31)
+}
+
 /// Makes the first of `MODEL-run-1`, `MODEL-run-2`, … that does not exist.
-fn new_folder(model: &Origin<'_>) -> Result<PathBuf> {
+pub fn new_folder(model: &Origin<'_>) -> Result<PathBuf> {
     let stem = match model {
         Origin::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
         _ => "model".into(),

@@ -144,19 +144,23 @@ impl<'a> Compiled<'a> {
         options: &Options,
         starts: Option<&Input>,
     ) -> Result<Box<dyn AnyAlgorithm + '_>> {
-        let named = |file: &Input| Ok(Data::parse_starts(&file.text, &file.name)?);
-        match self {
-            Self::Whole(model) => {
-                let unconstrain = |values| model.unconstrain(values).map_err(Error::located);
-                let sets = read_starts(starts, options, named)?;
-                whole(&**model, options, sets.iter().map(unconstrain).collect::<Result<_>>()?)
-            }
-            Self::InParts(model) => in_parts(model, options, &read_starts(starts, options, named)?),
-            Self::Given(target) => {
-                let points = |file: &Input| sources::parse_points(&file.text, &file.name);
-                whole(*target, options, read_starts(starts, options, points)?)
-            }
+        if let Self::InParts(model) = self {
+            let sets = read_starts(starts, named_starts)?;
+            warn_of_unused(sets.len(), options);
+            return in_parts(model, options, &sets);
         }
+        let points = self.starts(starts)?;
+        warn_of_unused(points.len(), options);
+        whole(self.target(), options, points)
+    }
+
+    /// The starting points in a file, for a model whose parameters move together.
+    pub fn starts(&self, file: Option<&Input>) -> Result<Vec<Vec<Option<f64>>>> {
+        let Self::Whole(model) = self else {
+            return read_starts(file, |file| sources::parse_points(&file.text, &file.name));
+        };
+        let unconstrain = |values| model.unconstrain(values).map_err(Error::located);
+        read_starts(file, named_starts)?.iter().map(unconstrain).collect()
     }
 
     /// The latent normal block that `kernel` would whiten, in words.
@@ -186,14 +190,19 @@ impl<'a> Compiled<'a> {
 
 fn read_starts<T>(
     file: Option<&Input>,
-    options: &Options,
     parse: impl FnOnce(&Input) -> Result<Vec<T>>,
 ) -> Result<Vec<T>> {
-    let starts = file.map_or(Ok(Vec::new()), parse)?;
+    file.map_or(Ok(Vec::new()), parse)
+}
+
+fn named_starts(file: &Input) -> Result<Vec<Data>> {
+    Ok(Data::parse_starts(&file.text, &file.name)?)
+}
+
+fn warn_of_unused(sets: usize, options: &Options) {
     // The jobs of an array may share one file.
-    let sets = starts.len() as u64;
     if let Some(chains) = options.superchains.or(options.chains.count())
-        && sets > chains
+        && sets as u64 > chains
         && options.first_chain.is_none_or(|first| first == 1)
     {
         tracing::warn!(
@@ -201,7 +210,6 @@ fn read_starts<T>(
             "only the first {chains} of the {sets} sets of starting values are used"
         );
     }
-    Ok(starts)
 }
 
 fn resolved(kernel: Kernel, target: &dyn LaneTarget) -> Kernel {

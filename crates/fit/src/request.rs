@@ -1,9 +1,11 @@
 //! What is asked for: a model, its data, the options, and where the draws go.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use mcmc_core::target::LaneTarget;
 use mcmc_engine::Handle;
+use mcmc_store::Input;
 use serde_json::{Map, Value};
 
 use crate::options::declare::find;
@@ -31,6 +33,8 @@ pub(crate) enum Origin<'a> {
     Text(String),
     Target(&'a dyn LaneTarget),
     Run(PathBuf, Length),
+    /// The model among a run's inputs.
+    Stored(Arc<[Input]>),
 }
 
 #[derive(Clone)]
@@ -79,7 +83,7 @@ pub enum Existing {
 }
 
 impl<'a> Request<'a> {
-    fn new(model: Origin<'a>) -> Self {
+    pub(crate) fn new(model: Origin<'a>) -> Self {
         let (data, assignments, starts, options, execution, storage, handle) = Default::default();
         Self {
             model,

@@ -144,7 +144,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn sampler(&self, manifest: &Manifest, started: Instant) -> Sampler {
+    pub(crate) fn sampler(&self, manifest: &Manifest, started: Instant) -> Sampler {
         let sampler = manifest.settings.sampler(manifest.seed);
         let mut sampler = sampler.simd(self.execution.simd).handle(self.handle.clone());
         if let Some(threads) = self.execution.threads {

@@ -52,6 +52,7 @@ impl<'a> Request<'a> {
         let (program, name) = match &self.model {
             Origin::File(path) => (Program::read_including(path, folders), path.to_string_lossy()),
             Origin::Text(text) => (Program::parse_including(text, MODEL, folders), MODEL.into()),
+            Origin::Stored(inputs) => (Ok(stored_program(inputs)?), inputs[0].name.clone().into()),
             &Origin::Target(target) => return self.read_for(target),
             Origin::Run(..) => return Err(Error::bad_input("a stored run can only be resumed")),
         };

@@ -32,6 +32,8 @@ pub struct Program {
     pub(crate) memory_cap: Option<u64>,
     /// Whether the likelihood is left out of what is sampled.
     pub(crate) is_prior_only: bool,
+    /// Whether the log density leaves out every log Jacobian.
+    pub(crate) omits_jacobian: bool,
     /// The user's functions.
     pub(crate) functions: Vec<UserFunction>,
     /// The `data` block.

@@ -17,5 +17,5 @@ pub use ir::Program;
 pub use mcmc_data::{Data, DataError};
 pub use mcmc_gibbs as gibbs;
 pub use mcmc_model::factor;
-pub use model::{GibbsModel, Model, ModelError};
+pub use model::{Deriving, Generator, GibbsModel, Model, ModelError};
 pub use source::SourceError;

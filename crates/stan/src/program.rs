@@ -86,6 +86,12 @@ impl Program {
         self.memory_cap = Some(bytes);
     }
 
+    /// Leaves the constraints' log Jacobians and `jacobian +=` out of the log density, whose mode
+    /// is then that of the constrained parameters.
+    pub fn omit_jacobian(&mut self) {
+        self.omits_jacobian = true;
+    }
+
     /// Whether some parameter is an integer, or holds one.
     pub fn has_integer_parameters(&self) -> bool {
         self.integer_parameters().next().is_some()

@@ -19,8 +19,8 @@ pub use error::{Error, Result};
 pub use export::{Exporter, Nesting};
 pub use outputs::Outputs;
 pub use run::{
-    Input, InputKind, InputRecord, Manifest, RunDirectory, RunWriter, Settings, Status, StoredRun,
-    Totals, holds_run, memory_cap, sample_into,
+    Derivation, Input, InputKind, InputRecord, Manifest, RunDirectory, RunWriter, Settings, Status,
+    StoredRun, Totals, holds_run, memory_cap, sample_into,
 };
 
 /// The version of the run directory's format that is written, and the newest that is read.

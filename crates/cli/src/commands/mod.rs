@@ -3,9 +3,11 @@
 pub mod check;
 pub mod evidence;
 pub mod export;
+pub mod generate;
 pub mod log_density;
 pub mod loo;
 pub mod markov;
+pub mod optimize;
 pub mod report;
 pub mod resume;
 pub mod sample;

@@ -12,9 +12,8 @@ use crate::log;
 
 const NAMED_SHORTFALLS: usize = 5;
 
-pub fn start(folder: &Path, seed: u64, plan: &Plan, is_new: bool) {
+pub fn start(verb: &str, folder: &Path, seed: u64, plan: &Plan) {
     let (chains, output) = (plan.chains.end - plan.chains.start, folder.display().to_string());
-    let verb = if is_new { "Sampling" } else { "Resuming" };
     let noun = if chains == 1 { "chain" } else { "chains" };
     let details = json!({
         "output": output,
@@ -25,6 +24,15 @@ pub fn start(folder: &Path, seed: u64, plan: &Plan, is_new: bool) {
     });
     log::info("start", format!("{verb} {chains} {noun} with seed {seed} into {output}"), details);
     plan.notices.iter().for_each(log::notice);
+}
+
+pub fn generated(status: Status, elapsed: Duration) {
+    let seconds = elapsed.as_secs_f64();
+    let message = match status {
+        Status::Stopped => "Stopped; repeat the command with --overwrite to begin again.".into(),
+        _ => format!("Finished in {seconds:.3} s."),
+    };
+    log::info("end", message, json!({"status": status, "elapsed": seconds}));
 }
 
 pub fn finished_already(folder: &Path) {

@@ -1,4 +1,4 @@
-//! What `sample` and `resume` share: signals, ranks, progress and the closing summary.
+//! What `sample`, `resume` and `generate` share: signals, ranks, progress and the closing summary.
 
 pub mod messages;
 mod progress;
@@ -13,8 +13,8 @@ use std::time::Instant;
 use clap::Args;
 use mcmc_fit::ranks::agree;
 use mcmc_fit::{
-    Abandoned, Assessment, Discard, Error, Execution, Fit, Observer, Request, Result, Selection,
-    Start, Status,
+    Abandoned, Assessment, Discard, Draws, Error, Execution, Fit, Observer, Request, Result,
+    Selection, Start, Status,
 };
 use serde::Serialize;
 
@@ -57,7 +57,7 @@ impl Running {
         let watch = Watch::new(&signals, started, limit, is_first);
         let max_time = limit.map(|limit| limit.saturating_sub(started.elapsed()));
         let request = request.execution(Execution { max_time, ..self.execution.clone() });
-        let mut console = Console { arguments: self, watch };
+        let mut console = Console { arguments: self, watch, is_sampling: true };
         let fit = request.handle(console.watch.handle.clone());
         let fit = fit.sample_with(&*world, &mut console, &mut Discard)?;
         let (folder, status) = fit.path().zip(fit.status()).expect("the run is in a directory");
@@ -70,6 +70,23 @@ impl Running {
         // A launcher ends every rank as soon as one exits with a failure, so all wait for the summary.
         agree(&*world, if is_first { console.summarize(&fit, folder, status) } else { Ok(()) })?;
         fit.ending().map_err(|ending| Error::elsewhere(ending.kind()))
+    }
+
+    pub fn generate(&self, request: Request<'_>, draws: &Draws) -> Result {
+        let (started, signals) = (Instant::now(), Signals::install().map_err(Error::failed)?);
+        let watch = Watch::new(&signals, started, self.execution.max_time, true);
+        let request = request.execution(self.execution.clone()).handle(watch.handle.clone());
+        let mut console = Console { arguments: self, watch, is_sampling: false };
+        let fit = request.generate_with(draws, &mut console)?;
+        let (folder, status) = fit.path().zip(fit.status()).expect("the run is in a directory");
+        messages::generated(status, started.elapsed());
+        signals.release();
+        console.summarize(&fit, folder, status)?;
+        fit.ending().map_err(|ending| Error::elsewhere(ending.kind()))
+    }
+
+    pub fn threads(&self) -> Option<u64> {
+        self.execution.threads
     }
 
     fn selection(&self) -> Selection {
@@ -86,6 +103,8 @@ impl Running {
 struct Console<'a> {
     arguments: &'a Running,
     watch: Watch<'a>,
+    /// Whether the run has chains, and so can be resumed.
+    is_sampling: bool,
 }
 
 impl Observer for Console<'_> {
@@ -101,7 +120,12 @@ impl Observer for Console<'_> {
     fn start(&mut self, start: Start<'_>) -> Result {
         self.arguments.selection().check(start.plan)?;
         if let (0, Some(folder)) = (start.plan.rank, start.folder) {
-            messages::start(folder, start.seed, start.plan, start.is_new);
+            let verb = match (self.is_sampling, start.is_new) {
+                (false, _) => "Generating for",
+                (_, true) => "Sampling",
+                _ => "Resuming",
+            };
+            messages::start(verb, folder, start.seed, start.plan);
         }
         Ok(())
     }
@@ -116,9 +140,18 @@ impl Console<'_> {
     ) -> T {
         let (json, started) = (self.arguments.json, self.watch.started);
         // The last words of a process that does not wait for its work.
+        let is_sampling = self.is_sampling;
         let leave = || {
             let Abandoned { folder, can_resume } = abandon()?;
-            messages::left(stage, folder.as_deref().filter(|_| can_resume), started.elapsed());
+            match (is_sampling, stage) {
+                (false, Stage::Summary) => {}
+                (false, _) => messages::generated(Status::Stopped, started.elapsed()),
+                _ => messages::left(
+                    stage,
+                    folder.as_deref().filter(|_| can_resume),
+                    started.elapsed(),
+                ),
+            }
             folder
                 .filter(|_| json)
                 .map_or(Ok(()), |run| print_json(&run, Status::Stopped, None, None))
@@ -130,7 +163,8 @@ impl Console<'_> {
         let arguments = self.arguments;
         let is_wanted = !arguments.no_summary && status != Status::Stopped;
         let assess = || fit.select(arguments.selection())?.summary();
-        let abandon = || Ok(Abandoned { folder: Some(folder.into()), can_resume: true });
+        let can_resume = self.is_sampling;
+        let abandon = || Ok(Abandoned { folder: Some(folder.into()), can_resume });
         let began = Instant::now();
         let summary = is_wanted.then(|| self.watched(Stage::Summary, assess, abandon)).transpose();
         let summary =

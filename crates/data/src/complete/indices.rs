@@ -12,6 +12,11 @@ use crate::hints::{abridged, listed, quoted};
 use crate::{Coding, Data, DataError, Declared, Remark};
 
 impl Data {
+    /// Has labels coded as they were for a fit, whose parameters are in the order of those codes.
+    pub fn code_as(&mut self, earlier: &[Coding]) {
+        self.earlier_codings = earlier.to_vec();
+    }
+
     /// Turns labels into codes. Indices with one upper bound, such as a home and an away team,
     /// share theirs.
     pub(super) fn code_labels(&mut self, declarations: &[Declared]) -> Result<(), DataError> {
@@ -34,7 +39,13 @@ impl Data {
                 self.check_labels(name, declared.upper.is_some())?;
                 self.tidy_labels(name);
             }
-            let (order, reason) = self.order(&group, declared.upper, &numeric, declarations)?;
+            let (mut order, mut reason) =
+                self.order(&group, declared.upper, &numeric, declarations)?;
+            if let Some(earlier) =
+                self.earlier_order(&group, declared.upper, &order, declarations)?
+            {
+                (order, reason) = (earlier, "as for the fit".into());
+            }
             self.code(&group, declared.upper, &order, &reason);
         }
         Ok(())
@@ -165,6 +176,37 @@ impl Data {
             self.remarks.push(Remark::warning("labels", message));
         }
         Ok((order, reason))
+    }
+
+    /// The order that these indices had for an earlier fit, if any. It must serve for the `own`.
+    fn earlier_order(
+        &self,
+        group: &[&str],
+        size: Option<&str>,
+        own: &Labels,
+        declarations: &[Declared],
+    ) -> Result<Option<Labels>, DataError> {
+        let is_same = |coding: &&Coding| {
+            size.is_some() && coding.size.as_deref() == size
+                || coding.indices.iter().any(|index| group.contains(&&**index))
+        };
+        let Some(coding) = self.earlier_codings.iter().find(is_same) else { return Ok(None) };
+        let order: Labels = coding.labels.iter().collect();
+        let expected = format!("the labels of the fit, {}", coding.legend());
+        for name in group {
+            let levels = self.words(name).expect("it holds labels").labels.levels();
+            if let Some(new) = levels.into_iter().find(|level| order.find(level).is_none()) {
+                return Err(self.entry(name)?.mismatch(&[], expected, quoted(new)));
+            }
+        }
+        let is_by_group = |one: &&Declared| size.is_some() && one.sizes.contains(&size);
+        match declarations.iter().find(is_by_group) {
+            Some(by_group) if own.levels() != order.levels() => {
+                let found = format!("{}, which `{}` follows", legend(&own.levels()), by_group.name);
+                Err(self.entry(group[0])?.mismatch(&[], expected, found))
+            }
+            _ => Ok(Some(order)),
+        }
     }
 
     /// The labels that name each row of `name` once, if its file has some that include `wanted`.

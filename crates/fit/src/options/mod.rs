@@ -177,6 +177,27 @@ declare! {
     }
 }
 
+declare! {
+    /// How a mode is searched for.
+    pub struct Optimization {
+        /// Include the log Jacobian, for the mode of the unconstrained parameters
+        #[arg()]
+        jacobian: bool, by flag;
+
+        /// Also make N draws from the normal approximation at the mode
+        #[arg(value_name = "N")]
+        laplace: Option<u64>, by positive_count;
+
+        /// The number of starting points
+        #[arg(value_name = "N")]
+        starts: u64 = "16", by positive_count;
+
+        /// A start gives up after this many gradients
+        #[arg(value_name = "N")]
+        max_iterations: u64 = "10000", by positive_count;
+    }
+}
+
 const ADAPT: [(&str, Adapt); 2] = [("pooled", Adapt::Pooled), ("independent", Adapt::Independent)];
 
 const KERNELS: [(&str, Kernel); 7] = [

@@ -12,6 +12,20 @@ impl Options {
         if let Some(Init::Radius(radius)) = self.init { Some(radius) } else { None }
     }
 
+    /// The variables to store, unless all are.
+    pub(crate) fn kept(&self) -> Option<Vec<String>> {
+        (!self.keep.is_empty()).then(|| values::names(&self.keep))
+    }
+
+    /// Refuses the options that `job` would ignore.
+    pub(crate) fn allow_only(&self, allowed: &[&str], job: &str) -> Result {
+        let (given, default) = (json!(self), json!(Self::default()));
+        let is_idle = |name: &&&str| !allowed.contains(name) && given[**name] != default[**name];
+        Self::NAMES.iter().find(is_idle).map_or(Ok(()), |&name| {
+            Err(Error::bad_input(format!("`{name}` does not apply to `{job}`")).naming([name]))
+        })
+    }
+
     /// `set` holds the values of the data that were given one by one.
     pub(crate) fn to_settings(&self, set: &[String]) -> Result<Settings> {
         if self.first_chain.is_some() && self.seed.is_none() {
@@ -33,7 +47,7 @@ impl Options {
         });
         // Fields that were assigned directly have passed no parser yet.
         Self::from_entries(&entries)?;
-        entries["keep"] = json!((!self.keep.is_empty()).then(|| values::names(&self.keep)));
+        entries["keep"] = json!(self.kept());
         entries["auto_thin"] = json!(self.thin.is_none());
         entries["chains"] = json!(self.chains.count().unwrap_or(Settings::AUTO_CHAINS));
         entries["set"] = json!(set);

@@ -80,6 +80,7 @@ pub(crate) fn program(
     Ok(ir::Program {
         memory_cap: None,
         is_prior_only: false,
+        omits_jacobian: false,
         sources: sources.clone(),
         notes: Vec::from_iter(note),
         slots: checker.frame.slots(),

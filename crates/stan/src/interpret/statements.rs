@@ -118,6 +118,9 @@ impl Interpreter<'_> {
         origin: Origin,
         span: Span,
     ) -> Located<()> {
+        if self.program.omits_jacobian && matches!(addend, Addend::Jacobian) {
+            return Ok(());
+        }
         if self.demands_finite_terms && term.is_finite().is(0.0) {
             return Err(Halt::Reject(format!("this adds {term} to the log density")).at(span));
         }

@@ -24,7 +24,7 @@ const SHALLOW: usize = 100;
 pub struct Instance {
     pub program: Program,
     globals: Vec<Value>,
-    binder: Binder,
+    pub binder: Binder,
     pub labels: Vec<Coding>,
     /// What has been said of the data, and of starting values, whose sets are mostly alike.
     remarked: Mutex<Vec<Remark>>,
@@ -36,12 +36,9 @@ pub struct Trace<'a> {
     pub parameters: Vec<Parameter<'a>>,
     /// The number of coordinates, which are the graph's inputs.
     pub dim: usize,
-    /// What kept the transformed parameters from being recorded, if anything did.
-    pub transformed_needs_values: Option<Span>,
-    /// The same for them or the `model` block. The terms and conditions are then incomplete.
+    /// What kept the transformed parameters or the `model` block from being recorded, if anything
+    /// did. The terms and conditions are then incomplete.
     pub density_needs_values: Option<Span>,
-    /// Whether a transformed parameter has a quick formula, and so is not fit to be stored.
-    pub transformed_has_limits: bool,
 }
 
 impl Trace<'_> {
@@ -98,6 +95,12 @@ impl Instance {
         locate(&self.program, stop)
     }
 
+    pub fn slow_path_note(&self, cause: Span) -> crate::SourceError {
+        let message = "this needs values that vary from draw to draw, so its block is interpreted \
+                       for each chain and runs far slower";
+        self.program.sources.error(cause, message).into_note()
+    }
+
     pub fn fault(&self, lane: usize, stop: &Stop) -> Fault {
         Fault { lane, message: self.error(stop).to_string() }
     }
@@ -126,7 +129,6 @@ impl Instance {
         };
         let transformed =
             needs_values(interpreter.run_block(&self.program.transformed_parameters))?;
-        let transformed_has_limits = !interpreter.context.limits.is_empty();
         let density_needs_values = match transformed {
             None => needs_values(interpreter.run_block(&self.program.model))?,
             cause => cause,
@@ -142,9 +144,7 @@ impl Instance {
             interpreter,
             dim: parameters.last().map_or(0, |last| last.coordinates.end),
             parameters,
-            transformed_needs_values: transformed,
             density_needs_values,
-            transformed_has_limits,
         })
     }
 

@@ -4,6 +4,7 @@ mod blame;
 mod density;
 mod error;
 mod factors;
+mod generator;
 mod gibbs;
 mod instance;
 mod intervals;
@@ -14,6 +15,7 @@ mod variables;
 mod whitening;
 
 pub use error::ModelError;
+pub use generator::Generator;
 pub use gibbs::GibbsModel;
 use mcmc_core::internal::Whitener;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
@@ -26,6 +28,8 @@ use mcmc_model::factor::{Checks, Compiled, Factors, Joint, Observations};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
+
+pub use outputs::Deriving;
 
 use self::density::{Density, DensityEvaluator};
 use self::instance::Instance;
@@ -89,23 +93,14 @@ impl Model {
         let binder: Binder = if has_intervals { intervals::bind } else { unconstrained };
         on_large_stack(|| {
             let instance = Instance::new(program, data, seed, binder)?;
-            let (dim, density, outputs, priors, latent) = Graph::new().record(|| {
+            let (dim, density, priors, latent) = Graph::new().record(|| {
                 let mut trace = instance.trace(Formulas::Quick)?;
                 let priors = trace.take_priors(Transform::unconstrain);
                 let latent =
                     if program.has_integer_parameters() { None } else { Latent::of(&trace) };
-                let density = Density::compile(&trace);
-                if trace.transformed_has_limits {
-                    trace = instance.trace(Formulas::Careful)?;
-                }
-                Ok::<_, ModelError>((
-                    trace.dim,
-                    density,
-                    Outputs::compile(&instance, &mut trace)?,
-                    priors,
-                    latent,
-                ))
+                Ok::<_, ModelError>((trace.dim, Density::compile(&trace), priors, latent))
             })?;
+            let outputs = Outputs::compile(&instance)?;
             Ok(Model { instance, dim, density, outputs, priors, latent, has_intervals })
         })
     }
@@ -194,10 +189,7 @@ impl Model {
     /// Why the model has to be interpreted anew at each point, which is far slower, if it has.
     pub fn slow_path_notes(&self) -> impl Iterator<Item = crate::SourceError> {
         let causes = [self.density.interpreted_because(), self.outputs.interpreted_because()];
-        let message = "this needs values that vary from draw to draw, so its block is interpreted \
-                       for each chain and runs far slower";
-        let sources = &self.instance.program.sources;
-        causes.into_iter().flatten().take(1).map(move |at| sources.error(at, message).into_note())
+        causes.into_iter().flatten().take(1).map(|at| self.instance.slow_path_note(at))
     }
 }
 
@@ -211,7 +203,7 @@ impl LaneTarget for Model {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        self.outputs.variables.clone()
+        self.outputs.derived.variables.clone()
     }
 
     fn evaluator(&self, simd: SimdLevel) -> Box<dyn Evaluator + '_> {
@@ -289,6 +281,11 @@ impl Evaluator for ModelEvaluator<'_> {
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
         self.outputs.evaluate(position, active, streams, out)
+    }
+
+    fn parameters(&mut self, position: &[Lanes], active: Mask, out: &mut [Lanes]) -> bool {
+        self.outputs.constrain(position, active, out);
+        true
     }
 
     fn limit_work(&mut self, limit: Option<Lanes>) {

@@ -1,63 +1,49 @@
 //! What is stored with each draw: parameters, transformed parameters and generated quantities.
+//!
+//! The last two are computed from the stored parameters, in a graph that knows no transform. So
+//! they can be computed again later to the same bits, where `log(exp(u))` would have folded to `u`.
 
 use std::sync::Once;
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Block, Fault, Variable};
-use mcmc_graph::{Expr, Machine, Tape};
-use mcmc_model::context::Halt;
-use mcmc_model::span::{Span, Stop};
+use mcmc_graph::{Expr, Graph, Machine, Tape};
+use mcmc_model::constraint::Transform;
+use mcmc_model::context::{Context, Halt, Outcome};
+use mcmc_model::formulas::Formulas;
+use mcmc_model::span::{Located, Span, Stop};
+use mcmc_model::value::{Shape, Value};
 
-use super::instance::{Instance, Trace};
+use super::instance::Instance;
 use super::{ModelError, point_of, variables};
-use crate::interpret::Interpreter;
+use crate::interpret::{Interpreter, MAX_NESTING};
 
+/// The outputs as a function of the sampler's coordinates.
 pub struct Outputs {
-    pub variables: Vec<Variable>,
-    /// Where the generated quantities begin among the scalars.
-    first_generated: usize,
-    /// The tape ends with the number of failed conditions and the lanes with a fatal error.
-    /// Without one, this says what in the source could not be recorded.
-    tape: Result<Tape, Span>,
-    warned: Once,
+    /// From the coordinates to the stored parameters.
+    constraining: Tape,
+    pub derived: Derived,
 }
 
 impl Outputs {
-    /// Carries `trace` on through the generated quantities.
-    pub fn compile(instance: &Instance, trace: &mut Trace<'_>) -> Result<Outputs, ModelError> {
-        let variables = variables::declared(instance).map_err(|stop| instance.error(&stop))?;
-        let fixed =
-            variables.iter().filter(|variable| variable.block != Block::GeneratedQuantities);
-        let first_generated = fixed.map(Variable::len).sum();
-        let tape = match trace.transformed_needs_values {
-            Some(cause) => Err(cause),
-            None => match record(instance, &trace.interpreter) {
-                Ok(outputs) => Ok(Tape::compile(&outputs)),
-                Err(stop) if stop.halt == Halt::NeedsValues => Err(stop.span),
-                Err(stop) if matches!(stop.halt, Halt::Reject(_)) => {
-                    // The posterior is sound, and Stan would sample it.
-                    let cause = instance.error(&stop);
-                    tracing::warn!("the generated quantities of every draw are NaN: {cause}");
-                    let mut outputs =
-                        variables::scalars(&instance.program, &trace.interpreter, false);
-                    outputs.resize(variables.iter().map(Variable::len).sum(), Expr::NAN);
-                    outputs.extend([Expr::ZERO; 2]);
-                    Ok(Tape::compile(&outputs))
-                }
-                Err(stop) => return Err(instance.error(&stop)),
-            },
-        };
-        Ok(Outputs { variables, first_generated, tape, warned: Once::new() })
+    pub fn compile(instance: &Instance) -> Result<Outputs, ModelError> {
+        let constraining = Graph::new().record(|| {
+            let mut run = instance.interpreter();
+            run.bind_parameters(instance.binder, Expr::input)?;
+            Ok(Tape::compile(&variables::parameter_scalars(&instance.program, &run)))
+        });
+        let constraining = constraining.map_err(|stop: Box<Stop>| instance.error(&stop))?;
+        Ok(Outputs { constraining, derived: Derived::compile(instance)? })
     }
 
     pub fn interpreted_because(&self) -> Option<Span> {
-        self.tape.as_ref().err().copied()
+        self.derived.interpreted_because()
     }
 
     /// Interpreted outputs may print, which must happen in the order of the draws.
     pub fn cost(&self) -> Option<usize> {
-        self.tape.as_ref().ok().map(Tape::cost)
+        self.derived.tape.as_ref().ok().map(|tape| tape.cost() + self.constraining.cost())
     }
 
     pub fn evaluator<'a>(
@@ -65,11 +51,141 @@ impl Outputs {
         instance: &'a Instance,
         simd: SimdLevel,
     ) -> OutputsEvaluator<'a> {
-        OutputsEvaluator { outputs: self, instance, simd, machine: None }
+        let deriving = self.derived.evaluator(instance, simd, false);
+        OutputsEvaluator { tape: &self.constraining, machine: None, stored: Vec::new(), deriving }
     }
 }
 
-fn record(instance: &Instance, traced: &Interpreter<'_>) -> Result<Vec<Expr>, Box<Stop>> {
+pub struct OutputsEvaluator<'a> {
+    tape: &'a Tape,
+    machine: Option<Machine<'a>>,
+    stored: Vec<Lanes>,
+    deriving: Deriving<'a>,
+}
+
+impl OutputsEvaluator<'_> {
+    /// The scalars of the parameters.
+    pub fn constrain(&mut self, position: &[Lanes], active: Mask, out: &mut [Lanes]) {
+        let machine = self.machine.get_or_insert_with(|| self.tape.machine(self.deriving.simd));
+        machine.run(position, out, active);
+    }
+
+    pub fn evaluate(
+        &mut self,
+        position: &[Lanes],
+        active: Mask,
+        streams: &mut [Stream; LANES],
+        out: &mut [Lanes],
+    ) -> Result<(), Fault> {
+        let parameters = self.deriving.outputs.parameters;
+        self.constrain(position, active, &mut out[..parameters]);
+        if parameters == out.len() && self.deriving.instance.program.generated_quantities.is_empty()
+        {
+            return Ok(());
+        }
+        self.stored.clear();
+        self.stored.extend_from_slice(&out[..parameters]);
+        self.deriving.evaluate(&self.stored, active, streams, out)
+    }
+}
+
+/// The outputs as a function of the stored parameters.
+pub struct Derived {
+    pub variables: Vec<Variable>,
+    /// The scalars of the parameters.
+    parameters: usize,
+    /// Where the generated quantities begin among the scalars.
+    first_generated: usize,
+    /// The tape ends with the number of failed conditions, the lanes with a fatal error, and the
+    /// number of conditions that failed before the generated quantities.
+    /// Without one, this says what in the source could not be recorded.
+    tape: Result<Tape, Span>,
+    warned: Once,
+}
+
+impl Derived {
+    pub fn compile(instance: &Instance) -> Result<Derived, ModelError> {
+        Graph::new().record(|| Self::record(instance)).map_err(|stop| instance.error(&stop))
+    }
+
+    fn record(instance: &Instance) -> Located<Derived> {
+        let variables = variables::declared(instance)?;
+        let count = |block| -> usize {
+            variables.iter().filter(|one| one.block == block).map(Variable::len).sum()
+        };
+        let parameters = count(Block::Parameters);
+        let first_generated = parameters + count(Block::TransformedParameters);
+        let mut run = instance.interpreter();
+        (run.lane_loops, run.context.formulas) = (MAX_NESTING, Formulas::Careful);
+        let recorded = run_stored(instance, &mut run, Expr::input).and_then(|()| {
+            let mut outputs = match generated(instance, &run) {
+                Err(stop) if matches!(stop.halt, Halt::Reject(_)) => {
+                    // The posterior is sound, and Stan would sample it.
+                    let cause = instance.error(&stop);
+                    tracing::warn!("the generated quantities of every draw are NaN: {cause}");
+                    let mut outputs = variables::scalars(&instance.program, &run, false);
+                    outputs.resize(first_generated + count(Block::GeneratedQuantities), Expr::NAN);
+                    outputs.extend([Expr::ZERO; 2]);
+                    outputs
+                }
+                outputs => outputs?,
+            };
+            outputs.push(failures(&run));
+            Ok(Tape::compile(&outputs))
+        });
+        let tape = match recorded {
+            Err(stop) if stop.halt == Halt::NeedsValues => Err(stop.span),
+            tape => Ok(tape?),
+        };
+        Ok(Derived { variables, parameters, first_generated, tape, warned: Once::new() })
+    }
+
+    pub fn interpreted_because(&self) -> Option<Span> {
+        self.tape.as_ref().err().copied()
+    }
+
+    /// One that `checks` fails at parameters that the model cannot have.
+    pub fn evaluator<'a>(
+        &'a self,
+        instance: &'a Instance,
+        simd: SimdLevel,
+        checks: bool,
+    ) -> Deriving<'a> {
+        Deriving { outputs: self, instance, simd, checks, machine: None }
+    }
+}
+
+/// The [`Binder`](crate::interpret::Binder) that takes a parameter as it was stored. Only bounds
+/// are checked, since a simplex that was written to a few digits no longer sums to 1.
+pub fn as_stored(
+    context: &mut Context,
+    shape: &Shape,
+    transform: &Transform,
+    take: &mut dyn FnMut(usize) -> Vec<Expr>,
+) -> Outcome<(Value, Expr)> {
+    let scalars = take(shape.count());
+    let value = variables::from_stored(shape, |place| scalars[place]);
+    if let Transform::Bounds { .. } = transform {
+        transform.check(context, "the value", &value)?;
+    }
+    Ok((value, Expr::ZERO))
+}
+
+/// Runs the transformed parameters on the `stored` ones.
+fn run_stored(
+    instance: &Instance,
+    run: &mut Interpreter<'_>,
+    stored: impl Fn(usize) -> Expr,
+) -> Located<()> {
+    run.bind_parameters(as_stored, stored)?;
+    run.run_block(&instance.program.transformed_parameters)
+}
+
+fn failures(run: &Interpreter<'_>) -> Expr {
+    run.context.conditions.iter().map(|holds| holds.is_zero()).sum::<Expr>() + run.fatal
+}
+
+fn generated(instance: &Instance, traced: &Interpreter<'_>) -> Located<Vec<Expr>> {
     let block = &instance.program.generated_quantities;
     let mut run = traced.next_block();
     run.run_block(block)?;
@@ -79,29 +195,30 @@ fn record(instance: &Instance, traced: &Interpreter<'_>) -> Result<Vec<Expr>, Bo
     }
     let mut outputs = variables::scalars(&instance.program, &run, true);
     run.context.settle_numbers(&outputs);
-    let failures: Expr = run.context.conditions.iter().map(|holds| holds.is_zero()).sum();
-    outputs.extend([failures + run.fatal, run.fatal]);
+    outputs.extend([failures(&run), run.fatal]);
     Ok(outputs)
 }
 
-pub struct OutputsEvaluator<'a> {
-    outputs: &'a Outputs,
+/// Computes the outputs of one group's draws from their stored parameters.
+pub struct Deriving<'a> {
+    outputs: &'a Derived,
     instance: &'a Instance,
     simd: SimdLevel,
+    checks: bool,
     machine: Option<Machine<'a>>,
 }
 
-impl OutputsEvaluator<'_> {
+impl Deriving<'_> {
     /// As in Stan, a draw whose generated quantities are rejected has NaN for all of them. So has
     /// an int that was never assigned, or has overflowed.
     pub fn evaluate(
         &mut self,
-        position: &[Lanes],
+        stored: &[Lanes],
         active: Mask,
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
-        self.compute(position, active, streams, out)?;
+        self.compute(stored, active, streams, out)?;
         let mut start = 0;
         for variable in &self.outputs.variables {
             let scalars = &mut out[start..][..variable.len()];
@@ -115,22 +232,25 @@ impl OutputsEvaluator<'_> {
 
     fn compute(
         &mut self,
-        position: &[Lanes],
+        stored: &[Lanes],
         active: Mask,
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
         let Ok(tape) = &self.outputs.tape else {
             return active.iter().try_for_each(|lane| {
-                let (values, stop) = self.interpret(position, lane, &mut streams[lane], true)?;
+                let (values, stop) = self.interpret(stored, lane, &mut streams[lane], true)?;
                 out.iter_mut().zip(values).for_each(|(out, value)| out[lane] = value);
                 stop.map_or(Ok(()), |stop| self.fail(lane, &stop, out))
             });
         };
         let machine = self.machine.get_or_insert_with(|| tape.machine(self.simd));
         let mut unused = streams.clone();
-        machine.run_drawing(position, out, active, streams);
-        let (failures, fatal) = (machine.output(out.len()), machine.output(out.len() + 1));
+        machine.run_drawing(stored, out, active, streams);
+        let [failures, fatal, invalid] = [0, 1, 2].map(|at| machine.output(out.len() + at));
+        for lane in active.iter().filter(|&lane| self.checks && invalid[lane] != 0.0) {
+            self.interpret(stored, lane, &mut unused[lane].clone(), false)?;
+        }
         for lane in active.iter().filter(|&lane| failures[lane] != 0.0) {
             let is_fatal = fatal[lane] != 0.0;
             let message = "a condition failed for some random numbers".to_owned();
@@ -138,9 +258,9 @@ impl OutputsEvaluator<'_> {
             let mut stop = halt.at(self.instance.program.generated_quantities[0].span);
             if is_fatal || !self.outputs.warned.is_completed() {
                 // The interpreter may draw in another order, so it supplies only the words.
-                let (_, replayed) = self.interpret(position, lane, &mut unused[lane], false)?;
+                let replayed = self.interpret(stored, lane, &mut unused[lane], false).ok();
                 let alike = |other: &Stop| matches!(other.halt, Halt::Reject(_)) != is_fatal;
-                stop = replayed.filter(|other| alike(other)).unwrap_or(stop);
+                stop = replayed.and_then(|run| run.1).filter(|other| alike(other)).unwrap_or(stop);
             }
             self.fail(lane, &stop, out)?;
         }
@@ -162,15 +282,15 @@ impl OutputsEvaluator<'_> {
     /// One lane's scalars, which lack the generated quantities if the run stopped.
     fn interpret(
         &self,
-        position: &[Lanes],
+        stored: &[Lanes],
         lane: usize,
         stream: &mut Stream,
         prints: bool,
     ) -> Result<(Vec<f64>, Option<Box<Stop>>), Fault> {
-        let (instance, point) = (self.instance, point_of(position, lane));
+        let (instance, point) = (self.instance, point_of(stored, lane));
         let job = || {
             let mut run = instance.interpreter();
-            let started = instance.run_parameters(&mut run, |i| point[i].into()).map(drop);
+            let started = run_stored(instance, &mut run, |i| point[i].into());
             started.map_err(|stop| instance.error(&stop))?;
             (run.context.stream, run.prints) = (Some(stream.clone()), prints);
             run.context.indices_vary = self.outputs.tape.is_err();

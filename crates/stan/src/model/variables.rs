@@ -84,6 +84,13 @@ pub fn scalars(program: &Program, run: &Interpreter<'_>, with_generated: bool) -
     scalars
 }
 
+/// The same for the parameters alone.
+pub fn parameter_scalars(program: &Program, run: &Interpreter<'_>) -> Vec<Expr> {
+    let mut scalars = Vec::new();
+    program.parameters.iter().for_each(|one| flatten(run.get(one.slot), &mut scalars));
+    scalars
+}
+
 /// A value of this shape, whose scalars `scalar` makes from their places in the order of storage.
 pub fn from_stored(shape: &Shape, scalar: impl Fn(usize) -> Expr) -> Value {
     let (mut numbers, mut stored) = (0_u32.., Vec::new());

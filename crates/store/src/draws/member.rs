@@ -119,6 +119,7 @@ impl Member {
             Content::Text(table) => table.notices.clone(),
             Content::Run(run) => match run.manifest.status {
                 Status::Running => unfinished("is still running, or was killed"),
+                Status::Stopped if run.manifest.derived.is_some() => unfinished("was stopped"),
                 Status::Stopped => unfinished("was stopped, and can be resumed"),
                 Status::Failed => unfinished("ended with an error"),
                 Status::Done | Status::NotConverged => Vec::new(),
@@ -143,16 +144,17 @@ impl Member {
         &self,
         stage: Stage,
         columns: &[usize],
+        chains: &[u32],
         skipped: usize,
         mut out: ArrayViewMut3<f64>,
     ) -> Result<()> {
         let table = match &self.content {
             Content::Run(run) => {
-                return parts(run, stage).read(columns, &self.chains, skipped, out);
+                return parts(run, stage).read(columns, chains, skipped, out);
             }
             Content::Text(table) => table,
         };
-        for (position, &chain) in self.chains.iter().enumerate() {
+        for (position, &chain) in chains.iter().enumerate() {
             let rows = &rows(table, stage, chain)[skipped..];
             let mut out = out.index_axis_mut(Axis(1), position);
             for (mut series, &column) in out.outer_iter_mut().zip(columns) {

@@ -98,22 +98,49 @@ impl Draws {
         first.filter(|_| self.members.iter().all(|member| member.max_depth() == first))
     }
 
+    /// Some `draws` of the chains at some places, as columns by chains by draws.
+    pub fn read_chains(
+        &self,
+        columns: &[usize],
+        chains: Range<usize>,
+        draws: Range<usize>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
+        let draws = self.burn_in + draws.start..self.burn_in + draws.end;
+        self.copy_chains(Stage::Draws, columns, chains, draws, Vec::new())
+    }
+
     fn copy(
         &self,
         stage: Stage,
         columns: &[usize],
         draws: Range<usize>,
+        spare: Vec<f64>,
+    ) -> std::result::Result<Array3<f64>, ReadError> {
+        self.copy_chains(stage, columns, 0..self.chain_ids.len(), draws, spare)
+    }
+
+    fn copy_chains(
+        &self,
+        stage: Stage,
+        columns: &[usize],
+        chains: Range<usize>,
+        draws: Range<usize>,
         mut spare: Vec<f64>,
     ) -> std::result::Result<Array3<f64>, ReadError> {
-        let shape = (columns.len(), self.chain_ids.len(), draws.len());
+        let shape = (columns.len(), chains.len(), draws.len());
         spare.truncate(shape.0 * shape.1 * shape.2);
         let mut values =
             Array3::from_shape_vec(shape, spare).unwrap_or_else(|_| Array3::zeros(shape));
         let mut first = 0;
         for (member, places) in self.members.iter().zip(&self.places) {
             let columns: Vec<usize> = columns.iter().map(|&column| places[column]).collect();
-            let out = values.slice_mut(s![.., first..first + member.chains.len(), ..]);
-            member.read(stage, &columns, draws.start, out).map_err(ReadError::new)?;
+            let (start, end) =
+                (first.max(chains.start), chains.end.min(first + member.chains.len()));
+            if start < end {
+                let out = values.slice_mut(s![.., start - chains.start..end - chains.start, ..]);
+                let own = &member.chains[start - first..end - first];
+                member.read(stage, &columns, own, draws.start, out).map_err(ReadError::new)?;
+            }
             first += member.chains.len();
         }
         Ok(values)

@@ -14,7 +14,7 @@ use super::folder::{Lock, holds_run};
 use super::identity::Identity;
 use super::resumption::Resumption;
 use super::writer::Stage;
-use super::{Input, Manifest, RunWriter, Settings, Status, StoredRun, room};
+use super::{Derivation, Input, Manifest, RunWriter, Settings, Status, StoredRun, room};
 use crate::{Error, Result};
 
 /// Runs the chains into the run directory `folder`: starts the run, continues the one that is
@@ -80,7 +80,10 @@ impl RunDirectory {
     /// checkpoint is another's, or whose format is newer.
     pub fn open(folder: &Path) -> Result<Self> {
         // No lock file must appear in a folder that is refused.
-        Manifest::read(folder)?;
+        if let Some(Derivation { method, .. }) = Manifest::read(folder)?.derived {
+            let reason = format!("its draws come from `{method}`, and it has no chains to go on");
+            return Err(Error::Mismatch { path: folder.into(), reason });
+        }
         let lock = Lock::take(folder)?;
         let manifest = Manifest::read(folder)?;
         let inputs =

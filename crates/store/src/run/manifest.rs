@@ -62,6 +62,9 @@ pub struct Manifest {
     /// The seed. JSON has it as a string, because many readers would round a number.
     #[serde(with = "decimal")]
     pub seed: u64,
+    /// How the draws were made, if not by sampling. Such a run cannot be resumed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub derived: Option<Derivation>,
     /// The options as the user gave them.
     pub settings: Settings,
     /// The kernel that makes the draws.
@@ -102,6 +105,25 @@ pub struct Manifest {
     pub totals: BTreeMap<String, Totals>,
 }
 
+/// The making of a run without sampling.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Derivation {
+    /// `generate` or `laplace`.
+    pub method: String,
+    /// The seed of its own random numbers. The manifest's is that of the chains.
+    #[serde(with = "decimal")]
+    pub seed: u64,
+    /// The runs or files that the parameters came from.
+    pub from: Vec<String>,
+    /// Whether the draws are known to have been sampled from this run's model and data.
+    pub is_posterior: bool,
+}
+
+impl Derivation {
+    /// The method that keeps the parameters of other draws.
+    pub const GENERATE: &str = "generate";
+}
+
 /// One statistic's totals, with an entry for each chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
@@ -130,6 +152,11 @@ impl Manifest {
     pub(super) fn renewed(self) -> Self {
         let id = Some(format!("{:032x}", rand::random::<u128>()));
         Self { id, ..Self::new(self.seed, self.settings) }
+    }
+
+    /// Becomes `other` in all but the run's name and its list of inputs.
+    pub fn take_over(&mut self, other: Self) {
+        *self = Self { id: self.id.take(), inputs: std::mem::take(&mut self.inputs), ..other };
     }
 
     /// Reads the manifest of a run directory.
@@ -195,7 +222,9 @@ impl Manifest {
         self.simd = plan.setup().simd.to_string();
         self.engine_version = env!("CARGO_PKG_VERSION").into();
         self.status = Status::Running;
-        self.superchains = plan.superchains;
+        if self.derived.is_none() {
+            self.superchains = plan.superchains;
+        }
         self.statistics.clone_from(&plan.statistics);
         self.variables.clone_from(&plan.variables);
     }
@@ -205,7 +234,6 @@ impl Manifest {
         self.status = outcome.status.into();
         self.chosen_thin =
             NonZeroU64::new(outcome.thin).filter(|thin| thin.get() != self.settings.thin);
-        self.kernel.clone_from(&outcome.tuning.kernel);
         self.iterations
             .extend(by_name([("warmup", outcome.warmup), ("sampling", outcome.iterations)]));
         let (seconds, evaluations) = (&outcome.seconds, &outcome.evaluations);
@@ -222,6 +250,11 @@ impl Manifest {
         ]));
         self.evaluations
             .extend(by_name([("warmup", evaluations.warmup), ("sampling", evaluations.sampling)]));
+        // The rest tells of the chains, which a derived run has taken over.
+        if self.derived.is_some() {
+            return;
+        }
+        self.kernel.clone_from(&outcome.tuning.kernel);
         let choices = outcome.tuning.choices.iter();
         self.tuning =
             choices.map(|(name, choice)| (name.clone(), serde_json::json!(choice))).collect();

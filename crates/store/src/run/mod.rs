@@ -19,7 +19,7 @@ pub use directory::{RunDirectory, sample_into};
 pub use folder::holds_run;
 pub(crate) use folder::is_file_of_run;
 pub use inputs::{Input, InputKind, InputRecord};
-pub use manifest::{Manifest, Status, Totals};
+pub use manifest::{Derivation, Manifest, Status, Totals};
 pub use reader::StoredRun;
 pub use room::memory_cap;
 pub use settings::Settings;

@@ -209,7 +209,7 @@ impl Climber {
         match &self.search {
             None => self.start.clone(),
             Some(_) if self.is_probing() => from.enumerate().map(|(i, x)| x + probe(i)).collect(),
-            Some(search) => from.zip(&search.step).map(|(x, step)| x + step).collect(),
+            Some(search) => search.trial(),
         }
     }
 

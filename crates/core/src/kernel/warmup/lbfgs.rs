@@ -5,13 +5,18 @@ use std::collections::VecDeque;
 
 use mcmc_numerics::linear::{add_scaled, dot};
 
-pub(super) struct Site {
+/// A point, and the log density there.
+pub struct Site {
+    /// Its coordinates.
     pub position: Vec<f64>,
+    /// Of the log density.
     pub gradient: Vec<f64>,
+    /// The log density.
     pub density: f64,
 }
 
 impl Site {
+    /// Whether the density and its gradient are.
     pub fn is_finite(&self) -> bool {
         self.density.is_finite() && dot(&self.gradient, &self.gradient).is_finite()
     }
@@ -24,7 +29,9 @@ struct Secant {
     curvature: f64,
 }
 
-pub(super) struct Lbfgs {
+/// A search for a maximum. Its user evaluates each [`trial`](Self::trial).
+pub struct Lbfgs {
+    /// The highest site so far.
     pub best: Site,
     /// The next trial, relative to the best site.
     pub step: Vec<f64>,
@@ -33,15 +40,29 @@ pub(super) struct Lbfgs {
     /// The furthest that a step may move a coordinate.
     reach: f64,
     secants: VecDeque<Secant>,
+    /// The most secants that are kept.
+    memory: usize,
 }
 
 impl Lbfgs {
+    /// The first step moves no coordinate by more than `reach`.
     pub fn new(start: Site, reach: f64) -> Self {
         let variances = vec![1.0; start.position.len()];
-        let mut search =
-            Self { best: start, step: Vec::new(), variances, reach, secants: VecDeque::new() };
+        let (step, secants, memory) = (Vec::new(), VecDeque::new(), policy::SECANTS);
+        let mut search = Self { best: start, step, variances, reach, secants, memory };
         search.aim();
         search
+    }
+
+    /// Keeps so many secants, where a climb to the bulk needs few.
+    #[must_use]
+    pub fn remembering(self, secants: usize) -> Self {
+        Self { memory: secants, ..self }
+    }
+
+    /// The point to evaluate next.
+    pub fn trial(&self) -> Vec<f64> {
+        self.best.position.iter().zip(&self.step).map(|(x, step)| x + step).collect()
     }
 
     /// The gain that the slope promises for the next step.
@@ -54,6 +75,7 @@ impl Lbfgs {
         !self.secants.is_empty()
     }
 
+    /// Takes the evaluated trial, and aims the next.
     pub fn observe(&mut self, trial: Site) {
         let (expected, gain) = (self.expected_gain(), trial.density - self.best.density);
         let is_finite = trial.is_finite();
@@ -90,14 +112,14 @@ impl Lbfgs {
                 *variance = updated;
             }
         }
-        self.secants.truncate(policy::SECANTS - 1);
+        self.secants.truncate(self.memory - 1);
         self.secants.push_front(secant);
     }
 
     /// The quasi-Newton step, by the two-loop recursion.
     fn aim(&mut self) {
         let mut step = self.best.gradient.clone();
-        let mut weights = [0.0; policy::SECANTS];
+        let mut weights = vec![0.0; self.secants.len()];
         for (secant, weight) in self.secants.iter().zip(&mut weights) {
             *weight = dot(&secant.step, &step) / secant.curvature;
             add_scaled(&mut step, -*weight, &secant.fall);

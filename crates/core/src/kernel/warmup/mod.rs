@@ -3,7 +3,7 @@
 mod climb;
 mod estimate;
 mod history;
-mod lbfgs;
+pub(crate) mod lbfgs;
 pub(crate) mod modes;
 pub mod notices;
 pub mod policy;

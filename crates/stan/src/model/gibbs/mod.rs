@@ -67,7 +67,7 @@ impl GibbsModel {
                 let effects = trace.interpreter.printing.or(trace.interpreter.fatal);
                 let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
                 let (dim, density) = (trace.dim, Density::compile(&trace));
-                let outputs = Outputs::compile(&instance, &mut trace)?;
+                let outputs = Outputs::compile(&instance)?;
                 let model = Arc::new(Model {
                     instance,
                     dim,
