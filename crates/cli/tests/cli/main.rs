@@ -14,6 +14,7 @@ mod interruption;
 mod loo;
 mod markov;
 mod outputs;
+mod prediction;
 mod priors;
 mod reproducibility;
 #[cfg(target_os = "linux")]

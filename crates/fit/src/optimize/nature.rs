@@ -3,7 +3,7 @@
 //! A vanishing gradient proves nothing, since it also vanishes towards a bound, on a ridge and on
 //! the way to infinity. So the top is pushed aside and climbed again: only a mode draws it back.
 
-use super::surface::{End, Surface, is_level};
+use super::surface::{End, Surface, is_level, on_line};
 use crate::Result;
 
 /// Where the way between two ends is looked at for a valley.
@@ -20,6 +20,9 @@ const LOOSE: f64 = 0.01;
 const PINNED: f64 = 1e-3;
 /// The slope by a coordinate at which the density is still rising.
 const STEEP: f64 = 0.1;
+/// With a slope this large, a scale may have shrunk to the rounding of what it scales. Its own slope
+/// is then noise.
+const SHEER: f64 = 1e9;
 /// A coordinate that is this large, where the density is still steep, is on its way to infinity.
 const ENDLESS: f64 = 1e30;
 
@@ -73,8 +76,13 @@ pub fn survey(surface: &mut Surface<'_>, mut ends: Vec<End>) -> Result<Vec<Summi
         summit.nature = unless_at_rest(surface, &summit.ends[0])?.unwrap_or(Nature::Unexamined);
         summits.push(summit);
     }
+    let has_funnel = summits.iter().any(|one| matches!(one.nature, Nature::Unbounded { .. }));
     for summit in summits.iter_mut().filter(|summit| summit.is_finite()) {
-        summit.nature = examine(surface, &mut summit.ends)?;
+        summit.nature = match examine(surface, &mut summit.ends)? {
+            // Climbs stall all along a funnel's neck.
+            Nature::Finite { is_confirmed: false, .. } if has_funnel => Nature::Unfinished,
+            nature => nature,
+        };
         if summit.is_finite() {
             break;
         }
@@ -95,7 +103,8 @@ fn differ(one: f64, other: f64) -> bool {
 /// Why an end is no mode, if the density is still rising there.
 fn unless_at_rest(surface: &mut Surface<'_>, end: &End) -> Result<Option<Nature>> {
     let (position, slopes) = (&end.site.position, &end.site.gradient);
-    let steep: Vec<bool> = slopes.iter().map(|slope| slope.abs() > STEEP).collect();
+    let is_sheer = slopes.iter().any(|slope| slope.abs() > SHEER);
+    let steep: Vec<bool> = slopes.iter().map(|slope| is_sheer || slope.abs() > STEEP).collect();
     if steep.contains(&true) {
         let pinned = pinned(surface, position, &steep)?;
         let values = surface.parameters(position)?;
@@ -165,13 +174,8 @@ fn examine(surface: &mut Surface<'_>, ends: &mut [End]) -> Result<Nature> {
     }
     for (end, factor) in pushed.iter().zip(PUSHES).filter(|&(_, factor)| factor > 1.0) {
         let Some(end) = end.as_ref().filter(|end| is_peer(end)) else { continue };
-        let mut receding = vec![false; values.len()];
-        mark_differences(&mut receding, &values, &surface.parameters(&end.site.position)?);
-        // Further out it stays level, and as far on the other side of the origin it does not.
-        let places = [2.0, -2.0 / (factor - 1.0)];
-        let heights = surface.along(position, &end.site.position, &places)?;
-        let is_high = |height: f64| is_level(height, top.site.density - VALLEY);
-        if receding.contains(&true) && is_high(heights[0]) && !is_high(heights[1]) {
+        let receding = receding(surface, top, end, factor)?;
+        if receding.contains(&true) {
             return Ok(Nature::Receding(surface.names(&receding)));
         }
     }
@@ -180,6 +184,35 @@ fn examine(surface: &mut Surface<'_>, ends: &mut [End]) -> Result<Nature> {
         pinned.iter().zip(&loose).map(|(&pinned, &loose)| pinned && !loose).collect();
     let (on_bound, loose) = (surface.names(&on_bound), surface.names(&loose));
     Ok(Nature::Finite { on_bound, loose, is_confirmed: !peers.is_empty() })
+}
+
+/// Which scalars are on their way to infinity, given an equally high `end` of a push by `factor`.
+fn receding(surface: &mut Surface<'_>, top: &End, end: &End, factor: f64) -> Result<Vec<bool>> {
+    let (from, to) = (&top.site.position, &end.site.position);
+    let (values, pushed) = (surface.parameters(from)?, surface.parameters(to)?);
+    // Further out it stays level, and as far on the other side of the origin it does not.
+    let opposite = -2.0 / (factor - 1.0);
+    let heights = surface.along(from, to, &[2.0, opposite])?;
+    let is_high = |height: f64| is_level(height, top.site.density - VALLEY);
+    let mut marks = vec![false; values.len()];
+    if is_high(heights[0]) && !is_high(heights[1]) {
+        mark_differences(&mut marks, &values, &pushed);
+    }
+    if !marks.contains(&true) {
+        return Ok(marks);
+    }
+    // The fall may be that of another parameter, which leaves a bound. A climb then moves only that.
+    let opposite = on_line(from, to, opposite);
+    let cap = surface.limit_work_near(from)?;
+    if let [Some(back)] = &surface.climb(std::slice::from_ref(&opposite), cap)?[..] {
+        let (before, after) =
+            (surface.parameters(&opposite)?, surface.parameters(&back.site.position)?);
+        marks
+            .iter_mut()
+            .zip(before.iter().zip(after))
+            .for_each(|(mark, (&a, b))| *mark &= differ(a, b));
+    }
+    Ok(marks)
 }
 
 /// The ends of climbs from each of the [`PUSHES`], and from one that also moves what is zero.

@@ -79,6 +79,11 @@ impl Landscape<'_> {
     }
 }
 
+/// `from + t (to - from)`
+pub fn on_line(from: &[f64], to: &[f64], t: f64) -> Vec<f64> {
+    from.iter().zip(to).map(|(a, b)| a + t * (b - a)).collect()
+}
+
 fn lane_of(vector: &[Lanes], lane: usize) -> Vec<f64> {
     vector.iter().map(|lanes| lanes[lane]).collect()
 }
@@ -117,10 +122,9 @@ impl Surface<'_> {
         Ok(points.into_iter().enumerate().map(site).collect())
     }
 
-    /// The log density at `from + t (to - from)` for each `t`.
+    /// The log density at some places [on a line](on_line).
     pub fn along(&mut self, from: &[f64], to: &[f64], places: &[f64]) -> Result<Vec<f64>> {
-        let point = |t: &f64| from.iter().zip(to).map(|(a, b)| a + t * (b - a)).collect();
-        let sites = self.sites(places.iter().map(point).collect())?;
+        let sites = self.sites(places.iter().map(|&t| on_line(from, to, t)).collect())?;
         Ok(sites.iter().map(|site| site.density).collect())
     }
 
