@@ -206,6 +206,18 @@ fn what_is_no_ordinary_mode_is_named() {
 }
 
 #[test]
+fn a_local_mode_beside_a_funnel_is_found_from_within_it() {
+    let model = "parameters { real<lower=0> tau; vector[2] theta; }
+                 model { theta ~ normal(0, tau); [5, -5] ~ normal(theta, 2); }";
+    let start = Values::new().scalar("tau", 0.01).vector("theta", [0.001, -0.001]);
+    let request = Request::text(model).starts([start]);
+    let optimum = request.optimize(&Optimization::default()).unwrap();
+    assert_eq!((optimum.reached_by, codes(&optimum)), (0, vec!["local_mode"]));
+    // There tau = theta, and theta = 5 tau² / (tau² + 4).
+    assert_at(&optimum, "theta", &[4.0, -4.0]);
+}
+
+#[test]
 fn other_modes_are_reported() {
     let model = "parameters { real x; }
                  model { target += log_mix(0.8, normal_lpdf(x | 1, 0.2), normal_lpdf(x | -1, 0.2)); }";

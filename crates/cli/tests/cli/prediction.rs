@@ -8,9 +8,15 @@ use crate::support::{Folder, MODEL, assert_posterior};
 const MATRIX: &str = "parameters { matrix[2, 2] B; real<lower=0> s; }
     generated quantities { real code = s * (1000 * B[1, 1] + 100 * B[2, 1] + 10 * B[1, 2] + B[2, 2]); }";
 
+/// With a prior, so that it has an evidence.
+fn proper() -> String {
+    MODEL.replace("model {", "model { mu ~ normal(2, 100);")
+}
+
 #[test]
 fn a_generated_run_repeats_its_source_and_opens_everywhere() {
     let folder = Folder::new();
+    folder.write("m.stan", &proper());
     let draws = folder.sample("run", "--draws 300 --thin 2");
     let summary = folder.json("generate run --output new --threads 1 --json");
     assert_posterior(&summary);
@@ -40,8 +46,9 @@ fn a_generated_run_repeats_its_source_and_opens_everywhere() {
 #[test]
 fn a_new_block_keeps_the_posterior_and_new_data_do_not() {
     let folder = Folder::new();
+    folder.write("m.stan", &proper());
     folder.sample("run", "--draws 300");
-    folder.write("block.stan", &MODEL.replace("int above", "real twice = 2 * mu; int above"));
+    folder.write("block.stan", &proper().replace("int above", "real twice = 2 * mu; int above"));
     folder.exits(0, "generate run --model block.stan --output block");
     let evidence =
         |run: &str| folder.json(&format!("evidence {run} --json"))["log_evidence"].clone();

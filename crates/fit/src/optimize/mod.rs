@@ -308,11 +308,11 @@ fn conclude(
     }
     for other in others {
         let values = kept.parameters(&surface.outputs(other.position())?);
-        let (lp, reached_by) = (other.height(), other.ends.len());
+        let (lp, reached_by) = (other.height(), other.starts);
         optimum.other_modes.push(OtherMode { lp, reached_by, values });
     }
     optimum.values = kept.estimates(&surface.outputs(best.position())?);
-    (optimum.status, optimum.lp, optimum.reached_by) = (status, Some(top), best.ends.len());
+    (optimum.status, optimum.lp, optimum.reached_by) = (status, Some(top), best.starts);
     Ok((optimum, Some(best.position().to_vec())))
 }
 

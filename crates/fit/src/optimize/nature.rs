@@ -26,6 +26,11 @@ const SHEER: f64 = 1e9;
 /// A coordinate that is this large, where the density is still steep, is on its way to infinity.
 const ENDLESS: f64 = 1e30;
 
+/// A scale that moves less than this when its coordinate gains 1 has collapsed...
+const NARROW: f64 = 0.01;
+/// ...and is tried again at each of these coordinates.
+const OPENINGS: [f64; 8] = [-3.0, -2.0, -1.0, 0.0, 1.0, 2.5, 4.0, 7.0];
+
 /// What a climb has come to. Scalars are named.
 pub enum Nature {
     /// A lower mode, which has not been pushed.
@@ -44,6 +49,8 @@ pub enum Nature {
 pub struct Summit {
     pub ends: Vec<End>,
     pub nature: Nature,
+    /// How many of the user's starts led there.
+    pub starts: usize,
 }
 
 impl Summit {
@@ -61,7 +68,52 @@ impl Summit {
 }
 
 /// Sorts the ends into summits, from the highest down. The highest finite one is examined.
-pub fn survey(surface: &mut Surface<'_>, mut ends: Vec<End>) -> Result<Vec<Summit>> {
+pub fn survey(surface: &mut Surface<'_>, ends: Vec<End>) -> Result<Vec<Summit>> {
+    let mut summits = sort(surface, ends)?;
+    let is_funnel = |one: &&Summit| matches!(one.nature, Nature::Unbounded { .. });
+    if let Some(funnel) = summits.iter().find(is_funnel)
+        && !summits.iter().any(Summit::is_finite)
+    {
+        let ends = climb_outside(surface, funnel.position())?;
+        let mut found = sort(surface, ends)?;
+        found.retain(|one| match &one.nature {
+            Nature::Finite { is_confirmed, .. } => *is_confirmed,
+            _ => false,
+        });
+        found.iter_mut().for_each(|summit| summit.starts = 0);
+        summits.extend(found);
+    }
+    Ok(summits)
+}
+
+/// Looks for a local mode that the starts slid past on their way into the `neck` of a funnel. The
+/// collapsed scales are held open until the rest has found its place.
+fn climb_outside(surface: &mut Surface<'_>, neck: &[f64]) -> Result<Vec<End>> {
+    let (values, mut held) = (surface.parameters(neck)?, Vec::new());
+    for at in (0..neck.len()).filter(|&at| neck[at] < 0.0) {
+        let mut moved = neck.to_vec();
+        moved[at] += 1.0;
+        if surface.parameters(&moved)?.iter().zip(&values).all(|(a, b)| (a - b).abs() < NARROW) {
+            held.push(at);
+        }
+    }
+    if held.is_empty() {
+        return Ok(Vec::new());
+    }
+    let opened = OPENINGS.map(|opening| {
+        let mut point = neck.to_vec();
+        held.iter().for_each(|&at| point[at] = opening);
+        point
+    });
+    let cap = surface.limit_work_near(neck)?;
+    surface.held = held;
+    let placed = surface.climb(&opened, cap)?.into_iter().flatten();
+    surface.held.clear();
+    let placed: Vec<_> = placed.map(|end| end.site.position).collect();
+    Ok(surface.climb(&placed, cap)?.into_iter().flatten().collect())
+}
+
+fn sort(surface: &mut Surface<'_>, mut ends: Vec<End>) -> Result<Vec<Summit>> {
     ends.sort_by(|a, b| b.site.density.total_cmp(&a.site.density));
     let mut summits: Vec<Summit> = Vec::new();
     'ends: for end in ends {
@@ -69,10 +121,11 @@ pub fn survey(surface: &mut Surface<'_>, mut ends: Vec<End>) -> Result<Vec<Summi
         for summit in &mut summits {
             if are_joined(surface, &summit.ends[0], &end)? {
                 summit.ends.push(end);
+                summit.starts += 1;
                 continue 'ends;
             }
         }
-        let mut summit = Summit { nature: Nature::Unexamined, ends: vec![end] };
+        let mut summit = Summit { nature: Nature::Unexamined, ends: vec![end], starts: 1 };
         summit.nature = unless_at_rest(surface, &summit.ends[0])?.unwrap_or(Nature::Unexamined);
         summits.push(summit);
     }

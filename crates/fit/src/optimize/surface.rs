@@ -52,7 +52,8 @@ impl Landscape<'_> {
     pub fn surface(&self) -> Surface<'_> {
         let position = vec![Lanes::ZERO; self.target.dim()];
         let (evaluator, variables) = (self.target.evaluator(self.simd), self.target.variables());
-        Surface { landscape: self, evaluator, variables, gradient: position.clone(), position }
+        let (gradient, held) = (position.clone(), Vec::new());
+        Surface { landscape: self, evaluator, variables, position, gradient, held }
     }
 
     pub fn gradients(&self) -> u64 {
@@ -95,6 +96,8 @@ pub struct Surface<'a> {
     variables: Vec<Variable>,
     position: Vec<Lanes>,
     gradient: Vec<Lanes>,
+    /// The coordinates that climbs leave as they are.
+    pub held: Vec<usize>,
 }
 
 impl Surface<'_> {
@@ -113,6 +116,7 @@ impl Surface<'_> {
         let active = self.place(&points)?;
         let density = self.evaluator.gradient(&self.position, active, &mut self.gradient);
         let density = density.map_err(Error::failed)?;
+        self.held.iter().for_each(|&at| self.gradient[at] = Lanes::ZERO);
         self.landscape.gradients.fetch_add(points.len() as u64, Ordering::Relaxed);
         let site = |(lane, position)| Site {
             position,
