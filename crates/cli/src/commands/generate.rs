@@ -26,6 +26,10 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
 
+    /// A folder in which `#include` looks before the model's own; repeatable
+    #[arg(long, value_name = "DIR", requires = "model")]
+    include_path: Vec<PathBuf>,
+
     /// The new run directory
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
@@ -51,13 +55,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result {
-    let Arguments { paths, model, data, set, output, overwrite, keep, seed, burn_in, running } =
-        arguments;
+    let Arguments {
+        paths, model, data, set, output, overwrite, keep, seed, burn_in, running, ..
+    } = arguments;
     let selection = Selection { burn_in, threads: running.threads(), ..Selection::default() };
     let draws = Fit::open(paths).select(selection)?;
     let request = model.map_or_else(|| draws.request(), |file| Ok(Request::file(file)))?;
     let request = data.into_iter().fold(request, Request::data_file);
     let request = set.into_iter().fold(request, Request::assign);
+    let request = arguments.include_path.into_iter().fold(request, Request::include_path);
     let existing = if overwrite { Existing::Overwrite } else { Existing::Refuse };
     let request = request.options(Options { keep, seed, ..Options::default() });
     running.generate(request.store(Storage::Directory(output, existing)), &draws)
