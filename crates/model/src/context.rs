@@ -87,7 +87,7 @@ pub struct Context {
     pub is_term: bool,
     /// Whether an index out of range rejects, since it may follow from the parameters.
     pub indices_vary: bool,
-    /// The lanes that reach a mistake in an ODE system, on their way to the solver's caller.
+    /// The lanes that reach a mistake in a solver's function, on their way to its caller.
     pub fatal: Expr,
     pub(crate) watched: Vec<Watched>,
     /// Which formulas the densities use.

@@ -7,6 +7,7 @@
 use mcmc_model::constraint::Structure;
 use mcmc_model::factor::Addend;
 use mcmc_model::library::Function;
+use mcmc_model::quadrature::Rule;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -280,8 +281,8 @@ pub enum ExpressionKind {
     Tuple(Vec<Expression>),
     /// `target()`
     Target,
-    /// The solution of an ordinary differential equation.
-    Ode(Box<Ode>),
+    /// The solution of equations, or an integral.
+    Solve(Box<Solve>),
 }
 
 /// A call of a user's function, with arguments of exactly the declared types.
@@ -295,21 +296,40 @@ pub struct UserCall {
     pub unnormalised: bool,
 }
 
-/// A call of `ode_*` or `integrate_ode_*`.
+/// A call of a numerical method on a user's function.
 #[derive(Clone)]
-pub struct Ode {
-    /// Whether a solver for stiff systems was asked for.
-    pub stiff: bool,
-    /// An index into [`Program::functions`], called with the time, the state and `arguments`.
+pub struct Solve {
+    /// The method.
+    pub solver: Solver,
+    /// An index into [`Program::functions`], called with the solver's values and `arguments`.
     pub function: usize,
-    /// The state at `initial_time`.
-    pub initial_state: Expression,
-    /// A `real`.
-    pub initial_time: Expression,
-    /// An `array[] real`. The result is an array with the state at each of them.
-    pub times: Expression,
-    /// The relative and the absolute tolerance and the most steps, as data of type `real`.
+    /// What the [`Solver`] names.
+    pub operands: Vec<Expression>,
+    /// Two tolerances and a limit on the work, as data of type `real`.
     pub controls: [Expression; 3],
     /// The function's further arguments, of exactly the declared types.
     pub arguments: Vec<Expression>,
+}
+
+impl Solve {
+    /// The call, with the type of its result.
+    pub fn giving(self, ty: Type, span: Span) -> Expression {
+        Expression { kind: ExpressionKind::Solve(Box::new(self)), ty, span }
+    }
+}
+
+/// A numerical method, and the operands that it takes.
+#[derive(Clone, Copy)]
+pub enum Solver {
+    /// The initial state, the initial time and the times.
+    Ode {
+        /// Whether a solver for stiff systems was asked for.
+        stiff: bool,
+    },
+    /// Those of an ODE, and the state's initial derivative.
+    Dae,
+    /// The guess.
+    Root,
+    /// The limits.
+    Integral(Rule),
 }

@@ -169,8 +169,8 @@ impl Flow {
             | ExpressionKind::Row(items)
             | ExpressionKind::Tuple(items) => self.of_all(items),
             ExpressionKind::Target => DATA | PARAMETERS,
-            ExpressionKind::Ode(ode) => {
-                self.of(&ode.initial_state) | self.of(&ode.times) | self.of_all(&ode.arguments)
+            ExpressionKind::Solve(solve) => {
+                self.of_all(&solve.operands) | self.of_all(&solve.arguments)
             }
         }
     }

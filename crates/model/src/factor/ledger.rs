@@ -73,7 +73,7 @@ pub struct Bookmark {
 
 /// The family and the form of the function with this name, if it is the logarithm of one.
 fn distribution_of(name: &str) -> Option<(&str, Form)> {
-    let (family, suffix) = name.rsplit_once('_')?;
+    let (family, suffix) = name.trim_end_matches("_unnorm").rsplit_once('_')?;
     match suffix {
         "lpdf" | "lpmf" => Some((family, Form::Density)),
         "lcdf" => Some((family, Form::LowerTail)),

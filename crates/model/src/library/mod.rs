@@ -36,6 +36,7 @@ static TABLES: &[&[Builtin]] = &[
     univariate::positive::TABLE,
     univariate::trials::TABLE,
     univariate::unbounded::TABLE,
+    univariate::wiener::TABLE,
     algebra::decompositions::TABLE,
     algebra::gaussian_process::TABLE,
     algebra::products::TABLE,

@@ -10,6 +10,7 @@ mod eigen;
 mod exponential;
 mod fusion;
 mod kernel;
+pub(crate) mod lane_lu;
 mod low_rank;
 mod lu;
 mod product;

@@ -8,8 +8,10 @@ use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_numerics::math::fma;
 use mcmc_numerics::simd::dispatch;
 
-use super::equations::{Entry, Equations, Recipe, Traced};
+use super::Method;
+use super::equations::{Entry, Equations, Recipe};
 use super::marks::{Marks, Piece};
+use crate::callback::Traced;
 
 pub struct Compiled {
     states: usize,
@@ -25,7 +27,7 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub fn new(traced: &Traced, columns: usize, stiff: bool) -> Self {
+    pub fn new(traced: &Traced, columns: usize, method: Method) -> Self {
         let states = traced.states.len();
         let (mut couplings, mut forced) = (Vec::new(), Vec::new());
         let (mut by_states, mut by_parameters) = (Vec::new(), Vec::new());
@@ -41,10 +43,11 @@ impl Compiled {
                 }
             }
         }
-        let rates = Tape::compile(&[&traced.rates[..], &by_states, &by_parameters].concat());
+        let rates = Tape::compile(&[&traced.results[..], &by_states, &by_parameters].concat());
 
-        let all_rates = if stiff { traced.rates_with(columns) } else { Vec::new() };
-        let jacobian = traced.jacobian(&all_rates).filter(|(_, x)| !x.is(0.0));
+        let rows = method.jacobian_rows(states, columns);
+        let all_rates = traced.rates_with(if rows > states { columns } else { 0 });
+        let jacobian = traced.jacobian(&all_rates[..rows]).filter(|(_, x)| !x.is(0.0));
         let (entries, values): (_, Vec<Expr>) = jacobian.unzip();
         let (jacobian, marks) = (Tape::compile(&values), Marks::new(traced, &[]));
         Self { states, rates, couplings, forced, jacobian, entries, marks }

@@ -7,6 +7,7 @@ use mcmc_graph::{Expr, gradient};
 use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 
 use super::marks::Piece;
+use crate::callback::Traced;
 
 /// The functions of a point that a solver evaluates.
 pub trait Equations {
@@ -39,35 +40,17 @@ pub struct Entry {
     pub state: Option<usize>,
 }
 
-/// A right-hand side as expressions of the current graph's inputs, numbered as in a point.
-pub struct Traced {
-    pub time: Expr,
-    pub parameters: Vec<Expr>,
-    pub states: Vec<Expr>,
-    pub rates: Vec<Expr>,
-}
-
 impl Traced {
-    /// Inputs for a system of these sizes, with rates that are NaN.
-    pub fn undefined(parameters: usize, states: usize) -> Self {
-        Self {
-            time: Expr::input(0),
-            parameters: (1..=parameters).map(Expr::input).collect(),
-            states: (1..=states).map(|state| Expr::input(parameters + state)).collect(),
-            rates: vec![Expr::NAN; states],
-        }
-    }
-
     /// For each rate, its derivatives by the states and then by the parameters.
     pub fn partials(&self) -> Vec<Vec<Expr>> {
         let variables = [&self.states[..], &self.parameters].concat();
-        self.rates.iter().map(|&rate| gradient(rate, &variables)).collect()
+        self.results.iter().map(|&rate| gradient(rate, &variables)).collect()
     }
 
     /// The rates of the states and of `columns` of sensitivities, the first of which belong to the
     /// parameters: each column s moves at `(∂f/∂y) s + ∂f/∂p`.
     pub fn rates_with(&self, columns: usize) -> Vec<Expr> {
-        let (size, mut rates) = (self.states.len(), self.rates.clone());
+        let (size, mut rates) = (self.states.len(), self.results.clone());
         if columns == 0 {
             return rates;
         }

@@ -11,7 +11,7 @@ use mcmc_graph::{Expr, Machine, Op, Tape, ancestors, gradient};
 use mcmc_numerics::lanes::{LANES, Lanes, Mask};
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
-use super::equations::Traced;
+use crate::callback::Traced;
 use crate::library::{cos, fmod, round, sin};
 
 const TIME: u8 = 1;
@@ -35,7 +35,7 @@ pub struct Piece {
 impl Marks {
     /// Those of the rates, and of the `decisions` that led to this record of them.
     pub fn new(traced: &Traced, decisions: &[Expr]) -> Self {
-        let nodes = ancestors(&[&traced.rates, decisions].concat());
+        let nodes = ancestors(&[&traced.results, decisions].concat());
         let mut sources = FxHashMap::<Expr, u8>::default();
         let of = |sources: &FxHashMap<Expr, u8>, all: &[Expr]| {
             all.iter().filter_map(|x| sources.get(x)).fold(0, |all, one| all | one)

@@ -5,10 +5,13 @@
 //! time, then the rates at each time if the times vary.
 
 use mcmc_graph::{Expr, Routine, Runner};
-use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
+use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 
-use super::equations::Recipe;
+use super::Method;
+use super::equations::{Equations, Recipe};
+use super::marks::Piece;
 use super::solver::Solver;
+use crate::callback::{Failures, Repeatable};
 
 /// How closely to solve.
 #[derive(Clone, Copy)]
@@ -21,7 +24,7 @@ pub struct Controls {
 
 /// Everything about a problem but its equations and its numbers.
 pub struct Problem {
-    pub stiff: bool,
+    pub method: Method,
     pub controls: Controls,
     pub states: usize,
     pub parameters: usize,
@@ -32,7 +35,6 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub const WANTED: usize = 0;
     pub const INITIAL_TIME: usize = 1;
     pub const FIRST_STATE: usize = 2;
 
@@ -62,8 +64,8 @@ impl Problem {
 
 /// A problem with its equations, for the states alone and with sensitivities.
 pub struct CompiledProblem {
-    pub problem: Problem,
-    pub plain: Box<dyn Recipe>,
+    problem: Problem,
+    plain: Box<dyn Recipe>,
     sensitive: Box<dyn Recipe>,
 }
 
@@ -116,5 +118,35 @@ impl Routine for CompiledProblem {
     fn cost(&self) -> usize {
         const EVALUATIONS: usize = 500;
         EVALUATIONS * self.sensitive.cost()
+    }
+}
+
+impl Repeatable for CompiledProblem {
+    fn repeat(&self, simd: SimdLevel, inputs: &[Lanes], lanes: Mask) -> (Lanes, Failures) {
+        let CompiledProblem { problem, plain, .. } = self;
+        let mut witness = Witness(plain.equations(simd), Failures::default());
+        let mut outputs = vec![Lanes::ZERO; problem.values()];
+        let mut solver = Solver::new(problem, false, plain.entries(), simd);
+        solver.solve(&mut witness, inputs, &mut outputs, lanes);
+        (outputs[0], witness.1)
+    }
+}
+
+/// Equations that note the finite points at which they give NaN.
+struct Witness<'a>(Box<dyn Equations + Send + 'a>, Failures);
+
+impl Equations for Witness<'_> {
+    fn rates(&mut self, point: &[Lanes], rates: &mut [Lanes], lanes: Mask) {
+        self.0.rates(point, rates, lanes);
+        let finite = Mask::from_fn(|lane| point.iter().all(|x| x[lane].is_finite()));
+        self.1.note(point, rates[0], lanes & finite);
+    }
+
+    fn jacobian(&mut self, point: &[Lanes], entries: &mut [Lanes], lanes: Mask) {
+        self.0.jacobian(point, entries, lanes);
+    }
+
+    fn pieces(&mut self, point: &[Lanes], lanes: Mask) -> [Piece; LANES] {
+        self.0.pieces(point, lanes)
     }
 }

@@ -9,8 +9,8 @@ use mcmc_numerics::math::fma;
 use mcmc_numerics::simd::{Simd, f64x8};
 
 use super::equations::{Entry, Equations};
-use super::lu::Lu;
 use super::stages::{Stages, Terms};
+use crate::linear::lane_lu::Lu;
 
 const GAMMA: f64 = 0.21193756319429014;
 

@@ -7,22 +7,31 @@ use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_numerics::simd::{Simd, dispatch, f64x8};
 use mcmc_numerics::{math, work};
 
-use super::dormand_prince;
 use super::equations::{Entry, Equations};
 use super::problem::Problem;
+use super::radau::Radau;
 use super::rosenbrock::Rosenbrock;
 use super::stages::{Stages, copy_lanes};
 use super::switches::Switches;
+use super::{Method, dormand_prince};
+use crate::callback::wanted;
 
 pub struct Solver<'a> {
     problem: &'a Problem,
     simd: SimdLevel,
     stages: Stages,
-    stiff: Option<Rosenbrock<'a>>,
+    stepper: Stepper<'a>,
     /// The unknowns at each time.
     solution: Vec<Lanes>,
     interpolated: Vec<Lanes>,
     switches: Switches,
+}
+
+/// A method with its workspace.
+enum Stepper<'a> {
+    DormandPrince,
+    Rosenbrock(Rosenbrock<'a>),
+    Radau(Radau<'a>),
 }
 
 /// Where each lane is among the times.
@@ -43,11 +52,17 @@ impl<'a> Solver<'a> {
         simd: SimdLevel,
     ) -> Self {
         let unknowns = problem.states * if sensitive { 1 + problem.varied.len() } else { 1 };
+        let Problem { states, controls, .. } = *problem;
+        let stepper = match problem.method {
+            Method::DormandPrince => Stepper::DormandPrince,
+            Method::Rosenbrock => Stepper::Rosenbrock(Rosenbrock::new(states, unknowns, entries)),
+            Method::Radau => Stepper::Radau(Radau::new(states, unknowns, entries, controls)),
+        };
         Self {
             problem,
             simd,
             stages: Stages::new(problem.parameters, unknowns),
-            stiff: problem.stiff.then(|| Rosenbrock::new(problem.states, unknowns, entries)),
+            stepper,
             solution: vec![Lanes::ZERO; unknowns * problem.times],
             interpolated: vec![Lanes::ZERO; unknowns],
             switches: Switches::default(),
@@ -68,8 +83,7 @@ impl<'a> Solver<'a> {
             let all = || [&inputs[Problem::INITIAL_TIME]].into_iter().chain(times).map(|t| t[lane]);
             all().all(f64::is_finite) && all().is_sorted()
         };
-        let lanes =
-            lanes & Mask::from_fn(|lane| inputs[Problem::WANTED][lane] != 0.0 && in_order(lane));
+        let lanes = wanted(inputs, lanes) & Mask::from_fn(in_order);
         self.start(equations, inputs, lanes);
         self.switches.find(equations, &mut self.stages.point, times[times.len() - 1], lanes);
         let sound =
@@ -138,8 +152,8 @@ impl<'a> Solver<'a> {
         while running.any() {
             work::poll();
             attempts = running.load(simd).select(attempts + 1.0, attempts);
-            // An interpolant is unreliable for stiff components, so that method visits each time.
-            let stop = if self.stiff.is_some() { schedule.due.load(simd) } else { last };
+            // An interpolant is unreliable for stiff components, so those methods visit each time.
+            let stop = if self.problem.method.is_stiff() { schedule.due.load(simd) } else { last };
             let (before_switch, after_switch) = (switch[0].load(simd), switch[1].load(simd));
             let switches_first = before_switch.simd_le(stop);
             let stop = switches_first.select(before_switch, stop);
@@ -149,9 +163,15 @@ impl<'a> Solver<'a> {
             let rest = greater(stop - time, zero);
             let step = running.load(simd).select(arrives.select(rest, proposed), zero);
             let end = arrives.select(switches_first.select(after_switch, stop), time + step);
-            match &mut self.stiff {
-                Some(method) => method.attempt(&mut self.stages, equations, time, step, running),
-                None => dormand_prince::attempt(&mut self.stages, equations, time, step, running),
+            let stages = &mut self.stages;
+            match &mut self.stepper {
+                Stepper::DormandPrince => {
+                    dormand_prince::attempt(stages, equations, time, step, running)
+                }
+                Stepper::Rosenbrock(method) => {
+                    method.attempt(stages, equations, time, step, running)
+                }
+                Stepper::Radau(method) => method.attempt(stages, equations, time, step, running),
             }
 
             let error = self.error(simd);
@@ -220,7 +240,7 @@ impl<'a> Solver<'a> {
             if reached.is_empty() {
                 return;
             }
-            let unknowns = if self.stiff.is_some() {
+            let unknowns = if self.problem.method.is_stiff() {
                 self.stages.proposal()
             } else {
                 // A time within the rounding of a switch lies just beyond the step.
@@ -249,7 +269,7 @@ impl<'a> Solver<'a> {
             &stages.point[1 + self.problem.parameters..],
             &mut stages.current,
         );
-        if self.stiff.is_none() {
+        if !self.problem.method.is_stiff() {
             dormand_prince::carry_over(simd, stages, accepted);
         }
     }

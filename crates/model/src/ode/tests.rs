@@ -6,6 +6,7 @@ use mcmc_graph::{Expr, Graph, Tape, gradient};
 use mcmc_numerics::lanes::{LANES, Lanes, Mask, SimdLevel};
 
 use super::{Call, solve};
+use crate::callback::Callback;
 use crate::context::{Context, Halt, Outcome};
 use crate::span::Span;
 use crate::value::Value;
@@ -16,33 +17,41 @@ type System = fn(Expr, &[Expr], &[Expr]) -> Vec<Expr>;
 const PREDATION: System = |_, y, p| vec![(p[0] - p[1] * y[1]) * y[0], (p[2] * y[0] - 1.0) * y[1]];
 
 /// A call whose numbers are the initial time, the state, the parameters and the times.
-fn call(stiff: bool, tolerance: f64, numbers: &[Expr], [states, parameters]: [usize; 2]) -> Call {
+fn call(
+    stiff: bool,
+    tolerance: f64,
+    numbers: &[Expr],
+    [states, parameters]: [usize; 2],
+) -> (Call, bool) {
     let (state, rest) = numbers[1..].split_at(states);
-    Call {
-        stiff,
+    let system = Callback {
         function: Arc::new(|_, x| Ok(x[1].clone())),
+        arguments: vec![Value::vector(rest[..parameters].to_vec())],
         span: Span::default(),
+    };
+    let call = Call {
+        system,
         initial_time: numbers[0],
         initial_state: Value::vector(state.to_vec()),
-        arguments: vec![Value::vector(rest[..parameters].to_vec())],
         times: rest[parameters..].to_vec(),
         controls: [tolerance, tolerance, 1e3].map(Expr::constant),
-    }
+    };
+    (call, stiff)
 }
 
-fn solution(system: System, call: &Call) -> Outcome<Vec<Expr>> {
-    let function = Arc::new(move |_: &mut Context, x: Vec<Value>| {
+fn solution(system: System, (call, stiff): &(Call, bool)) -> Outcome<Vec<Expr>> {
+    let mut call = call.clone();
+    call.system.function = Arc::new(move |_: &mut Context, x: Vec<Value>| {
         Ok(Value::vector(system(x[0].scalar(), x[1].elements(), x[2].elements())))
     });
-    let states = solve(&mut Context::default(), &Call { function, ..call.clone() });
-    Ok(states.map_err(|stop| stop.halt)?.scalars())
+    Ok(solve(&mut Context::default(), &call, *stiff).map_err(|stop| stop.halt)?.scalars())
 }
 
 fn constants(numbers: &[f64]) -> Vec<Expr> {
     numbers.iter().copied().map(Expr::constant).collect()
 }
 
-fn values(system: System, call: &Call) -> Vec<f64> {
+fn values(system: System, call: &(Call, bool)) -> Vec<f64> {
     solution(system, call).unwrap().iter().filter_map(|x| x.as_constant()).collect()
 }
 
@@ -96,7 +105,7 @@ fn both_methods_have_order_five_on_a_forced_nonlinear_system() {
         let got = Graph::new().record(|| {
             let numbers = [Expr::ZERO, Expr::ONE, Expr::input(0), 3.0.into()];
             let mut call = call(stiff, 1e-12, &numbers, [1, 1]);
-            call.controls = [1e-12, 1e-12, 400.0].map(Expr::constant);
+            call.0.controls = [1e-12, 1e-12, 400.0].map(Expr::constant);
             let y = solution(|t, y, p| vec![-2.0 * p[0] * t * y[0].square()], &call).unwrap()[0];
             run_one(&Tape::compile(&[y, gradient(y, &numbers[2..3])[0]]), &[1.0])
         });

@@ -90,7 +90,8 @@ impl<'a> Checker<'a> {
     fn check_bar(&mut self, call: &Call) -> Checked<()> {
         let Name { text, span } = call.name;
         let takes_bar = Role::of(text).takes_bar();
-        if call.has_bar && !takes_bar {
+        // Stan's guide writes the unnormalised tails with one, and its reference without.
+        if call.has_bar && !Role::of(text.trim_end_matches("_unnorm")).takes_bar() {
             let help = "only `_lpdf`, `_lpmf`, `_lupdf`, `_lupmf`, `_cdf`, `_lcdf` and `_lccdf` do";
             return Err(Problem::new(span, format!("`{text}` takes no `|`")).with_help(help));
         }

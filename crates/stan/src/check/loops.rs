@@ -68,7 +68,7 @@ impl Checker<'_> {
             ExpressionKind::Array(all) | ExpressionKind::Row(all) | ExpressionKind::Tuple(all) => {
                 any(all)
             }
-            ExpressionKind::Target | ExpressionKind::Ode(_) => true,
+            ExpressionKind::Target | ExpressionKind::Solve(_) => true,
         }
     }
 }

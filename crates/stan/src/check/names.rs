@@ -69,14 +69,8 @@ pub(super) fn present_names(old: &str) -> Vec<String> {
 pub(super) fn unsupported(name: &str, span: Span) -> Option<Problem> {
     let starts = |prefix| name.starts_with(prefix);
     let feature = match name {
-        _ if starts("algebra_solver") || starts("solve_newton") || starts("solve_powell") => {
-            "algebraic solvers"
-        }
-        "dae" | "dae_tol" => "differential-algebraic equations",
-        _ if starts("integrate_1d") => "one-dimensional integrals",
         "generate_laplace_options" => "Laplace approximations",
         _ if starts("laplace_marginal") || starts("laplace_latent") => "Laplace approximations",
-        _ if name == "wiener" || starts("wiener_") => "Wiener distributions",
         _ => return None,
     };
     Some(Problem::new(span, format!("`{name}`: {feature} are not supported")))

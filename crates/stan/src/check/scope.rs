@@ -103,10 +103,7 @@ impl<'a> Frame<'a> {
                 | ExpressionKind::Array(operands)
                 | ExpressionKind::Row(operands)
                 | ExpressionKind::Tuple(operands) => all(operands),
-                ExpressionKind::Ode(ode) => {
-                    let start = [&ode.initial_state, &ode.initial_time, &ode.times];
-                    start.into_iter().all(|operand| self.is_data(operand)) && all(&ode.arguments)
-                }
+                ExpressionKind::Solve(solve) => all(&solve.operands) && all(&solve.arguments),
             }
     }
 }

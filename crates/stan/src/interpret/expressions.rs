@@ -106,7 +106,7 @@ impl Interpreter<'_> {
                 self.context.terms.push(total);
                 Value::Real(total)
             }
-            ExpressionKind::Ode(ode) => self.solve_ode(ode, span)?,
+            ExpressionKind::Solve(solve) => self.solve(solve, span)?,
         })
     }
 

@@ -9,9 +9,9 @@ mod expressions;
 mod fixed;
 mod indexing;
 mod lane_loop;
-mod ode;
 mod pace;
 mod running;
+mod solvers;
 mod statements;
 
 pub use blocks::{Binder, Parameter, unconstrained};

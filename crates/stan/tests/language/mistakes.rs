@@ -126,17 +126,11 @@ fn mistakes_in_functions() {
 #[test]
 fn what_is_not_supported_is_refused_by_name() {
     for (body, cause) in [
-        ("print(solve_newton(f, [x]'));", "`solve_newton`: algebraic solvers"),
-        ("print(algebra_solver(f, [x]'));", "`algebra_solver`: algebraic solvers"),
-        ("print(dae(f, [x]'));", "`dae`: differential-algebraic equations"),
-        ("print(integrate_1d(f, 0, 1));", "`integrate_1d`: one-dimensional integrals"),
         ("print(laplace_marginal(f));", "`laplace_marginal`: Laplace approximations"),
         (
             "1 ~ laplace_marginal_poisson_log(f);",
             "`laplace_marginal_poisson_log`: Laplace approximations",
         ),
-        ("x ~ wiener(1, 1, 0.5, 0);", "`wiener`: Wiener distributions"),
-        ("target += wiener_lpdf(x | 1, 1, 0.5, 0);", "`wiener_lpdf`: Wiener distributions"),
     ] {
         assert_refused(
             &model_of_x("", &format!("\n{body}")),

@@ -15,3 +15,4 @@ mod terms;
 mod tests;
 pub mod trials;
 pub mod unbounded;
+pub mod wiener;

@@ -1,8 +1,10 @@
-//! Checks the calls whose first argument is a function: `reduce_sum`, `map_rect` and ODE solvers.
+//! Checks the calls whose first argument is a function: `reduce_sum`, `map_rect` and the solvers.
 
+mod equations;
 mod jobs;
 mod ode;
 
+use mcmc_model::quadrature::Rule;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -35,6 +37,28 @@ impl Arguments<'_> {
         self.next(what)?.converted(ty, what)
     }
 
+    /// The parameters, real data and integer data that the old solvers pass on.
+    fn take_packed(&mut self, parameters: &Type) -> Checked<Vec<Expression>> {
+        Ok(vec![
+            self.take(parameters, "the parameters")?,
+            self.take(&Type::Real.array(1), "the real data")?,
+            self.take(&Type::Int.array(1), "the integer data")?,
+        ])
+    }
+
+    /// Whether tolerances come next. An old solver may end with them.
+    fn has_controls(&self, is_old: bool) -> bool {
+        self.callee.text.ends_with("_tol") || is_old && self.rest.len() > 0
+    }
+
+    /// The rest, of which an old solver has none.
+    fn further(mut self, is_old: bool) -> Checked<Vec<Expression>> {
+        if is_old {
+            self.finish()?;
+        }
+        Ok(self.rest.collect())
+    }
+
     fn finish(&mut self) -> Checked<()> {
         let Some(extra) = self.rest.next() else { return Ok(()) };
         Err(Problem::new(extra.span, format!("too many arguments for `{}`", self.callee.text)))
@@ -51,6 +75,21 @@ impl<'a> Checker<'a> {
         match call.name.text {
             "reduce_sum" | "reduce_sum_static" => self.reduce_sum(call, span).map(Some),
             "map_rect" => self.map_rect(call, span).map(Some),
+            "solve_newton"
+            | "solve_newton_tol"
+            | "solve_powell"
+            | "solve_powell_tol"
+            | "algebra_solver"
+            | "algebra_solver_newton" => self.root(call, span).map(Some),
+            "dae" | "dae_tol" => self.dae(call, span).map(Some),
+            "integrate_1d"
+            | "integrate_1d_double_exponential"
+            | "integrate_1d_double_exponential_tol" => {
+                self.integral(call, Rule::DoubleExponential, span).map(Some)
+            }
+            "integrate_1d_gauss_kronrod" | "integrate_1d_gauss_kronrod_tol" => {
+                self.integral(call, Rule::GaussKronrod, span).map(Some)
+            }
             name => {
                 Convention::of(name).map(|convention| self.ode(call, convention, span)).transpose()
             }
@@ -83,6 +122,18 @@ impl<'a> Checker<'a> {
         Ok((Name { text, span }, Arguments { rest, callee }))
     }
 
+    /// The index of a solver's [callback](Self::callback), and `further` as it takes them.
+    fn bind(
+        &mut self,
+        function: Name,
+        leading: &[&Type],
+        further: Vec<Expression>,
+        result: &Type,
+    ) -> Checked<(usize, Vec<Expression>)> {
+        let found = self.callback(function, leading, &further, result)?;
+        Ok((found.index, self.pass(&found, leading.len(), further)?))
+    }
+
     /// The overload of `function` that takes `leading` and then `further`, and returns `result`.
     fn callback(
         &mut self,
@@ -106,4 +157,8 @@ impl<'a> Checker<'a> {
             format!("`{}` must take ({}) and return `{result}`", function.text, types.join(", "));
         Err(Problem::new(function.span, message))
     }
+}
+
+fn constants<const N: usize>(values: [f64; N], span: Span) -> [Expression; N] {
+    values.map(|x| Expression::real(x, span))
 }

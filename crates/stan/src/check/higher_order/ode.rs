@@ -3,9 +3,9 @@
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
-use super::Arguments;
+use super::{Arguments, constants};
 use crate::check::{Checked, Checker};
-use crate::ir::{Expression, ExpressionKind, Ode};
+use crate::ir::{Expression, Solve, Solver};
 use crate::syntax::ast::Call;
 
 /// How a solver's arguments are laid out after the times.
@@ -45,30 +45,18 @@ impl<'a> Checker<'a> {
         let initial_state = given.take(&state, "the initial state")?;
         let initial_time = given.take(&Type::Real, "the initial time")?;
         let times = given.take(&reals, "the times")?;
-        let mut arguments = Vec::new();
-        if array_states {
-            arguments.push(given.take(&reals, "the parameters")?);
-            arguments.push(given.take(&reals, "the real data")?);
-            arguments.push(given.take(&Type::Int.array(1), "the integer data")?);
-        }
+        let mut arguments = if array_states { given.take_packed(&reals)? } else { Vec::new() };
         let controls = self
             .controls(convention, &mut given)?
             .unwrap_or_else(|| default_controls(call.name.text, span));
-        if array_states {
-            given.finish()?;
-        }
-        arguments.extend(given.rest);
-        let system = self.callback(function, &[&Type::Real, &state], &arguments, &state)?;
-        let ode = Ode {
-            stiff: convention == Convention::Adjoint || call.name.text.contains("_bdf"),
-            function: system.index,
-            initial_state,
-            initial_time,
-            times,
-            controls,
-            arguments: self.pass(&system, 2, arguments)?,
-        };
-        Ok(Expression { kind: ExpressionKind::Ode(Box::new(ode)), ty: state.array(1), span })
+        arguments.extend(given.further(array_states)?);
+        let (function, arguments) =
+            self.bind(function, &[&Type::Real, &state], arguments, &state)?;
+        let stiff = convention == Convention::Adjoint || call.name.text.contains("_bdf");
+        let operands = vec![initial_state, initial_time, times];
+        let solve =
+            Solve { solver: Solver::Ode { stiff }, function, operands, controls, arguments };
+        Ok(solve.giving(state.array(1), span))
     }
 
     fn controls(
@@ -105,6 +93,5 @@ impl<'a> Checker<'a> {
 /// Stan's tolerances and limit on steps, which are tighter for its multistep solvers.
 fn default_controls(solver: &str, span: Span) -> [Expression; 3] {
     let is_multistep = solver.ends_with("_bdf") || solver.ends_with("_adams");
-    let controls = if is_multistep { [1e-10, 1e-10, 1e8] } else { [1e-6, 1e-6, 1e6] };
-    controls.map(|x| Expression::real(x, span))
+    constants(if is_multistep { [1e-10, 1e-10, 1e8] } else { [1e-6, 1e-6, 1e6] }, span)
 }

@@ -7,3 +7,4 @@ mod manual;
 mod multivariate;
 mod ode;
 mod probe;
+mod solvers;

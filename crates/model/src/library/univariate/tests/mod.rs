@@ -1,5 +1,6 @@
 mod domains;
 mod draws;
+mod wiener;
 
 use mcmc_graph::{Expr, Graph};
 
