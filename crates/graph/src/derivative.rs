@@ -262,7 +262,7 @@ impl Sweep {
             if value == Expr::NAN && self.is_active(input) {
                 self.first_order_only = Some("a routine");
             }
-            let adjoint = Adjoint { factor: 1.0, value, masked: false };
+            let adjoint = Adjoint { factor: 1.0, value, masked: routine.has_branches() };
             // An adjoint that happens to be zero still has a derivative.
             let used = used.map(|used| match self.order {
                 Order::First => used,

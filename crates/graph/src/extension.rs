@@ -39,6 +39,12 @@ pub trait Routine: Send + Sync {
         Some("an opaque routine")
     }
 
+    /// Whether it may pass over an input, as a branch does. A zero adjoint of that input then
+    /// silences a NaN or an infinity among the input's own derivatives.
+    fn has_branches(&self) -> bool {
+        false
+    }
+
     /// The inputs by which each output may have a derivative, if that is not all of them.
     fn dependence(&self) -> Option<Vec<Vec<u32>>> {
         None

@@ -87,6 +87,10 @@ impl Routine for Loop {
         second_order::first_order_only(&self.row, &self.layout)
     }
 
+    fn has_branches(&self) -> bool {
+        self.row.has_branches
+    }
+
     fn dependence(&self) -> Option<Vec<Vec<u32>>> {
         let mut of_outputs = vec![(0..self.layout.inputs as u32).collect()];
         of_outputs.extend(second_order::hessian_pattern(&self.row, &self.layout));

@@ -18,6 +18,7 @@ type Function = dyn Fn(&[Expr], &[Expr]) -> Expr + Send + Sync;
 pub(super) struct Row {
     function: Arc<Function>,
     pub order: Order,
+    pub has_branches: bool,
 }
 
 /// A row in the current graph, whose inputs are the uniform and then the varying leaves.
@@ -40,6 +41,10 @@ impl Row {
             };
             shape.0.iter().filter_map(special).collect()
         });
+        let has_branches = shape.0.iter().any(|step| {
+            use Op::{Max, Min, MulOrZero, Pick, Select};
+            matches!(step, Operand::Apply { op: Select | Pick | Min | Max | MulOrZero, .. })
+        });
         let function = move |uniform: &[Expr], varying: &[Expr]| {
             let leaves = roles.iter().map(|role| match *role {
                 Role::Constant(value) => value.into(),
@@ -48,7 +53,7 @@ impl Row {
             });
             row_value(&shape, leaves, &specials, &mut Variation::new(varying))
         };
-        Row { function: Arc::new(function), order: Order::First }
+        Row { function: Arc::new(function), order: Order::First, has_branches }
     }
 
     /// The derivative along the tangents that [`TiledLeaves::with_tangents`] adds to `layout`.
@@ -63,7 +68,7 @@ impl Row {
             let tangents = uniform_tangents.iter().chain(varying_tangents).copied();
             Expr::dot(slopes.into_iter().zip(tangents))
         };
-        Row { function: Arc::new(function), order: Order::Second }
+        Row { function: Arc::new(function), order: Order::Second, ..*self }
     }
 
     pub fn record(&self, layout: &TiledLeaves) -> Recorded {

@@ -143,3 +143,14 @@ fn generated_quantities_that_always_reject_are_nan_and_spare_the_parameters() {
     assert!(stored[1..].iter().flat_map(|lanes| lanes.0).all(f64::is_nan));
     assert_refused("generated quantities { real y = [1][2]; }", "the index is 2");
 }
+
+#[test]
+fn what_the_rows_of_a_loop_share_may_be_undefined_where_none_takes_it() {
+    for term in ["x > n * 1e-3 ? n * root : 0", "fmax(n * root, -n) + n * (x < 0)"] {
+        let body = format!("real root = sqrt(x); for (n in 1:40) target += {term};");
+        assert_density(&model_of_x("", &body), |x| match x {
+            ..0.0 => (0.0, 0.0),
+            _ => (820.0 * sqrt(x), 410.0 / sqrt(x)),
+        });
+    }
+}
