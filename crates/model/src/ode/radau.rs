@@ -26,8 +26,6 @@ const WEIGHTS: [[f64; 3]; 3] = [
 
 /// Newton's iteration gives up after this many turns, and the step is shortened.
 const MOST_TURNS: usize = 16;
-/// A shorter step does not help where a constraint jumps, but a fresh Jacobian does.
-const TURNS_PER_JACOBIAN: usize = 4;
 /// The iteration ends at a change of this share of the tolerance.
 const SETTLED: f64 = 0.03;
 
@@ -144,7 +142,7 @@ impl<'a> Radau<'a> {
         mut iterating: Mask,
     ) -> Mask {
         let (size, mut converged) = (self.size, Mask::NONE);
-        for turn in 0..MOST_TURNS {
+        for _ in 0..MOST_TURNS {
             if iterating.is_empty() {
                 break;
             }
@@ -155,7 +153,8 @@ impl<'a> Radau<'a> {
                     let residuals = &mut self.residuals[(3 * column + stage) * size..];
                     residuals[..size].copy_from_slice(&rates[..size]);
                 }
-                if stage == 1 && turn % TURNS_PER_JACOBIAN == 0 {
+                // Fresh at each turn, since a shorter step does not help where a constraint jumps.
+                if stage == 1 {
                     equations.jacobian(&stages.point, &mut self.values, iterating);
                     self.factor(span[1]);
                 }

@@ -90,7 +90,7 @@ impl Dogleg {
             self.find_newton_steps(running);
             for lane in running.iter() {
                 let search = &mut self.searches[lane];
-                exact.set(lane, search.is_exact());
+                exact.set(lane, search.finish());
                 running.set(lane, !exact.contains(lane) && search.choose_step());
                 let ends = search.position.iter().zip(&search.step).map(|(x, step)| x + step);
                 self.point[first..].iter_mut().zip(ends).for_each(|(to, end)| to[lane] = end);
@@ -168,9 +168,14 @@ impl Search {
         rows.map(|row| row.iter().zip(&self.step).map(|(slope, step)| slope * step).sum())
     }
 
-    fn is_exact(&self) -> bool {
+    /// Takes Newton's step if that only mends rounding, and returns whether the root is then found.
+    fn finish(&mut self) -> bool {
         let mut moves = self.newton.iter().zip(&self.position);
-        self.residual() == 0.0 || moves.all(|(step, x)| step.abs() <= ROUNDING * x.abs())
+        let is_slight = moves.all(|(step, x)| step.abs() <= ROUNDING * x.abs());
+        if is_slight {
+            self.position.iter_mut().zip(&self.newton).for_each(|(x, step)| *x += step);
+        }
+        is_slight || self.residual() == 0.0
     }
 
     /// Returns whether there is a way to go.

@@ -10,7 +10,7 @@ use mcmc_graph::Expr;
 use self::averages::{Form, averaged};
 use super::domain::Domain::{Finite, NonNegative, Positive, Real};
 use super::family::Family;
-use super::terms::terms;
+use super::terms::{Terms, terms};
 use crate::context::{Context, Outcome};
 use crate::library::{Builtin, builtin};
 use crate::value::Value;
@@ -56,9 +56,15 @@ const DENSITY: Family<7> = Family {
 
 // Stan's tails have the density's domain, and neither has a known limit.
 const BELOW: Family<7> =
-    Family { density: |y, parameters| terms(averaged(Form::Below, y, parameters)), ..DENSITY };
+    Family { density: |y, parameters| tail(Form::Below, y, parameters), ..DENSITY };
 const ABOVE: Family<7> =
-    Family { density: |y, parameters| terms(averaged(Form::Above, y, parameters)), ..DENSITY };
+    Family { density: |y, parameters| tail(Form::Above, y, parameters), ..DENSITY };
+
+fn tail(form: Form, y: Expr, parameters: [Expr; 7]) -> Terms {
+    let logarithm = averaged(form, y, parameters);
+    // Rounding must not make a probability exceed 1.
+    terms(logarithm.gt(0.0).select(0.0, logarithm))
+}
 
 /// The short form has up to `short` arguments, and the long one eight. One more is a precision,
 /// which is not needed. The variabilities that are left out are zero.
