@@ -67,13 +67,10 @@ pub(super) fn present_names(old: &str) -> Vec<String> {
 
 /// The refusal of a function or distribution that Stan has and this compiler lacks.
 pub(super) fn unsupported(name: &str, span: Span) -> Option<Problem> {
-    let starts = |prefix| name.starts_with(prefix);
-    let feature = match name {
-        "generate_laplace_options" => "Laplace approximations",
-        _ if starts("laplace_marginal") || starts("laplace_latent") => "Laplace approximations",
-        _ => return None,
-    };
-    Some(Problem::new(span, format!("`{name}`: {feature} are not supported")))
+    let is_laplace = name == "generate_laplace_options"
+        || ["laplace_marginal", "laplace_latent"].iter().any(|prefix| name.starts_with(prefix));
+    is_laplace
+        .then(|| Problem::new(span, format!("`{name}`: Laplace approximations are not supported")))
 }
 
 /// Adds to `problem` the candidates that `name` may be a slip for.
