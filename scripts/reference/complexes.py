@@ -186,7 +186,9 @@ def cases() -> list[tuple[str, str]]:
         found += [(f"fft({x}[:, 1])", f"np.fft.fft({x}[:, 0])")]
         found += [(f"inv_fft({x}[:, 1])", f"np.fft.ifft({x}[:, 0])")]
     for twin, members in DECOMPOSITIONS.items():
-        others = ["B", "general(q, 6, 2)", "B[:, :1]"] if twin == "svd" else ["R", "general(q, 1, 1)"]
+        others = (
+            ["B", "general(q, 6, 2)", "B[:, :1]"] if twin == "svd" else ["R", "general(q, 1, 1)"]
+        )
         for x in ["A", "general(q, 7, 7)", *others]:
             found += [(f"{name}({x})", f"{twin}({x})[{at}]") for at, name in enumerate(members)]
     return found

@@ -7,6 +7,8 @@ use super::{Dense, hessenberg};
 use crate::lanes::SimdLevel;
 
 const MAX_STEPS_PER_EIGENVALUE: usize = 300;
+/// About three steps find an eigenvalue, unless it is defective.
+const RELATIVE_STEPS: usize = 30;
 
 /// Moduli or parts that are relatively this close differ by rounding, and do not decide an order.
 const TIE: f64 = 1e-10;
@@ -77,19 +79,28 @@ impl Form {
         for last in (0..self.t.len()).rev() {
             for step in 1.. {
                 let t = &self.t;
-                // The norm is about 1, so an absolute threshold is also a relative one.
-                let is_split = |&i: &usize| t[i][i - 1].abs() <= f64::EPSILON;
+                // Judged by its neighbours, a small element of a badly scaled matrix still counts.
+                // If they vanish too, the iteration may need to fall back on the norm, about 1.
+                let is_relative = !self.u.is_empty() && step <= RELATIVE_STEPS;
+                let scale = |i: usize| match is_relative {
+                    true => t[i - 1][i - 1].abs() + t[i][i].abs(),
+                    false => 1.0,
+                };
+                let is_split = |&i: &usize| t[i][i - 1].abs() <= f64::EPSILON * scale(i);
                 let first = (1..=last).rev().find(is_split).unwrap_or(0);
+                if first > 0 {
+                    self.t[first][first - 1] = Complex::ZERO;
+                }
                 if first == last {
                     break;
                 }
                 if step > MAX_STEPS_PER_EIGENVALUE {
                     return None;
                 }
-                let mut shift = wilkinson_shift(t, last);
+                let mut shift = wilkinson_shift(&self.t, last);
                 if step % 10 == 0 {
                     // Breaks the symmetry that stalls the iteration on cycles.
-                    shift = shift + Complex(0.6, 0.4) * t[last][last - 1];
+                    shift = shift + Complex(0.6, 0.4) * self.t[last][last - 1];
                 }
                 self.qr_step(first, last, shift);
             }
@@ -147,4 +158,41 @@ fn wilkinson_shift(h: &Rows, last: usize) -> Complex {
     let root = (half * half + h[last - 1][last] * h[last][last - 1]).sqrt();
     let (plus, minus) = (half + root, half - root);
     h[last][last] + if plus.abs() < minus.abs() { plus } else { minus }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn form(a: &Dense) -> [Dense; 4] {
+        schur(a, &Dense::filled(a.rows, a.rows, 0.0), Spectrum::General)
+    }
+
+    #[test]
+    fn a_badly_scaled_matrix_keeps_its_eigenvalues() {
+        let [.., t, _] = form(&Dense::from_fn(2, 2, |i, j| [[2.0, 1e9], [1e-9, 2.0]][i][j]));
+        assert!((t[(0, 0)] - 1.0).abs() < 1e-12 && (t[(1, 1)] - 3.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn cycles_and_singular_and_defective_matrices_are_decomposed() {
+        let elements: [fn(usize, usize) -> f64; 5] = [
+            |i, j| f64::from((i + 1) % 12 == j),
+            |i, j| f64::from(i == j + 1),
+            |i, j| f64::from(i >= j),
+            |_, _| 1.0,
+            |i, j| libm::sin((i * i + 3 * j * i + j) as f64),
+        ];
+        for element in elements {
+            let [u_re, u_im, t_re, t_im] = form(&Dense::from_fn(12, 12, element));
+            let u = |i, j| Complex(u_re[(i, j)], u_im[(i, j)]);
+            for (i, j) in (0..12).flat_map(|i| (0..12).map(move |j| (i, j))) {
+                let gap = (0..12).fold(Complex::ZERO, |gap, k| {
+                    let t = Complex(t_re[(k, j)], t_im[(k, j)]);
+                    gap + Complex::real(element(i, k)) * u(k, j) - u(i, k) * t
+                });
+                assert!(gap.abs() < 1e-12, "{}", gap.abs());
+            }
+        }
+    }
 }
