@@ -1,5 +1,6 @@
 //! The binary, run as a user runs it.
 
+mod analysis;
 mod commands;
 mod compatibility;
 mod damage;
