@@ -35,8 +35,10 @@ cross_validate <- function(name, slope) {
   draws <- read.csv(text = engine("export", runs[1]))
   means <- draws$a + outer(slope * draws$b, x)
   values <- array(dnorm(rep(y, each = 4000), means, draws$s, log = TRUE), c(1000, 4, size))
+  # R takes likelihoods that are all below 2e-16 for constant. Their scale does not change an ESS.
+  likelihoods <- exp(sweep(values, 3, apply(values, 3, max)))
   peer <- seconds({
-    efficiency <- loo::relative_eff(exp(values), cores = 1)
+    efficiency <- loo::relative_eff(likelihoods, cores = 1)
     theirs <- suppressWarnings(loo::loo(values, r_eff = efficiency, cores = 1))
   })
   for (run in runs) {
