@@ -20,6 +20,10 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 Draws = dict[str, NDArray[np.floating]]
 MARKUP = "<img src=missing.png onerror=throw(1)>"
+MODEL = """data { vector[6] y; array[6] int k; }
+parameters { real mu; real<lower=0, upper=1> p; }
+model { mu ~ normal(0, 1); y ~ normal(mu, 1); k ~ bernoulli(p); }
+"""
 
 # A plot counts as drawn if a mark of its data, as opposed to its axes, has an extent.
 BLANK_PLOTS = """() => [...document.querySelectorAll("figure svg")].filter(svg => {
@@ -122,6 +126,25 @@ def page_faults(browser: Browser, report: Path, draws: Draws, verdict: str) -> l
     return faults
 
 
+def check_faults(browser: Browser, engine: Path, folder: Path) -> list[str]:
+    """The checks of a model against its data, which only a run directory has."""
+    model, run, report = (folder / name for name in ("checked.stan", "checked", "checked.html"))
+    model.write_text(MODEL)
+    data = ["--set", "y=[9.1,10.4,8.7,11.2,9.9,10.6]", "--set", "k=[0,1,1,0,1,1]"]
+    options = ["--seed", "1", "--output", str(run), "--overwrite", "--no-summary"]
+    subprocess.run([engine, "sample", model, *data, *options], check=True)
+    subprocess.run([engine, "report", run, "--output", report], check=True)
+    page = browser.new_page(viewport={"width": 1240, "height": 900}, offline=True)
+    page.goto(report.as_uri())
+    faults = [f"not drawn: {plot}" for plot in page.evaluate(BLANK_PLOTS)]
+    if page.locator(".outcome svg").count() != 4:
+        faults.append("an outcome lacks one of its two plots")
+    if page.locator("#sensitivity tr.short td:first-child").all_text_contents()[:1] != ["mu"]:
+        faults.append("the prior of mu is not shown in conflict")
+    page.close()
+    return faults
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", type=Path, default=Path("target/debug/mcmc-engine"))
@@ -140,7 +163,9 @@ def main() -> int:
             faults = page_faults(browser, report, draws, verdict)
             print(f"{simulate.__name__}: {'; '.join(faults) or 'ok'}")
             failed |= bool(faults)
-    return int(failed)
+        faults = check_faults(browser, args.engine, folder)
+        print(f"checks: {'; '.join(faults) or 'ok'}")
+    return int(failed or bool(faults))
 
 
 if __name__ == "__main__":

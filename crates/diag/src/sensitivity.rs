@@ -27,7 +27,7 @@ pub struct PowerScaling([Vec<f64>; 2]);
 pub enum Influence {
     /// Not to the prior.
     Data,
-    /// To the prior alone, so the data say little of it.
+    /// To the prior alone.
     Prior,
     /// To both, which pull it apart.
     Conflict,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use mcmc_core::lanes::LANES;
 use mcmc_core::target::{Block, LaneTarget};
 use mcmc_diag::{PowerScaling, Sensitivity, Source};
 use mcmc_report::{Assessment, Checks, OutcomeCheck, ParameterCheck, Replicates, Row};
@@ -13,10 +14,13 @@ use crate::fitted::{Fitted, Matched};
 use crate::{Draws, Error, Result};
 
 const JOB: &str = "this";
+const TOO_LARGE: &str = "the model is too large for them to be quick";
 
 /// Past either, compiling the model's factors would take longer than anyone waits for a report.
 const MOST_INPUT_BYTES: usize = 10_000_000;
 const MOST_COLUMNS: usize = 200_000;
+/// The vector operations that the likelihood may take at all draws: a few seconds.
+const BUDGET: usize = 4_000_000_000;
 /// The leading rows of the summary, whose parameters are examined.
 const MOST_ROWS: usize = 500;
 /// Enough draws for a smooth density, and for sensitivities well within their threshold.
@@ -39,13 +43,17 @@ impl Draws {
     fn try_checks(&self, summary: &Assessment) -> Result<Checks> {
         let bytes: usize = self.origin()?.1.iter().map(|input| input.text.len()).sum();
         if bytes > MOST_INPUT_BYTES || self.columns().len() > MOST_COLUMNS {
-            return Err(Error::bad_input("the model is too large for them to be quick"));
+            return Err(Error::bad_input(TOO_LARGE));
         }
         let (Fitted { model, manifest, .. }, is_prior_only) =
             (Fitted::of(self, JOB)?, self.is_prior_only());
+        let affordable = LANES * BUDGET / model.gradient_cost().unwrap_or(0).max(1);
+        if affordable < 2 * REPLICATES {
+            return Err(Error::bad_input(TOO_LARGE));
+        }
         let thinned = Matched::new(self, &model, JOB)?.thinned()?.points;
-        let points: Vec<&[f64]> =
-            thinned.rows().step_by(thinned.height().div_ceil(MOST_DRAWS)).collect();
+        let step = thinned.height().div_ceil(affordable.min(MOST_DRAWS));
+        let points: Vec<&[f64]> = thinned.rows().step_by(step).collect();
 
         let variables = model.variables();
         let parameters = variables.iter().filter(|one| one.block == Block::Parameters);

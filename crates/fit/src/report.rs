@@ -44,8 +44,7 @@ impl Draws {
     fn page<'a>(&'a self, summary: &'a Assessment) -> Page<'a> {
         let mut page = Page::new(self, summary);
         if let Some(model) = self.model() {
-            let name = Path::new(&model.name).file_name().unwrap_or_default();
-            page = page.title(name.to_string_lossy()).model(model.text);
+            page = page.title(file_name(&model.name)).model(model.text);
         } else if let Some(path) = self.paths.first() {
             page = page.title(path.display().to_string());
         }
@@ -55,9 +54,10 @@ impl Draws {
         if let Some(manifest) = self.manifests().first() {
             // A run in memory has no files, and its manifest lists none.
             let files = manifest.inputs.iter().filter(|input| input.kind == InputKind::Data);
-            let data: Vec<_> = files.map(|file| &file.name).chain(&manifest.settings.set).collect();
+            let values = manifest.settings.set.iter().map(|value| label(value));
+            let data: Vec<_> = files.map(|file| file_name(&file.name)).chain(values).collect();
             if !data.is_empty() {
-                page = page.fact("Data", list(&data, NAMED, |name| label(name)));
+                page = page.fact("Data", list(&data, NAMED, String::clone));
             }
             page = page.fact("Kernel", &manifest.kernel);
             if self.paths.len() <= 1 {
@@ -68,6 +68,11 @@ impl Draws {
         }
         page
     }
+}
+
+/// A page is passed on, and its reader has no use for the writer's folders.
+fn file_name(path: &str) -> String {
+    Path::new(path).file_name().unwrap_or_default().to_string_lossy().into()
 }
 
 impl Report {

@@ -37,7 +37,8 @@ fn priors_are_drawn_down_the_hierarchy_and_within_their_bounds() {
     let checks = checks(
         request(
             "parameters { real mu; real<lower=0> tau; real u; real b; real c; simplex[3] p; ordered[2] o;
-                          real<lower=1, upper=3> w; cholesky_factor_corr[2] L; real f; real<lower=0> t; }
+                          real<lower=1, upper=3> w; cholesky_factor_corr[2] L; real f; real<lower=0> t;
+                          corr_matrix[3] R; }
              model { u ~ normal(2 * mu, tau); mu ~ normal(1, 1); tau ~ normal(0, 2) T[0, ]; c ~ normal(b, 1);
                      o ~ std_normal(); L ~ lkj_corr_cholesky(2); target += -f^4; t ~ exponential(1) T[, 2];
                      y ~ normal(b, 1); }",
@@ -57,6 +58,7 @@ fn priors_are_drawn_down_the_hierarchy_and_within_their_bounds() {
     means.into_iter().for_each(|(name, exact)| assert_mean(prior(name).unwrap(), exact));
     assert_mean(prior("u").unwrap().iter().map(|u| (u - 2.0) * (u - 2.0)), 8.0);
     assert_mean(prior("L[2,1]").unwrap().iter().map(|r| r * r), 0.2);
+    assert_mean(prior("R[1,3]").unwrap().iter().map(|r| r * r), 0.25);
     let reasons = ["b", "c", "f", "t"].map(|name| prior(name).unwrap_err());
     assert_eq!(reasons, ["flat", "rests on a flat prior", "no direct draws", "no direct draws"]);
 }
@@ -72,6 +74,9 @@ fn only_a_prior_that_the_data_contradict_is_in_conflict() {
     let (torn, easy) = (with("normal(0, 0.5)"), with("normal(0, 10)"));
     assert_eq!([&torn, &easy].map(influence), [Influence::Conflict, Influence::Data]);
     assert_eq!(influence(&with("normal(5, 0.01)")), Influence::Prior);
+    // Both are felt, but the data lie well within the prior.
+    let shared = with("normal(4.7, 0.25)");
+    assert_eq!((influence(&shared), shared.warnings()), (Influence::Conflict, vec![]));
     assert!(torn.warnings()[0].message.contains("pull at mu") && easy.warnings().is_empty());
 }
 

@@ -9,6 +9,11 @@ const NAMED: usize = 5;
 /// A statistic of the data is unusual if no greater share of the replicates reaches it.
 const UNUSUAL: f64 = 0.01;
 
+/// The standard deviations from a normal's 5% quantile to its 95% one.
+const NORMAL_WIDTH: f64 = 3.29;
+/// A move from the prior to the posterior is surprising from so many standard deviations on.
+const SURPRISING: f64 = 2.0;
+
 /// What a [`Page`](crate::Page) shows beyond the draws. A part that could not be made holds the
 /// reason, as the end of a sentence.
 #[derive(Clone, Debug)]
@@ -94,9 +99,18 @@ impl Checks {
 }
 
 impl ParameterCheck {
-    /// Whether its posterior is sensitive to both the prior and the likelihood.
+    /// Whether its posterior is sensitive to both the prior and the likelihood, and has moved further
+    /// from its prior than that expected. Any prior that is felt beside the data meets the first.
     pub fn is_in_conflict(&self) -> bool {
+        let is_surprising = |prior: &Vec<f64>| {
+            let [before, after] = [prior, &self.posterior].map(spread);
+            let variance = |[low, _, high]: [f64; 3]| libm::pow((high - low) / NORMAL_WIDTH, 2.0);
+            // By the law of total variance, a posterior's centre varies by what it lacks of the prior's.
+            let expected = (variance(before) - variance(after)).max(0.0).sqrt();
+            (after[1] - before[1]).abs() > SURPRISING * expected
+        };
         self.sensitivity.is_some_and(|one| one.influence == Influence::Conflict)
+            && self.prior.as_ref().ok().is_none_or(is_surprising)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The part of the page that compares the model with its data.
 
 use mcmc_diag::Influence;
-use mcmc_diag::digits::{magnitude, significant, to_place};
+use mcmc_diag::digits::{magnitude, plain, to_place};
 use mcmc_diag::words::{grouped, shortened};
 use minijinja::{Value, context};
 use rayon::prelude::*;
@@ -76,13 +76,14 @@ impl<'a> Plots<'a> {
     }
 }
 
-/// `values` with the digits that a range from `low` to `high` needs.
+/// `values` with the digits that a range from `low` to `high` needs, or two of their own.
 fn to_range(values: &[f64], [low, _, high]: [f64; 3]) -> Vec<String> {
-    let place = |x: f64| (magnitude(high - low) - 1).min(magnitude(x.abs()) - 1);
-    let show = |&x: &f64| match high > low && (high - low).is_finite() && x != 0.0 && x.is_finite()
-    {
-        true => to_place(x, place(x)),
-        false => significant(x, 3),
+    let show = |&x: &f64| {
+        if !(high > low && (high - low + x).is_finite()) || x == 0.0 {
+            return plain(x);
+        }
+        let of_range = magnitude(high - low) - 1;
+        to_place(x, (magnitude(x) - 1).clamp(of_range - 1, of_range))
     };
     values.iter().map(show).collect()
 }
@@ -103,8 +104,8 @@ fn parameter(one: &ParameterCheck, row: &Row) -> Value {
         name => table::name(row),
         cells => values(ranges.into_iter().chain(rates.map(|x| to_place(x, -2))), Value::from),
         remark => match one.sensitivity.map(|rates| rates.influence) {
-            Some(Influence::Conflict) => "prior and data may conflict",
-            Some(Influence::Prior) => "the prior decides",
+            _ if one.is_in_conflict() => "prior and data may conflict",
+            Some(Influence::Prior | Influence::Conflict) => "sensitive to the priors",
             Some(Influence::Data) | None => "",
         },
         short => one.is_in_conflict(),

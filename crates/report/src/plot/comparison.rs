@@ -1,5 +1,7 @@
 //! A prior beside its posterior, and data beside their replicates.
 
+use ndarray::ArrayView1;
+
 use super::canvas::{Axis, BREAK, Canvas};
 use super::colours::{INK, PALETTE};
 use super::density::{bandwidth, peak, quantile, smooth};
@@ -17,6 +19,9 @@ const PRIOR_REACH: f64 = 3.0;
 const MOST_CURVES: usize = 40;
 const MOST_BARS: f64 = 40.0;
 const MOST_INTERVALS: usize = 150;
+/// One interval of an integer with so few values covers them all, so groups of them are averaged.
+const FEW_VALUES: f64 = 6.0;
+const GROUPS: usize = 12;
 
 fn between(sorted: &[f64], tail: f64) -> Scale {
     Scale::covering([quantile(sorted, tail), quantile(sorted, 1.0 - tail)])
@@ -153,17 +158,48 @@ pub(crate) fn distribution(outcome: &Replicates) -> String {
     legend(canvas)
 }
 
-/// Observations in the order of their predictions, each over its central 90% of replicates.
-pub(crate) fn intervals(outcome: &Replicates) -> String {
+/// Single observations with the spread of their replicates, in the order of their medians.
+fn single(outcome: &Replicates) -> Vec<([f64; 3], f64)> {
     let each = outcome.drawn.columns().into_iter().zip(&outcome.observed);
     let taken = each.step_by(outcome.observed.len().div_ceil(MOST_INTERVALS));
-    let mut points: Vec<_> = taken.map(|(drawn, &y)| (drawn.sum(), spread(drawn), y)).collect();
-    points.sort_by(|a, b| a.1[1].total_cmp(&b.1[1]).then(a.0.total_cmp(&b.0)));
-    let places = || points.iter().zip(1..).map(|(point, at)| (f64::from(at), point.1, point.2));
+    let mut points: Vec<_> = taken.map(|(drawn, &y)| (spread(drawn), y)).collect();
+    points.sort_by(|a, b| a.0[1].total_cmp(&b.0[1]));
+    points
+}
+
+/// The same for the means of groups with like predictions. Half of the replicates form the groups,
+/// since they would otherwise be sorted by their own noise.
+fn grouped(outcome: &Replicates) -> Vec<([f64; 3], f64)> {
+    let (first, second) =
+        outcome.drawn.view().split_at(ndarray::Axis(0), outcome.drawn.nrows() / 2);
+    let predicted: Vec<f64> = first.columns().into_iter().map(|x| mean(sorted(x))).collect();
+    let mut order: Vec<usize> = (0..predicted.len()).collect();
+    order.sort_by(|&a, &b| predicted[a].total_cmp(&predicted[b]));
+    let point = |group: &[usize]| {
+        let of = |row: ArrayView1<f64>| mean(sorted(group.iter().map(|&at| &row[at])));
+        let means: Vec<f64> = second.rows().into_iter().map(of).collect();
+        (spread(&means), of(ArrayView1::from(&outcome.observed)))
+    };
+    order.chunks(order.len().div_ceil(GROUPS)).map(point).collect()
+}
+
+fn mean(values: Vec<f64>) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// Observations in the order of their predictions, each over its central 90% of replicates.
+pub(crate) fn intervals(outcome: &Replicates) -> String {
+    let is_coarse = outcome.is_integer
+        && Scale::covering(outcome.observed.iter().copied()).width() <= FEW_VALUES;
+    let (points, title) = match is_coarse {
+        true => (grouped(outcome), "means of groups, by prediction"),
+        false => (single(outcome), "observations, by prediction"),
+    };
+    let places = || points.iter().zip(1..).map(|(point, at)| (f64::from(at), point.0, point.1));
     let x = Scale::covering([0.0, points.len() as f64 + 1.0]);
-    let x = Axis::unmarked("observations, by their prediction", x);
+    let x = Axis::unmarked(title, x);
     let y = Scale::covering(places().flat_map(|(_, [low, _, high], y)| [low, high, y])).padded();
-    let y = if outcome.is_integer { Axis::whole("", y) } else { Axis::new("", y) };
+    let y = Axis::new("", y);
     let mut canvas = Canvas::new("90% intervals", "outcome", WIDE, &x, &y);
     let whiskers = places().flat_map(|(x, [low, _, high], _)| [(x, low), (x, high), BREAK]);
     canvas.line(whiskers, MODEL, 1.8, 0.35);

@@ -148,6 +148,21 @@ impl<'a> Laws<'a> {
                 let flat = is_free.then(|| flat("dirichlet", Value::vector(vector()), vec![ones]));
                 flat.ok_or(NoPriorDraws::Indirect)?
             }
+            // A front end may fold away this density, which is constant.
+            (None, Some(structure @ (CorrMatrix | CholeskyFactorCorr)))
+                if structure == CorrMatrix && parameter.value.dims().len() == 2
+                    || parameter.value.dims() == [2, 2] =>
+            {
+                let is_free = parameter
+                    .value
+                    .scalars()
+                    .iter()
+                    .all(|x| !self.survey.densities.contains_key(x));
+                let family = families_for(structure)[0];
+                let flat =
+                    is_free.then(|| flat(family, parameter.value.clone(), vec![Expr::ONE.into()]));
+                flat.ok_or(NoPriorDraws::Indirect)?
+            }
             (None, None | Some(Ordered | PositiveOrdered)) if is_open.contains(&true) => {
                 return Err(NoPriorDraws::Flat);
             }
@@ -190,8 +205,9 @@ pub fn draw(
     let mut drawn = Substitution::new([]);
     // A node fails until it is done, which is how a circle of densities ends.
     let mut states = FxHashMap::<Expr, Result<(), NoPriorDraws>>::default();
-    let mut pending: Vec<(Expr, Option<(Vec<Expr>, Option<Law>)>)> =
-        wanted.iter().map(|&x| (x, None)).collect();
+    // Each node is met twice: to be opened, and then with its sources, which are done by then.
+    let mut pending: Vec<_> =
+        wanted.iter().map(|&x| (x, None::<(Vec<Expr>, Option<Law>)>)).collect();
     while let Some((x, opened)) = pending.pop() {
         let Some((sources, law)) = opened else {
             if x.is_constant() || states.contains_key(&x) {
