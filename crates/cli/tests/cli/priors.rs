@@ -84,6 +84,7 @@ fn an_improper_prior_is_refused_by_name() {
         ("vector[3] s;", "s[2:3] ~ normal(s[1:2], 1);"),
         ("vector[3] s;", "target += -dot_self(s[2:3] - s[1:2]);"),
         ("cov_matrix[2] s;", ""),
+        ("cholesky_factor_cov[2] s; cholesky_factor_corr[2] L;", "L ~ lkj_corr_cholesky(2);"),
         ("int<lower=0> s;", ""),
     ] {
         model(parameter, prior);

@@ -180,6 +180,11 @@ impl<'a> Survey<'a> {
             .any(|set| set.contains(&coordinate))
     }
 
+    /// Whether a density stands on `x`. Matrices share their constants, so those have none.
+    pub fn has_density(&self, x: &Expr) -> bool {
+        !x.is_constant() && self.densities.contains_key(x)
+    }
+
     fn densities_of(&self, x: Expr) -> Vec<&'a Factor> {
         self.densities.get(&x).cloned().unwrap_or_default()
     }

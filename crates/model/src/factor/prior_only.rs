@@ -78,7 +78,7 @@ impl Factors {
 /// Whether some of a parameter has neither a prior nor bounds.
 fn is_flat(survey: &Survey<'_>, parameter: &Declared) -> bool {
     use Structure::{Ordered, PositiveOrdered};
-    let has_density = |x: &Expr| survey.densities.contains_key(x);
+    let has_density = |x: &Expr| survey.has_density(x);
     match parameter.transform {
         Transform::Structure(Ordered | PositiveOrdered)
         | Transform::None

@@ -144,7 +144,7 @@ impl<'a> Laws<'a> {
             }
             (None, Some(Simplex)) => {
                 let ones = Value::vector(vector().iter().map(|_| Expr::ONE));
-                let is_free = vector().iter().all(|x| !self.survey.densities.contains_key(x));
+                let is_free = vector().iter().all(|x| !self.survey.has_density(x));
                 let flat = is_free.then(|| flat("dirichlet", Value::vector(vector()), vec![ones]));
                 flat.ok_or(NoPriorDraws::Indirect)?
             }
@@ -153,11 +153,7 @@ impl<'a> Laws<'a> {
                 if structure == CorrMatrix && parameter.value.dims().len() == 2
                     || parameter.value.dims() == [2, 2] =>
             {
-                let is_free = parameter
-                    .value
-                    .scalars()
-                    .iter()
-                    .all(|x| !self.survey.densities.contains_key(x));
+                let is_free = parameter.value.scalars().iter().all(|x| !self.survey.has_density(x));
                 let family = families_for(structure)[0];
                 let flat =
                     is_free.then(|| flat(family, parameter.value.clone(), vec![Expr::ONE.into()]));
