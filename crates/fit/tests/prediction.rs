@@ -267,3 +267,17 @@ fn the_normal_approximation_of_a_normal_is_exact() {
     assert!(draws.summary().unwrap().warnings().iter().any(|one| one.code == "approximation"));
     assert_eq!(draws.evidence(1).unwrap_err().kind(), ErrorKind::BadInput);
 }
+
+#[test]
+fn a_mode_is_found_in_large_units() {
+    for unit in [1e7, 1e9] {
+        let model = format!(
+            "parameters {{ real m; real<lower=0> s; }} model {{ [1, 2, 6] * {unit:e} ~ normal(m, s); }}"
+        );
+        let request = Request::text(&model).set("seed", "1").unwrap();
+        let optimum = request.optimize(&Optimization::default()).unwrap();
+        let mean = optimum.values.get("m").unwrap()[[]];
+        assert_eq!(optimum.status, Finding::Mode);
+        assert!((mean / unit - 3.0).abs() < 1e-4, "{mean}");
+    }
+}

@@ -24,6 +24,8 @@ const NEGLIGIBLE: f64 = 1e-7;
 /// More secants take fewer steps, but in many dimensions they cost more than the gradient.
 const SECANT_NUMBERS: usize = 10_000;
 const SECANTS: [usize; 2] = [8, 40];
+/// The step over which a climb that begins afresh looks for flat coordinates.
+const PROBE: f64 = 1e-3;
 
 /// Whether `height` is as high as `top`, as far as a climb can tell.
 pub fn is_level(height: f64, top: f64) -> bool {
@@ -186,6 +188,22 @@ impl Surface<'_> {
         Ok(ends)
     }
 
+    /// Lengthens a new search's steps where the slope hardly changes. In units of 1, a mean that is
+    /// millions short of its mode promises a gain that is lost in rounding.
+    fn stretch_flat_coordinates(&mut self, search: &mut Lbfgs) -> Result {
+        let Site { position, gradient, .. } = &search.best;
+        let uphill = position.iter().zip(gradient).map(|(x, slope)| x + PROBE.copysign(*slope));
+        let probe = self.sites(vec![uphill.collect()])?.remove(0);
+        for (at, (slope, next)) in gradient.iter().zip(probe.gradient).enumerate() {
+            let variance = PROBE / (slope - next).abs();
+            if variance.is_finite() && variance > 1.0 {
+                search.variances[at] = variance;
+                search.step[at] = (variance * search.step[at]).clamp(-1.0, 1.0);
+            }
+        }
+        Ok(())
+    }
+
     /// Takes each unsettled climb as far as one search goes. Returns whether there was any.
     fn round(
         &mut self,
@@ -198,7 +216,11 @@ impl Surface<'_> {
         for (lane, end) in ends.iter_mut().enumerate() {
             if let Some(End { site, .. }) = end.take_if(|end| !end.has_settled && trials[lane] > 0)
             {
-                searches.push((lane, site.density, Lbfgs::new(site, 1.0).remembering(memory)));
+                let mut search = Lbfgs::new(site, 1.0).remembering(memory);
+                if may_settle {
+                    self.stretch_flat_coordinates(&mut search)?;
+                }
+                searches.push((lane, search.best.density, search));
             }
         }
         let has_any = !searches.is_empty();
