@@ -41,6 +41,35 @@ pub struct Fitted<'a> {
 impl<'a> Fitted<'a> {
     /// Messages name the `job` that needs it, such as "the evidence".
     pub fn of(draws: &'a Draws, job: &str) -> Result<Self> {
+        let fitted = Self::unproven(draws, job)?;
+        let unproven = fitted.manifest.derived.as_ref().filter(|derived| !derived.is_posterior);
+        if let Some(Derivation { method, .. }) = unproven
+            && !(method == Derivation::GENERATE && has_density_of(draws, &fitted.model, job)?)
+        {
+            return Err(other_posterior(job, method));
+        }
+        Ok(fitted)
+    }
+
+    /// Refuses generated draws whose `lp__` shows that they were fitted to other data. Those that
+    /// cannot be tested pass.
+    pub fn refuse_other_data(draws: &'a Draws, job: &str) -> Result {
+        let is_new = |one: &Derivation| one.method == Derivation::GENERATE && !one.is_posterior;
+        // Gibbs stores another `lp__` than the model's density.
+        let is_testable =
+            |run: &&Manifest| run.kernel != "gibbs" && run.derived.as_ref().is_some_and(is_new);
+        if draws.manifests().first().is_some_and(is_testable)
+            && draws.index_of("lp__").is_ok()
+            && let Ok(Self { model, .. }) = Self::unproven(draws, job)
+            && matches!(has_density_of(draws, &model, job), Ok(false))
+            && model.factors().is_ok_and(|factors| factors.observations() > 0)
+        {
+            return Err(other_posterior(job, Derivation::GENERATE));
+        }
+        Ok(())
+    }
+
+    fn unproven(draws: &'a Draws, job: &str) -> Result<Self> {
         let (manifest, inputs) = draws.origin()?;
         if inputs.is_empty() {
             return Err(Error::bad_input(format!("{job} needs a model, and this run has none")));
@@ -48,21 +77,19 @@ impl<'a> Fitted<'a> {
         let program = sources::stored_program(&inputs)?;
         let sources = Sources { subject: Subject::Stan(program.clone().into()), inputs };
         let mut data = sources.data(&manifest.settings.set)?;
-        let unproven = manifest.derived.as_ref().filter(|derived| !derived.is_posterior);
         if manifest.derived.is_some() {
             data.code_as(&manifest.labels);
         }
         let model = Model::for_evidence(&program, &data, manifest.seed).map_err(Error::located)?;
-        if let Some(Derivation { method, .. }) = unproven
-            && !(method == Derivation::GENERATE && has_density_of(draws, &model, job)?)
-        {
-            return Err(Error::bad_input(format!(
-                "{job} needs draws that were sampled from the run's model and data, and these, \
-                 from `{method}`, are not known to be"
-            )));
-        }
         Ok(Self { model, sources, manifest })
     }
+}
+
+fn other_posterior(job: &str, method: &str) -> Error {
+    Error::bad_input(format!(
+        "{job} needs draws that were sampled from the run's model and data, and these, from \
+         `{method}`, are not known to be"
+    ))
 }
 
 /// Draws, matched by name to the parameters of a model.

@@ -175,3 +175,27 @@ fn only_the_same_observations_are_compared() {
     assert!(differ(&[2.0, 1.0]) && !differ(&[1.0, 2.0]));
     assert!(compare(&[1.0, 2.0, 3.0]).is_err());
 }
+
+#[test]
+fn a_term_that_may_be_the_outcomes_jacobian_is_refused() {
+    let model = "parameters { real mu; real<lower=0> s; }
+                 model { (y - mu) / s ~ std_normal(); target += -N * log(s); }";
+    let error = sampled(model, &ORDINARY, &[]).loo().unwrap_err().to_string();
+    assert!(error.contains("Jacobian"), "{error}");
+}
+
+#[test]
+fn a_log_lik_of_held_out_data_is_refused() {
+    let draws = sampled(NORMAL, &ORDINARY, &[]);
+    let generated = |blocks: &str, y: [f64; 10]| {
+        let model = format!("data {{ int N; vector[N] y; }} {blocks} {LOG_LIK}");
+        let data = Values::new().scalar("N", 10).vector("y", y);
+        Request::text(&model).data(data).generate(&draws).unwrap().draws().unwrap().loo_unmatched()
+    };
+    let own = draws.loo_unmatched().unwrap().elpd_loo;
+    for blocks in [NORMAL, "parameters { real mu; real<lower=0> sigma; }"] {
+        assert!((generated(blocks, ORDINARY).unwrap().elpd_loo - own).abs() < 1e-8);
+    }
+    let error = generated(NORMAL, ORDINARY.map(|y| y + 1.0)).unwrap_err().to_string();
+    assert!(error.contains("not known to be"), "{error}");
+}

@@ -8,7 +8,7 @@ use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{LaneTarget, Variable};
 use mcmc_diag::words::{count, list};
 use mcmc_stan::Model;
-use mcmc_stan::factor::{Compiled, Observations, Span};
+use mcmc_stan::factor::{Compiled, Observations, Role, Span};
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
@@ -57,6 +57,13 @@ impl Likelihood {
         let mut all = model.observations().map_err(Error::located).map_err(refusal)?;
         if let [span] = all.spans[..] {
             let message = "the likelihood does not split: this is its only observation";
+            return Err(refusal(Error::located(model.locate(span, message))));
+        }
+        if all.outcomes.is_none()
+            && let Some(span) = doubtful_prior(&model)?
+        {
+            let message =
+                "this may be a prior, or the Jacobian of an outcome that the model transforms";
             return Err(refusal(Error::located(model.locate(span, message))));
         }
         Ok(Self {
@@ -170,6 +177,14 @@ impl Likelihood {
 
 /// Evaluates a group of points, and says whether it could.
 type Runner<'a> = Box<dyn FnMut(&[Lanes], Mask, &mut [Lanes]) -> bool + 'a>;
+
+/// A formula that was guessed to be prior, in a model whose likelihood is a guess too. After
+/// `(y - mu) / s ~ std_normal()`, the term `-N * log(s)` belongs to the observations.
+fn doubtful_prior(model: &Model) -> Result<Option<Span>> {
+    let guesses = model.factors().map_err(Error::located)?.guesses();
+    let first = |role| guesses.iter().find(|guess| guess.1 == role).map(|guess| guess.0);
+    Ok(first(Role::Likelihood).and(first(Role::Prior)))
+}
 
 /// Says what was taken for an observation, where that is not plain.
 fn notes(model: &Model, all: &Observations) -> Vec<Warning> {

@@ -157,6 +157,7 @@ impl Draws {
         let stored = self.stored_likelihood();
         let (each, modelled) = match &stored {
             Some(columns) => {
+                Fitted::refuse_other_data(self, JOB)?;
                 let each = map_columns(self, columns, |_, values| leave_out(values));
                 (each.map_err(Error::failed)?, None)
             }
