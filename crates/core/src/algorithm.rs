@@ -31,6 +31,7 @@ pub use description::{Choice, DrawLayout, Evaluations, Notice, Statistic, Tuning
 pub use dwell::Dwell;
 pub use error::AlgorithmError;
 pub use rejections::{Approach, Rejected, Rejections};
+pub(crate) use serial::sample_and_share;
 pub use serial::{SerialRun, sample_serially};
 pub use stretch::{Recording, Rows, Stretch, Tally};
 

@@ -40,6 +40,7 @@ mod job;
 mod kernel;
 mod loo;
 pub mod markov;
+mod modes;
 mod observer;
 mod optimize;
 pub mod options;

@@ -103,6 +103,9 @@ pub struct Tuning {
     /// measured that. A run may thin by it.
     #[serde(skip)]
     pub memory: Option<f64>,
+    /// The iterations before which a run should not count as converged, whatever its draws show.
+    #[serde(skip)]
+    pub fewest_iterations: u64,
 }
 
 impl Tuning {

@@ -43,6 +43,16 @@ pub fn sample_serially<A: Algorithm>(
     draws: u64,
     restore_every: Option<u64>,
 ) -> Result<SerialRun, AlgorithmError> {
+    Ok(sample_and_share(algorithm, setup, draws, restore_every)?.0)
+}
+
+/// The same, with all that warm-up has learnt.
+pub(crate) fn sample_and_share<A: Algorithm>(
+    algorithm: &A,
+    setup: &Setup,
+    draws: u64,
+    restore_every: Option<u64>,
+) -> Result<(SerialRun, A::Shared), AlgorithmError> {
     let layout = algorithm.layout();
     layout.validate()?;
     let recording = Recording::everything(&layout);
@@ -80,7 +90,7 @@ pub fn sample_serially<A: Algorithm>(
     }
     let statistics = recording.statistics.iter().map(|&at| layout.statistics[at].name.clone());
     let outputs = layout.variables.iter().flat_map(|variable| variable.element_names());
-    Ok(SerialRun {
+    let run = SerialRun {
         names: statistics.chain(outputs).collect(),
         draws: columns,
         tallies: all_tallies,
@@ -88,7 +98,8 @@ pub fn sample_serially<A: Algorithm>(
         tuning: algorithm.tuning(&shared),
         warmup_evaluations,
         sampling_evaluations: spent(&members) - warmup_evaluations,
-    })
+    };
+    Ok((run, shared))
 }
 
 struct Member<'a, A: Algorithm + 'a> {

@@ -185,8 +185,9 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         outlet.gauges().enter(Phase::Sampling, plan.settings.draws);
         let thin = self.thin();
         let recording = Recording { thin: Some(thin), ..plan.recording.clone() };
+        let earliest = self.schedule.tuning().fewest_iterations;
         loop {
-            let next_check = rule.next_check(&self.position.history, thin);
+            let next_check = rule.next_check(&self.position.history, thin, earliest);
             let end = next_check.unwrap_or(plan.max_iterations);
             let goal = end.min(self.next_look()?);
             if !self.reach(Phase::Sampling, goal, &recording)? {

@@ -28,12 +28,14 @@ impl History {
 
 impl Rule<'_> {
     /// The iteration of the next check: 64, 80, 96, 112, 128, 160, ... kept draws, or the cap, or
-    /// halfway between two if the last check asked for that. A run of fixed length has none.
-    pub fn next_check(&self, history: &History, thin: u64) -> Option<u64> {
+    /// halfway between two if the last check asked for that. It comes before `earliest` only at the
+    /// cap. A run of fixed length has none.
+    pub fn next_check(&self, history: &History, thin: u64, earliest: u64) -> Option<u64> {
         let settings = &self.plan.settings;
         // Fewer draws than the target ESS could pass only by a fluke, or by never moving.
         let fewest = ((settings.target_ess / settings.chains as f64).ceil() as u64).max(MIN_DRAWS);
         let at = match history.resume_at {
+            at if at < earliest => first_even_split(earliest, fewest, thin),
             at if is_halfway(at, thin) && at / thin >= fewest => at,
             at => first_even_split(at, fewest, thin),
         };

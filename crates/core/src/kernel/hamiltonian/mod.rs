@@ -8,6 +8,7 @@ mod integration;
 mod mixing;
 mod notes;
 mod opening;
+mod pilot;
 mod pool;
 mod redraw;
 mod report;
@@ -21,8 +22,10 @@ mod trajectory;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+pub(super) use atlas::{Atlas, Chart, Traveller};
 use group::HamiltonianGroup;
 pub(super) use notes::kept_draws;
+pub(super) use pilot::Pilot;
 use report::Report;
 use schedule::Warmup;
 use settings::{Ending, HamiltonianSettings};

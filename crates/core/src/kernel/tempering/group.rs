@@ -5,7 +5,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Tempering;
+use super::census::Visit;
 use super::ladder::Ladder;
+use super::modes::travel;
 use super::reference::ReferenceEvaluator;
 use super::rung::{Explorer, Tempered};
 use super::schedule::{Report, RungReport, Warmup};
@@ -13,6 +15,7 @@ use super::summary::Scan;
 use crate::algorithm::{AlgorithmError, Evaluations, Group, Setup, Stretch, Tally, decode, encode};
 use crate::kernel::acceptance::acceptance;
 use crate::kernel::chains::{Chains, Streams, lane_of};
+use crate::kernel::hamiltonian::Atlas;
 use crate::kernel::shape::Shape;
 use crate::lanes::{LANES, Lanes, Mask};
 use crate::target::{Evaluator, Fault, LaneTarget};
@@ -55,6 +58,9 @@ struct State {
     /// The first pair that the next scan may swap: 0 or 1.
     parity: usize,
     round_trips: Lanes,
+    /// The scans of this round, and some draws of each chain.
+    scans: u64,
+    visits: [Vec<Visit>; LANES],
 }
 
 /// Up to eight chains, each with a whole ladder.
@@ -64,6 +70,10 @@ pub struct LadderGroup<'a> {
     state: State,
     ladder: Ladder,
     centres: Vec<f64>,
+    /// The modes to jump between, and those that draws are numbered by.
+    charted: Option<Atlas>,
+    modes: Atlas,
+    visit_every: Option<u64>,
     /// The log of the target over the reference, at each replica.
     log_ratios: Vec<Lanes>,
     slopes: Vec<Lanes>,
@@ -86,6 +96,8 @@ impl<'a> LadderGroup<'a> {
             streams: Streams::new(setup.seed, numbers.start),
             parity: 0,
             round_trips: Lanes::ZERO,
+            scans: 0,
+            visits: Default::default(),
         };
         let mut group = Self::assemble(kernel.target, chains, state, shared);
         group.apply(shared).map_err(|fault| AlgorithmError::from_fault(numbers.start, fault))?;
@@ -116,6 +128,9 @@ impl<'a> LadderGroup<'a> {
             state,
             ladder: shared.ladder.clone(),
             centres: shared.centres.clone(),
+            charted: shared.modes.charted().cloned(),
+            modes: shared.modes.all.clone(),
+            visit_every: shared.visit_every(),
             log_ratios: Vec::new(),
             slopes: vec![Lanes::ZERO; target.dim()],
         }
@@ -123,7 +138,7 @@ impl<'a> LadderGroup<'a> {
 
     /// Draws the hottest replica afresh and moves the others, each under its own density.
     fn explore(&mut self, stretch: &mut Stretch<'_>, scan: &mut Scan) -> Result<(), Fault> {
-        let Self { chains, reference, state, ladder, log_ratios, slopes, .. } = self;
+        let Self { chains, reference, state, ladder, charted, log_ratios, slopes, .. } = self;
         let (active, streams) = (chains.active, &mut state.streams.kernel);
         let (hot, others) = state.replicas.split_first_mut().expect("a ladder has two ends");
         reference.draw(&mut hot.position, active, streams);
@@ -139,7 +154,10 @@ impl<'a> LadderGroup<'a> {
             let (power, position) = (ladder.0[index + 1], &mut replica.position);
             let mut density = Tempered { chains, reference, power, slopes };
             let counted = (index == coldest).then_some(&mut *stretch);
-            let moved = rung.explorer.explore(&mut density, position, streams, counted)?;
+            let mut moved = rung.explorer.explore(&mut density, position, streams, counted)?;
+            if let Some(atlas) = charted.as_ref().filter(|_| index == coldest) {
+                moved = travel(atlas, chains, (position, &moved), streams)?;
+            }
             // A tiny power costs digits here, but the ratio is only ever multiplied by such powers.
             let base = reference.evaluate(position, active, &mut []);
             let ratio = Lanes::from_fn(|lane| (moved.log_density[lane] - base[lane]) / power);
@@ -173,6 +191,20 @@ impl<'a> LadderGroup<'a> {
         state.parity = 1 - state.parity;
     }
 
+    /// Numbers the mode of each chain's `draw`, and keeps some draws in warm-up.
+    fn observe(&mut self, draw: &[Lanes], scan: &mut Scan) {
+        self.state.scans += 1;
+        let is_kept = self.visit_every.is_some_and(|every| self.state.scans.is_multiple_of(every));
+        for lane in self.chains.active.iter() {
+            let (position, log_density) =
+                (Vec::from_iter(lane_of(draw, lane)), scan.log_density[lane]);
+            scan.mode[lane] = 1.0 + self.modes.likeliest(&position) as f64;
+            if is_kept {
+                self.state.visits[lane].push(Visit { position, log_density });
+            }
+        }
+    }
+
     fn coldest(&self) -> &Replica {
         &self.state.replicas[self.state.rungs.len()]
     }
@@ -190,6 +222,7 @@ impl Group for LadderGroup<'_> {
             let mut scan = Scan::default();
             self.explore(stretch, &mut scan)?;
             draw.copy_from_slice(&self.coldest().position);
+            self.observe(&draw, &mut scan);
             self.communicate(&mut scan);
             let Self { chains, state, .. } = self;
             for lane in std::mem::take(&mut state.replicas[coldest].is_rising).iter() {
@@ -214,6 +247,7 @@ impl Group for LadderGroup<'_> {
                 rungs: self.state.rungs.iter().map(of_rung).collect(),
                 round_trips: self.state.round_trips[lane],
                 position: lane_of(&self.coldest().position, lane).collect(),
+                visits: self.state.visits[lane].clone(),
             }
         };
         self.chains.active.iter().map(report).collect()
@@ -229,8 +263,14 @@ impl Group for LadderGroup<'_> {
             log_ratios: Lanes::ZERO,
         });
         (state.rungs, state.round_trips) = (rungs.collect(), Lanes::ZERO);
+        (state.scans, state.visits) = Default::default();
+        (self.charted, self.modes) = (shared.modes.charted().cloned(), shared.modes.all.clone());
+        self.visit_every = shared.visit_every();
+        if self.chains.indices.start == 0 {
+            self.chains.evaluations += shared.modes.evaluations;
+        }
         (self.ladder, self.centres) = (shared.ladder.clone(), shared.centres.clone());
-        self.reference.reference = shared.reference.clone();
+        self.reference.change_to(shared.reference.clone());
         Ok(())
     }
 

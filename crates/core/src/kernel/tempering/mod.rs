@@ -3,8 +3,10 @@
 //! Each chain owns a ladder of densities `reference^(1 - β) target^β`, from β = 0 to 1. A scan moves
 //! the replica on every rung, and then offers swaps to the even or the odd pairs of neighbours.
 
+mod census;
 mod group;
 mod ladder;
+mod modes;
 mod policy;
 mod reference;
 mod rung;
@@ -22,7 +24,9 @@ use crate::algorithm::{Adapt, Algorithm, AlgorithmError, DrawLayout, Setup, Tuni
 use crate::target::LaneTarget;
 
 /// Parallel tempering, for a target with several modes. Rungs make NUTS transitions if it has a
-/// gradient, and slice steps if not. Warm-up fits the ladder and its length.
+/// gradient, and slice steps if not. Warm-up fits the ladder and its length. With a gradient it also
+/// sends the scouts of [`Auto`](super::Auto), and the target's rung jumps between the modes that
+/// they chart. The statistic `mode__` numbers each draw's mode.
 ///
 /// [`LadderSummary`] reads the round trips and the log evidence from a run's totals.
 #[derive(Clone)]
@@ -100,7 +104,7 @@ impl Algorithm for Tempering<'_> {
     }
 
     fn meet(&self, setup: &Setup, shared: &mut Warmup, reports: Vec<Report>) {
-        shared.meet(self.target, setup, &reports);
+        shared.meet(self, setup, &reports);
     }
 
     fn tuning(&self, shared: &Warmup) -> Tuning {

@@ -48,8 +48,29 @@ pub const COLD_DEPTH: u32 = 8;
 pub const TARGET_ACCEPT: f64 = 0.8;
 /// A slice's first interval, in mean lengths of a move. On a normal that is about 3 deviations.
 pub const WIDTH_PER_MOVE: f64 = 3.0;
+/// Stepping out takes over half of a slice's calls. So from a round of this length on, the rungs
+/// between the ends only shrink an interval, which is so many times as wide.
+pub const FIRST_SHRINKING_ROUND: u64 = 32;
+pub const SHRINKING_WIDTHS: f64 = 2.5;
 
 /// A run's totals have a fixed length, so the pairs are dealt out to this many products.
 pub const PRODUCTS: usize = 16;
 /// With fewer round trips in a run, the share of a mode has an error above 0.07.
 pub const FEWEST_ROUND_TRIPS: u64 = 50;
+/// A run waits for so many at the rate of the last round, which leaves room for that rate's error,
+/// but not for longer than this.
+pub const AWAITED_ROUND_TRIPS: f64 = 100.0;
+pub const LONGEST_WAIT: u64 = 2048;
+
+/// The draws of the last round among which modes are told apart. A mode needs a few of them for its
+/// scales, so one with under 1% of the mass may be counted with a neighbour.
+pub const CENSUS: usize = 512;
+pub const FEWEST_IN_A_MODE: usize = 3;
+/// A dip of the log density below both ends of a line, which neighbours in one mode seldom have.
+pub const VALLEY: f64 = 3.0;
+/// Where the line is probed: unevenly, since a lattice of modes has peaks at even steps.
+pub const STATIONS: [f64; 5] = [0.47, 0.23, 0.71, 0.11, 0.88];
+/// Two groups of draws are apart once so many of the shortest lines between them cross a valley.
+pub const CROSSINGS: u32 = 8;
+/// The share of the draws that must be told rightly by their modes' centres and scales.
+pub const LEAST_RECOGNISED: f64 = 0.9;

@@ -93,17 +93,24 @@ impl Reference {
 
 /// A reference as one group evaluates it.
 pub(super) struct ReferenceEvaluator<'a> {
-    pub reference: Reference,
+    reference: Reference,
     target: &'a dyn LaneTarget,
     simd: SimdLevel,
     point: Vec<f64>,
     slopes: Vec<f64>,
+    /// Each coordinate's last value and its log density, since a slice step changes only one.
+    terms: Vec<(Lanes, Lanes)>,
 }
 
 impl<'a> ReferenceEvaluator<'a> {
     pub fn new(reference: Reference, target: &'a dyn LaneTarget, simd: SimdLevel) -> Self {
         let point = vec![0.0; target.dim()];
-        Self { reference, target, simd, slopes: point.clone(), point }
+        let terms = vec![(Lanes::splat(f64::NAN), Lanes::ZERO); point.len()];
+        Self { reference, target, simd, slopes: point.clone(), point, terms }
+    }
+
+    pub fn change_to(&mut self, reference: Reference) {
+        *self = Self::new(reference, self.target, self.simd);
     }
 
     pub fn draw(&mut self, position: &mut [Lanes], active: Mask, streams: &mut [Stream; LANES]) {
@@ -125,15 +132,21 @@ impl<'a> ReferenceEvaluator<'a> {
         let Reference::Fitted(coordinates) = &self.reference else {
             return self.prior(position, active, gradient);
         };
+        let terms = &mut self.terms;
         dispatch!(self.simd.level(), simd => {
             let (mut sum, one) = (Lanes::ZERO.load(simd), Lanes::splat(1.0).load(simd));
             for (place, (x, logistic)) in position.iter().zip(coordinates).enumerate() {
-                let z = (x.load(simd) - logistic.centre) / logistic.scale;
-                let odds = exp(-z.abs());
-                sum = sum - z.abs() - log1p(odds) * 2.0 - logistic.log_scale;
-                if let Some(slope) = gradient.get_mut(place) {
-                    *slope = ((one - odds) / ((one + odds) * logistic.scale)).copysign(-z).into();
+                let (last, term) = &mut terms[place];
+                let is_new = (0..LANES).fold(false, |any, lane| any | (last[lane] != x[lane]));
+                if is_new || !gradient.is_empty() {
+                    let z = (x.load(simd) - logistic.centre) / logistic.scale;
+                    let odds = exp(-z.abs());
+                    (*last, *term) = (*x, (-z.abs() - log1p(odds) * 2.0 - logistic.log_scale).into());
+                    if let Some(slope) = gradient.get_mut(place) {
+                        *slope = ((one - odds) / ((one + odds) * logistic.scale)).copysign(-z).into();
+                    }
                 }
+                sum += term.load(simd);
             }
             sum.into()
         })

@@ -9,7 +9,7 @@ use crate::algorithm::Stretch;
 use crate::kernel::block::{BlockPool, BlockReport, NutsBlock};
 use crate::kernel::chains::{Chains, lane_of};
 use crate::kernel::limits::Limits;
-use crate::kernel::walk::slice::Slicer;
+use crate::kernel::walk::slice::{MOST_WIDTHS, Slicer};
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::Stream;
 use crate::target::{Evaluator, Fault};
@@ -65,8 +65,11 @@ impl Evaluator for Tempered<'_, '_> {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum RungTuning {
     Nuts(BlockPool),
-    /// The width for each coordinate.
-    Slice(Vec<f64>),
+    /// The width for each coordinate, and whether those can be trusted.
+    Slice {
+        widths: Vec<f64>,
+        is_tuned: bool,
+    },
 }
 
 /// What one chain has to tell of them.
@@ -91,7 +94,8 @@ impl RungTuning {
                 let blocks = Vec::from_iter(reports.iter().filter_map(|one| one.block.as_ref()));
                 pool.learn(&blocks, gradient_cost, next, simd);
             }
-            Self::Slice(widths) => {
+            Self::Slice { widths, is_tuned } => {
+                *is_tuned |= next.is_some_and(|length| length >= policy::FIRST_SHRINKING_ROUND);
                 for (place, width) in widths.iter_mut().enumerate() {
                     let step = mean(reports.iter().map(|one| one.travelled[place])) / scans as f64;
                     if step.is_normal() {
@@ -107,7 +111,7 @@ impl RungTuning {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Explorer {
     Nuts(Box<NutsBlock>),
-    Slice { widths: Vec<f64>, travelled: Vec<Lanes> },
+    Slice { widths: Vec<f64>, most_widths: usize, travelled: Vec<Lanes> },
 }
 
 /// Where a local move ended.
@@ -124,8 +128,15 @@ impl Explorer {
                 let limits = Limits { target_accept: Some(policy::TARGET_ACCEPT), max_depth };
                 Self::Nuts(Box::new(NutsBlock::following(pool, limits)))
             }
-            RungTuning::Slice(widths) => {
-                Self::Slice { widths: widths.clone(), travelled: vec![Lanes::ZERO; widths.len()] }
+            RungTuning::Slice { widths, is_tuned } => {
+                let (factor, most_widths) = if *is_tuned && !is_cold {
+                    (policy::SHRINKING_WIDTHS, 1)
+                } else {
+                    (1.0, MOST_WIDTHS)
+                };
+                let travelled = vec![Lanes::ZERO; widths.len()];
+                let widths = widths.iter().map(|width| factor * width).collect();
+                Self::Slice { widths, most_widths, travelled }
             }
         }
     }
@@ -158,7 +169,7 @@ impl Explorer {
                 }
                 Ok(Moved { log_density: transition.log_density, diverged: transition.diverged() })
             }
-            Self::Slice { widths, travelled } => {
+            Self::Slice { widths, most_widths, travelled } => {
                 let mut log_density = density.log_density(position, active)?;
                 let evaluate = |position: &[Lanes], lanes: Mask| {
                     let value = density.log_density(position, lanes)?;
@@ -170,7 +181,8 @@ impl Explorer {
                 let mut slicer = Slicer { evaluate, active, streams };
                 for (place, (&width, sum)) in widths.iter().zip(travelled).enumerate() {
                     let before = position[place];
-                    slicer.update(position, &mut log_density, place, Lanes::splat(width))?;
+                    let interval = (Lanes::splat(width), *most_widths);
+                    slicer.update_within(position, &mut log_density, place, interval)?;
                     for lane in active.iter() {
                         sum[lane] += (position[place][lane] - before[lane]).abs();
                     }

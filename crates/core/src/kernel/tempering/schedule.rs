@@ -3,14 +3,15 @@
 use mcmc_numerics::linear::{mean, median};
 use serde::{Deserialize, Serialize};
 
+use super::census::Visit;
 use super::ladder::Ladder;
+use super::modes::Modes;
 use super::reference::Reference;
 use super::rung::{MoveReport, RungTuning};
 use super::{Tempering, policy};
-use crate::algorithm::{Choice, Notice, Setup, Tally, Tuning};
+use crate::algorithm::{Choice, Evaluations, Notice, Setup, Tally, Tuning};
 use crate::kernel::block::BlockPool;
 use crate::kernel::warmup::{Progress, pool_size};
-use crate::target::LaneTarget;
 
 /// What the chains have learnt together. Lists have an entry for each rung above the reference,
 /// which also stands for the pair that it forms with the rung beneath.
@@ -18,6 +19,7 @@ use crate::target::LaneTarget;
 pub struct Warmup {
     pub(super) progress: Progress,
     round: usize,
+    chains: u64,
     pub(super) reference: Reference,
     pub(super) ladder: Ladder,
     pub(super) tunings: Vec<RungTuning>,
@@ -27,6 +29,9 @@ pub struct Warmup {
     pub(super) centres: Vec<f64>,
     /// How often swaps were rejected in the last round.
     rejections: Vec<f64>,
+    /// The round trips of all chains in one of its scans.
+    trip_rate: f64,
+    pub(super) modes: Modes,
 }
 
 /// What one chain saw in a round.
@@ -36,6 +41,8 @@ pub struct Report {
     pub(super) round_trips: f64,
     /// The replica on the target's rung.
     pub(super) position: Vec<f64>,
+    /// Some of its earlier places.
+    pub(super) visits: Vec<Visit>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,21 +68,24 @@ impl Warmup {
         let tuning = if kernel.uses_gradient() {
             RungTuning::Nuts(BlockPool::new(dim, pool_size(setup), window.unwrap_or(0)))
         } else {
-            RungTuning::Slice(vec![policy::BROAD_SCALE; dim])
+            RungTuning::Slice { widths: vec![policy::BROAD_SCALE; dim], is_tuned: false }
         };
         Self {
             progress: Progress { elapsed: 0, window },
             round: 0,
+            chains: pool_size(setup).min(policy::CENSUS) as u64,
             reference: Reference::new(kernel.target, setup.seed),
             ladder,
             tunings: vec![tuning; rungs],
             parents: vec![0; rungs],
             centres: vec![0.0; rungs],
             rejections: Vec::new(),
+            trip_rate: 0.0,
+            modes: Modes::default(),
         }
     }
 
-    pub(super) fn meet(&mut self, target: &dyn LaneTarget, setup: &Setup, reports: &[Report]) {
+    pub(super) fn meet(&mut self, kernel: &Tempering<'_>, setup: &Setup, reports: &[Report]) {
         let (scans, rungs) = (self.progress.window.unwrap_or(0), self.tunings.len());
         let on = |rung: usize| reports.iter().map(move |report| &report.rungs[rung]);
         let rejection = |rung| {
@@ -90,6 +100,7 @@ impl Warmup {
         let has_widened = next.is_some() && self.reference.widen(&points);
         let is_good = !has_widened && Ladder::is_good(&self.rejections);
         let trips = mean(reports.iter().map(|report| report.round_trips));
+        self.trip_rate = trips * reports.len() as f64 / scans as f64;
         if setup.warmup.is_none()
             && is_good
             && scans >= policy::SHORTEST_LAST_ROUND
@@ -99,7 +110,16 @@ impl Warmup {
         }
         self.progress.window = next;
 
-        let cost = target.gradient_cost().unwrap_or(0);
+        self.modes.evaluations = Evaluations::default();
+        if next.is_none() {
+            let visits = Vec::from_iter(reports.iter().flat_map(|report| &report.visits));
+            let some = visits.iter().copied().step_by((visits.len() / policy::CENSUS).max(1));
+            self.modes.conclude(kernel.target, setup, some.collect());
+        } else if self.round == 1 && kernel.uses_gradient() {
+            self.modes.scout(kernel, setup);
+        }
+
+        let cost = kernel.target.gradient_cost().unwrap_or(0);
         for (rung, tuning) in self.tunings.iter_mut().enumerate() {
             let moves = Vec::from_iter(on(rung).map(|one| &one.moves));
             tuning.learn(&moves, (scans, next), cost, setup.simd);
@@ -122,9 +142,16 @@ impl Warmup {
         tuning.notices.extend(self.progress.shortfall(policy::SHORTEST_WARMUP));
         if self.progress.window.is_none() {
             tuning.notices.extend(self.bottleneck());
+            let wait = policy::AWAITED_ROUND_TRIPS / self.trip_rate;
+            tuning.fewest_iterations = (wait as u64).min(policy::LONGEST_WAIT);
             tuning = tuning.with("swap_rejections", Choice::Numbers(self.rejections.clone()));
         }
-        tuning
+        self.modes.describe(tuning)
+    }
+
+    /// How many scans of the present round lie between two of a chain's visits, if it reports any.
+    pub(super) fn visit_every(&self) -> Option<u64> {
+        Some((self.progress.window? * self.chains / policy::CENSUS as u64).max(1))
     }
 
     fn bottleneck(&self) -> Option<Notice> {

@@ -15,7 +15,7 @@ const ROUND_TRIP: &str = "round_trip__";
 const BARRIER: &str = "barrier__";
 const OFFSET: &str = "stone_offset__";
 /// The statistics that come before the weights.
-const LEADING: usize = 5;
+const LEADING: usize = 6;
 
 /// The products of the weights from beneath, and then of those from above.
 fn weight_names() -> impl Iterator<Item = String> {
@@ -28,6 +28,7 @@ pub(super) fn statistics() -> Vec<Statistic> {
         Statistic::real("lp__"),
         Statistic::integer("divergent__"),
         Statistic::integer(ROUND_TRIP),
+        Statistic::integer("mode__"),
         Statistic::tallied(BARRIER),
         Statistic::tallied(OFFSET),
     ];
@@ -41,6 +42,8 @@ pub(super) struct Scan {
     pub diverged: Lanes,
     /// 1 if a replica has arrived from the reference.
     pub round_trip: Lanes,
+    /// The number of the draw's mode, from 1.
+    pub mode: Lanes,
     /// The sum of all pairs' chances to reject a swap.
     pub barrier: Lanes,
     /// What centring has taken off the log evidence.
@@ -60,8 +63,8 @@ impl Scan {
 
     /// The values of [`statistics`].
     pub fn statistics(&self) -> [Lanes; LEADING + 2 * PRODUCTS] {
-        let Self { log_density, diverged, round_trip, barrier, offset, .. } = *self;
-        let leading = [log_density, diverged, round_trip, barrier, Lanes::splat(offset)];
+        let Self { log_density, diverged, round_trip, mode, barrier, offset, .. } = *self;
+        let leading = [log_density, diverged, round_trip, mode, barrier, Lanes::splat(offset)];
         std::array::from_fn(|index| match index.checked_sub(LEADING) {
             Some(weight) => self.log_weights.as_flattened()[weight].map(libm::exp),
             None => leading[index],

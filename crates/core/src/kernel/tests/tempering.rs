@@ -5,6 +5,7 @@ use crate::algorithm::{Algorithm, Choice, SerialRun, Setup, sample_serially};
 use crate::kernel::{LadderSummary, Tempering};
 use crate::lanes::SimdLevel;
 use crate::random::Stream;
+use crate::target::builtin::{Component, Mixture};
 use crate::target::{Density, Differentiable, Evaluator, LaneTarget, Variable};
 
 /// A quarter of the mass at (-4, -4) with a deviation of 0.1, and the rest at (5, 5) with 0.5. All
@@ -69,6 +70,7 @@ fn assert_weighs(target: &dyn LaneTarget, explorer: &str, reference: &str) {
     assert_eq!(run.tuning.choices["reference"], Choice::Text(reference.into()));
     let shares = chain_means(&run, "x[1]", |x| f64::from(x < 0.0));
     assert!(z_score(&shares, 0.25) < 5.0 && shares.iter().all(|&x| x > 0.0), "{shares:?}");
+    assert_eq!(chain_means(&run, "mode__", |mode| mode - 1.0), shares);
     let ladder = summary(&kernel, &run);
     assert!((ladder.log_evidence - 7.0).abs() < 5.0 * ladder.mcse, "{ladder:?}");
     assert!(ladder.mcse < 0.1 && ladder.notice().is_note, "{ladder:?}");
@@ -80,6 +82,28 @@ fn far_modes_get_their_shares_and_the_evidence_is_right() {
     assert_weighs(&Density::new(2, |x| two_modes(x, &mut [])), "slice", "logistic");
     assert_weighs(&smooth, "nuts", "logistic");
     assert_weighs(&WithPrior(smooth), "nuts", "prior");
+}
+
+#[test]
+fn a_spike_that_no_rung_leads_into_gets_its_share() {
+    let parts = [(0.9, 1.0), (0.1, 0.05)];
+    let target =
+        Mixture::new(10, parts.map(|(weight, scale)| Component { weight, mean: 0.0, scale }));
+    let kernel = Tempering::new(&target);
+    let (setup, draws) = (Setup::new(1, 16), 500);
+    let run = run(&kernel, &setup, draws);
+    let (shares, squares) =
+        (chain_means(&run, "mode__", |x| x - 1.0), chain_means(&run, "x[1]", |x| x * x));
+    assert!(z_score(&shares, 0.1) < 5.0 && z_score(&squares, 0.90025) < 5.0, "{shares:?}");
+    assert!(run.tuning.notices.iter().all(|notice| notice.is_note), "{:?}", run.tuning.notices);
+    assert!(run.draws == sample_serially(&kernel, &setup, draws, Some(37)).unwrap().draws);
+}
+
+#[test]
+fn one_curved_mode_is_not_divided() {
+    let banana = Density::new(2, |x| -x[0] * x[0] / 2.0 - 2.0 * libm::pow(x[1] - x[0] * x[0], 2.0));
+    let run = run(&Tempering::new(&banana), &Setup::new(1, 16), 10);
+    assert!(!run.tuning.choices.contains_key("mode_shares"), "{:?}", run.tuning);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::target::Fault;
 /// The first interval, in standard deviations.
 pub(super) const WIDTH: f64 = 3.0;
 /// The most widths that an interval spans.
-const MOST_WIDTHS: usize = 32;
+pub(in crate::kernel) const MOST_WIDTHS: usize = 32;
 
 pub(in crate::kernel) struct Slicer<'a, F> {
     /// The log density in some lanes.
@@ -25,13 +25,24 @@ impl<F: FnMut(&[Lanes], Mask) -> Result<Lanes, Fault>> Slicer<'_, F> {
         coordinate: usize,
         width: Lanes,
     ) -> Result<(), Fault> {
+        self.update_within(position, log_density, coordinate, (width, MOST_WIDTHS))
+    }
+
+    /// With an interval of at most so many widths. One width only shrinks.
+    pub fn update_within(
+        &mut self,
+        position: &mut [Lanes],
+        log_density: &mut Lanes,
+        coordinate: usize,
+        (width, most_widths): (Lanes, usize),
+    ) -> Result<(), Fault> {
         let (start, mut searching) = (position[coordinate], self.active);
         let (mut brackets, mut steps) = ([Bracket::default(); LANES], [SliceStep::Stayed; LANES]);
         for lane in searching.iter() {
             let stream = &mut self.streams[lane];
             let level = log_density[lane] - stream.exponential();
             brackets[lane] =
-                Bracket::stepping_out(start[lane], level, (width[lane], MOST_WIDTHS), stream);
+                Bracket::stepping_out(start[lane], level, (width[lane], most_widths), stream);
             steps[lane] = brackets[lane].probe(stream);
         }
         loop {

@@ -89,7 +89,7 @@ impl OtherModes {
     }
 
     /// Forgets the modes that the chains have reached since.
-    pub fn forget_reached(&mut self, is_reached: impl Fn(&Mode) -> bool) {
+    pub fn forget_reached(&mut self, mut is_reached: impl FnMut(&Mode) -> bool) {
         self.0.retain(|mode| !is_reached(mode));
     }
 

@@ -8,14 +8,14 @@ mod travel;
 
 use mcmc_numerics::linear::{add_scaled, dot};
 use serde::{Deserialize, Serialize};
-pub(super) use travel::Traveller;
+pub(in crate::kernel) use travel::Traveller;
 
 use crate::kernel::metric::Metric;
 use crate::kernel::warmup::policy::atlas as policy;
 
 /// One mode.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Chart {
+pub(in crate::kernel) struct Chart {
     pub centre: Vec<f64>,
     pub metric: Metric,
     pub step_size: f64,
@@ -57,7 +57,7 @@ impl Chart {
 
 /// The charts of a posterior. There are none unless the chains jump.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Atlas {
+pub(in crate::kernel) struct Atlas {
     charts: Vec<Chart>,
     log_heights: Vec<f64>,
     shares: Vec<f64>,
@@ -87,6 +87,12 @@ impl Atlas {
             height - (freedom + point.len() as f64) / 2.0 * depth
         };
         normalised(self.charts.iter().zip(&self.log_heights).map(log_density).collect())
+    }
+
+    /// The chart that a point most probably belongs to, or 0 if there are none.
+    pub fn likeliest(&self, point: &[f64]) -> usize {
+        let chances = self.responsibilities(point);
+        (0..chances.len()).max_by(|&a, &b| chances[a].total_cmp(&chances[b])).unwrap_or(0)
     }
 
     /// Where a point lands that keeps its standard coordinates, or their negatives, on the way

@@ -14,7 +14,7 @@ use crate::target::{Evaluator, Fault};
 
 /// The chains of one group in an atlas. Between transitions, only their positions and log
 /// densities are of worth.
-pub(in crate::kernel::hamiltonian) struct Traveller<'a> {
+pub(in crate::kernel) struct Traveller<'a> {
     pub atlas: &'a Atlas,
     pub simd: SimdLevel,
     pub lanes: Mask,

@@ -27,6 +27,9 @@ pub(in crate::kernel::hamiltonian) struct Exploration {
     pub arrival: u64,
     pub notices: Vec<Notice>,
     pub atlas: Atlas,
+    /// The modes that the last meeting left without a chain, and the region of the chains.
+    #[serde(skip)]
+    pub left_out: (OtherModes, Region),
     /// What the last meeting evaluated.
     pub evaluations: Evaluations,
     /// Where climbs have ended on a peak.
@@ -133,6 +136,7 @@ impl Exploration {
         let seldom = self.connected.take().filter(|region| may_move && region.least > least);
         let seldom = seldom.map(|region| region.state).filter(|state| !is_charted(state));
         starts.extend(seldom.map(|state| (reports.len() - 1, state)));
+        self.left_out = (others, region);
         starts
     }
 
