@@ -161,6 +161,15 @@ module mcmc
       type(mcmc_evidence), intent(inout) :: evidence
     end function
 
+    integer(c_int32_t) function mcmc_run_density_evidence(run, density, threads, seed, evidence) &
+        bind(c)
+      import
+      type(c_ptr), value :: run
+      type(mcmc_density), intent(in) :: density
+      integer(c_int64_t), value :: threads, seed
+      type(mcmc_evidence), intent(inout) :: evidence
+    end function
+
     type(c_ptr) function mcmc_run_name(run, scalar) bind(c)
       import
       type(c_ptr), value :: run

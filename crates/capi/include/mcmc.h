@@ -115,6 +115,76 @@ typedef struct mcmc_evidence {
   const char *json;
 } mcmc_evidence;
 
+// Writes the log density at `point`, up to a constant, and returns 0. Negative infinity and NaN
+// reject the point, and any other return value ends the run. `gradient` is null unless the
+// gradient is wanted; then it starts as zeros. The results must depend on `point` alone.
+typedef int32_t (*mcmc_density_fn)(void *context, const double *point, double *log_density, double *gradient);
+
+// The same for `count` points, from 1 to 8, that stand one after another in `points`, as do their
+// `gradients`. A point's results must not depend on the other points, on `count` or on its place.
+typedef int32_t (*mcmc_many_fn)(void *context, int64_t count, const double *points, double *log_densities, double *gradients);
+
+// Writes the `outputs` that are stored with a kept `point`, and returns 0. They start as NaN, and
+// must depend on `point` and `seed` alone. Each draw has a new `seed` for the caller's own random
+// numbers. Any other return value ends the run.
+typedef int32_t (*mcmc_derive_fn)(void *context, const double *point, uint64_t seed, double *outputs);
+
+// A real parameter. These stand in an array, so they have no size and will gain no fields.
+typedef struct mcmc_parameter {
+  // Its name in the draws.
+  const char *name;
+  // It stays above this, which may be `-INFINITY`.
+  double lower;
+  // It stays below this, which may be `INFINITY`.
+  double upper;
+  // `MCMC_UNIFORM`, `MCMC_LOG_UNIFORM`, `MCMC_NORMAL` or `MCMC_LOG_NORMAL`, cut at the bounds.
+  int64_t prior;
+  // The mean of a normal prior, or of the logarithm under a log-normal one.
+  double mean;
+  // The standard deviation that goes with `mean`.
+  double sd;
+  // Not 0 if chains should start near `reference`, and not all over the prior.
+  int64_t has_reference;
+  // A plausible value.
+  double reference;
+} mcmc_parameter;
+
+// An `mcmc_density_fn` that also writes the `outputs` that are stored if `point` is kept. They start
+// as NaN, and must depend on `point` alone.
+typedef int32_t (*mcmc_deriving_fn)(void *context, const double *point, double *log_density, double *gradient, double *outputs);
+
+// A log density over unconstrained real parameters, or the log likelihood of declared ones. Begin
+// with zeros.
+typedef struct mcmc_density {
+  // `sizeof(mcmc_density)`.
+  size_t size;
+  // The number of parameters.
+  int64_t dim;
+  // Called from many threads at once.
+  mcmc_density_fn evaluate;
+  // The first argument of each function.
+  void *context;
+  // Not 0 if `evaluate` or `evaluate_many` can write the gradient.
+  int64_t has_gradient;
+  // The parameters' names, as in `"mu, S[1,2]"`, or null for `x[1]`, `x[2]` and so on.
+  const char *names;
+  // `start_count` points of `dim` values each, which the chains cycle through.
+  const double *starts;
+  // 0 for random starting points between -2 and 2.
+  int64_t start_count;
+  // In place of `evaluate`, for code that is faster on several points at once.
+  mcmc_many_fn evaluate_many;
+  // Computes further values to store with each draw, or null.
+  mcmc_derive_fn derive;
+  // The names of those values, as in `"mean, y_new"`.
+  const char *derived_names;
+  // Null, or `dim` declarations in place of `names`. The density is then their log likelihood.
+  // It, its gradient and `starts` are in their own units, and it is never called out of bounds.
+  const struct mcmc_parameter *parameters;
+  // In place of `evaluate` and `derive`, where the derived values come from the same work.
+  mcmc_deriving_fn evaluate_deriving;
+} mcmc_density;
+
 // Takes one kept draw after warm-up: `count` values, in the order of `mcmc_run_name`. `chain` and
 // `draw` count from 0, and each chain's draws come in order. After a crash, the draws since the
 // last checkpoint come again. A return value other than 0 ends the run.
@@ -220,76 +290,6 @@ typedef struct mcmc_summary {
   double rhat;
 } mcmc_summary;
 
-// Writes the log density at `point`, up to a constant, and returns 0. Negative infinity and NaN
-// reject the point, and any other return value ends the run. `gradient` is null unless the
-// gradient is wanted; then it starts as zeros. The results must depend on `point` alone.
-typedef int32_t (*mcmc_density_fn)(void *context, const double *point, double *log_density, double *gradient);
-
-// The same for `count` points, from 1 to 8, that stand one after another in `points`, as do their
-// `gradients`. A point's results must not depend on the other points, on `count` or on its place.
-typedef int32_t (*mcmc_many_fn)(void *context, int64_t count, const double *points, double *log_densities, double *gradients);
-
-// Writes the `outputs` that are stored with a kept `point`, and returns 0. They start as NaN, and
-// must depend on `point` and `seed` alone. Each draw has a new `seed` for the caller's own random
-// numbers. Any other return value ends the run.
-typedef int32_t (*mcmc_derive_fn)(void *context, const double *point, uint64_t seed, double *outputs);
-
-// A real parameter. These stand in an array, so they have no size and will gain no fields.
-typedef struct mcmc_parameter {
-  // Its name in the draws.
-  const char *name;
-  // It stays above this, which may be `-INFINITY`.
-  double lower;
-  // It stays below this, which may be `INFINITY`.
-  double upper;
-  // `MCMC_UNIFORM`, `MCMC_LOG_UNIFORM`, `MCMC_NORMAL` or `MCMC_LOG_NORMAL`, cut at the bounds.
-  int64_t prior;
-  // The mean of a normal prior, or of the logarithm under a log-normal one.
-  double mean;
-  // The standard deviation that goes with `mean`.
-  double sd;
-  // Not 0 if chains should start near `reference`, and not all over the prior.
-  int64_t has_reference;
-  // A plausible value.
-  double reference;
-} mcmc_parameter;
-
-// An `mcmc_density_fn` that also writes the `outputs` that are stored if `point` is kept. They start
-// as NaN, and must depend on `point` alone.
-typedef int32_t (*mcmc_deriving_fn)(void *context, const double *point, double *log_density, double *gradient, double *outputs);
-
-// A log density over unconstrained real parameters, or the log likelihood of declared ones. Begin
-// with zeros.
-typedef struct mcmc_density {
-  // `sizeof(mcmc_density)`.
-  size_t size;
-  // The number of parameters.
-  int64_t dim;
-  // Called from many threads at once.
-  mcmc_density_fn evaluate;
-  // The first argument of each function.
-  void *context;
-  // Not 0 if `evaluate` or `evaluate_many` can write the gradient.
-  int64_t has_gradient;
-  // The parameters' names, as in `"mu, S[1,2]"`, or null for `x[1]`, `x[2]` and so on.
-  const char *names;
-  // `start_count` points of `dim` values each, which the chains cycle through.
-  const double *starts;
-  // 0 for random starting points between -2 and 2.
-  int64_t start_count;
-  // In place of `evaluate`, for code that is faster on several points at once.
-  mcmc_many_fn evaluate_many;
-  // Computes further values to store with each draw, or null.
-  mcmc_derive_fn derive;
-  // The names of those values, as in `"mean, y_new"`.
-  const char *derived_names;
-  // Null, or `dim` declarations in place of `names`. The density is then their log likelihood.
-  // It, its gradient and `starts` are in their own units, and it is never called out of bounds.
-  const struct mcmc_parameter *parameters;
-  // In place of `evaluate` and `derive`, where the derived values come from the same work.
-  mcmc_deriving_fn evaluate_deriving;
-} mcmc_density;
-
 // A Stan model with its data. Begin with zeros, and set `path` or `text`.
 typedef struct mcmc_model {
   // `sizeof(mcmc_model)`.
@@ -326,6 +326,17 @@ const char *mcmc_version(void);
 int32_t mcmc_run_evidence(const struct mcmc_run *run,
                           uint64_t seed,
                           struct mcmc_evidence *evidence);
+
+// The same for a run of `mcmc_sample`, given the `density` that it sampled, which must keep all its
+// constants. That is called from so many `threads` at once, or with `MCMC_AUTO` from one a core.
+//
+// # Safety
+// As for `mcmc_run_evidence`, and `density` is as its fields are documented.
+int32_t mcmc_run_density_evidence(const struct mcmc_run *run,
+                                  const struct mcmc_density *density,
+                                  int64_t threads,
+                                  uint64_t seed,
+                                  struct mcmc_evidence *evidence);
 
 // A handle for the options. Free it with `mcmc_handle_free`.
 struct mcmc_handle *mcmc_handle_new(void);

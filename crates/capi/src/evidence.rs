@@ -3,10 +3,11 @@
 use std::ffi::c_char;
 use std::mem::offset_of;
 
-use mcmc_fit::Error;
+use mcmc_fit::{Error, Result, Selection};
 
-use crate::Results;
-use crate::boundary::{Versioned, enter, null_error, write_struct};
+use crate::boundary::{Versioned, enter, null_error, read_struct, write_struct};
+use crate::target::Foreign;
+use crate::{Density, MCMC_AUTO, Results};
 
 /// The probability of the data under a model.
 #[derive(Clone, Copy)]
@@ -31,6 +32,18 @@ impl Default for Evidence {
     }
 }
 
+impl Evidence {
+    fn of(found: &mcmc_fit::Evidence, run: &Results) -> Result<Self> {
+        Ok(Self {
+            size: 0,
+            log_evidence: found.log_evidence,
+            mcse: found.mcse,
+            warnings: found.warnings.len() as i64,
+            json: run.keep(&serde_json::to_string(found).map_err(Error::failed)?),
+        })
+    }
+}
+
 impl Versioned for Evidence {
     const NAME: &'static str = "mcmc_evidence";
     const FIRST_SIZE: usize = offset_of!(Self, json) + size_of::<*const c_char>();
@@ -46,18 +59,41 @@ pub unsafe extern "C" fn mcmc_run_evidence(
     seed: u64,
     evidence: *mut Evidence,
 ) -> i32 {
-    enter(|| {
-        // SAFETY: the caller's promise.
-        let run = unsafe { run.as_ref() }.ok_or_else(|| null_error("run"))?;
-        let found = run.draws.evidence(seed)?;
-        let filled = Evidence {
-            size: 0,
-            log_evidence: found.log_evidence,
-            mcse: found.mcse,
-            warnings: found.warnings.len() as i64,
-            json: run.keep(&serde_json::to_string(&found).map_err(Error::failed)?),
+    // SAFETY: the caller's promise.
+    enter(|| unsafe {
+        let run = run.as_ref().ok_or_else(|| null_error("run"))?;
+        write_struct(evidence, Evidence::of(&run.draws.evidence(seed)?, run)?)
+    })
+}
+
+/// The same for a run of `mcmc_sample`, given the `density` that it sampled, which must keep all its
+/// constants. That is called from so many `threads` at once, or with `MCMC_AUTO` from one a core.
+///
+/// # Safety
+/// As for `mcmc_run_evidence`, and `density` is as its fields are documented.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mcmc_run_density_evidence(
+    run: *const Results,
+    density: *const Density,
+    threads: i64,
+    seed: u64,
+    evidence: *mut Evidence,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    enter(|| unsafe {
+        let run = run.as_ref().ok_or_else(|| null_error("run"))?;
+        let threads = match threads {
+            MCMC_AUTO => None,
+            1.. => Some(threads as u64),
+            _ => return Err(Error::bad_input("threads must be positive or MCMC_AUTO")),
         };
-        // SAFETY: the caller's promise.
-        unsafe { write_struct(evidence, filled) }
+        let draws = run.fit.select(Selection { threads, ..Selection::default() })?;
+        let density = read_struct(density, Density::default())?;
+        let target = Foreign::new(&density)?;
+        let found = match density.parameters.is_null() {
+            true => draws.evidence_of(&target, seed),
+            false => draws.evidence_of(&target.declared(&density)?, seed),
+        };
+        write_struct(evidence, Evidence::of(&found?, run)?)
     })
 }

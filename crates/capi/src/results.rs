@@ -19,6 +19,7 @@ pub const MCMC_VERDICT_NOT_CONVERGED: i64 = 3;
 
 /// The draws and diagnostics of a run. What its functions return is valid until it is freed.
 pub struct Results {
+    pub(crate) fit: Fit,
     pub(crate) draws: Draws,
     /// The column and name of each scalar. The sampler's statistics and `lp__` are none.
     scalars: Vec<(usize, CString)>,
@@ -32,7 +33,7 @@ pub struct Results {
 
 impl Results {
     /// For the caller to free with [`mcmc_run_free`].
-    pub(crate) fn of(fit: &Fit) -> Result<*mut Self> {
+    pub(crate) fn of(fit: Fit) -> Result<*mut Self> {
         let draws = fit.draws()?;
         let scalars = draws.columns().iter().enumerate();
         let scalars = scalars.filter(|(_, one)| one.role != Role::Statistic && one.name != "lp__");
@@ -43,6 +44,7 @@ impl Results {
             report: OnceLock::new(),
             json: OnceLock::new(),
             texts: Mutex::default(),
+            fit,
             draws,
         })))
     }

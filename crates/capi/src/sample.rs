@@ -4,10 +4,9 @@ use std::ffi::c_char;
 use std::ptr::null_mut;
 
 use mcmc_fit::ranks::Alone;
-use mcmc_fit::target::Declared;
 use mcmc_fit::{Error, Fit, Init, Length, Request, Result};
 
-use crate::boundary::{enter, items, null_error, read_struct, required_text, text};
+use crate::boundary::{enter, null_error, read_struct, required_text, text};
 use crate::stream::Forward;
 use crate::target::Foreign;
 use crate::{Density, Model, Options, Results};
@@ -34,10 +33,7 @@ pub unsafe extern "C" fn mcmc_sample(
         if density.parameters.is_null() {
             return call.start(Request::target(&target).start_points(starts));
         }
-        let parameters =
-            items(density.parameters, density.dim, "dim")?.iter().map(|one| one.read());
-        let target = Declared::new(parameters.collect::<Result<Vec<_>>>()?, target)
-            .map_err(Error::bad_input)?;
+        let target = target.declared(&density)?;
         let starts = starts.map(|values| target.coordinates(values).map_err(Error::bad_input));
         let starts = starts.collect::<Result<Vec<_>>>()?;
         call.start(Request::target(&target).start_points(starts.iter().map(Vec::as_slice)))
@@ -115,7 +111,7 @@ pub unsafe extern "C" fn mcmc_open(path: *const c_char, run: *mut *mut Results) 
     enter(|| {
         // SAFETY: the caller's promise.
         let (run, path) = unsafe { (cleared(run), required_text(path, "path")?) };
-        *run.ok_or_else(|| null_error("run"))? = Results::of(&Fit::open([path]))?;
+        *run.ok_or_else(|| null_error("run"))? = Results::of(Fit::open([path]))?;
         Ok(())
     })
 }
@@ -161,9 +157,10 @@ impl Call<'_> {
         let (request, mut sink) =
             unsafe { (self.options.apply(request)?, Forward::new(on_draw, context)) };
         let fit = request.sample_with(&Alone, &mut (), &mut sink)?;
+        let ending = fit.ending();
         if let Some(result) = self.result {
-            *result = Results::of(&fit).map_err(Error::late)?;
+            *result = Results::of(fit).map_err(Error::late)?;
         }
-        fit.ending()
+        ending
     }
 }

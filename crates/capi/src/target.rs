@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use mcmc_fit::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_fit::options::values::names;
 use mcmc_fit::random::Stream;
-use mcmc_fit::target::{Block, Evaluator, Fault, LaneTarget, Memo, Variable};
+use mcmc_fit::target::{Block, Declared, Evaluator, Fault, LaneTarget, Memo, Variable};
 use mcmc_fit::{Error, Result};
 
 use crate::boundary::{Context, items, null_error, text};
@@ -81,6 +81,18 @@ impl Foreign {
         let count = density.start_count.saturating_mul(density.dim);
         // SAFETY: the caller's promise.
         Ok(unsafe { items(density.starts, count, "start_count") }?.chunks(self.dim))
+    }
+
+    /// The posterior of which this is the likelihood.
+    ///
+    /// # Safety
+    /// `density` is the one that the target was made from.
+    pub unsafe fn declared(self, density: &Density) -> Result<Declared<Self>> {
+        // SAFETY: the caller's promise.
+        let parameters: Result<Vec<_>> = unsafe {
+            items(density.parameters, density.dim, "dim")?.iter().map(|one| one.read()).collect()
+        };
+        Declared::new(parameters?, self).map_err(Error::bad_input)
     }
 
     /// The log density at one point. `gradient` is empty unless it is wanted, and then starts as zeros.

@@ -93,6 +93,18 @@ pub trait LaneTarget: Send + Sync {
         None
     }
 
+    /// The names of the parameters whose prior is known to have no finite mass. The evidence is
+    /// refused if there are any.
+    fn improper_parameters(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The point whose parameters are stored as these `values`, if there is one. The evidence needs
+    /// it of a target that transforms its coordinates.
+    fn point_of_values(&self, values: &[f64]) -> Option<Vec<f64>> {
+        Some(values.to_vec())
+    }
+
     /// How many chains should share a thread: 1 when lanes are evaluated one after another.
     fn lanes_per_group(&self) -> usize {
         LANES

@@ -11,6 +11,7 @@ use mcmc_stan::Model;
 use mcmc_stan::factor::Compiled;
 use mcmc_store::{Derivation, Manifest};
 use ndarray::{Array3, Axis, s};
+use rayon::iter::Either;
 
 use crate::generate::has_density_of;
 use crate::sources::{self, Sources, Subject};
@@ -98,7 +99,36 @@ pub struct Matched<'a> {
     job: &'a str,
     /// The column of each scalar of the parameters.
     columns: Vec<usize>,
-    unconstraining: Compiled,
+    unconstraining: Unconstraining<'a>,
+}
+
+/// The map from stored values to a point.
+enum Unconstraining<'a> {
+    Model(Box<Compiled>),
+    /// The last value is `lp__`, which follows the point.
+    Target(&'a dyn LaneTarget, usize),
+}
+
+impl Unconstraining<'_> {
+    fn outputs(&self) -> usize {
+        match self {
+            Self::Model(compiled) => compiled.outputs(),
+            Self::Target(_, dim) => dim + 1,
+        }
+    }
+
+    fn at_each(&self, rows: impl Iterator<Item = Vec<f64>>) -> impl Iterator<Item = Vec<f64>> {
+        match self {
+            Self::Model(compiled) => Either::Left(compiled.at_each(rows)),
+            &Self::Target(target, dim) => Either::Right(rows.map(move |mut values| {
+                let log_density = values.pop();
+                let point = target.point_of_values(&values).filter(|point| point.len() == dim);
+                let mut point = point.unwrap_or_else(|| vec![f64::NAN; dim]);
+                point.extend(log_density);
+                point
+            })),
+        }
+    }
 }
 
 /// The same consecutive draws of every chain.
@@ -107,7 +137,7 @@ pub struct Stretch<'a> {
     pub draws: Range<usize>,
     /// The parameters as they were stored, as scalars by chains by draws.
     pub stored: Array3<f64>,
-    unconstraining: &'a Compiled,
+    unconstraining: &'a Unconstraining<'a>,
 }
 
 impl Stretch<'_> {
@@ -135,6 +165,24 @@ pub struct Thinned {
 impl<'a> Matched<'a> {
     /// Refuses draws that lack a parameter, which it names.
     pub fn new(draws: &'a Draws, model: &Model, job: &'a str) -> Result<Self> {
+        let columns = Self::columns(draws, model, job)?;
+        let compiled = model.unconstraining().map_err(Error::located)?;
+        Ok(Self { draws, job, columns, unconstraining: Unconstraining::Model(compiled.into()) })
+    }
+
+    /// The same for a caller's target. Each point is followed by its stored log density.
+    pub fn of_target(draws: &'a Draws, target: &'a dyn LaneTarget, job: &'a str) -> Result<Self> {
+        let mut columns = Self::columns(draws, target, job)?;
+        columns.push(draws.index_of("lp__")?);
+        Ok(Self {
+            draws,
+            job,
+            columns,
+            unconstraining: Unconstraining::Target(target, target.dim()),
+        })
+    }
+
+    fn columns(draws: &Draws, model: &dyn LaneTarget, job: &str) -> Result<Vec<usize>> {
         let places: HashMap<&str, usize> =
             draws.columns().iter().map(|column| &*column.name).zip(0..).collect();
         let (mut columns, mut missing) = (Vec::new(), Vec::new());
@@ -151,8 +199,7 @@ impl<'a> Matched<'a> {
                 list(&missing, NAMED, |name| format!("`{name}`"))
             )));
         }
-        let unconstraining = model.unconstraining().map_err(Error::located)?;
-        Ok(Self { draws, job, columns, unconstraining })
+        Ok(columns)
     }
 
     /// All draws in order, in memory that does not grow with their number.

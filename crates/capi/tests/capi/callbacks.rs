@@ -106,6 +106,12 @@ fn declared_parameters_are_in_their_own_units_and_derive_without_further_calls()
     assert!(run.draws(c"p").iter().zip(run.draws(c"q")).all(|(p, q)| 1.0 - p == *q));
     assert!(calls.load(Relaxed) <= run.info().evaluations);
 
+    let mut evidence = Evidence::default();
+    // SAFETY: the run and the density's context are alive.
+    let status = unsafe { mcmc_run_density_evidence(run.2, &density, 1, 1, &mut evidence) };
+    assert_eq!((status, evidence.warnings), (MCMC_OK, 0));
+    assert!((evidence.log_evidence - log(0.25)).abs() < 4.5 * evidence.mcse);
+
     let outside = sample(Density { starts: &1.5, start_count: 1, ..density }, Options::default());
     assert!(outside.0 == MCMC_BAD_INPUT && outside.1.contains("bounds of `p`"), "{}", outside.1);
 }

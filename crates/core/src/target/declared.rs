@@ -122,6 +122,15 @@ impl<L: LaneTarget> LaneTarget for Declared<L> {
         self.transforms[coordinate].probit()
     }
 
+    fn improper_parameters(&self) -> Vec<String> {
+        let named = self.transforms.iter().zip(&self.variables);
+        named.filter(|(one, _)| !one.is_proper()).map(|(_, one)| one.name.clone()).collect()
+    }
+
+    fn point_of_values(&self, values: &[f64]) -> Option<Vec<f64>> {
+        self.coordinates(values).ok()
+    }
+
     fn lanes_per_group(&self) -> usize {
         self.likelihood.lanes_per_group()
     }

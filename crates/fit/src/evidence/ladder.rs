@@ -5,7 +5,7 @@ use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 use mcmc_stan::factor::Role;
 
-use super::posterior::Posterior;
+use super::posterior::{Integrand, Posterior, StanModel};
 use super::{Estimate, Method};
 use crate::{Draws, Status};
 
@@ -13,7 +13,7 @@ use crate::{Draws, Status};
 const LARGEST_ERROR: f64 = 0.1;
 
 /// Nothing, unless the draws are all those of a tempered run whose ladder is precise enough.
-pub fn estimate(draws: &Draws, posterior: &Posterior) -> Option<Estimate> {
+pub fn estimate(draws: &Draws, posterior: &Posterior<'_>) -> Option<Estimate> {
     let [run] = draws.manifests()[..] else { return None };
     if draws.selection.burn_in > 0 || matches!(run.status, Status::Running | Status::Failed) {
         return None;
@@ -25,7 +25,9 @@ pub fn estimate(draws: &Draws, posterior: &Posterior) -> Option<Estimate> {
 }
 
 /// What the sampled log density leaves out, and what normalises the prior.
-fn constants(Posterior { model, joint, sample, .. }: &Posterior) -> Option<f64> {
+fn constants(posterior: &Posterior<'_>) -> Option<f64> {
+    let Integrand::Stan(stan) = &posterior.integrand else { return Some(0.0) };
+    let StanModel { model, joint, sample } = &**stan;
     let position: Vec<Lanes> = sample.iter().copied().map(Lanes::splat).collect();
     let sampled = model.evaluator(SimdLevel::detect()).log_density(&position, Mask::first(1));
     let whole = model.factors().ok()?.log_density(Role::ALL).at(sample)[0];

@@ -2,23 +2,28 @@
 
 mod bridge;
 mod comparison;
+mod given;
 mod ladder;
 mod posterior;
 
 pub use comparison::{Compared, Comparison};
 use mcmc_core::lanes::SimdLevel;
+use mcmc_core::target::LaneTarget;
 use mcmc_diag::words::list;
 use mcmc_stan::factor::Normalisation;
+use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 
 use self::comparison::Observed;
-use self::posterior::Posterior;
-use crate::{Assessment, Draws, Result, Verdict, Warning};
+use self::posterior::{Integrand, Posterior};
+use crate::{Assessment, Draws, Error, Result, Verdict, Warning};
 
 /// The parameters that a message names.
 const NAMED: usize = 6;
 /// The warnings of a run that cast no doubt on its parameters' draws.
 const HARMLESS: [&str; 3] = ["max_tree_depth", "no_value", "unreliable_derived"];
+/// A target is called with as large a stack as it had in sampling.
+const STACK_BYTES: usize = 8 << 20;
 
 /// How an evidence was estimated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -85,9 +90,43 @@ impl Draws {
     pub fn evidence(&self, seed: u64) -> Result<Evidence> {
         self.require_posterior("the evidence")?;
         let posterior = Posterior::of(self)?;
-        let Estimate { method, log_evidence, mcse, warnings: of_method } =
-            self.on_pool(|| estimate(self, &posterior, seed))?;
-        let (mut warnings, mut notes) = remarks_on(&posterior.joint.prior);
+        self.on_pool(|| self.integrate(&posterior, seed))
+    }
+
+    /// The same for a run of a `target`, which a run cannot store. Its density must keep all its
+    /// constants. It is called from as many threads as the [`Selection`](crate::Selection) has.
+    ///
+    /// ```
+    /// use mcmc_fit::Request;
+    /// use mcmc_fit::target::{Declared, Density, Parameter};
+    ///
+    /// // Three successes in three trials, under a uniform chance.
+    /// let likelihood = Density::new(1, |p| 3.0 * p[0].ln());
+    /// let coin = Declared::new([Parameter::new("p").bounds(0.0, 1.0)], likelihood)?;
+    /// let draws = Request::target(&coin).set("seed", "1")?.sample()?.draws()?;
+    /// let evidence = draws.evidence_of(&coin, 1)?;
+    /// assert!((evidence.log_evidence + 4_f64.ln()).abs() < 4.5 * evidence.mcse);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn evidence_of(&self, target: &dyn LaneTarget, seed: u64) -> Result<Evidence> {
+        self.require_posterior("the evidence")?;
+        let threads = self.selection.threads.unwrap_or(0) as usize;
+        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let work = || self.integrate(&Posterior::of_target(self, target)?, seed);
+        pool.map_err(Error::failed)?.install(work)
+    }
+
+    fn integrate(&self, posterior: &Posterior<'_>, seed: u64) -> Result<Evidence> {
+        let estimate = estimate(self, posterior, seed);
+        let (mut warnings, mut notes) = match &posterior.integrand {
+            Integrand::Stan(stan) => remarks_on(&stan.joint.prior),
+            Integrand::Given(given) => {
+                given.check()?;
+                let message = "The density is taken as given, so it must keep all its constants.";
+                (Vec::new(), vec![Warning::new("given_constants", message)])
+            }
+        };
+        let Estimate { method, log_evidence, mcse, warnings: of_method } = estimate?;
         warnings.extend(posterior.lost_draws());
         if method != Method::Enumeration {
             let summary = self.summary()?;
@@ -123,9 +162,11 @@ pub(crate) fn doubts(summary: &Assessment, job: &str) -> Vec<Warning> {
 }
 
 /// Chooses the method.
-fn estimate(draws: &Draws, posterior: &Posterior, seed: u64) -> Result<Estimate> {
-    if posterior.joint.coordinates.is_empty() {
-        let log_evidence = posterior.joint.log_density.at(&[])[0];
+fn estimate(draws: &Draws, posterior: &Posterior<'_>, seed: u64) -> Result<Estimate> {
+    if let Integrand::Stan(stan) = &posterior.integrand
+        && stan.joint.coordinates.is_empty()
+    {
+        let log_evidence = stan.joint.log_density.at(&[])[0];
         let method = Method::Enumeration;
         return Ok(Estimate { method, log_evidence, mcse: 0.0, warnings: Vec::new() });
     }

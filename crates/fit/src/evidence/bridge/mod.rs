@@ -10,12 +10,11 @@ mod warp;
 
 use mcmc_core::lanes::SimdLevel;
 use mcmc_core::random::{Purpose, Stream};
-use mcmc_numerics::linear::Matrix;
 use rayon::prelude::*;
 
 use self::estimator::Bridge;
 use self::proposal::Proposal;
-use self::space::Fold;
+use self::space::{Evaluated, Space};
 use super::posterior::Posterior;
 use super::{Estimate, Method};
 use crate::{Error, Result, Warning};
@@ -38,14 +37,17 @@ const LARGEST_ERROR: f64 = 0.2;
 /// The standard errors by which the halves may differ.
 const AGREEMENT: f64 = 5.0;
 
-pub(super) fn estimate(posterior: &Posterior, seed: u64, simd: SimdLevel) -> Result<Estimate> {
-    let (chains, halves) = halves(&posterior.points, posterior.chains);
-    let (folds, proposals) = search::best(posterior, &halves, seed, simd)
-        .ok_or_else(|| Error::failed("no proposal could be fitted to the draws"))?;
-    let bridge = |half: usize| cross(&folds[half], &proposals[half], chains, [seed, half as u64]);
-    let (Some(a), Some(b)) = rayon::join(|| bridge(0), || bridge(1)) else {
-        return Err(Error::failed("the proposal and the posterior have no points in common"));
+pub(super) fn estimate(posterior: &Posterior<'_>, seed: u64, simd: SimdLevel) -> Result<Estimate> {
+    let (chains, halves) = halves(posterior.points.height(), posterior.chains);
+    let bridge = |half: usize| {
+        let seeds = [seed, half as u64];
+        let (space, proposal) = search::best(posterior, &halves[half], seeds, simd)
+            .ok_or("no proposal could be fitted to the draws")?;
+        cross(&space, &proposal, (&space.draws(&halves[1 - half], false), chains), seeds)
+            .ok_or("the proposal and the posterior have no points in common")
     };
+    let (a, b) = rayon::join(|| bridge(0), || bridge(1));
+    let (a, b) = (a.map_err(Error::failed)?, b.map_err(Error::failed)?);
     let shared = 2.0 * CORRELATION * (a.posterior_variance * b.posterior_variance).sqrt();
     // However well the proposal fits, the draws cannot show a region that would hold under one.
     let unseen = 1.0 / posterior.points.height() as f64;
@@ -70,31 +72,28 @@ pub(super) fn estimate(posterior: &Posterior, seed: u64, simd: SimdLevel) -> Res
     Ok(Estimate { method: Method::Bridge, log_evidence, mcse, warnings })
 }
 
-/// The chains of each half, and its draws. An odd number of chains is cut in the middle of each.
-fn halves(points: &Matrix, chains: usize) -> (usize, [Matrix; 2]) {
-    let length = points.height() / chains;
+/// The chains of each half, and its rows. An odd number of chains is cut in the middle of each.
+fn halves(rows: usize, chains: usize) -> (usize, [Vec<usize>; 2]) {
+    let length = rows / chains;
     let is_even = chains.is_multiple_of(2);
     let half_of =
         |row: usize| if is_even { row / length / (chains / 2) } else { row % length * 2 / length };
-    let half = |half| {
-        let rows = points.rows().enumerate().filter(|(row, _)| half_of(*row) == half);
-        Matrix::from_rows(points.width(), rows.map(|(_, row)| row.iter().copied()))
-    };
+    let half = |half| (0..rows).filter(|&row| half_of(row) == half).collect();
     (if is_even { chains / 2 } else { chains }, [half(0), half(1)])
 }
 
 /// Bridges from a proposal to the draws that it has not seen, which are of so many `chains`.
 fn cross(
-    fold: &Fold<'_>,
+    space: &Space<'_>,
     proposal: &Proposal,
-    chains: usize,
+    (held_out, chains): (&Evaluated, usize),
     [seed, half]: [u64; 2],
 ) -> Option<Bridge> {
-    let of_posterior = proposal.log_ratios(&fold.held_out);
+    let of_posterior = proposal.log_ratios(held_out);
     let block = |number: usize| {
         let mut stream = Stream::new(seed, 2 * (1 + number as u64) + half, Purpose::Probe);
         let points = proposal.draw(BLOCK, &mut stream);
-        proposal.log_ratios(&fold.space.evaluate(points, false))
+        proposal.log_ratios(&space.evaluate(points, false))
     };
     let blocks = |range: std::ops::Range<usize>| -> Vec<f64> {
         range.into_par_iter().flat_map_iter(block).collect()
@@ -103,7 +102,11 @@ fn cross(
     let pilot = Bridge::new(&of_posterior, chains, &of_proposal);
     let excess =
         pilot.map_or(f64::INFINITY, |pilot| pilot.variance() / (SMALL_ERROR * SMALL_ERROR));
-    let affordable = BUDGET / (BLOCK * (fold.space.cost() + proposal.cost()));
+    let mut affordable = BUDGET / (BLOCK * (space.cost().unwrap_or(0) + proposal.cost()));
+    if space.cost().is_none() {
+        // It may be a simulator, and more calls than there are draws gain little.
+        affordable = affordable.min(of_posterior.len() / BLOCK);
+    }
     let wanted = (BLOCKS[0] as f64 * excess) as usize;
     of_proposal.extend(blocks(BLOCKS[0]..wanted.min(affordable).min(BLOCKS[1])));
     Bridge::new(&of_posterior, chains, &of_proposal)

@@ -52,7 +52,7 @@ impl Lesson {
 
 pub struct Proposal {
     dim: usize,
-    warps: Vec<Warp>,
+    pub warps: Vec<Warp>,
     /// Each with its weight.
     components: Vec<(f64, FittedNormal)>,
 }

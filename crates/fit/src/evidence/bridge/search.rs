@@ -1,13 +1,14 @@
-//! Chooses the kind of proposal by how well each half's fit predicts the other half.
+//! Chooses the kind of proposal by how well a fit to most of one half predicts the rest of it.
+//!
+//! The other half has no say: the proposal that suited it best would give too low an evidence.
 
 use mcmc_core::kernel::MetricKind::{Dense, Diagonal, LowRank};
 use mcmc_core::lanes::SimdLevel;
 use mcmc_core::random::{Purpose, Stream};
-use mcmc_core::target::LaneTarget;
-use mcmc_numerics::linear::{Matrix, mean, median};
+use mcmc_numerics::linear::{mean, median};
 
 use super::proposal::{Lesson, Proposal, Recipe};
-use super::space::Fold;
+use super::space::{Evaluated, Space};
 use super::warp::Warp;
 use crate::evidence::posterior::Posterior;
 
@@ -24,18 +25,17 @@ const LEAST_GAIN: f64 = 0.01;
 const CLOSE_ENOUGH: f64 = 0.02;
 /// A draw counts as missed by at most this, since the bridge gives it no weight either way.
 const LARGEST_MISS: f64 = 20.0;
+/// One draw in so many judges the candidates, which are fitted to the others.
+const JUDGES: usize = 4;
 
-/// A proposal for each half.
 struct Candidate {
-    proposals: [Proposal; 2],
-    /// The mean log ratio of the held-out draws, which is the log evidence plus the
+    proposal: Proposal,
+    /// How it was fitted, if it has one component.
+    recipe: Option<Recipe>,
+    /// The mean log ratio of the judging draws, which is the log evidence plus the
     /// Kullback-Leibler divergence, and the variance.
     loss: f64,
     variance: f64,
-}
-
-fn both<T: Send>(work: impl Fn(usize) -> T + Sync) -> [T; 2] {
-    rayon::join(|| work(0), || work(1)).into()
 }
 
 /// Keeps the better, and returns whether that is the new one.
@@ -51,51 +51,64 @@ fn is_settled(best: &Option<Candidate>) -> bool {
     best.as_ref().is_some_and(|best| best.variance < CLOSE_ENOUGH)
 }
 
+/// The best proposal from some `rows` of the draws. `seeds` are the seed and the number of the half.
 pub fn best<'a>(
-    posterior: &'a Posterior,
-    halves: &[Matrix; 2],
-    seed: u64,
+    posterior: &'a Posterior<'a>,
+    rows: &[usize],
+    seeds: [u64; 2],
     simd: SimdLevel,
-) -> Option<([Fold<'a>; 2], [Proposal; 2])> {
+) -> Option<(Space<'a>, Proposal)> {
     let (mut best, mut chosen) = (None, None);
-    for whitener in posterior.model.whitener().map(Some).into_iter().chain([None]) {
-        let fold =
-            |at: usize| Fold::new(&posterior.joint, whitener, [&halves[at], &halves[1 - at]], simd);
-        let [Some(first), Some(second)] = both(fold) else { continue };
-        let search = Search { folds: [first, second], seed, simd };
+    for space in Space::all(posterior, rows, simd) {
+        let all = space.draws(rows, true);
+        let usable =
+            Vec::from_iter((0..rows.len()).filter(|&at| all.log_densities[at].is_finite()));
+        if 2 * usable.len() <= rows.len() {
+            continue;
+        }
+        let (training, judging) = usable.split_at(usable.len() - usable.len() / JUDGES);
+        let [training, judging] = [training, judging].map(|rows| all.select(rows));
+        let search = Search { training, judging, has_gradient: space.has_gradient(), seeds, simd };
         if search.run().is_some_and(|found| improve(&mut best, found)) {
-            chosen = Some(search.folds);
+            chosen = Some((space, all.select(&usable)));
         }
         if is_settled(&best) {
             break;
         }
     }
-    Some((chosen?, best?.proposals))
+    let ((space, all), Candidate { proposal, recipe, .. }) = (chosen?, best?);
+    // One normal gains from the judges' draws too. A mixture stays, as new clusters may be worse.
+    let Some(recipe) = recipe else { return Some((space, proposal)) };
+    let lesson = Lesson::new(&all, proposal.warps);
+    Some((space, Proposal::fit(&lesson, &lesson.clusters(1, &mut stream(seeds)), recipe, simd)))
 }
 
-struct Search<'a> {
-    folds: [Fold<'a>; 2],
-    seed: u64,
+fn stream([seed, half]: [u64; 2]) -> Stream {
+    Stream::new(seed, half, Purpose::Probe)
+}
+
+struct Search {
+    training: Evaluated,
+    judging: Evaluated,
+    has_gradient: bool,
+    seeds: [u64; 2],
     simd: SimdLevel,
 }
 
-impl Search<'_> {
+impl Search {
     /// From the simplest proposal to the richest.
     fn run(&self) -> Option<Candidate> {
-        let mut best = None;
-        let plain = both(|half| Lesson::new(&self.folds[half].training, Vec::new()));
+        let (mut best, points) = (None, &self.training.points);
+        let plain = Lesson::new(&self.training, Vec::new());
         self.try_normals(&plain, 1, &mut best);
         if is_settled(&best) {
             return best;
         }
-        let warped = both(|half| {
-            let training = &self.folds[half].training;
-            Lesson::new(training, Warp::fit_all(&training.points))
-        });
-        if warped.iter().any(|lesson| !lesson.warps.is_empty()) {
+        let warped = Lesson::new(&self.training, Warp::fit_all(points));
+        if !warped.warps.is_empty() {
             self.try_normals(&warped, 1, &mut best);
         }
-        let (points, mut failures) = (&self.folds[0].training.points, 0);
+        let mut failures = 0;
         for components in COMPONENTS {
             let size = components * points.width() * points.height();
             if failures == PATIENCE || size > LARGEST_MIXTURE || is_settled(&best) {
@@ -110,29 +123,26 @@ impl Search<'_> {
     /// Tries each way to fit the components, and returns whether one is the best so far.
     fn try_normals(
         &self,
-        lessons: &[Lesson; 2],
+        lesson: &Lesson,
         components: usize,
         best: &mut Option<Candidate>,
     ) -> bool {
-        let (dim, mut has_improved) = (self.folds[0].training.points.width(), false);
-        let members = both(|half| {
-            lessons[half]
-                .clusters(components, &mut Stream::new(self.seed, half as u64, Purpose::Probe))
-        });
+        let (dim, mut has_improved) = (self.training.points.width(), false);
+        let members = lesson.clusters(components, &mut stream(self.seeds));
         let ways =
             [(Diagonal, true), (LowRank, true), (Dense, true), (Diagonal, false), (Dense, false)];
         for (correlations, uses_gradients) in ways {
-            if is_settled(best) || (correlations == Dense && dim > WIDEST_DENSE) {
+            if is_settled(best)
+                || (correlations == Dense && dim > WIDEST_DENSE)
+                || (uses_gradients && !self.has_gradient)
+            {
                 continue;
             }
             let recipe = Recipe { correlations, uses_gradients };
-            let [(first, a), (second, b)] = both(|half| {
-                let proposal = Proposal::fit(&lessons[half], &members[half], recipe, self.simd);
-                let score = score(&proposal.log_ratios(&self.folds[half].held_out));
-                (proposal, score)
-            });
-            let [loss, variance] = [0, 1].map(|at| 0.5 * (a[at] + b[at]));
-            has_improved |= improve(best, Candidate { proposals: [first, second], loss, variance });
+            let proposal = Proposal::fit(lesson, &members, recipe, self.simd);
+            let [loss, variance] = score(&proposal.log_ratios(&self.judging));
+            let recipe = (components == 1).then_some(recipe);
+            has_improved |= improve(best, Candidate { proposal, recipe, loss, variance });
         }
         has_improved
     }

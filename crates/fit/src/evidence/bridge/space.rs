@@ -2,8 +2,10 @@
 
 use mcmc_core::internal::{Transport, Whitener, Whitening};
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
+use mcmc_core::target::LaneTarget;
 use mcmc_numerics::linear::Matrix;
-use mcmc_stan::factor::Joint;
+
+use crate::evidence::posterior::{Integrand, Posterior};
 
 /// The draws from which a whitening learns its quadratics.
 const LESSON: usize = 512;
@@ -15,67 +17,99 @@ pub struct Evaluated {
     pub gradients: Matrix,
 }
 
+impl Evaluated {
+    /// Some of the points. They must have gradients.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            points: selected(&self.points, rows),
+            log_densities: rows.iter().map(|&at| self.log_densities[at]).collect(),
+            gradients: selected(&self.gradients, rows),
+        }
+    }
+}
+
 pub struct Space<'a> {
-    joint: &'a Joint,
+    posterior: &'a Posterior<'a>,
     whitening: Option<(&'a dyn Whitener, Whitening)>,
     simd: SimdLevel,
 }
 
-/// The draws that a proposal may learn from, and those that judge it.
-pub struct Fold<'a> {
-    pub space: Space<'a>,
-    pub training: Evaluated,
-    pub held_out: Evaluated,
-}
+/// Writes the log density at some lanes of a point, and then the gradient if there is room.
+type Machine<'a> = Box<dyn FnMut(&[Lanes], &mut [Lanes], Mask) + 'a>;
 
-impl<'a> Fold<'a> {
-    /// `None` if the `whitener` finds no block, or too few draws have a density and a gradient.
-    pub fn new(
-        joint: &'a Joint,
-        whitener: Option<&'a dyn Whitener>,
-        [training, held_out]: [&Matrix; 2],
+impl<'a> Space<'a> {
+    /// Each that there is, where a whitening learns from these `rows` of the draws.
+    pub fn all(
+        posterior: &'a Posterior<'a>,
+        rows: &[usize],
         simd: SimdLevel,
-    ) -> Option<Self> {
-        let whitening = match whitener {
-            Some(whitener) => Some((whitener, whitener.fit(&thinned(training, LESSON), simd)?)),
-            None => None,
+    ) -> impl Iterator<Item = Self> {
+        let whitened = || {
+            let Integrand::Stan(stan) = &posterior.integrand else { return None };
+            let whitener = stan.model.whitener()?;
+            let lesson = thinned(&selected(&posterior.points, rows), LESSON);
+            let whitening = Some((whitener, whitener.fit(&lesson, simd)?));
+            Some(Self { posterior, whitening, simd }).filter(|space| space.transport().is_some())
         };
-        let space = Space { joint, whitening, simd };
-        if space.whitening.is_some() && space.transport().is_none() {
-            return None;
-        }
-        let all = space.evaluate(space.entered(training), true);
-        let usable: Vec<usize> =
-            (0..training.height()).filter(|&at| all.log_densities[at].is_finite()).collect();
-        let held_out = space.evaluate(space.entered(held_out), false);
-        (2 * usable.len() > training.height()).then(|| {
-            let training = Evaluated {
-                points: selected(&all.points, &usable),
-                log_densities: usable.iter().map(|&at| all.log_densities[at]).collect(),
-                gradients: selected(&all.gradients, &usable),
-            };
-            Self { space, training, held_out }
-        })
+        whitened().into_iter().chain([Self { posterior, whitening: None, simd }])
     }
-}
 
-impl Space<'_> {
     fn transport(&self) -> Option<Box<dyn Transport + '_>> {
         let (whitener, whitening) = self.whitening.as_ref()?;
         whitener.transport(whitening, self.simd).ok()
     }
 
-    /// Roughly how many operations the density takes at one point.
-    pub fn cost(&self) -> usize {
+    pub fn has_gradient(&self) -> bool {
+        match &self.posterior.integrand {
+            Integrand::Stan(_) => true,
+            Integrand::Given(given) => given.target.has_gradient(),
+        }
+    }
+
+    /// Roughly how many operations the density takes at one point, if that is known.
+    pub fn cost(&self) -> Option<usize> {
+        let Integrand::Stan(stan) = &self.posterior.integrand else { return None };
         let whitening = self.whitening.as_ref().map_or(0, |(_, whitening)| whitening.cost);
-        (self.joint.log_density.tape().cost() + whitening) / 2
+        Some((stan.joint.log_density.tape().cost() + whitening) / 2)
+    }
+
+    /// Some `rows` of the draws. Gradients that the density does not have are zero.
+    pub fn draws(&self, rows: &[usize], with_gradients: bool) -> Evaluated {
+        let points = self.entered(selected(&self.posterior.points, rows));
+        match &self.posterior.integrand {
+            Integrand::Given(given) if !(with_gradients && self.has_gradient()) => Evaluated {
+                log_densities: rows.iter().map(|&at| given.log_densities[at]).collect(),
+                gradients: Matrix::zeros(rows.len(), points.width()),
+                points,
+            },
+            _ => self.evaluate(points, with_gradients),
+        }
+    }
+
+    fn machine(&self, with_gradients: bool) -> Machine<'a> {
+        match &self.posterior.integrand {
+            Integrand::Stan(stan) => {
+                let joint = &stan.joint;
+                let compiled = if with_gradients { &joint.gradient } else { &joint.log_density };
+                let mut machine = compiled.tape().machine(self.simd);
+                Box::new(move |point, outputs, lanes| {
+                    machine.run(point, outputs, lanes);
+                })
+            }
+            Integrand::Given(given) => {
+                let mut evaluator = given.target.evaluator(self.simd);
+                Box::new(move |point, out, lanes| {
+                    given.evaluate(&mut *evaluator, point, lanes, out)
+                })
+            }
+        }
     }
 
     /// The model's points in these coordinates.
-    fn entered(&self, own: &Matrix) -> Matrix {
-        let Some(mut transport) = self.transport() else { return own.clone() };
+    fn entered(&self, own: Matrix) -> Matrix {
+        let Some(mut transport) = self.transport() else { return own };
         let mut entered = Matrix::zeros(0, own.width());
-        for (mut point, count) in groups(own) {
+        for (mut point, count) in groups(&own) {
             transport.inverse(&mut point);
             (0..count).for_each(|lane| entered.push(point.iter().map(|x| x[lane])));
         }
@@ -84,16 +118,15 @@ impl Space<'_> {
 
     pub fn evaluate(&self, points: Matrix, with_gradients: bool) -> Evaluated {
         let dim = points.width();
-        let compiled = if with_gradients { &self.joint.gradient } else { &self.joint.log_density };
-        let (mut machine, mut transport) = (compiled.tape().machine(self.simd), self.transport());
+        let (mut machine, mut transport) = (self.machine(with_gradients), self.transport());
         let dropped = transport.as_ref().map_or(0.0, |transport| transport.dropped());
         let (mut own, mut outputs) =
-            (vec![Lanes::ZERO; dim], vec![Lanes::ZERO; compiled.outputs()]);
+            (vec![Lanes::ZERO; dim], vec![Lanes::ZERO; 1 + dim * usize::from(with_gradients)]);
         let (mut log_densities, mut gradients) = (Vec::new(), Matrix::zeros(0, dim));
         for (point, count) in groups(&points) {
             let log_jacobian = transport.as_mut().map(|one| one.forward(&point, &mut own));
             let own = if log_jacobian.is_some() { &own } else { &point };
-            machine.run(own, &mut outputs, Mask::first(count));
+            machine(own, &mut outputs, Mask::first(count));
             let (value, gradient) = outputs.split_at_mut(1);
             if with_gradients {
                 transport.iter_mut().for_each(|transport| transport.pull_back(gradient));
