@@ -17,7 +17,7 @@ use crate::kernel::{Auto, Ensemble, Hmc, MetricKind, Metropolis, Nuts, Slice, Te
 use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::builtin::{Banana, Component, CorrelatedNormal, Funnel, Mixture};
-use crate::target::{Differentiable, Evaluator, Fault, LaneTarget};
+use crate::target::{Differentiable, Evaluator, Fault, LaneTarget, Variable};
 
 const CHAINS: u64 = 32;
 /// Student's t with 31 degrees of freedom passes this once in 45,000 times.
@@ -145,6 +145,32 @@ fn slice_sampling_is_invariant() {
 #[test]
 fn tempering_is_invariant() {
     assert_invariant(|target, setup| run(&Tempering::new(target), setup, 600));
+}
+
+/// A target that keeps its gradient to itself.
+struct Opaque<'t>(&'t dyn LaneTarget);
+
+impl LaneTarget for Opaque<'_> {
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        self.0.variables()
+    }
+
+    fn evaluator(&self, simd: SimdLevel) -> Box<dyn Evaluator + '_> {
+        self.0.evaluator(simd)
+    }
+
+    fn has_gradient(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn tempering_is_invariant_with_slices() {
+    assert_invariant(|target, setup| run(&Tempering::new(&Opaque(target)), setup, 600));
 }
 
 #[test]
