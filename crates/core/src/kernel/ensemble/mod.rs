@@ -5,6 +5,7 @@ mod climb;
 mod fit;
 mod group;
 mod mixture;
+mod outposts;
 mod peaks;
 mod policy;
 mod pool;

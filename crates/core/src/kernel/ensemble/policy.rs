@@ -114,6 +114,20 @@ pub mod fit {
     pub const TRIFLE: f64 = 1e-3;
 }
 
+pub mod outposts {
+    /// Their share of the mixture in warm-up, and after it. Where no ridge goes on, it is wasted.
+    pub const EXPLORING: f64 = 0.2;
+    pub const KEPT: f64 = 0.05;
+    /// How far out they stand, in their component's standard deviations, and how much wider they
+    /// are, since the ridge may bend.
+    pub const REACH: f64 = 2.5;
+    pub const WIDENING: f64 = 1.3;
+    /// A component is at an end if it has more than this part of the density at its outpost.
+    pub const ALONE: f64 = 0.5;
+    /// Within this squared distance of the centre of all, no direction leads outwards.
+    pub const CENTRAL: f64 = 0.25;
+}
+
 pub mod windows {
     /// The calls in the first window, as a polynomial in the dimension.
     pub const FIRST_CALLS: [f64; 3] = [400.0, 20.0, 0.5];

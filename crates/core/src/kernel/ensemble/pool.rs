@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::chart::Chart;
 use super::fit::{Coverage, improve};
 use super::mixture::{Component, Mixture};
+use super::outposts::with_outposts;
 use super::peaks::Peaks;
 use super::policy::{self, linear};
 use super::proposals::Proposals;
@@ -106,17 +107,23 @@ impl Pool {
         let exposed = Coverage::new(&self.proposals.mixture, &latest).exposed(&latest);
         let (fitted, gain) =
             improve(&self.fitted, &new, &Vec::from_iter(self.earlier.iter().chain(&new)));
-        let levelled = fitted.levelled(policy::fit::LEVELLING);
-        self.proposals.mixture = match self.peaks.mixture() {
-            Some(peaks) if self.peaks.len() > 1 => levelled.blended(&peaks, policy::peaks::SHARE),
-            _ => levelled,
-        };
+        self.fitted = fitted;
+        self.propose_from_fit(policy::outposts::EXPLORING);
         let usual = Coverage::new(&self.proposals.mixture, &latest).mean;
         self.proposals.uncovered = (usual + policy::fit::UNCOVERED).min(f64::MAX);
         let is_covered = exposed < policy::windows::EXPOSED;
         let is_settled = is_covered && self.was_covered && gain < policy::windows::SETTLED;
-        (self.fitted, self.earlier, self.was_covered) = (fitted, new, is_covered);
+        (self.earlier, self.was_covered) = (new, is_covered);
         is_settled
+    }
+
+    /// Makes the proposals' mixture from the fitted one, with a share for `outposts`.
+    pub fn propose_from_fit(&mut self, outposts: f64) {
+        let extended = with_outposts(self.fitted.levelled(policy::fit::LEVELLING), outposts);
+        self.proposals.mixture = match self.peaks.mixture() {
+            Some(peaks) if self.peaks.len() > 1 => extended.blended(&peaks, policy::peaks::SHARE),
+            _ => extended,
+        };
     }
 }
 

@@ -78,6 +78,9 @@ impl Warmup {
             self.windows += 1;
         }
         self.progress.window = self.next_window(setup, is_settled);
+        if self.progress.window.is_none() && self.windows > 0 {
+            self.pools.iter_mut().for_each(|pool| pool.propose_from_fit(policy::outposts::KEPT));
+        }
         let kept = (windows::KEPT / pool_size(setup)).max(1) as u64;
         let learning = |window: u64| Stage::Learn(window.div_ceil(kept));
         self.stage = self.progress.window.map_or(Stage::Sample, learning);
