@@ -93,7 +93,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 #[test]
 fn the_published_values_come_out() {
     for problem in &PROBLEMS {
-        let ladder = sample(problem, 500, 1).unwrap().outcome().ladder().unwrap();
+        // A scan of few dimensions is cheap, and tells less.
+        let draws = 5000 / problem.dim as u64;
+        let ladder = sample(problem, draws, 1).unwrap().outcome().ladder().unwrap();
         let miss = (ladder.log_evidence - problem.log_evidence).abs();
         assert!(miss < 4.5 * ladder.mcse && ladder.mcse < 0.1, "{}: {ladder:?}", problem.name);
     }
