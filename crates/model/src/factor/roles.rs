@@ -108,8 +108,12 @@ impl Assignment {
             part.weight < 0.0 && self.marks[part.mark].distribution.form != Form::Density
         };
         let (tails, parts): (Vec<Part>, Vec<Part>) = parts.into_iter().partition(is_truncating);
-        let (leading, following): (Vec<Part>, Vec<Part>) =
-            parts.into_iter().partition(|part| self.marks[part.mark].subject > Subject::Literal);
+        // In `c * tail + (1 - c) * density`, the case that has no weight is no second observation.
+        let has_one_case = parts.iter().filter(|part| part.weight != 0.0).count() == 1;
+        let (leading, following): (Vec<Part>, Vec<Part>) = parts.into_iter().partition(|part| {
+            self.marks[part.mark].subject > Subject::Literal
+                && !(has_one_case && part.weight == 0.0)
+        });
         leading.into_iter().for_each(|part| self.lead(part, addition));
         let is_led = self.shared.is_some();
         for part in following {

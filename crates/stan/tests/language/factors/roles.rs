@@ -122,6 +122,15 @@ fn a_truncation_goes_with_the_observation_that_it_truncates() {
 }
 
 #[test]
+fn a_case_without_weight_is_no_observation() {
+    let text = "for (n in 1:N) target += (k[n] > 0) * normal_lccdf(y[n] | mu[n], s)
+        + (k[n] == 0) * normal_lpdf(y[n] | mu[n], s);";
+    assert_rows("", &[text], |n| {
+        if COUNTS[n] > 0.0 { log(above(Y[n], mean(n), S)) } else { normal(Y[n], mean(n), S) }
+    });
+}
+
+#[test]
 fn censored_and_weighted_observations_keep_their_rows() {
     let text = "for (n in 1:N) {
         if (k[n] == 0) target += n * normal_lpdf(y[n] | mu[n], s);
