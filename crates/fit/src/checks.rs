@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use mcmc_core::lanes::LANES;
 use mcmc_core::target::{Block, LaneTarget};
 use mcmc_diag::{PowerScaling, Sensitivity, Source};
+use mcmc_model::factor::{self, Compiled, Replicator};
 use mcmc_report::{Assessment, Checks, OutcomeCheck, ParameterCheck, Replicates, Row};
-use mcmc_stan::factor::{self, Compiled, Replicator};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use mcmc_compile::Model;
 use mcmc_core::target::{Block, LaneTarget};
 use mcmc_diag::Source;
 use mcmc_diag::words::list;
+use mcmc_model::factor::Compiled;
 use mcmc_numerics::linear::Matrix;
-use mcmc_stan::Model;
-use mcmc_stan::factor::Compiled;
 use mcmc_store::{Derivation, Manifest};
 use ndarray::{Array3, Axis, s};
 use rayon::iter::Either;
@@ -76,12 +76,13 @@ impl<'a> Fitted<'a> {
             return Err(Error::bad_input(format!("{job} needs a model, and this run has none")));
         }
         let program = sources::stored_program(&inputs)?;
-        let sources = Sources { subject: Subject::Stan(program.clone().into()), inputs };
+        let sources = Sources::new(Subject::Stan(program.into()), inputs);
         let mut data = sources.data(&manifest.settings.set)?;
         if manifest.derived.is_some() {
             data.code_as(&manifest.labels);
         }
-        let model = Model::for_evidence(&program, &data, manifest.seed).map_err(Error::located)?;
+        let model =
+            Model::for_evidence(sources.instance(&data, manifest.seed)?).map_err(Error::located)?;
         Ok(Self { model, sources, manifest })
     }
 }

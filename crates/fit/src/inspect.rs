@@ -79,7 +79,8 @@ impl Request<'_> {
     /// The log density and its gradient at each point. A warning says why one is rejected.
     pub fn log_density(mut self, points: Points<'_>) -> Result<Vec<Evaluation>> {
         let seed = self.options.seed.unwrap_or(0);
-        let model = Compiled::whole(&self.read()?, &self.assignments, seed)?;
+        let model =
+            Compiled::whole(&self.read()?, &self.assignments, seed, "be evaluated at a point")?;
         let read;
         let (points, place) = match points {
             Points::Values(points) => (points, String::new()),

@@ -1,5 +1,6 @@
 //! The choice of a kernel for a model.
 
+use mcmc_compile::{GibbsModel, Model, ModelError};
 use mcmc_core::algorithm::{Algorithm, Notice};
 use mcmc_core::kernel::{
     Auto, Ensemble, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice, Tempering,
@@ -7,8 +8,7 @@ use mcmc_core::kernel::{
 use mcmc_core::target::LaneTarget;
 use mcmc_data::Data;
 use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
-use mcmc_stan::gibbs::{Method, Update};
-use mcmc_stan::{GibbsModel, Model, ModelError};
+use mcmc_gibbs::{Method, Update};
 use mcmc_store::{Input, RunDirectory};
 
 use crate::sources::{self, Sources, Subject};
@@ -66,36 +66,38 @@ pub enum Compiled<'a> {
 impl<'a> Compiled<'a> {
     /// Compiles for the `kernel` that the user asked for. The seed serves transformed data.
     pub fn new(sources: &Sources<'a>, set: &[String], seed: u64, kernel: Kernel) -> Result<Self> {
-        let Subject::Stan(program) = &sources.subject else {
-            return Self::whole(sources, set, seed);
-        };
-        let method = match (kernel, program.has_integer_parameters()) {
+        if let Subject::Target(target) = sources.subject {
+            return Ok(Self::Given(target));
+        }
+        let instance = sources.instance(&sources.data(set)?, seed)?;
+        let method = match (kernel, instance.has_integer_parameters()) {
             (Kernel::Gibbs, _) => Method::Gibbs,
             (Kernel::Auto, true) => Method::GibbsAndNuts,
             (Kernel::Mh, true) => Method::Metropolis,
-            (_, false) => return Self::whole(sources, set, seed),
-            (Kernel::Tempering, true) => {
-                return Self::noted(Model::with_integers(program, &sources.data(set)?, seed));
-            }
+            (_, false) => return Self::noted(Model::new(instance)),
+            (Kernel::Tempering, true) => return Self::noted(Model::with_integers(instance)),
             (_, true) => {
                 let message = format!("`kernel` {} cannot move integer parameters", kernel.name());
                 let refusal = Error::bad_input(message).naming(["kernel"]);
                 return Err(refusal.with_help("use `kernel` auto, gibbs, mh or tempering"));
             }
         };
-        let model = GibbsModel::compile(program, &sources.data(set)?, seed, method);
-        let model = model.map_err(Error::located)?;
+        let model = GibbsModel::new(instance, method).map_err(Error::located)?;
         model.slow_path_notes().for_each(|note| sources::note(&note));
         Ok(Self::InParts(Box::new(model)))
     }
 
-    /// Compiles one density of all the parameters.
-    pub fn whole(sources: &Sources<'a>, set: &[String], seed: u64) -> Result<Self> {
-        let program = match &sources.subject {
-            Subject::Stan(program) => program,
-            &Subject::Target(target) => return Ok(Self::Given(target)),
-        };
-        Self::noted(Model::compile(program, &sources.data(set)?, seed))
+    /// Compiles one density of all the parameters, for a `job` such as "be optimised".
+    pub fn whole(sources: &Sources<'a>, set: &[String], seed: u64, job: &str) -> Result<Self> {
+        if let Subject::Target(target) = sources.subject {
+            return Ok(Self::Given(target));
+        }
+        let instance = sources.instance(&sources.data(set)?, seed)?;
+        if instance.has_integer_parameters() {
+            let refusal = Error::bad_input(format!("a model with integer parameters cannot {job}"));
+            return Err(refusal.with_help("sum the integers out, or sample the model"));
+        }
+        Self::noted(Model::new(instance))
     }
 
     fn noted(model: std::result::Result<Model, ModelError>) -> Result<Self> {

@@ -58,6 +58,7 @@ pub use export::Export;
 pub use fit::Fit;
 pub use inspect::{Check, Evaluation, Parameter, Points};
 pub use loo::{Loo, LooCompared, LooComparison, Pointwise, Terms};
+pub use mcmc_compile::SourceError;
 pub use mcmc_core::algorithm::{Adapt, Notice};
 pub use mcmc_core::lanes::{self, SimdLevel};
 pub use mcmc_core::{random, target};
@@ -69,7 +70,6 @@ pub use mcmc_engine::{
 pub use mcmc_report::{
     Assessment, Checks, Interval, OutcomeCheck, ParameterCheck, Replicates, Row, Verdict, Warning,
 };
-pub use mcmc_stan::SourceError;
 pub use mcmc_store::{Manifest, Outputs, Status};
 pub use ndarray;
 pub use observer::{Abandoned, Observer, Stage, Start};

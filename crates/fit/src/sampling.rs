@@ -11,7 +11,6 @@ use crate::job::{Job, Place};
 use crate::kernel::Compiled;
 use crate::ranks::agree;
 use crate::request::Origin;
-use crate::sources::Subject;
 use crate::{
     Abandoned, Chains, Error, Fit, Observer, Request, Result, Stage, Start, Storage, continuity,
 };
@@ -78,9 +77,7 @@ impl<'a> Request<'a> {
         }
         let (seed, settings) = (manifest.seed, manifest.settings.clone());
         let must_compare = ranks.rank() == 0 && manifest.has_draws_of_another_version();
-        if let (Subject::Stan(program), Some(cap)) = (&mut sources.subject, memory_cap()) {
-            program.cap_memory(cap);
-        }
+        sources.aim.memory_cap = memory_cap();
         let compile = || {
             let model = Compiled::new(&sources, &settings.set, seed, options.kernel)?;
             if let Some(folder) = folder.as_ref().filter(|_| must_compare) {

@@ -5,10 +5,12 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use mcmc_compile::language::Checked;
+use mcmc_compile::{Aim, Instance, SourceError};
 use mcmc_core::target::LaneTarget;
 use mcmc_data::Data;
 use mcmc_data::hints::{listed, near_names};
-use mcmc_stan::{Program, SourceError};
+use mcmc_stan::Program;
 use mcmc_store::{Input, InputKind};
 use serde::de::DeserializeOwned;
 
@@ -26,10 +28,21 @@ pub enum Subject<'a> {
     Target(&'a dyn LaneTarget),
 }
 
+impl Subject<'_> {
+    /// The program, unless the caller computes the density.
+    pub fn program(&self) -> Option<&dyn Checked> {
+        match self {
+            Subject::Stan(program) => Some(&**program),
+            Subject::Target(_) => None,
+        }
+    }
+}
+
 /// A checked model, and the text of every file that a run depends on.
 pub struct Sources<'a> {
     pub subject: Subject<'a>,
     pub inputs: Arc<[Input]>,
+    pub aim: Aim,
 }
 
 /// Passes on a remark on a place in a model.
@@ -74,7 +87,7 @@ impl<'a> Request<'a> {
             });
         }
         inputs.extend(self.read_starts()?);
-        Ok(Sources { subject: Subject::Stan(program.into()), inputs: inputs.into() })
+        Ok(Sources::new(Subject::Stan(program.into()), inputs.into()))
     }
 
     fn read_for(&mut self, target: &'a dyn LaneTarget) -> Result<Sources<'a>> {
@@ -85,7 +98,7 @@ impl<'a> Request<'a> {
             return Err(Error::bad_input("a target starts from points, not from named values"));
         }
         let inputs = self.read_starts()?.into_iter().collect();
-        Ok(Sources { subject: Subject::Target(target), inputs })
+        Ok(Sources::new(Subject::Target(target), inputs))
     }
 
     fn read_starts(&mut self) -> Result<Option<Input>> {
@@ -168,25 +181,26 @@ pub fn stored_program(inputs: &[Input]) -> Result<Program> {
 }
 
 impl<'a> Sources<'a> {
+    pub fn new(subject: Subject<'a>, inputs: Arc<[Input]>) -> Self {
+        Self { subject, inputs, aim: Aim::default() }
+    }
+
     /// A target is not stored, so it comes from the `request`.
     pub fn from_stored(inputs: Arc<[Input]>, request: &Request<'a>) -> Result<Self> {
         let subject = match request.model {
             Origin::Target(target) => Subject::Target(target),
             _ => Subject::Stan(stored_program(&inputs)?.into()),
         };
-        Ok(Self { subject, inputs })
+        Ok(Self::new(subject, inputs))
     }
 
     /// Leaves the likelihood out, if the `options` say so.
     pub fn narrowed(mut self, options: &Options) -> Result<Self> {
-        match &mut self.subject {
-            _ if !options.prior_only => {}
-            Subject::Stan(program) => program.leave_out_likelihood(),
-            Subject::Target(_) => {
-                let message = "`prior_only` needs a model, since a target is one undivided density";
-                return Err(Error::bad_input(message).naming(["prior_only"]));
-            }
+        if options.prior_only && self.subject.program().is_none() {
+            let message = "`prior_only` needs a model, since a target is one undivided density";
+            return Err(Error::bad_input(message).naming(["prior_only"]));
         }
+        self.aim.is_prior_only = options.prior_only;
         Ok(self)
     }
 
@@ -205,6 +219,14 @@ impl<'a> Sources<'a> {
             data.set(name, value)?;
         }
         Ok(data)
+    }
+
+    /// The program with `data`. The seed serves what it draws from the data alone.
+    pub fn instance(&self, data: &Data, seed: u64) -> Result<Instance> {
+        let program = self.subject.program();
+        let program =
+            program.ok_or_else(|| Error::bad_input("this needs a model, not a target"))?;
+        Instance::new(program, data, seed, self.aim).map_err(Error::located)
     }
 
     /// The file of starting values, if there is one.

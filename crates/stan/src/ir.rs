@@ -4,14 +4,13 @@
 //! explicit and operators are library calls. Compound assignment, `~`, truncation, loops over
 //! containers, unpacking, `profile`, `reduce_sum` and `map_rect` are spelled out with what is here.
 
+use mcmc_compile::source::{SourceError, SourceMap};
 use mcmc_model::constraint::Structure;
 use mcmc_model::factor::Addend;
 use mcmc_model::library::Function;
 use mcmc_model::quadrature::Rule;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
-
-use crate::source::{SourceError, SourceMap};
 
 /// A variable's place in its frame. The program has one frame, and each function call has its own.
 /// No two variables of a frame share a slot.
@@ -29,12 +28,6 @@ pub struct Program {
     /// How deep statements, expressions and calls can nest in a run; `usize::MAX` if functions may
     /// recurse.
     pub(crate) depth: usize,
-    /// The bytes beyond which the system is sure to refuse memory, if that is known.
-    pub(crate) memory_cap: Option<u64>,
-    /// Whether the likelihood is left out of what is sampled.
-    pub(crate) is_prior_only: bool,
-    /// Whether the log density leaves out every log Jacobian.
-    pub(crate) omits_jacobian: bool,
     /// The user's functions.
     pub(crate) functions: Vec<UserFunction>,
     /// The `data` block.

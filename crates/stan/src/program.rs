@@ -3,13 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use mcmc_compile::source::{SourceError, SourceMap};
 use mcmc_data::text;
-use mcmc_model::span::Span;
-use mcmc_model::stack::{NoThread, on_large_stack};
+use mcmc_model::stack::on_large_stack;
 
 use crate::check;
-use crate::ir::{Declaration, Program};
-use crate::source::{Problem, SourceError, SourceMap};
+use crate::ir::Program;
 use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
 
 impl Program {
@@ -81,26 +80,6 @@ impl Program {
         &self.notes
     }
 
-    /// Has a model refused, before it is compiled, if its chains cannot run within `bytes`.
-    pub fn cap_memory(&mut self, bytes: u64) {
-        self.memory_cap = Some(bytes);
-    }
-
-    /// Leaves the constraints' log Jacobians and `jacobian +=` out of the log density, whose mode
-    /// is then that of the constrained parameters.
-    pub fn omit_jacobian(&mut self) {
-        self.omits_jacobian = true;
-    }
-
-    /// Whether some parameter is an integer, or holds one.
-    pub fn has_integer_parameters(&self) -> bool {
-        self.integer_parameters().next().is_some()
-    }
-
-    pub(crate) fn integer_parameters(&self) -> impl Iterator<Item = &Declaration> {
-        self.parameters.iter().filter(|parameter| parameter.sized.unsized_type().has_ints())
-    }
-
     /// The text of the model's own file.
     pub fn text(&self) -> &str {
         self.sources.files().next().map_or("", |(_, text)| text)
@@ -120,10 +99,4 @@ impl Program {
 fn search<'a>(folders: impl Iterator<Item = &'a Path>, included: &str) -> Option<PathBuf> {
     // R packages write `#include /chunks/x.stan` for a file under the folder.
     folders.map(|folder| folder.join(included.trim_start_matches('/'))).find(|path| path.exists())
-}
-
-impl From<NoThread> for Problem {
-    fn from(NoThread(cause): NoThread) -> Problem {
-        Problem::new(Span::default(), format!("cannot start a thread for the parser: {cause}"))
-    }
 }

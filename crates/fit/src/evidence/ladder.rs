@@ -3,7 +3,7 @@
 use mcmc_core::kernel::LadderSummary;
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
-use mcmc_stan::factor::Role;
+use mcmc_model::factor::Role;
 
 use super::posterior::{Integrand, Posterior, StanModel};
 use super::{Estimate, Method};

@@ -10,7 +10,7 @@ pub use comparison::{Compared, Comparison};
 use mcmc_core::lanes::SimdLevel;
 use mcmc_core::target::LaneTarget;
 use mcmc_diag::words::list;
-use mcmc_stan::factor::Normalisation;
+use mcmc_model::factor::Normalisation;
 use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 

@@ -1,10 +1,10 @@
 //! A run's model with all its constants, and its draws as points of that.
 
+use mcmc_compile::Model;
 use mcmc_core::target::LaneTarget;
 use mcmc_diag::words::list;
+use mcmc_model::factor::Joint;
 use mcmc_numerics::linear::Matrix;
-use mcmc_stan::Model;
-use mcmc_stan::factor::Joint;
 
 use super::NAMED;
 use super::comparison::Observed;
@@ -62,7 +62,7 @@ impl<'t> Posterior<'t> {
                 Error::bad_input(message).with_help("give two finite bounds, or a normal prior")
             );
         }
-        let sources = Sources { subject: Subject::Target(target), inputs: draws.origin()?.1 };
+        let sources = Sources::new(Subject::Target(target), draws.origin()?.1);
         let thinned = Matched::of_target(draws, target, JOB)?.thinned()?;
         let rows = || thinned.points.rows();
         let points = Matrix::from_rows(dim, rows().map(|row| row[..dim].iter().copied()));

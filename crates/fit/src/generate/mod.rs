@@ -8,11 +8,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Instant;
 
+use mcmc_compile::{Deriving, Generator};
 use mcmc_core::algorithm::{DrawLayout, Notice};
 use mcmc_core::lanes::{LANES, Lanes};
 use mcmc_core::target::Fault;
 use mcmc_diag::Source;
-use mcmc_stan::{Deriving, Generator};
 use mcmc_store::{Derivation, Input, InputKind, holds_run};
 use ndarray::Array3;
 pub(crate) use sameness::has_density_of;
@@ -20,7 +20,7 @@ pub(crate) use sameness::has_density_of;
 use self::columns::Columns;
 use crate::derive::{Feed, Row, Supply};
 use crate::request::{Given, Origin};
-use crate::sources::{self, Sources, Subject};
+use crate::sources::{self, Sources};
 use crate::{Abandoned, Draws, Error, Fit, Observer, Request, Result, Stage, Storage};
 
 /// The stored numbers that a group reads at once (16 MiB).
@@ -73,14 +73,14 @@ impl Request<'_> {
         }
         let (sources, set, is_unchanged) =
             observer.during(Stage::Reading, || self.read_beside(draws), abandon)?;
-        let Subject::Stan(program) = &sources.subject else {
+        if sources.subject.program().is_none() {
             return Err(Error::bad_input("only a model can generate, and a target cannot"));
-        };
+        }
         let mut manifest = record::inherited(draws, self.options.seed);
         let compile = || {
             let mut data = sources.data(&set)?;
             data.code_as(&manifest.labels);
-            Generator::compile(program, &data, manifest.seed).map_err(Error::located)
+            Generator::new(sources.instance(&data, manifest.seed)?).map_err(Error::located)
         };
         let generator = observer.during(Stage::Compiling, compile, abandon)?;
         generator.slow_path_note().iter().for_each(sources::note);

@@ -1,10 +1,10 @@
 //! Whether a new model or new data have left the posterior as it was.
 
+use mcmc_compile::Model;
 use mcmc_core::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
 use mcmc_diag::Source;
 use mcmc_numerics::linear::median;
-use mcmc_stan::Model;
 
 use crate::fitted::Matched;
 use crate::{Draws, Error, Result};

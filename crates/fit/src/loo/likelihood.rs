@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use mcmc_compile::Model;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{LaneTarget, Variable};
 use mcmc_diag::words::{count, list};
-use mcmc_stan::Model;
-use mcmc_stan::factor::{Compiled, Observations, Role, Span};
+use mcmc_model::factor::{Compiled, Observations, Role, Span};
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 

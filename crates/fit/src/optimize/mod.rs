@@ -20,7 +20,6 @@ use self::surface::{Landscape, Surface};
 use crate::job::random_seed;
 use crate::kernel::Compiled;
 use crate::options::Optimization;
-use crate::sources::Subject;
 use crate::{Error, ErrorKind, Fit, Request, Result, Warning};
 
 /// The variables that a message names.
@@ -139,14 +138,8 @@ impl Request<'_> {
         }
         let seed = self.options.seed.unwrap_or_else(random_seed);
         let mut sources = self.read()?;
-        if let (Subject::Stan(program), false) = (&mut sources.subject, how.jacobian) {
-            program.omit_jacobian();
-        }
-        if matches!(&sources.subject, Subject::Stan(program) if program.has_integer_parameters()) {
-            let refusal = Error::bad_input("a model with integer parameters cannot be optimised");
-            return Err(refusal.with_help("sum the integers out, or sample the model"));
-        }
-        let model = Compiled::whole(&sources, &self.assignments, seed)?;
+        sources.aim.omits_jacobian = !how.jacobian;
+        let model = Compiled::whole(&sources, &self.assignments, seed, "be optimised")?;
         let target = model.target();
         if !target.has_gradient() {
             return Err(Error::bad_input("a target without a gradient cannot be optimised"));

@@ -1,5 +1,6 @@
 //! Checks assignments: plain, compound, unpacking, and `jacobian +=`.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::factor::Addend;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
@@ -9,7 +10,6 @@ use super::names::Role;
 use super::scope::Origin;
 use super::{Checked, Checker};
 use crate::ir::{Access, Expression, ExpressionKind, Statement, StatementKind};
-use crate::source::Problem;
 use crate::syntax::ast::{self, Name, Operator};
 
 impl<'a> Checker<'a> {

@@ -1,5 +1,6 @@
 //! Checks calls as they are written: the name, the `|`, and whether the place allows the function.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -7,7 +8,6 @@ use super::names::{self, Role};
 use super::overloads::Resolved;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, UserCall};
-use crate::source::Problem;
 use crate::syntax::ast::{Block, Call, Name};
 
 impl<'a> Checker<'a> {

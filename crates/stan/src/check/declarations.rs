@@ -1,12 +1,12 @@
 //! Checks the declarations of variables.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
 use super::scope::Origin;
 use super::{Checked, Checker};
 use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, StatementKind};
-use crate::source::Problem;
 use crate::syntax::ast::{self, Block};
 
 impl<'a> Checker<'a> {

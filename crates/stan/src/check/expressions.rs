@@ -1,11 +1,11 @@
 //! Checks expressions other than calls.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
 use super::{Checked, Checker};
 use crate::ir::{Access, Expression, ExpressionKind, Index, Slot};
-use crate::source::Problem;
 use crate::syntax::ast::{self, Operator};
 
 /// The most array dimensions and tuple members in one type. Loops over nested literals could

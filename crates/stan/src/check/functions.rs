@@ -3,13 +3,13 @@
 use std::fmt;
 use std::rc::Rc;
 
+use mcmc_compile::source::Problem;
 use mcmc_model::types::Type;
 
 use super::names::{self, Role};
 use super::scope::{Frame, Origin};
 use super::{Checked, Checker};
 use crate::ir::{ExpressionKind, Printable, Statement, StatementKind, UserFunction};
-use crate::source::Problem;
 use crate::syntax::ast::{Function, Name};
 
 /// What a caller must know about one of the user's functions.

@@ -15,11 +15,11 @@ mod tilde;
 
 use std::rc::Rc;
 
+use mcmc_compile::source::{Problem, SourceMap};
 use mcmc_model::span::Span;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{self, StatementKind};
-use crate::source::{Problem, SourceMap};
 use crate::syntax::OldSyntax;
 use crate::syntax::ast::{self, Block};
 use functions::Prototype;
@@ -78,9 +78,6 @@ pub(crate) fn program(
     let [_, data, transformed_data, parameters, transformed_parameters, model, generated] = blocks;
     let note = checker.old_syntax.note().map(|note| sources.locate(note).into_note());
     Ok(ir::Program {
-        memory_cap: None,
-        is_prior_only: false,
-        omits_jacobian: false,
         sources: sources.clone(),
         notes: Vec::from_iter(note),
         slots: checker.frame.slots(),

@@ -1,9 +1,8 @@
 //! What a function's name says: its role, its present spelling, or that it is not supported.
 
+use mcmc_compile::source::Problem;
 use mcmc_data::hints::near_names;
 use mcmc_model::span::Span;
-
-use crate::source::Problem;
 
 /// What the suffix of its name allows a function to do.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use mcmc_compile::source::Problem;
 use mcmc_model::library::{self, Function};
 use mcmc_model::signature::{Fit, Signature};
 use mcmc_model::span::Span;
@@ -11,7 +12,6 @@ use super::functions::Prototype;
 use super::names::{self, Role};
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, UserCall};
-use crate::source::Problem;
 
 const SIGNATURES_SHOWN: usize = 12;
 

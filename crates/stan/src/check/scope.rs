@@ -1,12 +1,12 @@
 //! The variables that are in scope, and which of them depend on parameters.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 use rustc_hash::FxHashMap;
 
 use super::{Checked, Checker, names};
 use crate::ir::{Expression, ExpressionKind, Slot, Statement, StatementKind};
-use crate::source::Problem;
 use crate::syntax::ast::{Block, Name};
 
 /// Where a variable comes from, which decides who may assign it.

@@ -1,5 +1,6 @@
 //! Checks statements.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::factor::Addend;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
@@ -8,7 +9,6 @@ use super::names::Role;
 use super::scope::Origin;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Printable, Statement, StatementKind};
-use crate::source::Problem;
 use crate::syntax::ast::{self, Block, Name};
 
 impl StatementKind {

@@ -1,5 +1,6 @@
 //! Spells out `y ~ family(...) T[lower, upper]` as additions to the log density.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::factor::Addend;
 use mcmc_model::library::USUALLY;
 use mcmc_model::span::Span;
@@ -8,7 +9,6 @@ use mcmc_model::types::Type;
 use super::names;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Statement, StatementKind};
-use crate::source::Problem;
 use crate::syntax::ast::{self, Call, Name};
 
 /// Beyond a lower bound with less mass than this above it, the log CDF is about to underflow.

@@ -1,50 +1,15 @@
 //! Declarations, and the blocks of a program.
 
-use std::ops::Range;
-
-use mcmc_graph::Expr;
 use mcmc_model::constraint::Transform;
-use mcmc_model::context::{Context, Halt, Outcome, check_size};
-use mcmc_model::factor::{Addend, Origin};
+use mcmc_model::context::check_size;
 use mcmc_model::span::Located;
 use mcmc_model::types::Type;
-use mcmc_model::value::{Shape, Value};
+use mcmc_model::value::Shape;
 
 use super::{ELEMENTS_IN_A_STEP, Interpreter, Local};
 use crate::ir::{Constraint, Declaration, Expression, SizedType, Statement, block_variables};
 
-/// Kernels keep dozens of vectors of this length for each chain.
-const MAX_PARAMETERS: usize = 10_000_000;
-/// Sixteen vectors of lanes: less than the graph and one group of chains take under any kernel.
-const LEAST_BYTES_FOR_PARAMETER: u64 = 1024;
-
-/// Makes a parameter's value and log Jacobian from as many coordinates as it asks for.
-pub type Binder = fn(
-    &mut Context,
-    &Shape,
-    &Transform,
-    &mut dyn FnMut(usize) -> Vec<Expr>,
-) -> Outcome<(Value, Expr)>;
-
-/// The [`Binder`] for Stan's unconstrained coordinates.
-pub fn unconstrained(
-    context: &mut Context,
-    shape: &Shape,
-    transform: &Transform,
-    take: &mut dyn FnMut(usize) -> Vec<Expr>,
-) -> Outcome<(Value, Expr)> {
-    transform.constrain(context, shape, &take(transform.free_size(shape)))
-}
-
-/// A parameter as it was bound.
-pub struct Parameter<'a> {
-    pub declaration: &'a Declaration,
-    pub shape: Shape,
-    pub transform: Transform,
-    pub coordinates: Range<usize>,
-}
-
-impl<'a> Interpreter<'a> {
+impl Interpreter<'_> {
     /// The declared sizes.
     pub fn shape(&mut self, declaration: &Declaration) -> Located<Shape> {
         let shape = self.sized_shape(&declaration.sized)?;
@@ -114,38 +79,6 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// Gives the parameters their values, and adds their log Jacobians to the log density.
-    pub fn bind_parameters(
-        &mut self,
-        binder: Binder,
-        coordinate: impl Fn(usize) -> Expr,
-    ) -> Located<Vec<Parameter<'a>>> {
-        let (mut parameters, mut next) = (Vec::new(), 0);
-        for declaration in &self.program.parameters {
-            let (shape, transform) =
-                (self.shape(declaration)?, self.transform(&declaration.sized)?);
-            check_parameters(next + shape.count(), self.program.memory_cap)
-                .map_err(|halt| halt.at(declaration.span))?;
-            let first = next;
-            let mut take = |count: usize| {
-                next += count;
-                (next - count..next).map(&coordinate).collect()
-            };
-            let (value, jacobian) = binder(&mut self.context, &shape, &transform, &mut take)
-                .map_err(|halt| concerning(halt, declaration))?;
-            self.add_term(jacobian, Addend::Jacobian, Origin::default(), declaration.span)?;
-            if let Some(ledger) = &mut self.context.ledger {
-                ledger.declare(&value);
-            }
-            if declaration.sized.unsized_type().is_integral() {
-                self.context.note_bounds(&value, &transform);
-            }
-            self.set(declaration.slot, value);
-            parameters.push(Parameter { declaration, shape, transform, coordinates: first..next });
-        }
-        Ok(parameters)
-    }
-
     /// Runs a block, and then checks the constraints of the variables that it declares.
     pub fn run_block(&mut self, block: &[Statement]) -> Located<()> {
         self.run(block)?;
@@ -157,24 +90,4 @@ impl<'a> Interpreter<'a> {
         })?;
         block.last().map_or(Ok(()), |last| self.check_limits(last.span))
     }
-}
-
-fn check_parameters(count: usize, memory_cap: Option<u64>) -> Outcome<()> {
-    let needed = count as u64 * LEAST_BYTES_FOR_PARAMETER;
-    Err(Halt::Limit(match memory_cap {
-        _ if count > MAX_PARAMETERS => {
-            format!("a model may have at most {MAX_PARAMETERS} parameters")
-        }
-        Some(cap) if needed > cap => {
-            let [needed, cap] = [needed, cap].map(|bytes| bytes / 1_000_000);
-            format!(
-                "{count} parameters need {needed} MB of memory or more, and this process may have {cap} MB"
-            )
-        }
-        _ => return Ok(()),
-    }))
-}
-
-fn concerning(halt: Halt, declaration: &Declaration) -> Box<mcmc_model::span::Stop> {
-    halt.concerning(&format!("`{}`", declaration.name)).at(declaration.span)
 }

@@ -122,7 +122,9 @@ impl Interpreter<'_> {
                 self.context.conditions.push(lanes.is_zero())
             }
             // These lanes keep a density, or a sampler that weighs its options would never go there.
-            Halt::Invalid(_) if !lanes.is_constant() => self.fatal = self.fatal.or(lanes),
+            Halt::Invalid(_) if !lanes.is_constant() => {
+                self.journal.fatal = self.journal.fatal.or(lanes)
+            }
             _ => return Err(stop),
         }
         self.context.running = Expr::ZERO;

@@ -91,19 +91,22 @@ impl Interpreter<'_> {
         run.context.settle_numbers(&[]);
         let terms = Expr::sum(run.context.terms.iter().copied().filter(|&x| x != earlier_terms));
         let terms = (!terms.is(0.0)).then(|| state.carry(Expr::ZERO, true, |sum| sum + terms));
-        let printing = (!run.printing.is(0.0))
-            .then(|| state.carry(Expr::ZERO, false, |so_far| so_far.or(run.printing)));
+        let printing = (!run.journal.printing.is(0.0))
+            .then(|| state.carry(Expr::ZERO, false, |so_far| so_far.or(run.journal.printing)));
         let is_valid = run.context.conditions.iter().fold(Expr::ONE, |all, &one| all.and(one));
         let valid = state.last(Expr::ONE, is_valid);
-        let fatal = state.last(Expr::ZERO, run.fatal);
+        let fatal = state.last(Expr::ZERO, run.journal.fatal);
         let returned = state.last(Expr::ZERO, run.frame.returned);
         let result = state.0.len();
         for scalar in run.frame.result.iter().flat_map(Value::scalars) {
             state.carry(Expr::ZERO, true, |_| scalar);
         }
 
-        let turn =
-            Turn::new(earlier_terms, state.0, goes_on.and(is_valid).and(run.fatal.is_zero()));
+        let turn = Turn::new(
+            earlier_terms,
+            state.0,
+            goes_on.and(is_valid).and(run.journal.fatal.is_zero()),
+        );
         // An index that unrolling would make a constant costs far less that way.
         let is_worse = rest.may_unroll && turn.does(Op::Pick);
         if is_worse || turn.does(Op::Random) || turn.does(Op::DataRow) || turn.reads(earlier_terms)
@@ -126,9 +129,11 @@ impl Interpreter<'_> {
         }
         self.context.terms.extend(terms.map(|at| finals[at]));
         self.context.conditions.extend(valid.map(|at| finals[at]));
-        self.printing = self.printing.or(printing.map_or(Expr::ZERO, |at| finals[at]));
+        self.journal.printing =
+            self.journal.printing.or(printing.map_or(Expr::ZERO, |at| finals[at]));
         // The interpreter replays such a lane, and says what is wrong.
-        self.fatal = self.fatal.or(given_up).or(fatal.map_or(Expr::ZERO, |at| finals[at]));
+        self.journal.fatal =
+            self.journal.fatal.or(given_up).or(fatal.map_or(Expr::ZERO, |at| finals[at]));
         if let Some(returned) = returned.map(|at| finals[at]) {
             let others = self.context.running.and(returned.is_zero());
             self.context.running = returned;
@@ -145,6 +150,7 @@ impl Interpreter<'_> {
         run.locals = self.locals[self.frame.base..].iter().map(unmasked).collect();
         run.frame = self.frame.restarted();
         run.lane_loops = self.lane_loops - 1;
+        run.journal.manner.omits_jacobian = self.journal.manner.omits_jacobian;
         run.context.terms.push(earlier_terms);
         run.context.intervals.clone_from(&self.context.intervals);
         run

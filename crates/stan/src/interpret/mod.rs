@@ -14,8 +14,7 @@ mod running;
 mod solvers;
 mod statements;
 
-pub use blocks::{Binder, Parameter, unconstrained};
-pub use lane_loop::MAX_NESTING;
+use mcmc_compile::language::{Journal, Manner};
 use mcmc_core::lanes::Lanes;
 use mcmc_core::work;
 use mcmc_graph::{Expr, Graph};
@@ -26,6 +25,7 @@ use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
 use rustc_hash::FxHashMap;
 
+use self::lane_loop::MAX_NESTING;
 use crate::ir::{Expression, Program, Slot};
 use crate::origins::{Origins, origins};
 
@@ -57,8 +57,9 @@ impl Local {
 
 /// One run of a program.
 pub struct Interpreter<'a> {
-    program: &'a Program,
+    pub program: &'a Program,
     pub context: Context,
+    pub journal: Journal,
     /// The frames of the program and of the calls in progress, end to end.
     locals: Vec<Local>,
     frame: control::Frame,
@@ -66,51 +67,43 @@ pub struct Interpreter<'a> {
     selectors: Vec<indexing::Selector>,
     running_sums: FxHashMap<Span, running::RunningSum>,
     work: u64,
-    /// Whether `~` may drop constants. On a run over constants it would drop everything.
-    pub drops_constants: bool,
     /// How many more loops that parameters end may be recorded, one inside another.
-    pub lane_loops: usize,
+    lane_loops: usize,
     /// What becomes of the running function's result.
     result_use: expressions::Use,
-    /// Whether a term that is not finite stops the run, so that its statement can be named.
-    pub demands_finite_terms: bool,
-    /// Whether `print` prints. Otherwise it only adds to `printing`.
-    pub prints: bool,
-    /// The lanes that reach a `print`.
-    pub printing: Expr,
-    /// The lanes that reach a mistake which ends the run.
-    pub fatal: Expr,
-    /// If wanted, each scalar that is assigned or added to the log density, with its statement.
-    pub trail: Option<Vec<(Expr, Span)>>,
     /// For the context's ledger, if it has one.
-    pub origins: Origins,
+    origins: Origins,
 }
 
 impl<'a> Interpreter<'a> {
     /// A run whose first variables hold `globals`.
     pub fn new(program: &'a Program, globals: &[Value]) -> Self {
+        Self::with(program, globals, Context::default(), Manner::default())
+    }
+
+    /// The same, for a purpose.
+    pub fn with(
+        program: &'a Program,
+        globals: &[Value],
+        mut context: Context,
+        manner: Manner,
+    ) -> Self {
         let values = globals.iter().cloned().chain(std::iter::repeat(Value::int(0)));
         let local = |value| Local::new(value, Expr::ONE);
-        let mut context = Context::default();
         context.matrices = DataMatrices::among(globals);
         Interpreter {
             program,
+            origins: if context.ledger.is_some() { origins(program) } else { Origins::default() },
             context,
+            journal: Journal::new(manner),
             locals: values.take(program.slots).map(local).collect(),
             frame: control::Frame::outermost(),
             arguments: Vec::new(),
             selectors: Vec::new(),
             running_sums: FxHashMap::default(),
             work: 0,
-            drops_constants: false,
-            lane_loops: 0,
+            lane_loops: if manner.records_loops { MAX_NESTING } else { 0 },
             result_use: expressions::Use::Value,
-            demands_finite_terms: false,
-            prints: false,
-            printing: Expr::ZERO,
-            fatal: Expr::ZERO,
-            trail: None,
-            origins: Origins::default(),
         }
     }
 
@@ -122,11 +115,6 @@ impl<'a> Interpreter<'a> {
         next.context.matrices = self.context.matrices.for_next_block();
         next.context.intervals.clone_from(&self.context.intervals);
         next
-    }
-
-    /// Has the run note its factors. It must not have begun.
-    pub fn keep_ledger(&mut self) {
-        (self.context.ledger, self.origins) = (Some(Box::default()), origins(self.program));
     }
 
     /// The variables of the program's frame.

@@ -21,7 +21,7 @@ impl Interpreter<'_> {
             let mut run = Interpreter::new(&program, &[]);
             std::mem::swap(&mut run.context, context);
             let result = run.call(function, arguments, span);
-            run.context.fatal = run.fatal;
+            run.context.fatal = run.journal.fatal;
             std::mem::swap(&mut run.context, context);
             result?.ok_or_else(|| rejected(span))
         };
@@ -45,7 +45,7 @@ impl Interpreter<'_> {
                 quadrature::integrate(context, rule, &system, limits, controls)
             }
         }?;
-        self.fatal = self.fatal.or(std::mem::take(&mut self.context.fatal));
+        self.journal.fatal = self.journal.fatal.or(std::mem::take(&mut self.context.fatal));
         Ok(solution)
     }
 }

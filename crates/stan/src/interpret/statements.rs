@@ -2,7 +2,7 @@
 
 use mcmc_graph::Expr;
 use mcmc_model::context::Halt;
-use mcmc_model::factor::{Addend, Origin};
+use mcmc_model::factor::Addend;
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
 
@@ -36,7 +36,7 @@ impl Interpreter<'_> {
             StatementKind::Assign { slot, path, value, is_stored } => {
                 let value = self.evaluate(value)?;
                 self.count_elements(&value, span)?;
-                if let Some(trail) = &mut self.trail {
+                if let Some(trail) = &mut self.journal.trail {
                     trail.extend(value.scalars().into_iter().map(|scalar| (scalar, span)));
                 }
                 if path.is_empty() && self.get(*slot).is_empty() && (!is_stored || value.is_empty())
@@ -63,11 +63,13 @@ impl Interpreter<'_> {
                 let value = value.as_ref().map(|value| self.evaluate_as(value, self.result_use));
                 self.return_from_call(value.transpose()?, span)?;
             }
-            StatementKind::Print(pieces) if self.prints => {
+            StatementKind::Print(pieces) if self.journal.manner.prints => {
                 let message = self.message(pieces)?;
                 tracing::info!(target: "stan::print", "{message}");
             }
-            StatementKind::Print(_) => self.printing = self.printing.or(self.context.running),
+            StatementKind::Print(_) => {
+                self.journal.printing = self.journal.printing.or(self.context.running)
+            }
             StatementKind::Reject(pieces) => {
                 return Err(Halt::Reject(self.message(pieces)?).at(span));
             }
@@ -104,34 +106,12 @@ impl Interpreter<'_> {
     }
 
     fn increment(&mut self, expression: &Expression, addend: Addend, span: Span) -> Located<()> {
-        let purpose = if self.drops_constants { Use::LooseTerm } else { Use::Term };
+        let purpose = if self.journal.manner.drops_constants { Use::LooseTerm } else { Use::Term };
         let value = self.evaluate_as(expression, purpose)?;
         self.count_elements(&value, span)?;
         let term = value.as_scalar().unwrap_or_else(|| Expr::sum(value.scalars()));
-        self.add_term(term, addend, self.origin(Some(expression)), span)
-    }
-
-    pub(super) fn add_term(
-        &mut self,
-        term: Expr,
-        addend: Addend,
-        origin: Origin,
-        span: Span,
-    ) -> Located<()> {
-        if self.program.omits_jacobian && matches!(addend, Addend::Jacobian) {
-            return Ok(());
-        }
-        if self.demands_finite_terms && term.is_finite().is(0.0) {
-            return Err(Halt::Reject(format!("this adds {term} to the log density")).at(span));
-        }
-        self.context.add_to_target(term);
-        if let Some(ledger) = &mut self.context.ledger {
-            ledger.add(term, self.context.running, addend, origin, span);
-        }
-        if let Some(trail) = &mut self.trail {
-            trail.extend(self.context.terms.last().map(|&term| (term, span)));
-        }
-        Ok(())
+        let origin = self.origin(Some(expression));
+        self.journal.add_term(&mut self.context, term, addend, origin, span)
     }
 
     fn message(&mut self, pieces: &[Printable]) -> Located<String> {

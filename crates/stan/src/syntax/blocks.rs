@@ -1,12 +1,12 @@
 //! Parses the blocks of a program and the definitions of functions.
 
+use mcmc_compile::source::{Problem, SourceMap};
 use mcmc_model::span::Span;
 
 use super::OldSyntax;
 use super::ast::{Block, Function, Parameter, Program};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
-use crate::source::{Problem, SourceMap};
 
 const BLOCK_ORDER: &str = "the blocks are, in order: functions, data, transformed data, \
     parameters, transformed parameters, model, generated quantities";

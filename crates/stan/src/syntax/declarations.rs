@@ -1,11 +1,11 @@
 //! Parses types and the declarations of variables.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::constraint::Structure;
 use mcmc_model::types::Type;
 
 use super::ast::{Constraint, Declarator, Expression, SizedType, StatementKind};
 use super::parser::{Parsed, Parser};
-use crate::source::Problem;
 
 const MAX_DIMENSIONS: usize = 32;
 const OLD_ARRAYS: &str = "array brackets after the name or type";

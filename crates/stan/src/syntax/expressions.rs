@@ -1,11 +1,11 @@
 //! Parses expressions by precedence climbing.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
 
 use super::ast::{Call, Expression, ExpressionKind, Index, Name, Operator};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser, Token, is_reserved};
-use crate::source::Problem;
 
 const SUM: u8 = 4;
 /// Powers associate to the right, and bind tighter than prefix operators.

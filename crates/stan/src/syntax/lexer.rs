@@ -4,10 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use logos::{Lexer, Logos};
+use mcmc_compile::source::{Problem, SourceMap};
 use mcmc_model::span::Span;
 
 use super::OldSyntax;
-use crate::source::{Problem, SourceMap};
 
 /// The most text that a model and its included files may hold together.
 pub(crate) const MAX_SOURCE_BYTES: usize = 4 << 20;

@@ -14,9 +14,8 @@ mod statements;
 pub(crate) use blocks::parse;
 pub(crate) use lexer::{MAX_SOURCE_BYTES, tokenize};
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
-
-use crate::source::Problem;
 
 /// The uses of syntax that Stan has removed, which together make one note.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Spells out `reduce_sum` and `map_rect` as small functions. They run in sequence, because threads
 //! serve chains.
 
+use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -9,7 +10,6 @@ use crate::check::{Checked, Checker};
 use crate::ir::{
     Expression, ExpressionKind, Printable, Statement, StatementKind, UserCall, UserFunction,
 };
-use crate::source::Problem;
 use crate::syntax::ast::{Call, Name};
 
 impl<'a> Checker<'a> {

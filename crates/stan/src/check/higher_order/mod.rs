@@ -4,6 +4,7 @@ mod equations;
 mod jobs;
 mod ode;
 
+use mcmc_compile::source::Problem;
 use mcmc_model::quadrature::Rule;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
@@ -12,7 +13,6 @@ use super::functions::Prototype;
 use super::names::{self, Role};
 use super::{Checked, Checker};
 use crate::ir::Expression;
-use crate::source::Problem;
 use crate::syntax::ast::{self, Call, Name};
 use ode::Convention;
 

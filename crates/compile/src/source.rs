@@ -1,12 +1,14 @@
 //! Source files, positions in them, and errors that point at a position.
 //!
-//! Code that finds a mistake makes a [`Problem`] from a [`Span`] and a message. At the edge of the
+//! Code that finds a mistake makes a [`Problem`] from a [`Span`] and a message. At the edge of a
 //! crate, [`SourceMap::locate`] adds the file and its text, which gives a [`SourceError`].
 
 use std::fmt;
 use std::sync::Arc;
 
-use mcmc_model::span::Span;
+use mcmc_model::context::Halt;
+use mcmc_model::span::{Span, Stop};
+use mcmc_model::stack::NoThread;
 use miette::{Diagnostic, LabeledSpan, NamedSource, Severity, SourceCode};
 
 /// A message about a place in the source.
@@ -34,6 +36,12 @@ impl Problem {
     }
 }
 
+impl From<NoThread> for Problem {
+    fn from(NoThread(cause): NoThread) -> Problem {
+        Problem::new(Span::default(), format!("cannot start a thread for the parser: {cause}"))
+    }
+}
+
 #[derive(Clone, Debug)]
 struct File {
     name: String,
@@ -49,20 +57,20 @@ pub struct SourceMap {
 
 impl SourceMap {
     /// The offset that the next file would get.
-    pub(crate) fn end(&self) -> u32 {
+    pub fn end(&self) -> u32 {
         // The gap of one byte keeps the end of a file apart from the start of the next.
         self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1)
     }
 
     /// Adds a file and returns the offset of its first byte.
-    pub(crate) fn add(&mut self, name: &str, text: Arc<str>) -> u32 {
+    pub fn add(&mut self, name: &str, text: Arc<str>) -> u32 {
         let start = self.end();
         self.files.push(File { name: name.to_owned(), text, start });
         start
     }
 
     /// The name and text of each file, the model's own first.
-    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files.iter().map(|file| (file.name.as_str(), &*file.text))
     }
 
@@ -104,6 +112,18 @@ impl SourceMap {
     pub fn error(&self, span: Span, message: impl Into<String>) -> SourceError {
         self.locate(Problem::new(span, message))
     }
+
+    /// The error for a run that stopped.
+    pub fn stopped(&self, stop: &Stop) -> SourceError {
+        self.error(stop.span, message(&stop.halt))
+    }
+}
+
+pub(crate) fn message(halt: &Halt) -> &str {
+    match halt {
+        Halt::Reject(message) | Halt::Invalid(message) | Halt::Limit(message) => message,
+        Halt::NeedsValues => "this must not depend on parameters here",
+    }
 }
 
 /// A mistake in a model, or a note on it. It displays as `file:line:column: message`, and a
@@ -122,7 +142,7 @@ struct Located {
 
 impl SourceError {
     /// The error for a model's file that could not be read.
-    pub(crate) fn unreadable(name: &str, cause: &std::io::Error) -> SourceError {
+    pub fn unreadable(name: &str, cause: &std::io::Error) -> SourceError {
         let mut sources = SourceMap::default();
         sources.add(name, Arc::from(""));
         let mut error = sources.error(Span::default(), format!("cannot read the model: {cause}"));
@@ -142,7 +162,7 @@ impl SourceError {
 
     /// Marks this as a remark that does not stop the model from running.
     #[must_use]
-    pub(crate) fn into_note(mut self) -> SourceError {
+    pub fn into_note(mut self) -> SourceError {
         self.0.severity = Severity::Advice;
         self
     }

@@ -1,13 +1,13 @@
 //! From a stored draw back to the sampler's point.
 
+use mcmc_data::Data;
 use mcmc_model::constraint::Structure;
 use mcmc_model::constraint::Transform;
 use mcmc_model::context::Halt;
 use mcmc_model::stack::on_large_stack;
 use mcmc_model::value::Value;
 
-use super::instance::Instance;
-use crate::Data;
+use crate::instance::Instance;
 
 /// Past this coordinate a value may be so near its bound that rounding hides the distance.
 const MAX_COORDINATE: f64 = 15.0;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use mcmc_core::lanes::{Mask, SimdLevel};
 use mcmc_core::target::LaneTarget;
+use mcmc_data::Data;
 use mcmc_gibbs::{Gibbs, Joint, Method, Sweep, Update};
 use mcmc_graph::{Expr, Graph, Routine, Runner};
 use mcmc_model::constraint::Transform;
@@ -14,27 +15,15 @@ use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
 
-use super::density::Density;
-use super::instance::Instance;
-use super::outputs::Outputs;
-use super::recovery;
-use super::{Model, ModelError};
-use crate::{Data, Program, SourceError};
+use crate::density::Density;
+use crate::instance::Instance;
+use crate::language::Checked;
+use crate::outputs::Outputs;
+use crate::recovery;
+use crate::{Aim, SourceError};
+use crate::{Model, ModelError};
 
-/// A Stan model with an update for each of its parameters, which may be integers.
-///
-/// ```
-/// use mcmc_stan::gibbs::{Method, Update};
-/// use mcmc_stan::{Data, GibbsModel, Program};
-///
-/// let text = "parameters { int<lower=0, upper=9> n; real<lower=0, upper=1> p; }
-///             model { n ~ binomial(9, p); }";
-/// let program = Program::parse(text, "model.stan")?;
-/// let model = GibbsModel::compile(&program, &Data::default(), 1, Method::Gibbs)?;
-/// assert_eq!(model.updates("p"), [Update::Beta]);
-/// let sampler = model.sampler(&[])?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// A model with an update for each of its parameters, which may be integers.
 pub struct GibbsModel {
     /// Its coordinates are the sweep's state.
     model: Arc<Model>,
@@ -46,25 +35,29 @@ pub struct GibbsModel {
 impl GibbsModel {
     /// As [`Model::compile`], and then finds each parameter's full conditional.
     pub fn compile(
-        program: &Program,
+        program: &dyn Checked,
         data: &Data,
         seed: u64,
         method: Method,
     ) -> Result<Self, ModelError> {
+        Self::new(Instance::new(program, data, seed, Aim::default())?, method)
+    }
+
+    /// The same for a program that has its data.
+    pub fn new(instance: Instance, method: Method) -> Result<Self, ModelError> {
         on_large_stack(|| {
-            let instance = Instance::new(program, data, seed, state::bind)?;
+            let instance = instance.with_binder(state::bind);
             Graph::new().record(|| {
                 let (mut trace, mut joint) = (instance.trace(Formulas::Conjugate)?, Joint::new());
-                for parameter in &trace.parameters {
-                    let name = &parameter.declaration.name;
-                    state::declare(&mut joint, name, &parameter.shape, &parameter.transform);
+                for one in trace.parameters.iter().map(|one| &one.declaration) {
+                    state::declare(&mut joint, &one.name, &one.shape, &one.transform);
                 }
                 let priors = trace.take_priors(state::numbers);
-                let context = &trace.interpreter.context;
+                let context = &trace.context;
                 let required =
                     context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
                 let traced = Expr::sum(context.terms.iter().copied().chain(required));
-                let effects = trace.interpreter.printing.or(trace.interpreter.fatal);
+                let effects = trace.journal.printing.or(trace.journal.fatal);
                 let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
                 let (dim, density) = (trace.dim, Density::compile(&trace));
                 let outputs = Outputs::compile(&instance)?;

@@ -5,19 +5,15 @@
 
 use std::collections::BTreeMap;
 
+use mcmc_compile::storage::MAX_STORED;
 use mcmc_core::target::{Block, Variable};
-use mcmc_graph::Expr;
 use mcmc_model::context::Halt;
 use mcmc_model::span::Located;
-use mcmc_model::value::{Shape, Value};
-use rustc_hash::FxHashMap;
+use mcmc_model::value::Shape;
 
-use super::instance::Instance;
 use crate::Program;
 use crate::interpret::Interpreter;
 use crate::ir::{Declaration, SizedType, block_variables};
-
-const MAX_STORED: usize = 50_000_000;
 
 pub fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declaration)> {
     let within = |block| move |declaration| (block, declaration);
@@ -32,9 +28,9 @@ pub fn declarations(program: &Program) -> impl Iterator<Item = (Block, &Declarat
 }
 
 /// The stored variables. Their sizes depend on the data alone.
-pub fn declared(instance: &Instance) -> Located<Vec<Variable>> {
-    let (mut interpreter, mut variables, mut scalars) = (instance.interpreter(), Vec::new(), 0);
-    for (block, declaration) in declarations(&instance.program) {
+pub fn declared(mut interpreter: Interpreter<'_>) -> Located<Vec<Variable>> {
+    let (mut variables, mut scalars) = (Vec::new(), 0);
+    for (block, declaration) in declarations(interpreter.program) {
         let whole = Variable { block, ..Variable::scalar(&declaration.name) };
         let shape = interpreter.shape(declaration)?;
         scalars += shape.count();
@@ -71,49 +67,6 @@ fn describe(mut variable: Variable, shape: &Shape, variables: &mut Vec<Variable>
         }
     }
     variables.push(variable);
-}
-
-/// The scalars of the variables in a finished run, first index fastest.
-pub fn scalars(program: &Program, run: &Interpreter<'_>, with_generated: bool) -> Vec<Expr> {
-    let mut scalars = Vec::new();
-    for (block, declaration) in declarations(program) {
-        if with_generated || block != Block::GeneratedQuantities {
-            flatten(run.get(declaration.slot), &mut scalars);
-        }
-    }
-    scalars
-}
-
-/// The same for the parameters alone.
-pub fn parameter_scalars(program: &Program, run: &Interpreter<'_>) -> Vec<Expr> {
-    let mut scalars = Vec::new();
-    program.parameters.iter().for_each(|one| flatten(run.get(one.slot), &mut scalars));
-    scalars
-}
-
-/// A value of this shape, whose scalars `scalar` makes from their places in the order of storage.
-pub fn from_stored(shape: &Shape, scalar: impl Fn(usize) -> Expr) -> Value {
-    let (mut numbers, mut stored) = (0_u32.., Vec::new());
-    let number = &mut |_| numbers.next().map_or(Expr::NAN, |at| f64::from(at).into());
-    let numbered = shape.undefined().map_keeping_type(number);
-    flatten(&numbered, &mut stored);
-    let places: FxHashMap<Expr, usize> = stored.into_iter().zip(0..).collect();
-    numbered.map_keeping_type(&mut |number| scalar(places[&number]))
-}
-
-/// Appends the scalars of a value, in the order of storage.
-pub fn flatten(value: &Value, scalars: &mut Vec<Expr>) {
-    match value {
-        Value::Tuple(members) => members.iter().for_each(|member| flatten(member, scalars)),
-        Value::Complex(parts) => parts.iter().for_each(|part| flatten(part, scalars)),
-        Value::Array(items) => {
-            let mut by_item = Vec::new();
-            items.iter().for_each(|item| flatten(item, &mut by_item));
-            let each = by_item.len().checked_div(items.len()).unwrap_or(0);
-            (0..each).for_each(|inner| scalars.extend(by_item[inner..].iter().step_by(each)));
-        }
-        _ => scalars.extend(value.elements()),
-    }
 }
 
 impl Program {

@@ -10,14 +10,13 @@ use mcmc_core::random::Stream;
 use mcmc_core::target::{Block, Fault, Variable};
 use mcmc_graph::{Expr, Graph, Machine, Tape};
 use mcmc_model::constraint::Transform;
-use mcmc_model::context::{Context, Halt, Outcome};
-use mcmc_model::formulas::Formulas;
+use mcmc_model::context::Halt;
 use mcmc_model::span::{Located, Span, Stop};
-use mcmc_model::value::{Shape, Value};
 
-use super::instance::Instance;
-use super::{ModelError, point_of, variables};
-use crate::interpret::{Interpreter, MAX_NESTING};
+use crate::ModelError;
+use crate::binding::bind_stored;
+use crate::instance::Instance;
+use crate::language::{Manner, Run, Stage};
 
 /// The outputs as a function of the sampler's coordinates.
 pub struct Outputs {
@@ -29,9 +28,9 @@ pub struct Outputs {
 impl Outputs {
     pub fn compile(instance: &Instance) -> Result<Outputs, ModelError> {
         let constraining = Graph::new().record(|| {
-            let mut run = instance.interpreter();
-            run.bind_parameters(instance.binder, Expr::input)?;
-            Ok(Tape::compile(&variables::parameter_scalars(&instance.program, &run)))
+            let mut run = instance.start();
+            instance.bind(&mut *run, Expr::input)?;
+            Ok(Tape::compile(&run.scalars(Block::Parameters)?))
         });
         let constraining = constraining.map_err(|stop: Box<Stop>| instance.error(&stop))?;
         Ok(Outputs { constraining, derived: Derived::compile(instance)? })
@@ -79,8 +78,7 @@ impl OutputsEvaluator<'_> {
     ) -> Result<(), Fault> {
         let parameters = self.deriving.outputs.parameters;
         self.constrain(position, active, &mut out[..parameters]);
-        if parameters == out.len() && self.deriving.instance.program.generated_quantities.is_empty()
-        {
+        if parameters == out.len() && self.deriving.instance.joined.generated_span().is_none() {
             return Ok(());
         }
         self.stored.clear();
@@ -109,28 +107,27 @@ impl Derived {
     }
 
     fn record(instance: &Instance) -> Located<Derived> {
-        let variables = variables::declared(instance)?;
+        let variables = instance.joined.variables()?;
         let count = |block| -> usize {
             variables.iter().filter(|one| one.block == block).map(Variable::len).sum()
         };
         let parameters = count(Block::Parameters);
         let first_generated = parameters + count(Block::TransformedParameters);
-        let mut run = instance.interpreter();
-        (run.lane_loops, run.context.formulas) = (MAX_NESTING, Formulas::Careful);
-        let recorded = run_stored(instance, &mut run, Expr::input).and_then(|()| {
-            let mut outputs = match generated(instance, &run) {
+        let mut run = instance.start_with(Manner { records_loops: true, ..Manner::default() });
+        let recorded = run_stored(&mut *run, Expr::input).and_then(|()| {
+            let mut outputs = match generated(instance, &*run) {
                 Err(stop) if matches!(stop.halt, Halt::Reject(_)) => {
                     // The posterior is sound, and Stan would sample it.
                     let cause = instance.error(&stop);
                     tracing::warn!("the generated quantities of every draw are NaN: {cause}");
-                    let mut outputs = variables::scalars(&instance.program, &run, false);
+                    let mut outputs = scalars(&mut *run, false)?;
                     outputs.resize(first_generated + count(Block::GeneratedQuantities), Expr::NAN);
                     outputs.extend([Expr::ZERO; 2]);
                     outputs
                 }
                 outputs => outputs?,
             };
-            outputs.push(failures(&run));
+            outputs.push(failures(&mut *run));
             Ok(Tape::compile(&outputs))
         });
         let tape = match recorded {
@@ -155,48 +152,49 @@ impl Derived {
     }
 }
 
-/// The [`Binder`](crate::interpret::Binder) that takes a parameter as it was stored. Only bounds
-/// are checked, since a simplex that was written to a few digits no longer sums to 1.
-pub fn as_stored(
-    context: &mut Context,
-    shape: &Shape,
-    transform: &Transform,
-    take: &mut dyn FnMut(usize) -> Vec<Expr>,
-) -> Outcome<(Value, Expr)> {
-    let scalars = take(shape.count());
-    let value = variables::from_stored(shape, |place| scalars[place]);
-    if let Transform::Bounds { .. } = transform {
-        transform.check(context, "the value", &value)?;
+/// Runs the transformed parameters on the `stored` ones. Only bounds are checked, since a simplex
+/// that was written to a few digits no longer sums to 1.
+fn run_stored(run: &mut dyn Run, stored: impl Fn(usize) -> Expr) -> Located<()> {
+    bind_stored(run, stored, |context, transform, value| match transform {
+        Transform::Bounds { .. } => transform.check(context, "the value", value),
+        _ => Ok(()),
+    })?;
+    run.run(Stage::Transformed)
+}
+
+/// The stored scalars of a finished run.
+fn scalars(run: &mut dyn Run, with_generated: bool) -> Located<Vec<Expr>> {
+    let mut scalars = run.scalars(Block::Parameters)?;
+    scalars.extend(run.scalars(Block::TransformedParameters)?);
+    if with_generated {
+        scalars.extend(run.scalars(Block::GeneratedQuantities)?);
     }
-    Ok((value, Expr::ZERO))
+    Ok(scalars)
 }
 
-/// Runs the transformed parameters on the `stored` ones.
-fn run_stored(
-    instance: &Instance,
-    run: &mut Interpreter<'_>,
-    stored: impl Fn(usize) -> Expr,
-) -> Located<()> {
-    run.bind_parameters(as_stored, stored)?;
-    run.run_block(&instance.program.transformed_parameters)
+fn failures(run: &mut dyn Run) -> Expr {
+    let (context, journal) = run.state();
+    context.conditions.iter().map(|holds| holds.is_zero()).sum::<Expr>() + journal.fatal
 }
 
-fn failures(run: &Interpreter<'_>) -> Expr {
-    run.context.conditions.iter().map(|holds| holds.is_zero()).sum::<Expr>() + run.fatal
-}
-
-fn generated(instance: &Instance, traced: &Interpreter<'_>) -> Located<Vec<Expr>> {
-    let block = &instance.program.generated_quantities;
-    let mut run = traced.next_block();
-    run.run_block(block)?;
-    if !run.printing.is(0.0) {
+fn generated(instance: &Instance, traced: &dyn Run) -> Located<Vec<Expr>> {
+    let mut run = traced.continued();
+    run.run(Stage::Generated)?;
+    let mut outputs = scalars(&mut *run, true)?;
+    let (context, journal) = run.state();
+    if !journal.printing.is(0.0) {
         // A replay would print other random numbers than the tape drew.
-        return Err(Halt::NeedsValues.at(block[0].span));
+        return Err(Halt::NeedsValues.at(instance.joined.generated_span().unwrap_or_default()));
     }
-    let mut outputs = variables::scalars(&instance.program, &run, true);
-    run.context.settle_numbers(&outputs);
-    outputs.extend([failures(&run), run.fatal]);
+    context.settle_numbers(&outputs);
+    let fatal = journal.fatal;
+    outputs.extend([failures(&mut *run), fatal]);
     Ok(outputs)
+}
+
+/// One lane's numbers.
+pub fn point_of(position: &[Lanes], lane: usize) -> Vec<f64> {
+    position.iter().map(|coordinate| coordinate[lane]).collect()
 }
 
 /// Computes the outputs of one group's draws from their stored parameters.
@@ -255,7 +253,7 @@ impl Deriving<'_> {
             let is_fatal = fatal[lane] != 0.0;
             let message = "a condition failed for some random numbers".to_owned();
             let halt = if is_fatal { Halt::Invalid(message) } else { Halt::Reject(message) };
-            let mut stop = halt.at(self.instance.program.generated_quantities[0].span);
+            let mut stop = halt.at(self.instance.joined.generated_span().unwrap_or_default());
             if is_fatal || !self.outputs.warned.is_completed() {
                 // The interpreter may draw in another order, so it supplies only the words.
                 let replayed = self.interpret(stored, lane, &mut unused[lane], false).ok();
@@ -289,14 +287,14 @@ impl Deriving<'_> {
     ) -> Result<(Vec<f64>, Option<Box<Stop>>), Fault> {
         let (instance, point) = (self.instance, point_of(stored, lane));
         let job = || {
-            let mut run = instance.interpreter();
-            let started = run_stored(instance, &mut run, |i| point[i].into());
-            started.map_err(|stop| instance.error(&stop))?;
-            (run.context.stream, run.prints) = (Some(stream.clone()), prints);
-            run.context.indices_vary = self.outputs.tape.is_err();
-            let stop = run.run_block(&instance.program.generated_quantities).err();
-            *stream = run.context.stream.take().expect("it was just set");
-            let scalars = variables::scalars(&instance.program, &run, stop.is_none());
+            let (mut run, located) = (instance.start(), |stop: Box<Stop>| instance.error(&stop));
+            run_stored(&mut *run, |i| point[i].into()).map_err(located)?;
+            let (context, journal) = run.state();
+            (context.stream, journal.manner.prints) = (Some(stream.clone()), prints);
+            context.indices_vary = self.outputs.tape.is_err();
+            let stop = run.run(Stage::Generated).err();
+            *stream = run.state().0.stream.take().expect("it was just set");
+            let scalars = scalars(&mut *run, stop.is_none()).map_err(located)?;
             Ok((scalars.iter().map(|x| x.as_constant().unwrap_or(f64::NAN)).collect(), stop))
         };
         instance.with_stack(job).map_err(|error| Fault { lane, message: error.to_string() })

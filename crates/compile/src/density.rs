@@ -11,8 +11,9 @@ use mcmc_model::formulas::Formulas;
 use mcmc_model::span::{Located, Span, Stop};
 use mcmc_model::stack::on_large_stack;
 
-use super::instance::{Instance, Trace};
-use super::{ModelError, point_of};
+use crate::ModelError;
+use crate::instance::{Instance, Trace};
+use crate::outputs::point_of;
 
 const FATAL: f64 = 2.0;
 
@@ -34,13 +35,13 @@ pub struct Tapes {
 }
 
 impl Tapes {
-    fn compile(trace: &Trace<'_>) -> Box<Tapes> {
-        let (run, context) = (&trace.interpreter, &trace.interpreter.context);
+    fn compile(trace: &Trace) -> Box<Tapes> {
+        let Trace { context, journal, .. } = trace;
         let conditions = [&context.conditions[..], &context.limits].concat();
         let sum = Expr::sum(context.terms.iter().copied());
         let (sum, conditions) = context.factorisations.fuse(sum, conditions);
         let log_density = optimise(sum, &conditions);
-        let results = [log_density, run.fatal.select(FATAL, run.printing)];
+        let results = [log_density, journal.fatal.select(FATAL, journal.printing)];
         let inputs: Vec<Expr> = (0..trace.dim).map(Expr::input).collect();
         let mut outputs = gradient(log_density, &inputs);
         outputs.extend(results);
@@ -70,11 +71,11 @@ impl<'a> Machines<'a> {
 }
 
 impl Density {
-    pub fn compile(trace: &Trace<'_>) -> Density {
+    pub fn compile(trace: &Trace) -> Density {
         if let Some(cause) = trace.density_needs_values {
             return Density::Interpreted(cause);
         }
-        let has_limits = !trace.interpreter.context.limits.is_empty();
+        let has_limits = !trace.context.limits.is_empty();
         Density::Compiled { tapes: Tapes::compile(trace), careful: has_limits.then(OnceLock::new) }
     }
 
@@ -237,13 +238,12 @@ impl<'a> DensityEvaluator<'a> {
 /// and whether the path prints.
 fn at_point(instance: &Instance, point: &[f64], derivatives: usize) -> Located<(Vec<f64>, bool)> {
     let inputs: Vec<Expr> = (0..point.len()).map(Expr::input).collect();
-    let mut run = instance.interpreter();
+    let mut run = instance.start();
     let values = point.iter().copied().map(Expr::constant);
-    run.context.point = Some(Substitution::new(inputs.iter().copied().zip(values)));
-    instance.run_parameters(&mut run, |i| inputs[i])?;
-    run.run(&instance.program.model)?;
+    run.state().0.point = Some(Substitution::new(inputs.iter().copied().zip(values)));
+    instance.run_density(&mut *run, |i| inputs[i])?;
 
-    let context = &mut run.context;
+    let (context, journal) = run.state();
     context.settle_density();
     let required = context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
     let log_density = Expr::sum(context.terms.iter().copied().chain(required));
@@ -251,5 +251,5 @@ fn at_point(instance: &Instance, point: &[f64], derivatives: usize) -> Located<(
     results.push(log_density);
     let results = context.point.as_mut().expect("it was just set").apply(&results);
     let number = |x: &Expr| x.as_constant().unwrap_or(f64::NAN);
-    Ok((results.iter().map(number).collect(), !run.printing.is(0.0)))
+    Ok((results.iter().map(number).collect(), !journal.printing.is(0.0)))
 }

@@ -1,9 +1,10 @@
 //! What can go wrong when a program meets its data.
 
+use mcmc_data::DataError;
 use mcmc_model::stack::NoThread;
 use miette::Diagnostic;
 
-use crate::{DataError, SourceError};
+use crate::SourceError;
 
 /// Why a model cannot be compiled for its data, or cannot take some starting values.
 #[derive(Debug, thiserror::Error, Diagnostic)]

@@ -13,8 +13,8 @@ use mcmc_model::stack::on_large_stack;
 use mcmc_numerics::linear::Matrix;
 use mcmc_whiten::{Choice, LatentBlock, Parameter};
 
-use super::instance::Trace;
-use super::{Model, ModelError};
+use crate::instance::Trace;
+use crate::{Model, ModelError};
 
 pub struct Latent {
     choice: Choice,
@@ -23,11 +23,11 @@ pub struct Latent {
 
 impl Latent {
     /// `None` if the trace has too little that could be latent.
-    pub fn of(trace: &Trace<'_>) -> Option<Self> {
+    pub fn of(trace: &Trace) -> Option<Self> {
         let parameters = trace.parameters.iter().map(|one| Parameter {
             name: one.declaration.name.to_string(),
             coordinates: one.coordinates.clone(),
-            is_affine: is_affine(&one.transform),
+            is_affine: is_affine(&one.declaration.transform),
         });
         let log_density = trace.density_needs_values.is_none().then(|| log_density(trace))?;
         let choice = Choice::new(log_density, &parameters.collect::<Vec<_>>());
@@ -44,8 +44,8 @@ fn is_affine(transform: &Transform) -> bool {
     }
 }
 
-fn log_density(trace: &Trace<'_>) -> Expr {
-    Expr::sum(trace.interpreter.context.terms.iter().copied())
+fn log_density(trace: &Trace) -> Expr {
+    Expr::sum(trace.context.terms.iter().copied())
 }
 
 impl Model {

@@ -4,25 +4,22 @@ use mcmc_core::lanes::SimdLevel;
 use mcmc_core::target::Variable;
 use mcmc_model::stack::on_large_stack;
 
-use super::ModelError;
-use super::instance::Instance;
-use super::outputs::{Derived, Deriving, as_stored};
-use crate::{Data, Program, SourceError};
+use crate::ModelError;
+use crate::SourceError;
+use crate::instance::Instance;
+use crate::outputs::{Derived, Deriving};
 
 /// Computes transformed parameters and generated quantities from stored parameters, to the bits
-/// that sampling gives. The `model` block is never run.
+/// that sampling gives. The log density is never run.
 pub struct Generator {
     instance: Instance,
     derived: Derived,
 }
 
 impl Generator {
-    /// Checks the data, and runs `transformed data` with random numbers from `seed`.
-    pub fn compile(program: &Program, data: &Data, seed: u64) -> Result<Self, ModelError> {
-        on_large_stack(|| {
-            let instance = Instance::new(program, data, seed, as_stored)?;
-            Ok(Self { derived: Derived::compile(&instance)?, instance })
-        })
+    /// Compiles the outputs alone.
+    pub fn new(instance: Instance) -> Result<Self, ModelError> {
+        on_large_stack(|| Ok(Self { derived: Derived::compile(&instance)?, instance }))
     }
 
     /// The outputs, of which the parameters come first and are also the inputs.
@@ -48,6 +45,6 @@ impl Generator {
 
     /// The labels in the data that were coded as indices, and the variables that they name.
     pub fn labels(&self) -> &[mcmc_data::Coding] {
-        &self.instance.labels
+        self.instance.joined.labels()
     }
 }

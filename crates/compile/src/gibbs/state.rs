@@ -13,7 +13,7 @@ use mcmc_model::factor::starts::Unbinder;
 use mcmc_model::linear::transpose;
 use mcmc_model::value::{Matrix, Shape, Value};
 
-use crate::interpret::{Binder, unconstrained};
+use crate::binding::{Binder, unconstrained};
 
 fn is_held_as_is(transform: &Transform) -> bool {
     use Structure::{

@@ -1,26 +1,10 @@
 //! A program joined with its data and compiled for lanes.
 
-mod blame;
-mod density;
-mod error;
-mod factors;
-mod generator;
-mod gibbs;
-mod instance;
-mod intervals;
-mod outputs;
-mod prior_only;
-mod recovery;
-mod variables;
-mod whitening;
-
-pub use error::ModelError;
-pub use generator::Generator;
-pub use gibbs::GibbsModel;
 use mcmc_core::internal::Whitener;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
 use mcmc_core::target::{Cause, Evaluator, Fault, LaneTarget, Variable};
+use mcmc_data::Data;
 use mcmc_graph::{Graph, Tape};
 use mcmc_model::constraint::Transform;
 use mcmc_model::factor::starts::Priors;
@@ -29,75 +13,63 @@ use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
 
-pub use outputs::Deriving;
+use crate::binding::{Binder, unconstrained};
+use crate::density::{Density, DensityEvaluator};
+use crate::language::Checked;
+use crate::outputs::{Outputs, OutputsEvaluator};
+use crate::whitening::Latent;
+use crate::{Aim, Instance, ModelError, intervals, recovery};
 
-use self::density::{Density, DensityEvaluator};
-use self::instance::Instance;
-use self::outputs::{Outputs, OutputsEvaluator};
-use self::whitening::Latent;
-use crate::interpret::{Binder, unconstrained};
-use crate::{Data, Program};
-
-/// A Stan model with continuous parameters, ready to sample.
-///
-/// ```
-/// use mcmc_core::target::LaneTarget;
-/// use mcmc_stan::{Data, Model, Program};
-///
-/// let text = "data { int N; } parameters { simplex[N] p; } model { p ~ dirichlet(rep_vector(2, N)); }";
-/// let data = Data::from_json(r#"{"N": 4}"#, "data.json")?;
-/// let model = Model::compile(&Program::parse(text, "model.stan")?, &data, 1)?;
-/// assert_eq!((model.dim(), model.variables()[0].len()), (3, 4));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// A model with continuous parameters, ready to sample.
 pub struct Model {
-    instance: Instance,
-    dim: usize,
-    density: Density,
-    outputs: Outputs,
-    priors: Priors,
-    latent: Option<Latent>,
+    pub(crate) instance: Instance,
+    pub(crate) dim: usize,
+    pub(crate) density: Density,
+    pub(crate) outputs: Outputs,
+    pub(crate) priors: Priors,
+    pub(crate) latent: Option<Latent>,
     /// Whether integers are the floors of reals.
-    has_intervals: bool,
+    pub(crate) has_intervals: bool,
 }
 
 impl Model {
     /// Checks the data, runs `transformed data` with random numbers from `seed`, and compiles the
     /// rest of the program for those values.
-    pub fn compile(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
-        if let Some(integer) = program.integer_parameters().next() {
-            let message = format!("`{}` is an integer, which needs a Gibbs kernel", integer.name);
-            return Err(program.sources.error(integer.span, message).into());
+    pub fn compile(program: &dyn Checked, data: &Data, seed: u64) -> Result<Model, ModelError> {
+        Self::new(Instance::new(program, data, seed, Aim::default())?)
+    }
+
+    /// Compiles a program that has its data. Integer parameters are refused.
+    pub fn new(instance: Instance) -> Result<Model, ModelError> {
+        if let Some((name, span)) = instance.joined.integer_parameter() {
+            let message = format!("`{name}` is an integer, which needs a Gibbs kernel");
+            return Err(instance.sources().error(span, message).into());
         }
-        Self::with_integers(program, data, seed)
+        Self::bound(instance, false)
     }
 
     /// The same with integer parameters too. Each is the floor of a real that has a coordinate like
     /// any other. The density then has steps, so the model offers no gradient.
-    pub fn with_integers(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
-        Self::bound(program, data, seed, program.has_integer_parameters())
+    pub fn with_integers(instance: Instance) -> Result<Model, ModelError> {
+        let has_intervals = instance.has_integer_parameters();
+        Self::bound(instance, has_intervals)
     }
 
     /// The same, but each integer is its own coordinate. No kernel can sample such a model: it
     /// serves for [`Model::joint`], which sums them out.
-    pub fn for_evidence(program: &Program, data: &Data, seed: u64) -> Result<Model, ModelError> {
-        Self::bound(program, data, seed, false)
+    pub fn for_evidence(instance: Instance) -> Result<Model, ModelError> {
+        Self::bound(instance, false)
     }
 
-    fn bound(
-        program: &Program,
-        data: &Data,
-        seed: u64,
-        has_intervals: bool,
-    ) -> Result<Model, ModelError> {
+    fn bound(instance: Instance, has_intervals: bool) -> Result<Model, ModelError> {
         let binder: Binder = if has_intervals { intervals::bind } else { unconstrained };
         on_large_stack(|| {
-            let instance = Instance::new(program, data, seed, binder)?;
+            let instance = instance.with_binder(binder);
             let (dim, density, priors, latent) = Graph::new().record(|| {
                 let mut trace = instance.trace(Formulas::Quick)?;
                 let priors = trace.take_priors(Transform::unconstrain);
                 let latent =
-                    if program.has_integer_parameters() { None } else { Latent::of(&trace) };
+                    if instance.has_integer_parameters() { None } else { Latent::of(&trace) };
                 Ok::<_, ModelError>((trace.dim, Density::compile(&trace), priors, latent))
             })?;
             let outputs = Outputs::compile(&instance)?;
@@ -125,20 +97,6 @@ impl Model {
     }
 
     /// The log density as factors. This runs the program again, and fails on the slow path.
-    ///
-    /// ```
-    /// use mcmc_stan::factor::Role;
-    /// use mcmc_stan::{Data, Model, Program};
-    ///
-    /// let text = "data { array[3] int y; } parameters { real a; }
-    ///             model { a ~ normal(0, 1); y ~ poisson_log(a); }";
-    /// let data = Data::from_json(r#"{"y": [0, 1, 0]}"#, "data.json")?;
-    /// let model = Model::compile(&Program::parse(text, "model.stan")?, &data, 1)?;
-    /// let mut factors = model.factors()?;
-    /// assert_eq!(factors.pointwise()?.at(&[0.0]), [-1.0; 3]);
-    /// assert_eq!(factors.log_density(&[Role::Likelihood]).at(&[0.0]), [-3.0]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn factors(&self) -> Result<Factors, ModelError> {
         self.instance.factors(Formulas::Careful)
     }
@@ -157,7 +115,7 @@ impl Model {
 
     /// The text at the place of a factor, in one line.
     pub fn excerpt(&self, span: Span) -> String {
-        Vec::from_iter(self.instance.program.sources.text(span).split_whitespace()).join(" ")
+        Vec::from_iter(self.instance.sources().text(span).split_whitespace()).join(" ")
     }
 
     /// The likelihood by observation, or why it does not split so.
@@ -173,7 +131,7 @@ impl Model {
 
     /// A message about the place of a factor, with its file, line and text.
     pub fn locate(&self, span: Span, message: &str) -> crate::SourceError {
-        self.instance.program.sources.error(span, message)
+        self.instance.sources().error(span, message)
     }
 
     /// What was said of the data, and of the starting values so far.
@@ -183,7 +141,7 @@ impl Model {
 
     /// The labels in the data that were coded as indices, and the variables that they name.
     pub fn labels(&self) -> &[mcmc_data::Coding] {
-        &self.instance.labels
+        self.instance.joined.labels()
     }
 
     /// Why the model has to be interpreted anew at each point, which is far slower, if it has.
@@ -295,8 +253,4 @@ impl Evaluator for ModelEvaluator<'_> {
     fn work(&self) -> Lanes {
         self.density.work
     }
-}
-
-fn point_of(position: &[Lanes], lane: usize) -> Vec<f64> {
-    position.iter().map(|coordinate| coordinate[lane]).collect()
 }

@@ -3,27 +3,28 @@
 use mcmc_graph::{Expr, Graph, Substitution, ancestors, gradient};
 use rustc_hash::FxHashSet;
 
-use super::ModelError;
-use super::instance::Instance;
+use crate::ModelError;
+use crate::instance::Instance;
 
 impl Instance {
     /// Names the parameter that `coordinate` belongs to, and the statement to blame if one is.
-    pub fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {
+    pub(crate) fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {
         let job = || Ok::<_, ModelError>(Graph::new().record(|| self.blame(point, coordinate)));
         self.with_stack(job).ok()?
     }
 
     fn blame(&self, point: &[f64], coordinate: usize) -> Option<String> {
-        let mut run = self.interpreter();
+        let mut run = self.start();
         let values = point.iter().enumerate().map(|(at, &x)| (Expr::input(at), x.into()));
-        (run.context.point, run.trail) = (Some(Substitution::new(values)), Some(Vec::new()));
-        let parameters = self.run_parameters(&mut run, Expr::input).ok()?;
-        run.run(&self.program.model).ok()?;
+        let (context, journal) = run.state();
+        (context.point, journal.trail) = (Some(Substitution::new(values)), Some(Vec::new()));
+        let parameters = self.run_density(&mut *run, Expr::input).ok()?;
         let owner = parameters.iter().find(|one| one.coordinates.contains(&coordinate))?;
         let name = &owner.declaration.name;
 
-        let used: FxHashSet<Expr> = ancestors(&run.context.terms).into_iter().collect();
-        let (mut trail, at_point) = (run.trail?, run.context.point.as_mut()?);
+        let (context, journal) = run.state();
+        let used: FxHashSet<Expr> = ancestors(&context.terms).into_iter().collect();
+        let (mut trail, at_point) = (journal.trail.take()?, context.point.as_mut()?);
         trail.retain(|(value, _)| used.contains(value));
         let mut slope_up_to = |end: usize| {
             let sum = Expr::sum(trail[..=end].iter().map(|&(value, _)| value));

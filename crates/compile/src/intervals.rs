@@ -8,8 +8,8 @@ use mcmc_model::constraint::{Transform, holds_ints, is_integral};
 use mcmc_model::context::{Context, Outcome};
 use mcmc_model::value::{Shape, Value};
 
-use super::gibbs::state::{bind_items, unbind_items};
-use crate::interpret::unconstrained;
+use crate::binding::unconstrained;
+use crate::gibbs::state::{bind_items, unbind_items};
 
 /// The bounds of the real behind each integer in turn.
 fn reals(transform: &Transform) -> impl Iterator<Item = Transform> {
@@ -25,7 +25,7 @@ fn reals(transform: &Transform) -> impl Iterator<Item = Transform> {
     each(lower, 0.0).zip(each(upper, 1.0)).map(|(lower, upper)| Transform::Bounds { lower, upper })
 }
 
-/// The [`Binder`](crate::interpret::Binder) for these coordinates.
+/// The [`Binder`](crate::binding::Binder) for these coordinates.
 pub fn bind(
     context: &mut Context,
     shape: &Shape,
