@@ -32,14 +32,14 @@ pub struct Likelihood {
 enum Terms {
     /// The model's own variable, and where it starts among the outputs.
     Declared(Variable, usize),
-    Factors(Mutex<Observations>),
+    Factors(Box<Mutex<Observations>>),
 }
 
 /// Some numbers for each point.
 pub enum Function {
     Density,
     Outputs(Range<usize>),
-    Compiled(Compiled),
+    Compiled(Box<Compiled>),
 }
 
 impl Likelihood {
@@ -70,7 +70,7 @@ impl Likelihood {
             notes: notes(&model, &all),
             observations: all.spans.len(),
             outcomes: all.outcomes.take(),
-            terms: Terms::Factors(all.into()),
+            terms: Terms::Factors(Box::new(all.into())),
             model,
         })
     }
@@ -93,9 +93,9 @@ impl Likelihood {
             Terms::Declared(_, at) => {
                 Function::Outputs(at + observations.start..at + observations.end)
             }
-            Terms::Factors(all) => {
-                Function::Compiled(all.lock().expect("no holder panics").compile(observations))
-            }
+            Terms::Factors(all) => Function::Compiled(
+                all.lock().expect("no holder panics").compile(observations).into(),
+            ),
         }
     }
 

@@ -69,7 +69,10 @@ impl Algorithm for Ensemble<'_> {
         Self: 'a;
 
     fn layout(&self) -> DrawLayout {
-        DrawLayout::for_target(self.target, ["lp__", "accept_stat__"].map(Statistic::real).into())
+        let statistics = ["lp__", "accept_stat__"].map(Statistic::real).into();
+        // A trial for thinning would spend calls of a density that may take a minute each.
+        let has_cheap_iterations = self.target.gradient_cost().is_some();
+        DrawLayout { has_cheap_iterations, ..DrawLayout::for_target(self.target, statistics) }
     }
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
