@@ -1,6 +1,7 @@
-//! Bounds on integers that depend on parameters, by interval arithmetic.
+//! Bounds on numbers that depend on parameters, by interval arithmetic.
 //!
-//! They let a loop up to an `int` parameter be unrolled, and spare the checks of most indices.
+//! They let a loop up to an `int` parameter be unrolled, and spare the checks of most indices and
+//! probabilities.
 
 use mcmc_graph::{Expr, Op};
 
@@ -36,6 +37,11 @@ impl Context {
         if (most - least).is_finite() { Ok((least, most)) } else { Err(Halt::NeedsValues) }
     }
 
+    /// Bounds on `x` wherever it is not NaN. They may be infinite.
+    pub fn bounds(&mut self, x: Expr) -> Interval {
+        self.interval(x, MAX_DEPTH)
+    }
+
     fn hull(&mut self, values: &[Expr], depth: usize) -> Interval {
         // An int that was never assigned is the other arm of many a masked assignment.
         let assigned = values.iter().filter(|x| !x.is(i32::MIN.into()));
@@ -57,9 +63,19 @@ impl Context {
             Some(Op::Neg) => (-of(0).1, -of(0).0),
             Some(Op::Add) => (of(0).0 + of(1).0, of(0).1 + of(1).1),
             Some(Op::Sub) => (of(0).0 - of(1).1, of(0).1 - of(1).0),
-            Some(Op::Mul) if of(0).0 > 0.0 && of(1).0 >= 0.0 => {
-                (of(0).0 * of(1).0, of(0).1 * of(1).1)
+            // `max` turns the NaN of zero times infinity into zero.
+            Some(Op::Mul) if of(0).0 >= 0.0 && of(1).0 >= 0.0 => {
+                ((of(0).0 * of(1).0).max(0.0), (of(0).1 * of(1).1).max(0.0))
             }
+            Some(Op::InvLogit) => (0.0, 1.0),
+            Some(Op::LogPhi) => (f64::NEG_INFINITY, 0.0),
+            Some(Op::Exp) => (0.0, if of(0).1 <= 0.0 { 1.0 } else { ANY.1 }),
+            Some(Op::Expm1) => (-1.0, if of(0).1 <= 0.0 { 0.0 } else { ANY.1 }),
+            Some(Op::Square | Op::Pow) if of(0).0 >= 0.0 => {
+                let shrinks = of(0).1 <= 1.0 && of(operands.len() - 1).0 >= 0.0;
+                (0.0, if shrinks { 1.0 } else { ANY.1 })
+            }
+            Some(Op::Square | Op::Abs | Op::Sqrt) => (0.0, ANY.1),
             Some(Op::Min) => (of(0).0.min(of(1).0), of(0).1.min(of(1).1)),
             Some(Op::Max) => (of(0).0.max(of(1).0), of(0).1.max(of(1).1)),
             Some(Op::Select | Op::Pick) => self.hull(&operands[1..], depth),

@@ -209,6 +209,23 @@ impl Context {
         Ok(rows)
     }
 
+    /// Marks a term that a front end has computed by its own formula, with the constant that it
+    /// dropped. `origin` is that of the outcome.
+    pub fn note_distribution(
+        &mut self,
+        before: Bookmark,
+        Distribution { family, form, outcome, mut arguments }: Distribution,
+        (varying, constant): (Expr, f64),
+        origin: Origin,
+        span: Span,
+    ) -> Expr {
+        arguments.insert(0, outcome);
+        let row = Row { arguments, varying, constant };
+        let marked = self.ledger().mark((&family, form), row, origin, span);
+        self.set_aside_demands(before);
+        marked
+    }
+
     /// Takes the `result` of a user's function for one distribution, if its name says so. One of
     /// many outcomes that calls other distributions is left as their sum.
     pub fn note_user_call(

@@ -9,6 +9,7 @@ mod complex;
 mod containers;
 mod multivariate;
 mod operators;
+pub mod parts;
 #[cfg(test)]
 pub(crate) mod reference;
 pub(crate) mod scalar;

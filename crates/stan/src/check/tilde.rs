@@ -3,6 +3,7 @@
 use mcmc_compile::source::Problem;
 use mcmc_model::factor::Addend;
 use mcmc_model::library::USUALLY;
+use mcmc_model::library::parts::LEAST_UPPER_TAIL;
 use mcmc_model::span::Span;
 use mcmc_model::types::Type;
 
@@ -10,9 +11,6 @@ use super::names;
 use super::{Checked, Checker};
 use crate::ir::{Expression, ExpressionKind, Statement, StatementKind};
 use crate::syntax::ast::{self, Call, Name};
-
-/// Beyond a lower bound with less mass than this above it, the log CDF is about to underflow.
-const LEAST_UPPER_TAIL: f64 = 1e-200;
 
 /// The parts of a truncated distribution statement, each computed once.
 struct Truncated<'t> {

@@ -23,6 +23,7 @@ pub fn only_if(in_domain: Expr, value: Expr) -> Expr {
     in_domain.select(value, f64::NAN)
 }
 
+/// Rounds towards zero.
 pub fn trunc(x: Expr) -> Expr {
     x.quotient(1.0)
 }
@@ -42,10 +43,12 @@ pub fn log_diff_exp(x: Expr, y: Expr) -> Expr {
     branch(y.equals(f64::NEG_INFINITY), || x, || x + log1m_exp(y - x))
 }
 
+/// The log-odds.
 pub fn logit(p: Expr) -> Expr {
     p.log() - p.log1m()
 }
 
+/// log(1 / (1 + e⁻ˣ))
 pub fn log_inv_logit(x: Expr) -> Expr {
     -(-x).log1p_exp()
 }
@@ -124,6 +127,7 @@ pub fn lchoose(n: Expr, k: Expr) -> Expr {
     log_rising_factorial(n - k + 1.0, k) - log_factorial(k)
 }
 
+/// log n!
 pub fn log_factorial(n: Expr) -> Expr {
     (n + 1.0).lgamma()
 }

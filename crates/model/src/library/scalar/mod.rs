@@ -2,6 +2,7 @@
 
 pub mod elementwise;
 pub mod formulas;
+mod noncentral;
 pub mod special;
 #[cfg(test)]
 mod tests;

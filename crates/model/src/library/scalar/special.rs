@@ -6,6 +6,7 @@ use mcmc_graph::{Expr, Special};
 use mcmc_numerics::special::{self, Dual, HALF_LN_TAU};
 
 use super::formulas::{branch, trunc};
+use super::noncentral;
 
 /// Each entry is `name(arguments) -> result = function of numbers, [derivative in each argument];`.
 macro_rules! with_derivatives {
@@ -141,6 +142,19 @@ with_duals! {
     beta_binomial_lcdf(n, trials, a, b) = special::beta_binomial_lcdf(n.value, trials.value, a, b);
     beta_neg_binomial_lcdf(n, r, a, b) = special::beta_neg_binomial_tails(n.value, r, a, b).lower;
     beta_neg_binomial_lccdf(n, r, a, b) = special::beta_neg_binomial_tails(n.value, r, a, b).upper;
+
+    /// The log density of the noncentral chi-squared distribution.
+    noncentral_chi_square_lpdf(x, k, delta) = noncentral::chi_square_density(x, k, delta);
+    /// The logarithm of its lower tail, or with `upper` of the other.
+    noncentral_chi_square_tail(x, k, delta, upper) =
+        noncentral::chi_square_tail(x, k, delta, upper.value != 0.0);
+    /// The log density of the noncentral t distribution.
+    noncentral_t_lpdf(t, k, delta) = noncentral::t_density(t, k, delta);
+    /// The logarithm of its lower tail.
+    noncentral_t_lcdf(t, k, delta) = noncentral::t_lower_tail(t, k, delta);
+    /// The logarithm of the sum of C(a, x) C(b, drawn - x) ψˣ over x from `first` to `last`.
+    log_urn_weights(first, last, a, b, drawn, log_psi) =
+        noncentral::urn_weights([first, last, a, b, drawn].map(|n| n.value), log_psi);
 }
 
 /// The logarithm of the multivariate gamma function.

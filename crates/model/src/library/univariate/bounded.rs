@@ -27,7 +27,8 @@ fn between(low: Expr, high: Expr, y: Expr, side: Side, inside: impl FnOnce() -> 
     branch(y.le(low), || side.below_support(), above_low)
 }
 
-const UNIFORM: Family<2> = Family {
+/// By its ends.
+pub const UNIFORM: Family<2> = Family {
     parameters: [("alpha", Finite), ("beta", Finite)],
     relation: Some(("alpha must be less than beta", |[alpha, beta]| alpha.lt(beta))),
     density: |y, [alpha, beta]| {
@@ -46,7 +47,8 @@ fn beta_density(y: Expr, a: Expr, b: Expr, total: Expr) -> Terms {
         - b.lgamma()
 }
 
-const BETA: Family<2> = Family {
+/// By its two shapes.
+pub const BETA: Family<2> = Family {
     variate: Unit,
     parameters: [("alpha", Positive), ("beta", Positive)],
     density: |y, [alpha, beta]| beta_density(y, alpha, beta, alpha + beta),

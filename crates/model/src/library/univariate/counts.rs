@@ -22,7 +22,8 @@ pub static TABLE: &[Builtin] = families! {
     yule_simon(ints | reals) = YULE_SIMON: lpmf cdf lcdf lccdf rng;
 };
 
-const POISSON: Family<1> = Family {
+/// By mean.
+pub const POISSON: Family<1> = Family {
     variate: Count,
     parameters: [("lambda", NonNegative)],
     density: |n, [lambda]| terms(n.mul_or_zero(lambda.log())) - lambda - log_factorial(n),
@@ -44,7 +45,8 @@ fn arrangements(n: Expr, successes: Expr) -> Terms {
     terms(log_rising_factorial(successes, n)) - log_factorial(n)
 }
 
-const NEG_BINOMIAL: Family<2> = Family {
+/// By shape and inverse scale.
+pub const NEG_BINOMIAL: Family<2> = Family {
     variate: Count,
     parameters: [("alpha", Positive), ("beta", Positive)],
     density: |n, [alpha, beta]| {

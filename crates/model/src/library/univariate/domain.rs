@@ -11,16 +11,19 @@ use crate::value::Value;
 pub enum Domain {
     /// Anything but NaN.
     Real,
+    /// Neither NaN nor infinite.
     Finite,
     /// Positive and finite.
     Positive,
     /// Positive too, but the density takes its logarithm and so rejects without a condition.
     Logged,
+    /// Zero or more.
     NonNegative,
     /// Anything, for a variate whose density is zero below zero.
     HalfLine,
     /// From 0 to 1.
     Unit,
+    /// Any whole number.
     Integer,
     /// 0 or 1.
     Binary,
@@ -33,6 +36,7 @@ pub enum Domain {
 use Domain::*;
 
 impl Domain {
+    /// Whether it holds whole numbers only.
     pub fn is_discrete(self) -> bool {
         matches!(self, Integer | Binary | Count | Rank)
     }

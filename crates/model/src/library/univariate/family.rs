@@ -26,7 +26,9 @@ pub struct Concentrated<const P: usize> {
 
 /// A family with `P` parameters.
 pub struct Family<const P: usize> {
+    /// The values of the outcome.
     pub variate: Domain,
+    /// The name and the values of each parameter.
     pub parameters: [(&'static str, Domain); P],
     /// What must hold among the parameters.
     pub relation: Rule<fn([Expr; P]) -> Expr>,
@@ -68,13 +70,7 @@ impl<const P: usize> Family<P> {
                     format!("{VARIATE} is {y}, but {rule}; {}", self.describe(parameters))
                 })?;
             }
-            let plain = (self.density)(y, parameters);
-            let whole = self.concentrated.as_ref().and_then(|large| {
-                let careful = || (large.density)(y, parameters);
-                let shape = (large.shape)(parameters);
-                context.at_any_shape(shape, large.is_conjugate, || plain.total(false), careful)
-            });
-            let term = whole.map_or(plain, terms);
+            let term = self.terms(context, y, parameters);
             self.note(context, term, y, parameters);
             Ok(term)
         })?;
@@ -84,6 +80,18 @@ impl<const P: usize> Family<P> {
             return Ok(Expr::ZERO.into());
         }
         Ok(sum.total(context.unnormalised).into())
+    }
+
+    /// The log density at arguments that have been checked, by the formula that suits them.
+    #[inline]
+    pub fn terms(&self, context: &mut Context, y: Expr, parameters: [Expr; P]) -> Terms {
+        let plain = (self.density)(y, parameters);
+        let whole = self.concentrated.as_ref().and_then(|large| {
+            let careful = || (large.density)(y, parameters);
+            let shape = (large.shape)(parameters);
+            context.at_any_shape(shape, large.is_conjugate, || plain.total(false), careful)
+        });
+        whole.map_or(plain, terms)
     }
 
     /// `_lcdf` or `_lccdf`.

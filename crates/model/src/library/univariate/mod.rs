@@ -4,13 +4,13 @@ pub mod bounded;
 pub mod categorical;
 pub mod counts;
 pub mod domain;
-mod family;
+pub mod family;
 pub mod glm;
 pub mod positive;
 pub mod rows;
 pub mod sampling;
-mod side;
-mod terms;
+pub mod side;
+pub mod terms;
 #[cfg(test)]
 mod tests;
 pub mod trials;

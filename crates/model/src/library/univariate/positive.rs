@@ -29,7 +29,8 @@ pub static TABLE: &[Builtin] = families! {
     pareto_type_2(reals | reals, reals, reals) = LOMAX: lpdf cdf lcdf lccdf rng;
 };
 
-const LOGNORMAL: Family<2> = Family {
+/// By the mean and standard deviation of the logarithm.
+pub const LOGNORMAL: Family<2> = Family {
     variate: NonNegative,
     parameters: [("mu", Finite), ("sigma", Logged)],
     density: |y, [mu, sigma]| {
@@ -42,7 +43,8 @@ const LOGNORMAL: Family<2> = Family {
     ..Family::BLANK
 };
 
-const EXPONENTIAL: Family<1> = Family {
+/// By rate.
+pub const EXPONENTIAL: Family<1> = Family {
     variate: NonNegative,
     parameters: [("beta", Logged)],
     density: |y, [beta]| terms(beta.log()) - beta * y,
@@ -55,7 +57,8 @@ fn gamma_density(y: Expr, shape: Expr, rate: Expr) -> Terms {
     terms((shape - 1.0).mul_or_zero(y.log())) - rate * y + shape * rate.log() - shape.lgamma()
 }
 
-const GAMMA: Family<2> = Family {
+/// By shape and rate.
+pub const GAMMA: Family<2> = Family {
     variate: Positive,
     parameters: [("alpha", Positive), ("beta", Logged)],
     density: |y, [alpha, beta]| gamma_density(y, alpha, beta),
@@ -69,7 +72,8 @@ const GAMMA: Family<2> = Family {
     ..Family::BLANK
 };
 
-const CHI_SQUARE: Family<1> = Family {
+/// By degrees of freedom.
+pub const CHI_SQUARE: Family<1> = Family {
     variate: NonNegative,
     parameters: [("nu", Positive)],
     density: |y, [nu]| gamma_density(y, 0.5 * nu, 0.5.into()),
@@ -136,7 +140,8 @@ const SCALED_INV_CHI_SQUARE: Family<2> = Family {
     ..Family::BLANK
 };
 
-const WEIBULL: Family<2> = Family {
+/// By shape and scale.
+pub const WEIBULL: Family<2> = Family {
     variate: HalfLine,
     parameters: [("alpha", Logged), ("sigma", Logged)],
     density: |y, [alpha, sigma]| {
@@ -184,7 +189,8 @@ const LOGLOGISTIC: Family<2> = Family {
     ..Family::BLANK
 };
 
-const PARETO: Family<2> = Family {
+/// By least value and shape.
+pub const PARETO: Family<2> = Family {
     variate: HalfLine,
     parameters: [("y_min", Positive), ("alpha", Positive)],
     density: |y, [y_min, alpha]| {

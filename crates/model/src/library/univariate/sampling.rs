@@ -13,6 +13,7 @@ pub fn logistic(stream: &mut Stream) -> f64 {
     log(u / (1.0 - u))
 }
 
+/// For any positive degrees of freedom.
 pub fn chi_square(stream: &mut Stream, nu: f64) -> f64 {
     2.0 * stream.gamma(0.5 * nu)
 }

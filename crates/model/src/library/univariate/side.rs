@@ -10,7 +10,9 @@ use crate::library::scalar::special::{log_gamma_p, log_gamma_q, log_inc_beta};
 /// Which of log P(Y ≤ y) and log P(Y > y) is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
+    /// Up to the outcome.
     Lower,
+    /// Above it.
     Upper,
 }
 
@@ -23,6 +25,7 @@ impl Not for Side {
 }
 
 impl Side {
+    /// The argument for this tail.
     pub fn choose<T>(self, lower: T, upper: T) -> T {
         if self == Side::Lower { lower } else { upper }
     }
@@ -32,18 +35,22 @@ impl Side {
         if self == Side::Lower { z } else { -z }
     }
 
+    /// The tail at a point below all the mass.
     pub fn below_support(self) -> Expr {
         self.choose(Expr::NEG_INFINITY, Expr::ZERO)
     }
 
+    /// The tail at a point above all the mass.
     pub fn above_support(self) -> Expr {
         (!self).below_support()
     }
 
+    /// This tail, from the lower one.
     pub fn given_lower(self, lower: Expr) -> Expr {
         if self == Side::Lower { lower } else { log1m_exp(lower) }
     }
 
+    /// This tail, from the upper one.
     pub fn given_upper(self, upper: Expr) -> Expr {
         (!self).given_lower(upper)
     }

@@ -4,9 +4,12 @@ use std::ops::{Add, Sub};
 
 use mcmc_graph::Expr;
 
+/// A sum of terms.
 #[derive(Clone, Copy, Default)]
 pub struct Terms {
+    /// Those that depend on parameters.
     pub varying: Expr,
+    /// The others.
     pub constant: f64,
 }
 

@@ -28,7 +28,8 @@ fn up_to(last: Expr, n: Expr, side: Side, inside: impl FnOnce() -> Expr) -> Expr
     branch(n.ge(last), || side.above_support(), inside)
 }
 
-const BERNOULLI: Family<1> = Family {
+/// By chance.
+pub const BERNOULLI: Family<1> = Family {
     variate: Binary,
     parameters: [("theta", Unit)],
     density: |y, [theta]| terms(log_bernoulli(y, theta)),
@@ -47,7 +48,8 @@ pub(super) const BERNOULLI_LOGIT: Family<1> = Family {
     ..Family::BLANK
 };
 
-const BINOMIAL: Family<2> = Family {
+/// By trials and chance.
+pub const BINOMIAL: Family<2> = Family {
     variate: Count,
     parameters: [("N", Count), ("theta", Unit)],
     support: Some(("must be at most N", |n, [trials, _]| n.le(trials))),
@@ -75,7 +77,8 @@ pub(super) const BINOMIAL_LOGIT: Family<2> = Family {
     ..Family::BLANK
 };
 
-const BETA_BINOMIAL: Family<3> = Family {
+/// By trials and the two shapes.
+pub const BETA_BINOMIAL: Family<3> = Family {
     variate: Integer,
     parameters: [("N", Count), ("alpha", Positive), ("beta", Positive)],
     density: |n, [trials, alpha, beta]| {

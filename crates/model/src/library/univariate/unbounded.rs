@@ -36,7 +36,8 @@ const STD_NORMAL: Family<0> = Family {
     ..Family::BLANK
 };
 
-pub(super) const NORMAL: Family<2> = Family {
+/// By mean and standard deviation.
+pub const NORMAL: Family<2> = Family {
     parameters: [("mu", Finite), ("sigma", Logged)],
     density: |y, [mu, sigma]| terms(-0.5 * ((y - mu) / sigma).square()) - sigma.log() - HALF_LN_TAU,
     tail: |y, [mu, sigma], side| side.mirror((y - mu) / sigma).log_phi(),
@@ -102,7 +103,8 @@ const SKEW_NORMAL: Family<3> = Family {
     ..Family::BLANK
 };
 
-const STUDENT_T: Family<3> = Family {
+/// By degrees of freedom, location and scale.
+pub const STUDENT_T: Family<3> = Family {
     parameters: [("nu", Logged), ("mu", Finite), ("sigma", Logged)],
     density: |y, [nu, mu, sigma]| {
         let height = log_rising_factorial(0.5 * nu, 0.5.into()) - 0.5 * nu.log();
@@ -128,7 +130,8 @@ const CAUCHY: Family<2> = Family {
     ..Family::BLANK
 };
 
-const LAPLACE: Family<2> = Family {
+/// By location and scale.
+pub const LAPLACE: Family<2> = Family {
     parameters: [("mu", Finite), ("sigma", Logged)],
     density: |y, [mu, sigma]| terms(-((y - mu).abs() / sigma)) - sigma.log() - LN_2,
     tail: |y, [mu, sigma], side| {
@@ -159,7 +162,8 @@ const SKEW_LAPLACE: Family<3> = Family {
     ..Family::BLANK
 };
 
-const LOGISTIC: Family<2> = Family {
+/// By location and scale.
+pub const LOGISTIC: Family<2> = Family {
     parameters: [("mu", Finite), ("sigma", Logged)],
     density: |y, [mu, sigma]| {
         let z = (y - mu) / sigma;

@@ -1,0 +1,3 @@
+//! The BUGS language, as JAGS, WinBUGS and OpenBUGS speak it.
+
+pub mod library;
