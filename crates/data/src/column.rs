@@ -16,6 +16,8 @@ pub(crate) struct Column {
     pub gap: Option<Spot>,
     /// The number of rows down to the last cell that is not empty.
     pub filled: usize,
+    /// Whether a gap may be none, or stand for several rows.
+    pub has_doubtful_gap: bool,
 }
 
 /// A cell that is no number.
@@ -81,6 +83,7 @@ impl Column {
         self.gap = self.gap.take().or(later.gap.map(shifted));
         self.filled = if later.filled > 0 { rows + later.filled } else { self.filled };
         self.has_numbers |= later.has_numbers;
+        self.has_doubtful_gap |= later.has_doubtful_gap;
         self.labels.append(&later.labels);
         self.values.extend(later.values);
     }
@@ -93,14 +96,17 @@ impl Column {
                 self.values.truncate(self.filled);
                 Content::vector(self.values)
             }
+            (None, Some(gap)) if !self.has_doubtful_gap => {
+                let flaw = Flaw::gap(&[gap.row + 1], &gap.found);
+                Content::numbers(vec![self.values.len()], self.values, Some(flaw))
+            }
             (Some(text), _) if !self.has_numbers => Content::Words(Box::new(Words {
                 flaw: text.flaw("a number"),
                 gap: self.gap.map(|gap| gap.flaw("a label")),
                 labels: self.labels,
                 is_factor: false,
             })),
-            (Some(text), Some(gap)) if text.row < gap.row => Content::Flawed(text.flaw("a number")),
-            (_, Some(first)) | (Some(first), None) => Content::Flawed(first.flaw("a number")),
+            (Some(first), _) | (None, Some(first)) => Content::Flawed(first.flaw("a number")),
         }
     }
 }

@@ -5,8 +5,20 @@ use rustc_hash::FxHashMap;
 /// In arrays the last index runs fastest.
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
-    Numbers { shape: Vec<usize>, values: Vec<f64> },
-    Tuples { shape: Vec<usize>, items: Vec<Vec<Content>> },
+    Numbers {
+        shape: Vec<usize>,
+        values: Vec<f64>,
+    },
+    Tuples {
+        shape: Vec<usize>,
+        items: Vec<Vec<Content>>,
+    },
+    /// Numbers of which some are missing, which are NaN. The flaw tells of the first.
+    Gapped {
+        shape: Vec<usize>,
+        values: Vec<f64>,
+        flaw: Box<Flaw>,
+    },
     Words(Box<Words>),
     Flawed(Flaw),
 }
@@ -23,6 +35,14 @@ pub(crate) struct Words {
     pub gap: Option<Flaw>,
 }
 
+impl Words {
+    /// The codes of a factor, unless its levels are numbers that could be meant instead.
+    pub fn codes(&self) -> Option<Vec<f64>> {
+        let codes = || self.labels.codes.iter().map(|&code| (code + 1) as f64).collect();
+        (self.is_factor && !self.labels.are_other_numbers()).then(codes)
+    }
+}
+
 /// Why a value cannot be used.
 #[derive(Clone, Debug)]
 pub(crate) struct Flaw {
@@ -30,15 +50,23 @@ pub(crate) struct Flaw {
     pub position: Vec<usize>,
     pub expected: String,
     pub found: String,
+    /// Whether the element is a missing value.
+    pub is_gap: bool,
 }
 
 impl Flaw {
     pub fn new(position: &[usize], expected: &str, found: impl Into<String>) -> Self {
-        Flaw { position: position.to_vec(), expected: expected.into(), found: found.into() }
+        let (position, expected) = (position.to_vec(), expected.into());
+        Flaw { position, expected, found: found.into(), is_gap: false }
+    }
+
+    /// A number that is missing.
+    pub fn gap(position: &[usize], found: impl Into<String>) -> Self {
+        Flaw { is_gap: true, ..Flaw::new(position, "a number", found) }
     }
 
     pub fn empty_cell(row: usize) -> Self {
-        Flaw::new(&[row], "a number", "an empty cell")
+        Flaw::gap(&[row], "an empty cell")
     }
 }
 
@@ -51,10 +79,29 @@ impl Content {
         Self::Flawed(Flaw::new(&[], expected, found))
     }
 
+    /// Numbers, with the first that is missing if any is.
+    pub fn numbers(shape: Vec<usize>, values: Vec<f64>, gap: Option<Flaw>) -> Self {
+        match gap {
+            Some(flaw) => Self::Gapped { shape, values, flaw: Box::new(flaw) },
+            None => Self::Numbers { shape, values },
+        }
+    }
+
+    /// The shape and the values of numbers, whether or not some are missing.
+    pub fn array(&self) -> Option<(&[usize], &[f64])> {
+        match self {
+            Self::Numbers { shape, values } | Self::Gapped { shape, values, .. } => {
+                Some((shape, values))
+            }
+            _ => None,
+        }
+    }
+
     /// Why this is no array of numbers or tuples.
     pub fn flaw(&self) -> Option<&Flaw> {
         match self {
             Self::Flawed(flaw) => Some(flaw),
+            Self::Gapped { flaw, .. } => Some(flaw),
             Self::Words(words) => Some(&words.flaw),
             Self::Numbers { .. } | Self::Tuples { .. } => None,
         }
@@ -70,7 +117,8 @@ impl Content {
 
     pub fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Numbers { shape, values }, Self::Numbers { shape: s, values: v }) => {
+            (Self::Numbers { shape, values }, Self::Numbers { shape: s, values: v })
+            | (Self::Gapped { shape, values, .. }, Self::Gapped { shape: s, values: v, .. }) => {
                 let same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
                 shape == s && values.iter().zip(v).all(same)
             }
@@ -114,6 +162,13 @@ impl Labels {
     pub fn append(&mut self, later: &Self) {
         let codes: Vec<usize> = later.levels().into_iter().map(|text| self.level(text)).collect();
         self.codes.extend(later.codes.iter().map(|&code| codes[code]));
+    }
+
+    /// Whether the levels are numbers, and not 1, 2, 3 and so on.
+    pub fn are_other_numbers(&self) -> bool {
+        let levels = self.levels();
+        levels.iter().all(|level| level.parse::<f64>().is_ok())
+            && levels.iter().zip(1..).any(|(level, code)| level.parse() != Ok(f64::from(code)))
     }
 
     /// The distinct texts, in the order in which they were added.

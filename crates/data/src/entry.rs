@@ -12,6 +12,7 @@ pub struct Entry<'a> {
     pub(crate) tuple: Option<&'a Content>,
     /// For a column, the number of rows in its table.
     pub(crate) rows: Option<usize>,
+    pub(crate) is_start: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -31,6 +32,30 @@ impl<'a> Entry<'a> {
             }
             _ => Err(self.refusal(declared, "number")),
         }
+    }
+
+    /// The shape and the values, last index fastest, for a language that has missing values. Those
+    /// are NaN. A factor gives its codes, and a column with only a first cell is a scalar.
+    pub fn with_gaps(&self) -> Result<(Vec<usize>, Vec<f64>), DataError> {
+        if let Content::Words(words) = self.content
+            && let Some(codes) = words.codes()
+        {
+            return Ok((vec![codes.len()], codes));
+        }
+        let Some((shape, values)) = self.content.array() else {
+            return Err(match self.content.flaw() {
+                Some(flaw) => self.flaw(flaw),
+                None => self.mismatch(&[], "numbers".into(), "tuples".into()),
+            });
+        };
+        let (mut shape, mut values) = (shape.to_vec(), values.to_vec());
+        if let (Some(rows), [filled]) = (self.rows, &mut shape[..])
+            && *filled != 1
+        {
+            *filled = rows;
+            values.resize(rows, f64::NAN);
+        }
+        Ok((shape, values))
     }
 
     /// As [`Self::reals`], for values that must be Stan's 32-bit integers.
@@ -70,6 +95,7 @@ impl<'a> Entry<'a> {
                 content,
                 tuple: None,
                 rows: None,
+                is_start: self.is_start,
             };
             Ok(item.iter().zip(1..).map(slot).collect())
         };
@@ -78,7 +104,8 @@ impl<'a> Entry<'a> {
 
     /// An error about a part of this variable, such as `y[2]`, that breaks a constraint.
     pub fn violation(&self, element: String, expected: String, found: String) -> DataError {
-        DataError::Mismatch { origin: self.origin.to_owned(), element, expected, found }
+        let origin = self.origin.to_owned();
+        DataError::Mismatch { origin, element, expected, found, is_missing: false }
     }
 
     /// An error about the element at `position`, whose indices count from 1.
@@ -92,7 +119,10 @@ impl<'a> Entry<'a> {
     }
 
     pub(crate) fn flaw(&self, flaw: &Flaw) -> DataError {
-        self.mismatch(&flaw.position, flaw.expected.clone(), flaw.found.clone())
+        let Flaw { position, expected, found, is_gap } = flaw.clone();
+        let (origin, element) = (self.origin.to_owned(), self.element(&position));
+        let is_missing = is_gap && !self.is_start;
+        DataError::Mismatch { origin, element, expected, found, is_missing }
     }
 
     fn element(&self, position: &[usize]) -> String {
@@ -107,6 +137,7 @@ impl<'a> Entry<'a> {
             Content::Numbers { shape, .. } => describe(shape, "number"),
             Content::Tuples { shape, .. } => describe(shape, "tuple"),
             Content::Words(words) => return self.flaw(&words.flaw),
+            Content::Gapped { flaw, .. } => return self.flaw(flaw),
             Content::Flawed(flaw) => return self.flaw(flaw),
         };
         self.mismatch(&[], describe(declared, noun), found)

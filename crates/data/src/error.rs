@@ -64,6 +64,8 @@ pub enum DataError {
         expected: String,
         /// What the file holds.
         found: String,
+        /// Whether that is a missing observation, which a Stan model must code.
+        is_missing: bool,
     },
 }
 
@@ -108,6 +110,10 @@ impl miette::Diagnostic for DataError {
                 "the data has {}",
                 listed(present.iter().map(|name| &**name))
             ))),
+            Self::Mismatch { is_missing: true, .. } => Some(Box::new(
+                "Stan has no missing values: leave those rows out, or give the observed values \
+                 with their indices, and declare the others as parameters",
+            )),
             _ => None,
         }
     }

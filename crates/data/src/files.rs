@@ -4,13 +4,14 @@ use std::path::Path;
 
 use crate::table::{self, Table};
 use crate::variables::Variable;
-use crate::{Data, DataError, dump, json, text};
+use crate::{Data, DataError, dump, json, rectangular, text};
 
 const MAX_FILE_BYTES: usize = 2 << 30;
 
 pub(crate) enum Format {
     Json,
     Dump,
+    Rectangular,
     Table,
 }
 
@@ -18,9 +19,12 @@ impl Format {
     /// The extension gives the format, or else the start of the text does.
     pub fn of(text: &str, origin: &str) -> Self {
         let extension = origin.rsplit_once('.').map_or("", |(_, extension)| extension);
-        match extension.to_ascii_lowercase().as_str() {
-            "csv" | "tsv" => Self::Table,
-            _ if text.trim_start().starts_with(['{', '[']) => Self::Json,
+        let extension = extension.to_ascii_lowercase();
+        match extension.as_str() {
+            "csv" => Self::Table,
+            _ if extension != "tsv" && text.trim_start().starts_with(['{', '[']) => Self::Json,
+            _ if rectangular::has_header(text) => Self::Rectangular,
+            "tsv" => Self::Table,
             _ if dump::is_dump(text) => Self::Dump,
             "json" => Self::Json,
             "r" | "rdump" => Self::Dump,
@@ -30,7 +34,7 @@ impl Format {
 }
 
 impl Data {
-    /// Reads a data file: Stan's JSON, an R dump, or a table such as CSV.
+    /// Reads a data file: Stan's JSON, an R dump, WinBUGS's formats, or a table such as CSV.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, DataError> {
         Self::parse(&Self::read_text(&path)?, &path.as_ref().display().to_string())
     }
@@ -49,6 +53,7 @@ impl Data {
         match Format::of(text, origin) {
             Format::Json => json::file(text, origin),
             Format::Dump => dump::read(text, origin),
+            Format::Rectangular => rectangular::read(text, origin),
             Format::Table => Table::parse(text, origin, table::Options::default())?.into_data(),
         }
     }

@@ -1,8 +1,9 @@
 //! Named arrays for a model, from the user's files or from memory.
 //!
 //! A file does not know the model's types, so values stay untyped arrays of `f64` until a
-//! declaration asks for them. A value that no model could use (text, `null`, a ragged array) is
-//! kept as a flaw and reported only on use, because files often carry labels beside the numbers.
+//! declaration asks for them. A value that no model could use (text, a ragged array) is kept
+//! as a flaw and reported only on use, because files often carry labels beside the numbers. So is a
+//! missing value, unless the model asks for [`Entry::with_gaps`].
 
 mod coding;
 mod column;
@@ -17,6 +18,7 @@ mod files;
 pub mod hints;
 mod json;
 mod matrix;
+mod rectangular;
 mod remark;
 mod starts;
 pub mod table;

@@ -7,7 +7,7 @@ use crate::content::{Content, Flaw};
 use crate::entry::position;
 use crate::hints::{fold, listed, near_names, quoted};
 use crate::table::{Options, Table};
-use crate::{Data, DataError, Format, Remark, Variable, dump, json, text};
+use crate::{Data, DataError, Format, Remark, Variable, dump, json, rectangular, text};
 
 /// Each value of a table becomes a variable of its own, so a whole run's draws would be costly.
 const MAX_TABLE_VALUES: usize = 1_000_000;
@@ -20,6 +20,7 @@ impl Data {
         match Format::of(text, origin) {
             Format::Json => json::objects(text, origin),
             Format::Dump => dump::sets(text, origin),
+            Format::Rectangular => Ok(vec![rectangular::read(text, origin)?]),
             Format::Table => rows(Table::parse(text, origin, Options::default())?, origin),
         }
     }
@@ -27,10 +28,11 @@ impl Data {
     /// The values of these parameters, with elements such as `b[1]` or `S.1.2` gathered into
     /// arrays. Its [remarks](Self::remarks) warn of every other name.
     pub fn for_parameters(&self, parameters: &[&str]) -> Self {
-        let mut data = Data { remarks: self.remarks.clone(), ..Data::new() };
+        let mut data = Data { remarks: self.remarks.clone(), are_starts: true, ..Data::new() };
         let mut elements: BTreeMap<&str, Vec<Element>> = BTreeMap::new();
         let mut unknown = BTreeMap::new();
-        for (name, variable) in &self.variables {
+        // JAGS keeps the state of its generator among the starting values.
+        for (name, variable) in self.variables.iter().filter(|one| !one.0.starts_with(".RNG.")) {
             // A table's header may differ in letter case, as it may for data.
             let find = |name: &str| {
                 let mut alike = parameters
@@ -73,13 +75,13 @@ type Element<'a> = (Vec<usize>, &'a Variable);
 
 /// The name and the indices in `S[1, 2]`, `S[1][2]` or `S.1.2`.
 fn indexed(key: &str) -> Option<(&str, Vec<usize>)> {
-    let (name, rest) = key.split_once(['[', '.'])?;
+    let (name, rest) = key.split_once('[').or_else(|| key.split_once('.'))?;
     let indices = rest.split(['[', ']', ',', '.', ' ']).filter(|index| !index.is_empty());
     let indices: Vec<usize> = indices.map(|index| index.parse().ok()).collect::<Option<_>>()?;
     (!indices.is_empty()).then_some((name.trim_end(), indices))
 }
 
-/// The smallest array that holds these elements, which must fill it.
+/// The smallest array that holds these elements. Any others are missing.
 fn gather(mut elements: Vec<Element>) -> Result<Content, Flaw> {
     elements.sort_by(|a, b| a.0.cmp(&b.0));
     let mut shape = elements[0].0.clone();
@@ -92,25 +94,30 @@ fn gather(mut elements: Vec<Element>) -> Result<Content, Flaw> {
     }
     let absent =
         |at| Flaw::new(&position(&shape, at), "a value, as other elements have one", "none");
-    let mut values = Vec::new();
-    for (at, (indices, variable)) in elements.iter().enumerate() {
-        if at > 0 && *indices == elements[at - 1].0 {
+    let count = shape.iter().copied().fold(1, usize::saturating_mul);
+    if count > elements.len().max(MAX_TABLE_VALUES) {
+        return Err(Flaw::new(&shape, "a value for the elements before it", "few"));
+    }
+    let (mut values, mut gap) = (Vec::new(), None);
+    for (indices, variable) in &elements {
+        let at = indices.iter().zip(&shape).fold(0, |at, (index, size)| at * size + index - 1);
+        let content = &*variable.content;
+        let Some((_, &[value])) = content.array() else {
+            let found =
+                content.flaw().filter(|flaw| !flaw.is_gap).map_or("an array", |flaw| &flaw.found);
+            return Err(Flaw::new(indices, "a single number", found));
+        };
+        if at < values.len() {
             return Err(Flaw::new(indices, "one value", "two"));
-        } else if *indices != position(&shape, at) {
-            return Err(absent(at));
         }
-        match &*variable.content {
-            Content::Numbers { values: one, .. } if one.len() == 1 => values.push(one[0]),
-            other => {
-                let found = other.flaw().map_or("an array", |flaw| &flaw.found);
-                return Err(Flaw::new(indices, "a single number", found));
-            }
-        }
+        gap = gap.or_else(|| (at > values.len()).then(|| absent(values.len())));
+        gap = gap.or_else(|| content.flaw().map(|flaw| Flaw::gap(indices, &flaw.found)));
+        values.resize(at, f64::NAN);
+        values.push(value);
     }
-    if elements[elements.len() - 1].0 != shape {
-        return Err(absent(elements.len()));
-    }
-    Ok(Content::Numbers { shape, values })
+    gap = gap.or_else(|| (count > values.len()).then(|| absent(values.len())));
+    values.resize(count, f64::NAN);
+    Ok(Content::numbers(shape, values, gap))
 }
 
 fn rows(table: Table, origin: &str) -> Result<Vec<Data>, DataError> {
@@ -127,13 +134,11 @@ fn rows(table: Table, origin: &str) -> Result<Vec<Data>, DataError> {
         let mut data = Data { remarks: remarks.clone(), ..Data::new() };
         for (name, values) in &columns {
             let content = match values {
-                Some(values) if !values[row].is_nan() => {
-                    Content::Numbers { shape: Vec::new(), values: vec![values[row]] }
+                Some(values) => {
+                    let gap = || Flaw::gap(&[], format!("a missing value in row {}", row + 1));
+                    Content::numbers(Vec::new(), vec![values[row]], values[row].is_nan().then(gap))
                 }
-                _ => Content::flawed(
-                    "a number",
-                    format!("text or a missing value in row {}", row + 1),
-                ),
+                None => Content::flawed("a number", format!("text in row {}", row + 1)),
             };
             data.add_column(name.clone(), &origin, content, 1);
         }

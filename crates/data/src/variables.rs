@@ -29,6 +29,8 @@ pub struct Data {
     pub(crate) codings: Vec<Coding>,
     /// The codes that labels were given for an earlier fit, and must get again.
     pub(crate) earlier_codings: Vec<Coding>,
+    /// Whether these are starting values, and not observations.
+    pub(crate) are_starts: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +70,7 @@ impl Data {
     }
 
     /// Sets one variable to an array whose last index runs fastest, replacing any earlier value.
-    /// A scalar has an empty `shape`.
+    /// A scalar has an empty `shape`. To a BUGS model, NaN is a missing value.
     ///
     /// # Panics
     /// If the number of values is not the product of `shape`.
@@ -140,7 +142,8 @@ impl Data {
     pub fn entry(&self, name: &str) -> Result<Entry<'_>, DataError> {
         let Variable { origin, content, rows, tuple, .. } =
             self.variables.get(name).ok_or_else(|| self.missing(name))?;
-        Ok(Entry { name: name.to_owned(), origin, content, tuple: tuple.as_deref(), rows: *rows })
+        let (name, tuple, is_start) = (name.to_owned(), tuple.as_deref(), self.are_starts);
+        Ok(Entry { name, origin, content, tuple, rows: *rows, is_start })
     }
 
     pub(crate) fn missing(&self, name: &str) -> DataError {
@@ -181,7 +184,7 @@ impl Data {
         match content {
             Content::Words(words) if is_row_name(&name) => self.add_row_names(origin, words.labels),
             _ if is_row_name(&name) => {}
-            Content::Numbers { ref shape, .. } if shape.len() > 1 => {
+            _ if content.array().is_some_and(|(shape, _)| shape.len() > 1) => {
                 self.add(name, origin, content)
             }
             _ => self.insert(name, Variable { rows: Some(rows), ..Variable::new(origin, content) }),

@@ -94,20 +94,25 @@ impl<'a> SpareColumns<'a> {
 }
 
 fn join(columns: &[(usize, Named)], rows: usize) -> Content {
-    let mut all = Vec::new();
+    let (mut all, mut gap) = (Vec::new(), None);
     for (&(_, (_, variable)), number) in columns.iter().zip(1..) {
         let mut flaw = match &*variable.content {
-            Content::Numbers { values, .. } if values.len() == rows => {
-                all.push(values);
-                continue;
+            Content::Numbers { values, .. } if values.len() == rows => None,
+            Content::Numbers { values, .. } => Some(Flaw::empty_cell(values.len() + 1)),
+            Content::Words(words) if words.is_factor => {
+                Some(Flaw::new(&[1], "a number", "a factor"))
             }
-            Content::Numbers { values, .. } => Flaw::empty_cell(values.len() + 1),
-            Content::Words(words) if words.is_factor => Flaw::new(&[1], "a number", "a factor"),
-            other => other.flaw().expect("a column holds no tuples").clone(),
+            other => Some(other.flaw().expect("a column holds no tuples").clone()),
         };
-        flaw.position.extend((!flaw.position.is_empty()).then_some(number));
-        return Content::Flawed(flaw);
+        flaw.iter_mut()
+            .filter(|flaw| !flaw.position.is_empty())
+            .for_each(|flaw| flaw.position.push(number));
+        let Some((_, values)) = variable.content.array() else {
+            return Content::Flawed(flaw.expect("only numbers have none"));
+        };
+        gap = gap.or(flaw);
+        all.push(values);
     }
-    let values = (0..rows).flat_map(|row| all.iter().map(move |column| column[row])).collect();
-    Content::Numbers { shape: vec![rows, columns.len()], values }
+    let row = |row| all.iter().map(move |column| column.get(row).copied().unwrap_or(f64::NAN));
+    Content::numbers(vec![rows, columns.len()], (0..rows).flat_map(row).collect(), gap)
 }

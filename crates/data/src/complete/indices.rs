@@ -64,15 +64,13 @@ impl Data {
 
     /// A factor gives its codes, unless its levels are numbers that could be meant instead.
     fn outside_an_index(&mut self, declared: &Declared, words: Words) -> Content {
-        let Words { labels, is_factor, mut flaw, .. } = words;
-        let levels = labels.levels();
-        let are_other_numbers = levels.iter().all(|level| level.parse::<f64>().is_ok())
-            && levels.iter().zip(1..).any(|(level, code)| level.parse() != Ok(f64::from(code)));
-        if is_factor && !are_other_numbers {
-            let message = format!("`{}` is a factor, coded as {}", declared.name, legend(&levels));
+        if let Some(codes) = words.codes() {
+            let legend = legend(&words.labels.levels());
+            let message = format!("`{}` is a factor, coded as {legend}", declared.name);
             self.remarks.push(Remark::note(message));
-            return Content::vector(labels.codes.iter().map(|&code| (code + 1) as f64).collect());
+            return Content::vector(codes);
         }
+        let Words { is_factor, mut flaw, .. } = words;
         if declared.is_integer && declared.sizes.len() == 1 && !is_factor {
             flaw.found += "; labels are coded only for an index, declared with a lower bound of 1";
         }

@@ -100,7 +100,7 @@ impl Data {
         let is_beside = |other: &Variable| {
             let is_numeric = match &*other.content {
                 Content::Numbers { values, .. } => !values.is_empty(),
-                content => matches!(content, Content::Flawed(_)),
+                content => matches!(content, Content::Flawed(_) | Content::Gapped { .. }),
             };
             is_numeric && other.origin == own.origin && other.rows == own.rows
         };

@@ -1,4 +1,4 @@
-//! The text that R's `dump`, `dput` and `stan_rdump` write. Nothing in it is run.
+//! The text that R's `dump`, `dput` and `stan_rdump` write, and WinBUGS's lists. Nothing in it is run.
 
 mod object;
 
@@ -8,8 +8,8 @@ use std::sync::Arc;
 use logos::Logos;
 
 use self::object::{ATTRIBUTES, Class, Object};
-use crate::hints::abridged;
-use crate::{Data, DataError, MAX_DEPTH};
+use crate::hints::{abridged, quoted};
+use crate::{Data, DataError, MAX_DEPTH, Remark};
 
 /// The most numbers that `a:b` and `numeric(n)` may stand for in one file.
 const MAX_IMPLIED: usize = 50_000_000;
@@ -38,33 +38,55 @@ pub(super) fn is_dump(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, origin: &str) -> Result<Data, DataError> {
-    Ok(variables(assignments(text, origin)?, &origin.into()))
+    let (all, remark) = assignments(text, origin)?;
+    Ok(variables(all, &origin.into(), &remark))
 }
 
-/// The members of a lone list of lists, or else the one set of variables.
+/// The members of a lone list of lists, or WinBUGS's lists for each chain, or else the one set of
+/// variables.
 pub(super) fn sets(text: &str, origin: &str) -> Result<Vec<Data>, DataError> {
-    let (mut all, origin) = (assignments(text, origin)?, origin.into());
+    let ((mut all, remark), origin) = (assignments(text, origin)?, origin.into());
     let is_list =
         |object: &Object| matches!(object.class, Class::List) && !object.members.is_empty();
-    match &mut all[..] {
+    let each = match &mut all[..] {
         [(_, lone)] if is_list(lone) && lone.members.iter().all(|(_, set)| is_list(set)) => {
-            Ok(lone.members.drain(..).map(|set| variables(vec![set], &origin)).collect())
+            std::mem::take(&mut lone.members)
         }
-        _ => Ok(vec![variables(all, &origin)]),
+        [(None, first), (None, second), ..] if first.shares_a_name_with(second) => all,
+        _ => return Ok(vec![variables(all, &origin, &remark)]),
+    };
+    Ok(each.into_iter().map(|set| variables(vec![set], &origin, &remark)).collect())
+}
+
+/// What to say of `structure(.Data = ...)` in a list, which has this name or none.
+fn order_of_arrays(origin: &str, list: Option<&str>) -> Remark {
+    match list {
+        None => Remark::note(format!("{origin}: arrays are filled by rows, as in WinBUGS")),
+        Some(name) => Remark::warning(
+            "array_order",
+            format!(
+                "{origin}: arrays are filled by columns, as in R, since their list is assigned \
+                 to {}; if it comes from WinBUGS, which fills them by rows, remove that name",
+                quoted(name)
+            ),
+        ),
     }
 }
 
 type Assignment<'a> = (Option<Cow<'a, str>>, Object<'a>);
 
-fn variables(assignments: Vec<Assignment>, origin: &Arc<str>) -> Data {
-    let mut data = Data::new();
+fn variables(assignments: Vec<Assignment>, origin: &Arc<str>, remark: &Option<Remark>) -> Data {
+    let mut data = Data { remarks: remark.iter().cloned().collect(), ..Data::new() };
     for (name, object) in assignments {
         object.add_to(&mut data, origin, name.as_deref());
     }
     data
 }
 
-fn assignments<'a>(text: &'a str, origin: &str) -> Result<Vec<Assignment<'a>>, DataError> {
+fn assignments<'a>(
+    text: &'a str,
+    origin: &str,
+) -> Result<(Vec<Assignment<'a>>, Option<Remark>), DataError> {
     let (mut reader, mut all) = (Reader::new(text, origin), Vec::new());
     while !reader.text_of(0).is_empty() {
         reader.variable = reader.label(&["<-", "="]);
@@ -77,7 +99,7 @@ fn assignments<'a>(text: &'a str, origin: &str) -> Result<Vec<Assignment<'a>>, D
         }
         all.push((reader.variable.take(), object));
     }
-    Ok(all)
+    Ok((all, reader.remark))
 }
 
 /// A name or a text without its quotes. R's escapes are those of JSON, bar a few rare ones.
@@ -99,12 +121,14 @@ struct Reader<'a> {
     variable: Option<Cow<'a, str>>,
     depth: usize,
     implied: usize,
+    remark: Option<Remark>,
 }
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str, origin: &str) -> Self {
         let (lexer, ahead, origin) = (Token::lexer(text), [(None, "", 0); 2], origin.into());
-        let mut reader = Reader { lexer, ahead, origin, variable: None, depth: 0, implied: 0 };
+        let mut reader =
+            Reader { lexer, ahead, origin, variable: None, depth: 0, implied: 0, remark: None };
         reader.advance();
         reader.advance();
         reader
@@ -152,7 +176,7 @@ impl<'a> Reader<'a> {
             }
             Some(Token::Word) if self.text_of(0) == "NA" || self.text_of(0).starts_with("NA_") => {
                 self.advance();
-                Ok(Object::flawed("a missing value (NA)".into()))
+                Ok(Object { gap: Some(0), ..Object::number(f64::NAN) })
             }
             _ => {
                 let first = self.number()?;
@@ -219,6 +243,12 @@ impl<'a> Reader<'a> {
                     reader.value().map(|value| object.members.push((name, value)))
                 })?;
             }
+            "as.integer" | "as.numeric" | "as.double" => {
+                self.arguments(|reader, _| reader.value().map(|part| object.extend(part)))?;
+                let is_integer = function == "as.integer";
+                object.numbers.iter_mut().filter(|_| is_integer).for_each(|x| *x = x.trunc());
+                object.shape = Some(vec![object.numbers.len()]);
+            }
             "structure" => return self.structure(),
             _ => {
                 self.arguments(|reader, _| reader.pass_over())?;
@@ -275,7 +305,7 @@ impl<'a> Reader<'a> {
         self.arguments(|reader, name| {
             match (&mut object, name.as_deref()) {
                 (None, name) => {
-                    is_like_bugs = name == Some(".Data") && reader.variable.is_none();
+                    is_like_bugs = name == Some(".Data");
                     object = Some(reader.value()?);
                 }
                 (Some(object), Some(name)) if ATTRIBUTES.contains(&name) => {
@@ -285,11 +315,13 @@ impl<'a> Reader<'a> {
             }
             Ok(())
         })?;
-        let object = object.ok_or_else(|| self.error("`structure` needs a value".into()))?;
+        let mut object = object.ok_or_else(|| self.error("`structure` needs a value".into()))?;
+        // R never writes `.Data =`. WinBUGS demands it, within a list that has no name.
         if is_like_bugs && object.shape.as_ref().is_some_and(|shape| shape.len() > 1) {
-            let found =
-                "an array in the style of BUGS, which fills rows first where R fills columns first";
-            return Ok(Object::flawed(format!("{found}; give it as JSON")));
+            object.is_by_rows = self.variable.is_none();
+            if self.remark.is_none() && (object.is_by_rows || self.depth > 0) {
+                self.remark = Some(order_of_arrays(&self.origin, self.variable.as_deref()));
+            }
         }
         Ok(object)
     }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::column::Column;
 use crate::content::{Content, Flaw, Labels, Words};
 use crate::entry::position;
@@ -15,8 +17,12 @@ pub(super) struct Object<'a> {
     pub numbers: Vec<f64>,
     /// `None` for a bare number.
     pub shape: Option<Vec<usize>>,
-    /// The offset of the first element that is no number, and what it is.
+    /// The offset of the first element that is neither a number nor `NA`, and what it is.
     pub flaw: Option<(usize, String)>,
+    /// The offset of the first `NA`.
+    pub gap: Option<usize>,
+    /// Whether the last index runs fastest instead, as in WinBUGS.
+    pub is_by_rows: bool,
     /// The elements that are text, with their offsets.
     pub texts: Vec<(usize, Cow<'a, str>)>,
     /// The members of a list or a data frame.
@@ -41,6 +47,9 @@ pub(super) enum Class {
 pub(super) const ATTRIBUTES: [&str; 8] =
     ["dim", ".Dim", "class", "levels", ".Label", "names", ".Names", "row.names"];
 
+const OTHER_NUMBERS: &str = "a factor whose levels are numbers other than its codes; \
+    convert it with `as.numeric(as.character(x))` or `as.integer(x)`";
+
 impl<'a> Object<'a> {
     pub fn number(number: f64) -> Self {
         Object { numbers: vec![number], ..Object::default() }
@@ -58,8 +67,15 @@ impl<'a> Object<'a> {
     pub fn extend(&mut self, part: Self) {
         let length = self.numbers.len();
         self.flaw = self.flaw.take().or(part.flaw.map(|(offset, found)| (length + offset, found)));
+        self.gap = self.gap.or(part.gap.map(|offset| length + offset));
         self.texts.extend(part.texts.into_iter().map(|(offset, text)| (length + offset, text)));
         self.numbers.extend(part.numbers);
+    }
+
+    /// Whether both are lists, with a member of the same name.
+    pub fn shares_a_name_with(&self, other: &Self) -> bool {
+        let names: FxHashSet<_> = self.members.iter().flat_map(|member| &member.0).collect();
+        other.members.iter().flat_map(|member| &member.0).any(|name| names.contains(name))
     }
 
     /// Applies one of the [`ATTRIBUTES`].
@@ -164,15 +180,28 @@ impl<'a> Object<'a> {
         if shape.len() < 2 && !self.texts.is_empty() {
             return labels(self.numbers.len(), &self.texts);
         }
+        let at = |offset: usize| match self.is_by_rows {
+            true => position(&shape, offset),
+            false => {
+                let reversed = Vec::from_iter(shape.iter().copied().rev());
+                position(&reversed, offset).into_iter().rev().collect()
+            }
+        };
         if let Some((offset, found)) = self.flaw {
-            let mut position = position(&Vec::from_iter(shape.into_iter().rev()), offset);
-            position.reverse();
-            return Content::Flawed(Flaw::new(&position, "a number", found));
+            return Content::Flawed(Flaw::new(&at(offset), "a number", found));
         }
-        match self.class {
-            Class::Factor(levels) if shape.len() < 2 => factor(&self.numbers, levels),
-            _ => Content::Numbers { values: last_index_fastest(self.numbers, &shape), shape },
-        }
+        let gap = self.gap.map(|offset| Flaw::gap(&at(offset), "a missing value (NA)"));
+        let values = match self.class {
+            Class::Factor(levels) if shape.len() < 2 && gap.is_none() => {
+                return factor(&self.numbers, levels);
+            }
+            Class::Factor(levels) if shape.len() < 2 && levels.are_other_numbers() => {
+                return Content::flawed("numbers", OTHER_NUMBERS);
+            }
+            _ if self.is_by_rows => self.numbers,
+            _ => last_index_fastest(self.numbers, &shape),
+        };
+        Content::numbers(shape, values, gap)
     }
 }
 
@@ -196,9 +225,7 @@ fn factor(codes: &[f64], mut labels: Labels) -> Content {
         return Content::flawed("a factor whose codes stand for distinct levels", "another");
     }
     labels.codes = codes.iter().map(|&code| code as usize - 1).collect();
-    let found = "a factor whose levels are numbers other than its codes; \
-        convert it with `as.numeric(as.character(x))` or `as.integer(x)`";
-    let flaw = Flaw::new(&[], "numbers", found);
+    let flaw = Flaw::new(&[], "numbers", OTHER_NUMBERS);
     Content::Words(Box::new(Words { labels, is_factor: true, flaw, gap: None }))
 }
 

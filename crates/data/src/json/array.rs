@@ -12,15 +12,22 @@ pub(super) struct Array {
     values: Vec<f64>,
     tuples: Vec<Vec<Content>>,
     flaw: Option<Flaw>,
+    gap: Option<Flaw>,
 }
 
 impl Array {
     #[cold]
     pub fn spoil(&mut self, expected: &str, found: &str) {
-        if self.flaw.is_none() {
-            let position = self.position.clone();
-            self.flaw = Some(Flaw { position, expected: expected.into(), found: found.into() });
+        self.flaw.get_or_insert_with(|| Flaw::new(&self.position, expected, found));
+    }
+
+    pub fn push_missing(&mut self, mark: &str) {
+        let found = || format!("a missing value ({mark})");
+        if self.position.len() < self.sizes.len() || !self.tuples.is_empty() {
+            self.spoil("a value like those before it", &found());
         }
+        self.gap.get_or_insert_with(|| Flaw::gap(&self.position, found()));
+        self.values.push(f64::NAN);
     }
 
     #[inline]
@@ -62,7 +69,7 @@ impl Array {
         let shape = self.sizes.into_iter().flatten().collect();
         match self.flaw {
             Some(flaw) => Content::Flawed(flaw),
-            None if self.tuples.is_empty() => Content::Numbers { shape, values: self.values },
+            None if self.tuples.is_empty() => Content::numbers(shape, self.values, self.gap),
             None => Content::Tuples { shape, items: self.tuples },
         }
     }

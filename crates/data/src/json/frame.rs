@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::{Reader, Scalar};
 use crate::column::Column;
-use crate::content::{Content, Labels};
+use crate::content::{Content, Flaw, Labels};
 use crate::hints::quoted;
 use crate::{Data, DataError, Variable};
 
 /// An object with more keys than this is a column, and no tuple.
 const MAX_SLOTS: usize = 1000;
+/// The most cells that rows may leave out, and still have each counted as a missing value.
+const MAX_LEFT_OUT: usize = 10_000_000;
 
 enum Cell<'a> {
     Scalar(Scalar<'a>),
@@ -28,6 +30,7 @@ struct Frame {
     names: Labels,
     fields: Vec<Field>,
     rows: usize,
+    left_out: usize,
 }
 
 #[derive(Default)]
@@ -40,12 +43,15 @@ struct Field {
 }
 
 impl Field {
-    /// jsonlite leaves a missing value out of its row. One marks the column, however many there are.
-    fn reach(&mut self, row: usize) {
-        if self.rows < row {
+    /// jsonlite leaves a missing value out of its row. Past a limit, one marks the column.
+    fn reach(&mut self, row: usize, left_out: &mut usize) {
+        let count = row.saturating_sub(self.rows);
+        *left_out += count;
+        self.column.has_doubtful_gap |= count > 1 && *left_out > MAX_LEFT_OUT;
+        for _ in 0..if self.column.has_doubtful_gap { count.min(1) } else { count } {
             self.column.push_missing("its row lacks this name", None);
-            self.rows = row;
         }
+        self.rows += count;
     }
 
     fn push(&mut self, cell: Cell) {
@@ -61,25 +67,27 @@ impl Field {
         }
     }
 
-    fn finish(mut self, rows: usize) -> Content {
-        self.reach(rows);
+    fn finish(self) -> Content {
+        let rows = self.rows;
         if self.is_doubled {
             return Content::flawed("one value in each row", "a row with this name twice");
         }
         let Some(first) = self.nested.first() else { return self.column.finish() };
         let uneven = || Content::flawed("numbers of one shape in every row", "other values");
-        let (Content::Numbers { shape: inner, .. }, true) = (first, self.nested.len() == rows)
-        else {
+        let Some((inner, _)) = first.array().filter(|_| self.nested.len() == rows) else {
             return uneven();
         };
-        let mut all = Vec::new();
-        for row in &self.nested {
-            match row {
-                Content::Numbers { shape, values } if shape == inner => all.extend(values),
+        let (mut all, mut gap) = (Vec::new(), None);
+        for (row, number) in self.nested.iter().zip(1..) {
+            match row.array() {
+                Some((shape, values)) if shape == inner => all.extend(values),
                 _ => return uneven(),
             }
+            let within =
+                |flaw: &Flaw| Flaw::gap(&[&[number], &flaw.position[..]].concat(), &flaw.found);
+            gap = gap.or_else(|| row.flaw().map(within));
         }
-        Content::Numbers { shape: [&[rows], &inner[..]].concat(), values: all }
+        Content::numbers([&[rows], inner].concat(), all, gap)
     }
 }
 
@@ -87,8 +95,7 @@ impl<'a> FromIterator<Cell<'a>> for Content {
     fn from_iter<I: IntoIterator<Item = Cell<'a>>>(cells: I) -> Self {
         let mut field = Field::default();
         cells.into_iter().for_each(|cell| field.push(cell));
-        let rows = field.rows;
-        field.finish(rows)
+        field.finish()
     }
 }
 
@@ -98,15 +105,16 @@ impl Frame {
             let at = self.names.level(name.as_ref());
             self.fields.resize_with(self.fields.len().max(at + 1), Field::default);
             self.fields[at].is_doubled |= self.fields[at].rows > self.rows;
-            self.fields[at].reach(self.rows);
+            self.fields[at].reach(self.rows, &mut self.left_out);
             self.fields[at].push(cell);
         }
         self.rows += 1;
     }
 
-    fn add_to(self, data: &mut Data, origin: &Arc<str>) {
-        for (name, field) in self.names.levels().into_iter().zip(self.fields) {
-            data.add_column(name.to_owned(), origin, field.finish(self.rows), self.rows);
+    fn add_to(mut self, data: &mut Data, origin: &Arc<str>) {
+        for (name, mut field) in self.names.levels().into_iter().zip(self.fields) {
+            field.reach(self.rows, &mut self.left_out);
+            data.add_column(name.to_owned(), origin, field.finish(), self.rows);
         }
     }
 }
@@ -244,7 +252,7 @@ impl<'a> Reader<'a> {
     pub(super) fn values(&mut self) -> Result<Content, DataError> {
         let (is_array, start) = (self.peek() == Some(b'['), self.at);
         let content = self.content()?;
-        if content.flaw().is_none_or(|flaw| flaw.position.len() > 1) {
+        if content.flaw().is_none_or(|flaw| flaw.is_gap || flaw.position.len() > 1) {
             return Ok(content);
         }
         self.at = start;

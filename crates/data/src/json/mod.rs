@@ -149,9 +149,7 @@ impl<'a> Reader<'a> {
             }
             _ => match self.scalar()? {
                 Scalar::Number(number) => array.push_number(number),
-                Scalar::Missing(mark) => {
-                    array.spoil("a number", &format!("a missing value ({mark})"))
-                }
+                Scalar::Missing(mark) => array.push_missing(mark),
                 Scalar::Text(text) => {
                     array.spoil("a number", &format!("the text {:?}", abridged(&text)))
                 }

@@ -104,6 +104,7 @@ impl Body {
             // R's `fwrite` writes a missing value in a single column as an empty line.
             if width == 1 && line > next_line {
                 body.columns[0].column.push_empty(EMPTY_LINE, next_line);
+                body.columns[0].column.has_doubtful_gap = true;
                 body.lines.push(next_line);
             }
             next_line = line + 1 + line_ends(rows.raw());

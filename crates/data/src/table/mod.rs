@@ -72,7 +72,13 @@ impl Table {
             Ok(Column { has_numbers: false, .. }) => Ok((name, None)),
             Ok(Column { text: Some(Spot { found, .. }), .. }) | Err(Spot { found, .. }) => {
                 let (origin, expected) = (self.origin.to_string(), "a number".into());
-                Err(DataError::Mismatch { origin, element: name, expected, found })
+                Err(DataError::Mismatch {
+                    origin,
+                    element: name,
+                    expected,
+                    found,
+                    is_missing: false,
+                })
             }
         };
         self.columns.into_iter().filter(|(name, _)| !is_row_name(name)).map(series).collect()

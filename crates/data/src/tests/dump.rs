@@ -65,7 +65,6 @@ fn refusals_name_the_cause() {
         ("y <- c(\"a\", \"b\")", "`y[1]`: expected a number, found the text \"a\""),
         ("y <- matrix(1:4, 2, byrow = TRUE)", "a call of `matrix`"),
         ("y <- structure(1:5, dim = c(2, 2))", "5 values do not fill the dimensions"),
-        ("list(y = structure(.Data = 1:4, .Dim = c(2, 2)))", "style of BUGS"),
         ("y <- c(1,\n 1/2)", "line 2, column 3: in `y`, expected `,` or `)`, found `/`"),
         ("y <- structure(c(1.4821969375237396e-314, 0), class = \"integer64\")", "an integer64"),
         ("structure(1:4, dim = c(2L, 2L))", "has no name"),

@@ -4,6 +4,7 @@ mod frames;
 mod json;
 mod labels;
 mod matrix;
+mod missing;
 mod starts;
 mod table;
 
