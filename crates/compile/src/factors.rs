@@ -125,6 +125,7 @@ fn into_declared(parameter: Parameter) -> Declared {
         is_integer: parameter.is_integer(),
         name: parameter.declaration.name.to_string(),
         span: parameter.declaration.span,
+        has_whole_prior: parameter.declaration.has_whole_prior,
         value: parameter.value,
         transform: parameter.declaration.transform,
         coordinates: parameter.coordinates,

@@ -27,6 +27,11 @@ impl Generator {
         &self.derived.variables
     }
 
+    /// For each scalar of the parameters, whether it is read. The others are computed anew.
+    pub fn is_sampled(&self) -> &[bool] {
+        &self.derived.is_sampled
+    }
+
     /// The workspace of one group. One that `checks` fails at a draw that is out of bounds, or
     /// whose transformed parameters are rejected.
     pub fn evaluator(&self, simd: SimdLevel, checks: bool) -> Deriving<'_> {

@@ -65,7 +65,7 @@ impl Instance {
         aim: Aim,
     ) -> Result<Self, ModelError> {
         on_large_stack(|| {
-            let joined = program.join(data, seed)?;
+            let joined = program.join(data, seed, aim)?;
             // A prior is examined in the same coordinates for every kernel.
             let instance = Self { joined, aim, binder: unconstrained, remarked: Mutex::default() };
             let guesses = if aim.is_prior_only { instance.examine_prior()? } else { Vec::new() };

@@ -14,13 +14,14 @@ use mcmc_model::factor::{Addend, Origin};
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::{Shape, Value};
 
-use crate::ModelError;
 use crate::source::SourceMap;
+use crate::{Aim, ModelError};
 
 /// A program that has passed every check that needs no data.
 pub trait Checked: Send + Sync {
     /// Checks the data, and computes what follows from them alone, with random numbers from `seed`.
-    fn join(&self, data: &Data, seed: u64) -> Result<Box<dyn Joined>, ModelError>;
+    /// The compiler sees to the `aim`, unless the language does better.
+    fn join(&self, data: &Data, seed: u64, aim: Aim) -> Result<Box<dyn Joined>, ModelError>;
 }
 
 /// A program with its data in place.
@@ -112,6 +113,8 @@ pub struct Declaration {
     /// Where each of its scalars stands among those of [`Block::Parameters`], if they do not simply
     /// follow those of the declaration before.
     pub places: Option<Arc<[usize]>>,
+    /// Whether the language vouches that its density has mass 1, whatever its bounds leave out.
+    pub has_whole_prior: bool,
 }
 
 /// What a run is made for.

@@ -3,6 +3,7 @@
 //! The last two are computed from the stored parameters, in a graph that knows no transform. So
 //! they can be computed again later to the same bits, where `log(exp(u))` would have folded to `u`.
 
+use std::cell::Cell;
 use std::sync::Once;
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
@@ -92,6 +93,8 @@ pub struct Derived {
     pub variables: Vec<Variable>,
     /// The scalars of the parameters.
     parameters: usize,
+    /// Whether each of them is sampled. A BUGS variable may have data and gaps among its unknowns.
+    pub is_sampled: Vec<bool>,
     /// Where the generated quantities begin among the scalars.
     first_generated: usize,
     /// The tape ends with the number of failed conditions, the lanes with a fatal error, and the
@@ -114,7 +117,13 @@ impl Derived {
         let parameters = count(Block::Parameters);
         let first_generated = parameters + count(Block::TransformedParameters);
         let mut run = instance.start_with(Manner { records_loops: true, ..Manner::default() });
-        let recorded = run_stored(&mut *run, Expr::input).and_then(|()| {
+        let mut is_sampled = vec![false; parameters];
+        let marks = Cell::from_mut(&mut is_sampled[..]).as_slice_of_cells();
+        let input = |at: usize| {
+            marks[at].set(true);
+            Expr::input(at)
+        };
+        let recorded = run_stored(&mut *run, input).and_then(|()| {
             let mut outputs = match generated(instance, &*run) {
                 Err(stop) if matches!(stop.halt, Halt::Reject(_)) => {
                     // The posterior is sound, and Stan would sample it.
@@ -134,7 +143,14 @@ impl Derived {
             Err(stop) if stop.halt == Halt::NeedsValues => Err(stop.span),
             tape => Ok(tape?),
         };
-        Ok(Derived { variables, parameters, first_generated, tape, warned: Once::new() })
+        Ok(Derived {
+            variables,
+            parameters,
+            is_sampled,
+            first_generated,
+            tape,
+            warned: Once::new(),
+        })
     }
 
     pub fn interpreted_because(&self) -> Option<Span> {

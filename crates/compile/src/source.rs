@@ -11,6 +11,11 @@ use mcmc_model::span::{Span, Stop};
 use mcmc_model::stack::NoThread;
 use miette::{Diagnostic, LabeledSpan, NamedSource, Severity, SourceCode};
 
+/// The most text that a model and its included files may hold together.
+pub const MAX_SOURCE_BYTES: usize = 4 << 20;
+/// How deep statements, expressions and types may nest. Each operator in a row is one level.
+pub const MAX_NESTING: usize = 2000;
+
 /// A message about a place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -87,11 +92,17 @@ impl SourceMap {
         &file.text[bytes]
     }
 
+    /// The line on which `span` starts, counted from 1.
+    pub fn line(&self, span: Span) -> usize {
+        let (file, bytes) = self.find(span);
+        file.text[..bytes.start].matches('\n').count() + 1
+    }
+
     /// The start of `span` as `file:line:column`.
     pub fn position(&self, span: Span) -> String {
         let (file, bytes) = self.find(span);
         let before = &file.text[..bytes.start];
-        let line = before.matches('\n').count() + 1;
+        let line = self.line(span);
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
         format!("{}:{line}:{column}", file.name)
     }

@@ -34,7 +34,7 @@ pub(crate) fn quoted(name: &str) -> String {
 }
 
 /// The first few items, and how many more there are.
-pub(crate) fn shortened(mut items: impl Iterator<Item = String>) -> String {
+pub fn shortened(mut items: impl Iterator<Item = String>) -> String {
     const SHOWN: usize = 12;
     let shown = items.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
     match items.count() {

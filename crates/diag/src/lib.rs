@@ -60,7 +60,7 @@ pub use source::{
 };
 pub use stay::LONG_STAY;
 pub use sticky::StickyValue;
-pub use summary::{Summary, WholeSummary, summarize, summarize_array};
+pub use summary::{Summary, WholeSummary, is_padding, summarize, summarize_array};
 pub use variable::{
     Degeneracy, ess_bulk, ess_mean, ess_tail, mcse_mean, mcse_sd, rhat, rhat_basic,
 };

@@ -193,3 +193,8 @@ pub fn summarize_array(
     let summarizer = Summarizer { superchains, ..Summarizer::default() };
     map_array(columns, draws, |column, draws| summarizer.summary(column, draws))
 }
+
+/// Whether a column only fills a gap in a ragged array: it is an element, and always NaN.
+pub fn is_padding(column: &Column, draws: ArrayView2<f64>) -> bool {
+    column.name.ends_with(']') && !draws.is_empty() && draws.iter().all(|x| x.is_nan())
+}

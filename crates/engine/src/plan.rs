@@ -136,11 +136,10 @@ impl Plan {
 /// The kept variables, and the positions of their scalars among all outputs.
 fn select(all: &[Variable], keep: Option<&[String]>) -> Result<(Vec<Variable>, Vec<usize>), Error> {
     // A tuple or a complex number is stored in parts, such as `z.real`, and its name means them all.
+    // In BUGS, `alpha` and `alpha.c` are two variables.
     let means = |name: &str, variable: &Variable| {
-        variable
-            .name
-            .strip_prefix(name)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        let is_part = variable.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
+        variable.name == name || is_part && all.iter().all(|other| other.name != name)
     };
     let is_known = |name: &&String| all.iter().any(|variable| means(name, variable));
     if let Some(name) = keep.into_iter().flatten().find(|name| !is_known(name)) {

@@ -88,6 +88,9 @@ impl<'a> Export<'a> {
         if inputs.iter().all(|input| input.kind != InputKind::Model) {
             return Ok(Nesting::new());
         }
-        Ok(sources::stored_program(&inputs)?.tuple_nesting())
+        Ok(match sources::stored_subject(&inputs)? {
+            sources::Subject::Stan(program) => program.tuple_nesting(),
+            _ => Nesting::new(),
+        })
     }
 }

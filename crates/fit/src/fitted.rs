@@ -14,7 +14,7 @@ use ndarray::{Array3, Axis, s};
 use rayon::iter::Either;
 
 use crate::generate::has_density_of;
-use crate::sources::{self, Sources, Subject};
+use crate::sources::{self, Sources};
 use crate::{Draws, Error, Result, Warning};
 
 /// The stored numbers that are read at once (16 MiB), unless the shortest block has more.
@@ -75,8 +75,7 @@ impl<'a> Fitted<'a> {
         if inputs.is_empty() {
             return Err(Error::bad_input(format!("{job} needs a model, and this run has none")));
         }
-        let program = sources::stored_program(&inputs)?;
-        let sources = Sources::new(Subject::Stan(program.into()), inputs);
+        let sources = Sources::new(sources::stored_subject(&inputs)?, inputs);
         let mut data = sources.data(&manifest.settings.set)?;
         if manifest.derived.is_some() {
             data.code_as(&manifest.labels);

@@ -179,7 +179,8 @@ impl<'a> Compiled<'a> {
         match (self, resolved(kernel, self.target())) {
             (Self::InParts(model), _) => {
                 // The members of a tuple, such as `pair.2`, are one parameter.
-                let declared = parameter.split('.').next().unwrap_or(parameter);
+                let whole = parameter.split('.').next().unwrap_or(parameter);
+                let declared = if model.updates(parameter).is_empty() { whole } else { parameter };
                 let updates: Vec<_> =
                     model.updates(declared).iter().map(Update::to_string).collect();
                 if updates.is_empty() { "none".into() } else { updates.join("; ") }

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use mcmc_compile::language::Checked;
+use mcmc_compile::source::MAX_SOURCE_BYTES;
 use mcmc_compile::{Aim, Instance, SourceError};
 use mcmc_core::target::LaneTarget;
-use mcmc_data::Data;
 use mcmc_data::hints::{listed, near_names};
+use mcmc_data::{Data, text};
 use mcmc_stan::Program;
 use mcmc_store::{Input, InputKind};
 use serde::de::DeserializeOwned;
@@ -18,13 +19,15 @@ use crate::request::{Given, Origin, Starts};
 use crate::{Error, Init, Options, Request, Result, Values};
 
 /// What messages and run directories call the inputs that come from memory.
-const MODEL: &str = "model.stan";
+const STAN_MODEL: &str = "model.stan";
+const BUGS_MODEL: &str = "model.bug";
 const DATA: &str = "data.json";
 const STARTS: &str = "starts.json";
 
 /// What is to be sampled. Each language is a case here.
 pub enum Subject<'a> {
     Stan(Box<Program>),
+    Bugs(mcmc_bugs::Program),
     Target(&'a dyn LaneTarget),
 }
 
@@ -33,7 +36,30 @@ impl Subject<'_> {
     pub fn program(&self) -> Option<&dyn Checked> {
         match self {
             Subject::Stan(program) => Some(&**program),
+            Subject::Bugs(program) => Some(program),
             Subject::Target(_) => None,
+        }
+    }
+
+    /// The model with this `text`, which `as_stan` checks unless it is written in BUGS.
+    fn parse(
+        text: &str,
+        name: &str,
+        as_stan: impl FnOnce() -> std::result::Result<Program, SourceError>,
+    ) -> Result<Self> {
+        let subject = match mcmc_bugs::Program::recognises(text, name) {
+            true => mcmc_bugs::Program::parse(text, name).map(Subject::Bugs),
+            false => as_stan().map(|program| Subject::Stan(program.into())),
+        };
+        subject.map_err(Error::located)
+    }
+
+    /// The names that the data may hold.
+    fn data_names(&self) -> Vec<&str> {
+        match self {
+            Subject::Stan(program) => program.data_names().collect(),
+            Subject::Bugs(program) => program.names().collect(),
+            Subject::Target(_) => Vec::new(),
         }
     }
 }
@@ -62,22 +88,37 @@ impl<'a> Request<'a> {
             let message = format!("the include path {} is not a folder", path.display());
             return Err(Error::bad_input(message));
         }
-        let (program, name) = match &self.model {
-            Origin::File(path) => (Program::read_including(path, folders), path.to_string_lossy()),
-            Origin::Text(text) => (Program::parse_including(text, MODEL, folders), MODEL.into()),
-            Origin::Stored(inputs) => (Ok(stored_program(inputs)?), inputs[0].name.clone().into()),
+        let (subject, model) = match &self.model {
+            Origin::File(path) => {
+                let name = path.to_string_lossy();
+                let unreadable = |error| Error::located(SourceError::unreadable(&name, &error));
+                let text = text::read(path, MAX_SOURCE_BYTES).map_err(unreadable)?;
+                let subject =
+                    Subject::parse(&text, &name, || Program::parse_at(&text, path, folders))?;
+                (subject, Input::new(InputKind::Model, name, text))
+            }
+            Origin::Text(text) => {
+                let is_bugs = mcmc_bugs::Program::recognises(text, "");
+                let name = if is_bugs { BUGS_MODEL } else { STAN_MODEL };
+                let subject =
+                    Subject::parse(text, name, || Program::parse_including(text, name, folders))?;
+                (subject, Input::new(InputKind::Model, name, &**text))
+            }
+            Origin::Stored(inputs) => (stored_subject(inputs)?, stored_model(inputs)?.clone()),
             &Origin::Target(target) => return self.read_for(target),
             Origin::Run(..) => return Err(Error::bad_input("a stored run can only be resumed")),
         };
-        let program = program.map_err(Error::located)?;
-        program.notes().iter().for_each(note);
-        check_names(&self.assignments, &program)?;
-        if let Some(Starts::Points(_)) = self.starts {
-            return Err(Error::bad_input("a Stan model starts from named values, not from points"));
+        let mut inputs = vec![model];
+        if let Subject::Stan(program) = &subject {
+            program.notes().iter().for_each(note);
+            inputs[0] = Input::new(InputKind::Model, &*inputs[0].name, program.text());
+            for (name, text) in program.included_files() {
+                inputs.push(Input::new(InputKind::Include, name, text));
+            }
         }
-        let mut inputs = vec![Input::new(InputKind::Model, name, program.text())];
-        for (name, text) in program.included_files() {
-            inputs.push(Input::new(InputKind::Include, name, text));
+        check_names(&self.assignments, &subject)?;
+        if let Some(Starts::Points(_)) = self.starts {
+            return Err(Error::bad_input("a model starts from named values, not from points"));
         }
         for given in self.data.drain(..) {
             inputs.push(match given {
@@ -87,7 +128,7 @@ impl<'a> Request<'a> {
             });
         }
         inputs.extend(self.read_starts()?);
-        Ok(Sources::new(Subject::Stan(program.into()), inputs.into()))
+        Ok(Sources::new(subject, inputs.into()))
     }
 
     fn read_for(&mut self, target: &'a dyn LaneTarget) -> Result<Sources<'a>> {
@@ -148,36 +189,45 @@ fn split(assignment: &str) -> Result<(&str, &str)> {
 }
 
 /// Refuses an assignment that would have no effect.
-fn check_names(set: &[String], program: &Program) -> Result {
-    let mut values = HashMap::new();
+fn check_names(set: &[String], subject: &Subject) -> Result {
+    let (mut values, known) = (HashMap::new(), subject.data_names());
+    let names = || known.iter().copied();
     for assignment in set {
         let (name, value) = split(assignment)?;
         if values.insert(name, value).is_some_and(|earlier| earlier != value) {
             return Err(refusal(format!("`set` gives `{name}` two values")));
         }
-        if program.data_names().all(|declared| declared != name) {
-            let help = match near_names(name, program.data_names()).first() {
+        if names().all(|declared| declared != name) {
+            let help = match near_names(name, names()).first() {
                 Some(near) => format!("did you mean `{near}`?"),
-                None if program.data_names().next().is_none() => "the model has no data".into(),
-                None => format!("it declares {}", listed(program.data_names())),
+                None if known.is_empty() => "the model has no data".into(),
+                None => format!("it declares {}", listed(names())),
             };
-            let message = format!("`set` names `{name}`, which the `data` block does not declare");
+            let lack = match subject {
+                Subject::Stan(_) => "the `data` block does not declare",
+                _ => "the model does not mention",
+            };
+            let message = format!("`set` names `{name}`, which {lack}");
             return Err(refusal(message).with_help(help));
         }
     }
     Ok(())
 }
 
-/// The model of which a run keeps a copy.
-pub fn stored_program(inputs: &[Input]) -> Result<Program> {
+fn stored_model(inputs: &[Input]) -> Result<&Input> {
     let model = inputs.iter().find(|input| input.kind == InputKind::Model);
-    let model = model.ok_or_else(|| Error::bad_input("the run has no stored model"))?;
+    model.ok_or_else(|| Error::bad_input("the run has no stored model"))
+}
+
+/// The model of which a run keeps a copy.
+pub fn stored_subject<'a>(inputs: &[Input]) -> Result<Subject<'a>> {
+    let Input { text, name, .. } = stored_model(inputs)?;
     let include = |name: &str| {
         let found =
             inputs.iter().find(|input| input.kind == InputKind::Include && input.name == name);
         found.map(|input| input.text.clone()).ok_or(io::Error::from(io::ErrorKind::NotFound))
     };
-    Program::parse_with(&model.text, &model.name, include).map_err(Error::located)
+    Subject::parse(text, name, || Program::parse_with(text, name, include))
 }
 
 impl<'a> Sources<'a> {
@@ -189,18 +239,21 @@ impl<'a> Sources<'a> {
     pub fn from_stored(inputs: Arc<[Input]>, request: &Request<'a>) -> Result<Self> {
         let subject = match request.model {
             Origin::Target(target) => Subject::Target(target),
-            _ => Subject::Stan(stored_program(&inputs)?.into()),
+            _ => stored_subject(&inputs)?,
         };
         Ok(Self::new(subject, inputs))
     }
 
-    /// Leaves the likelihood out, if the `options` say so.
+    /// Leaves out the likelihood, and the variables that are not kept, if the `options` say so.
     pub fn narrowed(mut self, options: &Options) -> Result<Self> {
         if options.prior_only && self.subject.program().is_none() {
             let message = "`prior_only` needs a model, since a target is one undivided density";
             return Err(Error::bad_input(message).naming(["prior_only"]));
         }
         self.aim.is_prior_only = options.prior_only;
+        if let Subject::Bugs(program) = &mut self.subject {
+            program.keep(options.keep.clone());
+        }
         Ok(self)
     }
 

@@ -1,5 +1,6 @@
 //! A Stan program as the compiler sees any language.
 
+use mcmc_compile::Aim;
 use mcmc_compile::language::{Checked, Declaration, Joined, Journal, Manner, Run, Stage};
 use mcmc_compile::source::SourceMap;
 use mcmc_compile::storage::flatten;
@@ -26,7 +27,7 @@ struct WithData {
 }
 
 impl Checked for Program {
-    fn join(&self, data: &Data, seed: u64) -> Result<Box<dyn Joined>, ModelError> {
+    fn join(&self, data: &Data, seed: u64, _: Aim) -> Result<Box<dyn Joined>, ModelError> {
         let data = &data.completed(&data::declared(self, &self.data))?;
         data.remarks().iter().for_each(Remark::emit);
         let stored = data::declared(self, variables::declarations(self).map(|pair| pair.1));
@@ -113,6 +114,7 @@ impl Run for Interpreter<'_> {
             shape: self.shape(parameter)?,
             transform: self.transform(&parameter.sized)?,
             places: None,
+            has_whole_prior: false,
         }))
     }
 

@@ -3,13 +3,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use mcmc_compile::source::{SourceError, SourceMap};
+use mcmc_compile::source::{MAX_SOURCE_BYTES, SourceError, SourceMap};
 use mcmc_data::text;
 use mcmc_model::stack::on_large_stack;
 
 use crate::check;
 use crate::ir::Program;
-use crate::syntax::{self, MAX_SOURCE_BYTES, OldSyntax};
+use crate::syntax::{self, OldSyntax};
 
 impl Program {
     /// Reads and checks a model. Included files are looked for in the model's folder, and then in
@@ -27,7 +27,12 @@ impl Program {
         let name = path.display().to_string();
         let text = text::read(path, MAX_SOURCE_BYTES)
             .map_err(|error| SourceError::unreadable(&name, &error))?;
-        Program::parse_with(&text, &name, |included| {
+        Program::parse_at(&text, path, folders)
+    }
+
+    /// As [`Program::read_including`], for the `text` that has been read from `path`.
+    pub fn parse_at(text: &str, path: &Path, folders: &[PathBuf]) -> Result<Program, SourceError> {
+        Program::parse_with(text, &path.display().to_string(), |included| {
             let found = search(folders.iter().map(PathBuf::as_path).chain(path.parent()), included);
             text::read(&found.unwrap_or_else(|| included.into()), MAX_SOURCE_BYTES)
         })

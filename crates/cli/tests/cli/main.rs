@@ -1,6 +1,7 @@
 //! The binary, run as a user runs it.
 
 mod analysis;
+mod bugs;
 mod commands;
 mod compatibility;
 mod damage;

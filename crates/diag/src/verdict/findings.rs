@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use super::facts::RunFacts;
 use super::statistics::ChainStatistics;
 use crate::{
-    Criteria, Degeneracy, ReadError, Role, Shortfall, Source, StickyValue, Summary, summarize,
+    Criteria, Degeneracy, ReadError, Role, Shortfall, Source, StickyValue, Summary, is_padding,
+    map_columns, summarize,
 };
 
 /// The code by which a sampler says that its parameters are constant. It knows their types, where
@@ -63,6 +64,8 @@ pub(super) struct Findings {
     pub draws: usize,
     pub criteria: Criteria,
     pub has_parameters: bool,
+    /// The columns that only fill gaps, in rising order. They are no parameters.
+    pub padding: Vec<usize>,
     /// The warning of sticky integers, which need not be among the rows.
     pub sticky: Option<String>,
     is_said_not_to_move: bool,
@@ -72,15 +75,19 @@ impl Findings {
     pub fn new(source: &dyn Source, facts: &RunFacts) -> Result<Self, ReadError> {
         let all = source.columns();
         let has_parameters = all.iter().any(|column| column.role == Role::Parameter);
+        let summaries = summaries(source, facts)?;
+        let padding = padding(source, &summaries)?;
         let judge = |(column, summary): (usize, Summary)| {
+            let is_padding = padding.binary_search(&column).is_ok();
             // Where no parameter was stored, the stored variables stand in, as in the stopping rule.
             let stands_in = !has_parameters && summary.name != "lp__";
-            judge(column, summary, all[column].role == Role::Parameter || stands_in, facts)
+            let is_parameter = (all[column].role == Role::Parameter || stands_in) && !is_padding;
+            judge(column, summary, is_parameter, facts)
         };
-        let summaries = summaries(source, facts)?;
         Ok(Self {
             plain_errors: summaries.iter().map(|(_, summary)| summary.mcse_mean).collect(),
             rows: summaries.into_iter().map(judge).collect(),
+            padding,
             statistics: ChainStatistics::read(source, facts)?,
             chain_ids: source.chain_ids().to_vec(),
             draws: source.draws(),
@@ -130,6 +137,13 @@ fn summaries(source: &dyn Source, facts: &RunFacts) -> Result<Vec<(usize, Summar
     rows.extend(unknown.iter().copied().zip(summarize(source, &unknown, facts.superchains)?));
     rows.sort_by_key(|&(column, _)| column);
     Ok(rows)
+}
+
+fn padding(source: &dyn Source, summaries: &[(usize, Summary)]) -> Result<Vec<usize>, ReadError> {
+    let spoilt = summaries.iter().filter(|(_, one)| one.degeneracy == Some(Degeneracy::NotFinite));
+    let spoilt = Vec::from_iter(spoilt.map(|&(column, _)| column));
+    let answers = map_columns(source, &spoilt, is_padding)?;
+    Ok(spoilt.into_iter().zip(answers).filter_map(|(column, is)| is.then_some(column)).collect())
 }
 
 fn judge(column: usize, mut summary: Summary, is_parameter: bool, facts: &RunFacts) -> Judged {

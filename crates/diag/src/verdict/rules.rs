@@ -16,7 +16,8 @@ pub(super) fn apply(run: &Findings, source: &dyn Source) -> Result<[Vec<Warning>
     let (mut spoilt, mut unassigned) = (Vec::new(), Vec::new());
     for row in run.rows.iter().filter(|row| row.summary.degeneracy == Some(Degeneracy::NotFinite)) {
         let is_derived = !row.is_parameter && row.summary.name != "lp__";
-        let is_empty = is_derived && read_column(source, row.column)?.iter().all(|x| x.is_nan());
+        let is_empty = run.padding.binary_search(&row.column).is_ok()
+            || is_derived && read_column(source, row.column)?.iter().all(|x| x.is_nan());
         if is_empty { &mut unassigned } else { &mut spoilt }.push(row);
     }
     let found = [

@@ -1,7 +1,7 @@
 //! The exact diagnostics, a few columns at a time, with the work shared among the ranks.
 
-use mcmc_diag::{Degeneracy, Shortfall, Summary, batch_columns, summarize_array};
-use ndarray::{Array3, Axis, concatenate, s};
+use mcmc_diag::{Degeneracy, Shortfall, Summary, batch_columns, is_padding, summarize_array};
+use ndarray::{Array3, ArrayView2, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
@@ -60,8 +60,8 @@ impl Rule<'_> {
             let own =
                 evidence.workers.install(|| summarize_array(&named, values.view(), superchains));
 
-            let found =
-                columns.iter().zip(&own).map(|(&column, summary)| self.judge(column, summary));
+            let found = (columns.iter().zip(&own).zip(values.outer_iter()))
+                .map(|((&column, summary), draws)| self.judge(column, summary, draws));
             findings.extend(evidence.ranks.share(Ok(Vec::from_iter(found)))?.into_iter().flatten());
             summaries.extend(columns.iter().copied().zip(own));
             // The first guesses are read apart, and so more slowly than the rest will be.
@@ -95,14 +95,15 @@ impl Rule<'_> {
         Ok(values)
     }
 
-    fn judge(&self, column: usize, summary: &Summary) -> Finding {
+    fn judge(&self, column: usize, summary: &Summary, draws: ArrayView2<f64>) -> Finding {
+        let is_padding = is_padding(&self.columns[column], draws);
         Finding {
             column,
             shortfall: self.criteria.shortfall(summary),
             rhat: summary.judged_rhat(),
             ess: summary.ess_bulk,
-            finite: summary.degeneracy != Some(Degeneracy::NotFinite),
-            constant: summary.degeneracy == Some(Degeneracy::Constant),
+            finite: is_padding || summary.degeneracy != Some(Degeneracy::NotFinite),
+            constant: is_padding || summary.degeneracy == Some(Degeneracy::Constant),
         }
     }
 }

@@ -22,13 +22,15 @@ pub struct Columns {
     /// Those of the statistics, and then of the parameters' scalars.
     pub places: Vec<usize>,
     parameters: Vec<Variable>,
+    /// For each of their scalars, whether the model reads it.
+    is_sampled: Vec<bool>,
     /// The run's parameters that the model does not declare.
     unused: Vec<String>,
 }
 
 impl Columns {
     /// Refuses by name the parameters that the draws lack, or have in other sizes.
-    pub fn matched(draws: &Draws, variables: &[Variable]) -> Result<Self> {
+    pub fn matched(draws: &Draws, variables: &[Variable], is_sampled: &[bool]) -> Result<Self> {
         let is_parameter = |one: &&Variable| one.block == Block::Parameters;
         let parameters: Vec<Variable> = variables.iter().filter(is_parameter).cloned().collect();
         let declared: BTreeSet<&str> = parameters.iter().map(|one| &*one.name).collect();
@@ -72,7 +74,13 @@ impl Columns {
         }
         let sampled = run.into_iter().flat_map(|run| &run.variables).filter(is_parameter);
         let unused = sampled.map(|one| one.name.clone()).filter(|name| !declared.contains(&**name));
-        Ok(Self { statistics, places, unused: unused.collect(), parameters })
+        Ok(Self {
+            statistics,
+            places,
+            unused: unused.collect(),
+            parameters,
+            is_sampled: is_sampled.to_vec(),
+        })
     }
 
     /// What was left out.
@@ -83,10 +91,13 @@ impl Columns {
 
     /// Fails at a missing value, and at an integer that is not whole.
     pub fn check(&self, mut scalars: &[Lanes], active: Mask) -> std::result::Result<(), Fault> {
+        let mut is_sampled = self.is_sampled.iter();
         for parameter in &self.parameters {
             let own = scalars.split_off(..parameter.len()).expect("each has its columns");
             let is_wrong = |x: f64| x.is_nan() || parameter.integer && x.fract() != 0.0;
-            for (offset, values) in own.iter().enumerate() {
+            for (offset, values) in
+                own.iter().enumerate().filter(|_| is_sampled.next() == Some(&true))
+            {
                 if let Some(lane) =
                     (active & Mask::from_fn(|at| is_wrong(values[at]))).iter().next()
                 {

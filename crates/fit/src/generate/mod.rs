@@ -84,7 +84,7 @@ impl Request<'_> {
         };
         let generator = observer.during(Stage::Compiling, compile, abandon)?;
         generator.slow_path_note().iter().for_each(sources::note);
-        let columns = Columns::matched(draws, generator.variables())?;
+        let columns = Columns::matched(draws, generator.variables(), generator.is_sampled())?;
 
         let earlier = manifest.derived.take();
         let seed = self.options.seed.or(earlier.as_ref().map(|one| one.seed));

@@ -31,6 +31,8 @@ pub struct Declared {
     pub coordinates: Range<usize>,
     /// Whether it holds integers.
     pub is_integer: bool,
+    /// Whether its density is known to have mass 1. Bounds that cut it then stand for data.
+    pub has_whole_prior: bool,
 }
 
 impl Declared {

@@ -73,8 +73,10 @@ pub(super) fn normalise(
     draws: &[&[f64]],
 ) -> Result<Normalisation, NoEvidence> {
     let mut survey = Survey::new(factors, declared);
-    for (at, parameter) in declared.iter().enumerate().filter(|one| !one.1.coordinates.is_empty()) {
-        survey.weigh(at, parameter)?;
+    for (at, parameter) in declared.iter().enumerate() {
+        if !parameter.coordinates.is_empty() && !parameter.has_whole_prior {
+            survey.weigh(at, parameter)?;
+        }
     }
     survey.weigh_tied_integers();
     if let Some(x) = survey.circle() {

@@ -4,13 +4,11 @@ use std::io;
 use std::sync::Arc;
 
 use logos::{Lexer, Logos};
-use mcmc_compile::source::{Problem, SourceMap};
+use mcmc_compile::source::{MAX_SOURCE_BYTES, Problem, SourceMap};
 use mcmc_model::span::Span;
 
 use super::OldSyntax;
 
-/// The most text that a model and its included files may hold together.
-pub(crate) const MAX_SOURCE_BYTES: usize = 4 << 20;
 const MAX_INCLUDES: usize = 1000;
 const MAX_INCLUDE_DEPTH: usize = 50;
 

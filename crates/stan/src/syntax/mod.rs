@@ -12,7 +12,7 @@ mod parser;
 mod statements;
 
 pub(crate) use blocks::parse;
-pub(crate) use lexer::{MAX_SOURCE_BYTES, tokenize};
+pub(crate) use lexer::tokenize;
 
 use mcmc_compile::source::Problem;
 use mcmc_model::span::Span;

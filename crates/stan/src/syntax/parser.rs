@@ -1,15 +1,12 @@
 //! The parser's position in the tokens, and the steps that all its rules share.
 
-use mcmc_compile::source::{Problem, SourceMap};
+use mcmc_compile::source::{MAX_NESTING, Problem, SourceMap};
 use mcmc_model::span::Span;
 
 use super::OldSyntax;
 use super::ast::Name;
 use super::declarations::is_type_keyword;
 use super::lexer::Kind;
-
-/// How deep statements, expressions and types may nest. Each operator in a row is one level.
-pub(super) const MAX_NESTING: usize = 2000;
 
 pub(super) type Parsed<T> = Result<T, Problem>;
 

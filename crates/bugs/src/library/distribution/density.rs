@@ -56,7 +56,20 @@ impl Law<'_> {
             let all = [outcome].into_iter().chain(self.arguments).map(|x| Value::Real(x.first()));
             context.priors.note(one.sampler, &Vec::from_iter(all));
         }
-        Ok(LogDensity { density, truncation: self.truncation(context, one.scalar, span)? })
+        let renormalises = self.limits.renormalises && one.scalar.is_proper();
+        let mass =
+            renormalises.then(|| self.within_limits(context, one.scalar, Origin::default(), span));
+        Ok(LogDensity { density, truncation: mass.transpose()?.flatten().map(|mass| -mass) })
+    }
+
+    /// The logarithm of the mass between the limits, which is the likelihood of a censored outcome.
+    pub fn log_mass(&self, context: &mut Context, origin: Origin, span: Span) -> Outcome<Expr> {
+        self.dims()?;
+        let Kind::Univariate(one) = self.kind() else {
+            return Err(Halt::Invalid(format!("`{}` has no tails", self.distribution.name())));
+        };
+        one.scalar.check(context, &self.numbers())?;
+        Ok(self.within_limits(context, one.scalar, origin, span)?.unwrap_or(Expr::ZERO))
     }
 
     /// Whether it is more to the factors than a formula or a wall.
@@ -162,16 +175,18 @@ impl Law<'_> {
         Ok(factor::Distribution { family: family.into(), form, outcome, arguments })
     }
 
-    fn truncation(
+    /// The logarithm of the mass between the limits, if there are any.
+    fn within_limits(
         &self,
         context: &mut Context,
         scalar: &dyn Scalar,
+        origin: Origin,
         span: Span,
     ) -> Outcome<Option<Expr>> {
-        let Limits { lower, upper, renormalises } = self.limits;
+        let Limits { lower, upper, .. } = self.limits;
         let before =
             lower.map(|lower| if scalar.is_discrete() { lower.ceil() - 1.0 } else { lower });
-        let Some(end) = before.or(upper).filter(|_| renormalises && scalar.is_proper()) else {
+        let Some(end) = before.or(upper) else {
             return Ok(None);
         };
         let (x, side) = (self.numbers(), if before.is_some() { Side::Upper } else { Side::Lower });
@@ -193,11 +208,10 @@ impl Law<'_> {
             let (one, bookmark) = (tail(end, side), context.bookmark());
             let factor =
                 self.factor(side.choose(Form::LowerTail, Form::UpperTail), &Array::scalar(end))?;
-            let marked =
-                context.note_distribution(bookmark, factor, (one, 0.0), Origin::default(), span);
-            return Ok(Some(if one == log_mass { -marked } else { -marked - (log_mass - one) }));
+            let marked = context.note_distribution(bookmark, factor, (one, 0.0), origin, span);
+            return Ok(Some(if one == log_mass { marked } else { marked + (log_mass - one) }));
         }
-        Ok(Some(-log_mass))
+        Ok(Some(log_mass))
     }
 }
 
