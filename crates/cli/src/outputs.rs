@@ -19,6 +19,8 @@ pub fn publish(path: &Path, overwrite: bool, write: impl FnOnce(&mut Outputs) ->
         flag::register_conditional_default(signal, stop.clone()).map_err(Error::failed)?;
         flag::register(signal, stop.clone()).map_err(Error::failed)?;
     }
+    #[cfg(windows)]
+    flag::register(signal_hook::consts::SIGBREAK, stop.clone()).map_err(Error::failed)?;
     // A write past the limit on file size then fails with a message, like one to a full disk.
     #[cfg(unix)]
     flag::register(signal_hook::consts::SIGXFSZ, Arc::default()).map_err(Error::failed)?;

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
-use mcmc_engine::files::{create_anew, sync_folder};
+use mcmc_engine::files::{self, create_anew, sync_file, sync_folder};
 
 use crate::{Error, Result};
 
@@ -33,7 +33,7 @@ impl Draft {
     pub fn finish(&self, durability: Durability) -> io::Result<()> {
         match durability {
             Durability::Cached => Ok(()),
-            Durability::Synced => step(&self.1).and_then(|()| self.0.sync_data()),
+            Durability::Synced => step(&self.1).and_then(|()| sync_file(&self.0)),
         }
     }
 }
@@ -72,7 +72,7 @@ pub(crate) fn change(path: &Path, work: impl FnOnce() -> io::Result<()>) -> Resu
 }
 
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
-    step(to).and_then(|()| fs::rename(from, to)).map_err(Error::writing(to))
+    change(to, || files::rename(from, to))
 }
 
 /// Makes a file's contents, or a folder's list of names, survive a power loss.
@@ -80,9 +80,7 @@ pub(crate) fn sync(path: &Path) -> Result<()> {
     if path.is_dir() {
         return change(path, || sync_folder(path));
     }
-    step(path)
-        .and_then(|()| File::options().read(true).write(cfg!(windows)).open(path)?.sync_all())
-        .map_err(Error::writing(path))
+    change(path, || sync_file(&File::options().read(true).write(cfg!(windows)).open(path)?))
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
@@ -91,10 +89,7 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
 
 /// Removes a file, if it is there.
 pub(crate) fn remove(path: &Path) -> Result<()> {
-    match step(path).and_then(|()| fs::remove_file(path)) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::writing(path)(error)),
-        _ => Ok(()),
-    }
+    change(path, || files::remove(path))
 }
 
 #[cfg(not(test))]

@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use mcmc_engine::files::sync_file;
 use tempfile::TempPath;
 
 use crate::run::is_file_of_run;
@@ -100,7 +101,7 @@ impl Outputs {
         self.fill(draft.as_file(), path, fill)?;
         if old.is_some() {
             // A power cut must not leave an empty file in place of the good one.
-            draft.as_file().sync_data().map_err(&failed)?;
+            sync_file(draft.as_file()).map_err(&failed)?;
         }
         self.drafts.push((draft.into_temp_path(), path.to_owned()));
         Ok(())
@@ -125,8 +126,9 @@ impl Outputs {
     /// Removes the retired files, and gives the new ones their names.
     pub fn publish(self) -> Result<()> {
         self.retired.iter().try_for_each(|path| disk::remove(path))?;
-        self.drafts.into_iter().try_for_each(|(draft, path)| {
-            draft.persist(&path).map_err(|failure| Error::writing(&path)(failure.error))
+        self.drafts.into_iter().try_for_each(|(mut draft, path)| {
+            // On Windows, `persist` replaces no file that is open and takes no long path.
+            disk::rename(&draft, &path).map(|()| draft.disable_cleanup(true))
         })
     }
 

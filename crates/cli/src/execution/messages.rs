@@ -101,10 +101,35 @@ pub fn summary_help(folder: &Path) -> String {
 
 /// A command that can be pasted into a shell, whatever the folder is called.
 fn command(name: &str, folder: &Path) -> String {
-    let folder = folder.to_string_lossy();
-    if folder.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character)) {
-        format!("mcmc-engine {name} {folder}")
+    format!("mcmc-engine {name} {}", quoted(&folder.to_string_lossy(), cfg!(windows)))
+}
+
+fn quoted(word: &str, is_windows: bool) -> String {
+    let plain = if is_windows { r"/._-\:" } else { "/._-" };
+    if word.chars().all(|character| character.is_alphanumeric() || plain.contains(character)) {
+        word.into()
+    } else if !is_windows {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    } else if word.contains(['$', '`', '%', '“', '”', '„']) {
+        // No quotes keep these from both shells, so PowerShell's are used.
+        let doubled = |text: String, quote: char| text.replace(quote, &format!("{quote}{quote}"));
+        format!("'{}'", "'‘’‚‛".chars().fold(word.into(), doubled))
     } else {
-        format!("mcmc-engine {name} '{}'", folder.replace('\'', r"'\''"))
+        // A backslash at the end would escape the quote.
+        format!("\"{}\"", word.trim_end_matches('\\'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn a_folder_is_quoted_for_the_shells_of_its_system() {
+        assert_eq!(quoted("runs/a-1", false), "runs/a-1");
+        assert_eq!(quoted(r"it's\a", false), r"'it'\''s\a'");
+        assert_eq!(quoted(r"C:\runs\a-1", true), r"C:\runs\a-1");
+        assert_eq!(quoted(r"C:\my runs\it's\", true), r#""C:\my runs\it's""#);
+        assert_eq!(quoted("it's $(a)", true), "'it''s $(a)'");
     }
 }

@@ -23,9 +23,10 @@ fn stopping() -> impl Iterator<Item = i32> {
     [SIGINT, SIGTERM, SIGUSR1].into_iter().chain((hangup != libc::SIG_IGN).then_some(SIGHUP))
 }
 
-#[cfg(not(unix))]
-fn stopping() -> [i32; 2] {
-    [SIGINT, SIGTERM]
+/// Ctrl-Break is the only signal that one program can send to another alone.
+#[cfg(windows)]
+fn stopping() -> [i32; 3] {
+    [SIGINT, SIGTERM, signal_hook::consts::SIGBREAK]
 }
 
 #[derive(Default)]

@@ -51,7 +51,8 @@ fn a_report_replaces_only_its_own_page_unasked_and_mixes_no_plots() {
 #[test]
 fn no_output_replaces_a_file_of_a_run() {
     let folder = with_runs();
-    for file in ["run.json", "checkpoint", "draws/part-000000-0000.parquet", "inputs/../run.json"] {
+    let part = "draws/part-000000-0000.parquet";
+    for file in ["run.json", "checkpoint", part, "inputs/../run.json", "Run.JSON", "Draws/a.csv"] {
         for command in ["export", "report"] {
             let line = format!("{command} small --output large/{file} --overwrite");
             folder.refuses(&line, "is a file of a run");

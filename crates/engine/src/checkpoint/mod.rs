@@ -10,7 +10,7 @@ use format::Header;
 pub(crate) use format::{GroupRecord, Position, State};
 use mcmc_core::algorithm::{DrawLayout, STATE_FORMAT, Statistic, Tally};
 
-use crate::files::{create_anew, sync_folder};
+use crate::files::{create_anew, rename, sync_file, sync_folder};
 use crate::{CheckpointError, Error, Phase, Plan, SamplerSettings};
 
 /// All that is needed to continue a run bit for bit, on any number of threads and ranks.
@@ -152,13 +152,13 @@ impl Checkpoint {
             let mut file = create_anew(&partial)?;
             file.write_all(&self.to_bytes())?;
             if sync {
-                file.sync_all()?;
+                sync_file(&file)?;
             }
             // A damaged file must not displace the good one before it.
             if fs::read(path).is_ok_and(|old| format::unseal(&old).is_some()) {
-                fs::rename(path, beside(path, ".previous"))?;
+                rename(path, &beside(path, ".previous"))?;
             }
-            fs::rename(partial, path)?;
+            rename(&partial, path)?;
             if sync {
                 sync_folder(&path.with_file_name("."))?;
             }

@@ -33,7 +33,8 @@ impl Lock {
     pub fn take(folder: &Path) -> Result<Self> {
         check_no_links(folder)?;
         let path = folder.join(LOCK);
-        let file = File::options().append(true).create(true).open(&path);
+        // Windows cannot lock a file that is open only for appending.
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
         let file = file.map_err(Error::writing(&path))?;
         match file.try_lock() {
             Ok(()) => Ok(Self(file)),
@@ -58,10 +59,13 @@ fn check_no_links(folder: &Path) -> Result<()> {
     paths.find(|path| path.is_symlink()).map_or(Ok(()), |path| Err(Error::Link { path }))
 }
 
-/// Whether `path` is, or would be, one of the files of a run.
+/// Whether `path` is, or would be, one of the files of a run. Case is ignored, as macOS and Windows
+/// ignore it.
 pub(crate) fn is_file_of_run(path: &Path) -> bool {
     let has_name = |path: &Path, names: &[&str]| {
-        names.iter().any(|name| path.ends_with(name)) && path.parent().is_some_and(holds_run)
+        let last = path.file_name().unwrap_or_default();
+        names.iter().any(|name| last.eq_ignore_ascii_case(name))
+            && path.parent().is_some_and(holds_run)
     };
     let is_within = |folder| has_name(folder, &[INPUTS, PHASES[0], PHASES[1]]);
     has_name(path, &NAMES)
