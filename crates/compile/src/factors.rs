@@ -120,7 +120,7 @@ impl Instance {
     }
 }
 
-fn into_declared(parameter: Parameter) -> Declared {
+pub fn into_declared(parameter: Parameter) -> Declared {
     Declared {
         is_integer: parameter.is_integer(),
         name: parameter.declaration.name.to_string(),

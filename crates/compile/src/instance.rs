@@ -16,6 +16,7 @@ use crate::ModelError;
 use crate::binding::{self, Binder, Parameter, unconstrained};
 use crate::language::{Checked, Joined, Journal, Manner, Run, Stage};
 use crate::source::{SourceMap, message};
+use crate::summed::Layout;
 
 /// Which density of a program is wanted, and the room that there is for it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,6 +34,8 @@ pub struct Instance {
     pub(crate) joined: Box<dyn Joined>,
     aim: Aim,
     pub(crate) binder: Binder,
+    /// How the inputs of its traces are numbered, if those have the integers summed out.
+    pub(crate) summed: Option<Layout>,
     /// What has been said of the data, and of starting values, whose sets are mostly alike.
     remarked: Mutex<Vec<Remark>>,
 }
@@ -67,7 +70,13 @@ impl Instance {
         on_large_stack(|| {
             let joined = program.join(data, seed, aim)?;
             // A prior is examined in the same coordinates for every kernel.
-            let instance = Self { joined, aim, binder: unconstrained, remarked: Mutex::default() };
+            let instance = Self {
+                joined,
+                aim,
+                binder: unconstrained,
+                summed: None,
+                remarked: Mutex::default(),
+            };
             let guesses = if aim.is_prior_only { instance.examine_prior()? } else { Vec::new() };
             guesses.iter().for_each(Remark::emit);
             Ok(Self { remarked: [instance.joined.remarks(), &guesses].concat().into(), ..instance })
@@ -127,11 +136,21 @@ impl Instance {
 
     /// Records the log density as a function of the current graph's inputs.
     pub(crate) fn trace(&self, formulas: Formulas) -> Result<Trace, ModelError> {
+        let plain = || self.trace_on(formulas, Expr::input);
+        self.summed.as_ref().map_or_else(plain, |layout| layout.trace(self))
+    }
+
+    /// The same with this `input` for each coordinate.
+    pub(crate) fn trace_on(
+        &self,
+        formulas: Formulas,
+        input: impl Fn(usize) -> Expr,
+    ) -> Result<Trace, ModelError> {
         // A Gibbs sampler evaluates only terms, and so would not see an endless loop that adds none.
         let records_loops = formulas != Formulas::Conjugate;
         let manner = Manner { drops_constants: true, records_loops, ..Manner::default() };
         let mut run = self.start_recording(formulas, self.aim.is_prior_only, manner);
-        let parameters = self.bind(&mut *run, Expr::input).map_err(|stop| self.error(&stop))?;
+        let parameters = self.bind(&mut *run, input).map_err(|stop| self.error(&stop))?;
         for one in parameters.iter().filter(|one| !one.is_integer()) {
             let priors = &mut run.state().0.priors;
             priors.watch(&one.value, &one.declaration.transform, one.coordinates.clone());

@@ -19,6 +19,7 @@ mod prior_only;
 mod recovery;
 pub mod source;
 pub mod storage;
+mod summed;
 mod whitening;
 
 pub use error::ModelError;
@@ -28,3 +29,4 @@ pub use instance::{Aim, Instance};
 pub use model::Model;
 pub use outputs::Deriving;
 pub use source::SourceError;
+pub use summed::{Attempt, Reason};

@@ -17,6 +17,7 @@ use crate::binding::{Binder, unconstrained};
 use crate::density::{Density, DensityEvaluator};
 use crate::language::Checked;
 use crate::outputs::{Outputs, OutputsEvaluator};
+use crate::summed::{Completer, SummedIntegers};
 use crate::whitening::Latent;
 use crate::{Aim, Instance, ModelError, intervals, recovery};
 
@@ -30,6 +31,7 @@ pub struct Model {
     pub(crate) latent: Option<Latent>,
     /// Whether integers are the floors of reals.
     pub(crate) has_intervals: bool,
+    pub(crate) integers: Option<SummedIntegers>,
 }
 
 impl Model {
@@ -73,20 +75,31 @@ impl Model {
                 Ok::<_, ModelError>((trace.dim, Density::compile(&trace), priors, latent))
             })?;
             let outputs = Outputs::compile(&instance)?;
-            Ok(Model { instance, dim, density, outputs, priors, latent, has_intervals })
+            Ok(Model {
+                instance,
+                dim,
+                density,
+                outputs,
+                priors,
+                latent,
+                has_intervals,
+                integers: None,
+            })
         })
     }
 
     /// The unconstrained coordinates of the parameters that `values` has, and `None` for the rest.
     /// Elements may be named one by one, as `b[1]`. Any other name brings a `tracing` warning.
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>, ModelError> {
-        on_large_stack(|| self.instance.coordinates(values, intervals::coordinates))
+        let declared = on_large_stack(|| self.instance.coordinates(values, intervals::coordinates));
+        Ok(self.sampled(declared?))
     }
 
     /// The point that gave a draw, if the draw's parameters determine it to many digits.
     pub fn point_of(&self, draw: &Data) -> Option<Vec<f64>> {
         // A draw does not tell where in its interval an integer was.
-        recovery::point(&self.instance, draw, recovery::coordinates).filter(|_| !self.has_intervals)
+        let point = recovery::point(&self.instance, draw, recovery::coordinates);
+        point.filter(|_| !self.has_intervals).map(|point| self.sampled(point))
     }
 
     /// The map from many draws to their points. It takes the scalars of the `parameters` block in
@@ -168,23 +181,28 @@ impl LaneTarget for Model {
         Box::new(ModelEvaluator {
             density: self.density.evaluator(&self.instance, simd),
             outputs: self.outputs.evaluator(&self.instance, simd),
+            integers: self.integers.as_ref().map(|summed| summed.completer(simd)),
         })
     }
 
     fn explain_rejection(&self, point: &[f64]) -> Option<String> {
-        self.instance.explain_rejection(point)
+        self.instance.explain_rejection(&self.completed(point))
     }
 
     fn cause_of_rejection(&self, point: &[f64], log_density: f64) -> Cause {
-        self.instance.cause_of_rejection(point).unwrap_or_else(|| Cause::from_value(log_density))
+        let cause = self.instance.cause_of_rejection(&self.completed(point));
+        cause.unwrap_or_else(|| self.unexplained(log_density))
     }
 
     fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {
-        self.instance.explain_gradient(point, coordinate)
+        self.instance.explain_gradient(&self.completed(point), self.declared(coordinate))
     }
 
     fn draw_from_prior(&self, stream: &mut Stream, point: &mut [f64]) -> bool {
-        self.priors.draw(stream, point)
+        let mut declared = self.completed(point);
+        let has_priors = self.priors.draw(stream, &mut declared);
+        point.copy_from_slice(&self.sampled(declared));
+        has_priors
     }
 
     fn lanes_per_group(&self) -> usize {
@@ -200,7 +218,7 @@ impl LaneTarget for Model {
     }
 
     fn output_cost(&self) -> Option<usize> {
-        self.outputs.cost()
+        Some(self.outputs.cost()? + self.integers.as_ref().map_or(0, SummedIntegers::cost))
     }
 
     fn threads_per_group(&self) -> usize {
@@ -215,6 +233,7 @@ impl LaneTarget for Model {
 struct ModelEvaluator<'a> {
     density: DensityEvaluator<'a>,
     outputs: OutputsEvaluator<'a>,
+    integers: Option<Completer<'a>>,
 }
 
 impl Evaluator for ModelEvaluator<'_> {
@@ -238,11 +257,13 @@ impl Evaluator for ModelEvaluator<'_> {
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
-        self.outputs.evaluate(position, active, streams, out)
+        let drawn = self.integers.as_mut().map(|integers| integers.draw(position, active, streams));
+        self.outputs.evaluate(drawn.unwrap_or(position), active, streams, out)
     }
 
     fn parameters(&mut self, position: &[Lanes], active: Mask, out: &mut [Lanes]) -> bool {
-        self.outputs.constrain(position, active, out);
+        let filled = self.integers.as_mut().map(|integers| integers.fill(position));
+        self.outputs.constrain(filled.unwrap_or(position), active, out);
         true
     }
 

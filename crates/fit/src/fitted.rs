@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use mcmc_compile::Model;
-use mcmc_core::target::{Block, LaneTarget};
+use mcmc_core::target::{Block, LaneTarget, Variable};
 use mcmc_diag::Source;
 use mcmc_diag::words::list;
 use mcmc_model::factor::Compiled;
@@ -56,9 +56,13 @@ impl<'a> Fitted<'a> {
     /// cannot be tested pass.
     pub fn refuse_other_data(draws: &'a Draws, job: &str) -> Result {
         let is_new = |one: &Derivation| one.method == Derivation::GENERATE && !one.is_posterior;
-        // Gibbs stores another `lp__` than the model's density.
-        let is_testable =
-            |run: &&Manifest| run.kernel != "gibbs" && run.derived.as_ref().is_some_and(is_new);
+        // Gibbs stores another `lp__` than the model's density, and so does a sum over integers.
+        let is_summed = |one: &Variable| one.integer && one.block == Block::Parameters;
+        let is_testable = |run: &&Manifest| {
+            run.kernel != "gibbs"
+                && !run.variables.iter().any(is_summed)
+                && run.derived.as_ref().is_some_and(is_new)
+        };
         if draws.manifests().first().is_some_and(is_testable)
             && draws.index_of("lp__").is_ok()
             && let Ok(Self { model, .. }) = Self::unproven(draws, job)

@@ -8,6 +8,7 @@ use mcmc_data::Data;
 use serde::Serialize;
 
 use crate::kernel::Compiled;
+use crate::summing::Summing;
 use crate::{Error, Request, Result, sources};
 
 /// A model that is valid with its data.
@@ -59,7 +60,8 @@ impl Request<'_> {
     /// Compiles the model with its data, for the kernel that the options ask for.
     pub fn check(mut self) -> Result<Check> {
         let (seed, kernel) = (self.options.seed.unwrap_or(0), self.options.kernel);
-        let model = Compiled::new(&self.read()?, &self.assignments, seed, kernel)?;
+        let summing = Summing::asked(&self.options);
+        let model = Compiled::new(&self.read()?, &self.assignments, seed, kernel, summing)?;
         let variables = model.target().variables().into_iter();
         let parameters = variables.filter(|variable| variable.block == Block::Parameters).map(
             |Variable { name, shape, integer, .. }| Parameter {

@@ -1,17 +1,18 @@
 //! The choice of a kernel for a model.
 
-use mcmc_compile::{GibbsModel, Model, ModelError};
+use mcmc_compile::{Attempt, GibbsModel, Model, ModelError};
 use mcmc_core::algorithm::{Algorithm, Notice};
 use mcmc_core::kernel::{
     Auto, Ensemble, Hamiltonian, Hmc, Metropolis, Nuts, Rule, Slice, Tempering,
 };
-use mcmc_core::target::LaneTarget;
+use mcmc_core::target::{Block, LaneTarget};
 use mcmc_data::Data;
 use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
 use mcmc_gibbs::{Method, Update};
 use mcmc_store::{Input, RunDirectory};
 
 use crate::sources::{self, Sources, Subject};
+use crate::summing::{self, Summing};
 use crate::{Error, Kernel, Options, Result};
 
 /// An [`Algorithm`] of any type.
@@ -65,22 +66,31 @@ pub enum Compiled<'a> {
 
 impl<'a> Compiled<'a> {
     /// Compiles for the `kernel` that the user asked for. The seed serves transformed data.
-    pub fn new(sources: &Sources<'a>, set: &[String], seed: u64, kernel: Kernel) -> Result<Self> {
+    pub fn new(
+        sources: &Sources<'a>,
+        set: &[String],
+        seed: u64,
+        kernel: Kernel,
+        summing: Summing,
+    ) -> Result<Self> {
         if let Subject::Target(target) = sources.subject {
             return Ok(Self::Given(target));
         }
-        let instance = sources.instance(&sources.data(set)?, seed)?;
+        let mut instance = sources.instance(&sources.data(set)?, seed)?;
+        if let Some(effort) = summing.effort(kernel).filter(|_| instance.has_integer_parameters()) {
+            instance = match Model::summed(instance, effort).map_err(Error::located)? {
+                Attempt::Summed(model) => return Self::noted(Ok(*model)),
+                Attempt::Declined(instance, _) if kernel == Kernel::Auto => instance,
+                Attempt::Declined(_, why) => return Err(summing::refusal(kernel, Some(why))),
+            };
+        }
         let method = match (kernel, instance.has_integer_parameters()) {
             (Kernel::Gibbs, _) => Method::Gibbs,
             (Kernel::Auto, true) => Method::GibbsAndNuts,
             (Kernel::Mh, true) => Method::Metropolis,
             (_, false) => return Self::noted(Model::new(instance)),
             (Kernel::Tempering, true) => return Self::noted(Model::with_integers(instance)),
-            (_, true) => {
-                let message = format!("`kernel` {} cannot move integer parameters", kernel.name());
-                let refusal = Error::bad_input(message).naming(["kernel"]);
-                return Err(refusal.with_help("use `kernel` auto, gibbs, mh or tempering"));
-            }
+            (_, true) => return Err(summing::refusal(kernel, None)),
         };
         let model = GibbsModel::new(instance, method).map_err(Error::located)?;
         model.slow_path_notes().for_each(|note| sources::note(&note));
@@ -137,7 +147,18 @@ impl<'a> Compiled<'a> {
             Self::InParts(model) => model.remarks(),
             Self::Given(_) => Vec::new(),
         };
-        remarks.into_iter().filter_map(|one| Some(Notice::note(one.code?, one.message))).collect()
+        let notes =
+            remarks.into_iter().filter_map(|one| Some(Notice::note(one.code?, one.message)));
+        notes.chain(summing::note(&self.summed_out())).collect()
+    }
+
+    /// The parameters that are not in the density that is sampled.
+    fn summed_out(&self) -> Vec<String> {
+        let is_summed = matches!(self, Self::Whole(model) if model.is_summed());
+        let variables = if is_summed { self.target().variables() } else { Vec::new() };
+        let summed =
+            variables.into_iter().filter(|one| one.integer && one.block == Block::Parameters);
+        summed.map(|one| one.name).collect()
     }
 
     /// The algorithm that `options` ask for, with chains that cycle through the `starts`.
@@ -184,6 +205,9 @@ impl<'a> Compiled<'a> {
                 let updates: Vec<_> =
                     model.updates(declared).iter().map(Update::to_string).collect();
                 if updates.is_empty() { "none".into() } else { updates.join("; ") }
+            }
+            _ if self.summed_out().iter().any(|name| name == parameter) => {
+                "summed out, then drawn exactly".into()
             }
             (_, Kernel::Auto) => "nuts or hmc, as warm-up finds".into(),
             (_, kernel) => kernel.name().into(),

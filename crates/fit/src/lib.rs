@@ -49,6 +49,7 @@ mod report;
 mod request;
 mod sampling;
 mod sources;
+mod summing;
 
 pub use data::Values;
 pub use draws::Draws;

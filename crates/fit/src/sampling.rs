@@ -11,6 +11,7 @@ use crate::job::{Job, Place};
 use crate::kernel::Compiled;
 use crate::ranks::agree;
 use crate::request::Origin;
+use crate::summing::Summing;
 use crate::{
     Abandoned, Chains, Error, Fit, Observer, Request, Result, Stage, Start, Storage, continuity,
 };
@@ -77,9 +78,10 @@ impl<'a> Request<'a> {
         }
         let (seed, settings) = (manifest.seed, manifest.settings.clone());
         let must_compare = ranks.rank() == 0 && manifest.has_draws_of_another_version();
+        let summing = Summing::of_run(&options, manifest, self.storage.checkpoint_file());
         sources.aim.memory_cap = memory_cap();
         let compile = || {
-            let model = Compiled::new(&sources, &settings.set, seed, options.kernel)?;
+            let model = Compiled::new(&sources, &settings.set, seed, options.kernel, summing)?;
             if let Some(folder) = folder.as_ref().filter(|_| must_compare) {
                 continuity::check(folder, &model, self.execution.simd)?;
             }

@@ -21,5 +21,6 @@ pub mod roots;
 pub mod signature;
 pub mod span;
 pub mod stack;
+pub mod summation;
 pub mod types;
 pub mod value;

@@ -69,6 +69,7 @@ impl GibbsModel {
                     priors,
                     latent: None,
                     has_intervals: false,
+                    integers: None,
                 });
 
                 let log_density = if model.density.interpreted_because().is_some() {

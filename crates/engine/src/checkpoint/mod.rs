@@ -41,6 +41,11 @@ impl Checkpoint {
         &self.state.marks
     }
 
+    /// The names of the statistics that its kernel has.
+    pub fn statistics(&self) -> &[String] {
+        &self.state.statistics
+    }
+
     /// Whether [`load`](Self::load) found the latest checkpoint missing or damaged, and gave this.
     pub fn fell_back(&self) -> bool {
         self.fell_back

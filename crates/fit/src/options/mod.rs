@@ -106,6 +106,10 @@ declare! {
         /// Leave latent normal blocks in the coordinates that the model gives them
         #[arg(help_heading = "Kernel")]
         no_whitening: bool, by flag;
+
+        /// Update integer parameters in a sweep, where `auto` would sum them out
+        #[arg(help_heading = "Kernel")]
+        no_summing: bool, by flag;
     }
 }
 

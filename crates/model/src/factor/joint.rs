@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use mcmc_graph::{Expr, Substitution, gradient, optimise, terms};
 
-use super::elimination::{Integer, sum_out};
 use super::observations::outcomes;
 use super::prior_mass::{Normalisation, normalise};
 use super::{Compiled, Factors};
 use crate::constraint::{Structure, Transform};
 use crate::span::Span;
+use crate::summation::{Integer, sum_out};
 use crate::value::Value;
 
 /// An integer with more values than this is summed only around its draws.
@@ -55,6 +55,21 @@ impl Declared {
         each.zip(self.bounds()).map(|((x, coordinate), bounds)| (x, coordinate, bounds))
     }
 
+    /// Its integers, within those of their bounds that are constant. The others join the `conditions`.
+    pub fn integers(&self, conditions: &mut Vec<Expr>) -> Vec<Integer> {
+        let integer = |(value, _, (lower, upper)): (Expr, _, (Expr, Expr))| {
+            if !(lower.is_constant() && upper.is_constant()) {
+                conditions.push(value.ge(lower).and(upper.ge(value)));
+            }
+            Some(Integer {
+                coordinate: value.as_input()?,
+                least: lower.as_constant().unwrap_or(f64::NEG_INFINITY),
+                most: upper.as_constant().unwrap_or(f64::INFINITY),
+            })
+        };
+        self.numbers().filter(|_| self.is_integer).filter_map(integer).collect()
+    }
+
     pub(super) fn refusal(&self, reason: &str) -> NoEvidence {
         NoEvidence { span: self.span, message: format!("`{}` {reason}", self.name) }
     }
@@ -98,12 +113,18 @@ impl Factors {
             let reals = declared.iter().filter(|one| !one.is_integer);
             let coordinates: Vec<usize> = reals.flat_map(|one| one.coordinates.clone()).collect();
             if let Some(first) = declared.iter().find(|one| one.is_integer) {
-                let integers = integers(declared, draws, &mut conditions);
-                parts = parts.into_iter().flat_map(opened).collect();
+                let mut integers: Vec<Integer> =
+                    declared.iter().flat_map(|one| one.integers(&mut conditions)).collect();
                 parts
                     .extend(conditions.drain(..).map(|holds| holds.select(0.0, f64::NEG_INFINITY)));
-                let reason = "cannot be summed out: too many of the model's integers act together";
-                sum = sum_out(&parts, &integers).ok_or_else(|| first.refusal(reason))?;
+                let exact = integers
+                    .iter()
+                    .all(|one| one.most - one.least < MOST_VALUES || one.most.is_infinite());
+                let exact = exact.then(|| sum_out(&parts, &integers).ok()).flatten();
+                integers.iter_mut().for_each(|one| *one = around_draws(*one, draws));
+                let summed = exact.map_or_else(|| sum_out(&parts, &integers), Ok);
+                sum =
+                    summed.map_err(|why| first.refusal(&format!("cannot be summed out: {why}")))?;
                 let places = coordinates.iter().enumerate();
                 let places = places.map(|(new, &old)| (Expr::input(old), Expr::input(new)));
                 sum = Substitution::new(places).apply(&[sum])[0];
@@ -130,24 +151,14 @@ pub(super) fn opened(sum: Expr) -> impl Iterator<Item = Expr> {
     parts.into_iter().map(|(weight, part)| weight * part).chain([constant.into()])
 }
 
-/// The values to sum over. Bounds that depend on parameters join the `conditions`.
-fn integers(declared: &[Declared], draws: &[&[f64]], conditions: &mut Vec<Expr>) -> Vec<Integer> {
-    let scalars = declared.iter().filter(|one| one.is_integer);
-    let scalars = scalars.flat_map(|one| one.coordinates.clone().zip(one.bounds()));
-    let integer = |(coordinate, (lower, upper)): (usize, (Expr, Expr))| {
-        let value = Expr::input(coordinate);
-        if !(lower.is_constant() && upper.is_constant()) {
-            conditions.push(value.ge(lower).and(upper.ge(value)));
-        }
-        let mut least = lower.as_constant().unwrap_or(f64::NEG_INFINITY);
-        let mut most = upper.as_constant().unwrap_or(f64::INFINITY);
-        if most - least >= MOST_VALUES {
-            let drawn = || draws.iter().map(|draw| draw[coordinate]);
-            let (low, high) = (drawn().fold(most, f64::min), drawn().fold(least, f64::max));
-            let margin = MARGIN[0] * (high - low) + MARGIN[1];
-            (least, most) = (least.max(low - margin), most.min(high + margin));
-        }
-        Integer { coordinate, least, count: (most - least) as usize + 1 }
-    };
-    scalars.map(integer).collect()
+/// The values to sum over, if an integer with too many has no exact series.
+fn around_draws(integer: Integer, draws: &[&[f64]]) -> Integer {
+    let Integer { coordinate, least, most } = integer;
+    if most - least < MOST_VALUES {
+        return integer;
+    }
+    let drawn = || draws.iter().map(|draw| draw[coordinate]);
+    let (low, high) = (drawn().fold(most, f64::min), drawn().fold(least, f64::max));
+    let margin = MARGIN[0] * (high - low) + MARGIN[1];
+    Integer { coordinate, least: least.max(low - margin), most: most.min(high + margin) }
 }

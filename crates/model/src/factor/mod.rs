@@ -7,7 +7,6 @@
 mod checks;
 mod compiled;
 mod credit;
-mod elimination;
 mod joint;
 mod ledger;
 mod marks;

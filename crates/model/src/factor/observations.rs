@@ -6,11 +6,11 @@ use std::ops::Range;
 use mcmc_graph::{Expr, Graph, ancestors};
 use rustc_hash::FxHashMap;
 
-use super::elimination::{Integer, scopes, sum_out};
 use super::joint::{MOST_VALUES, opened};
 use super::{Compiled, Declared, Factor, Factors, Form, NotPointwise, Role, roles};
 use crate::context::Demands;
 use crate::span::Span;
+use crate::summation::{Integer, Ties, sum_out};
 
 /// The log likelihood of each observation, at points that the model accepts.
 ///
@@ -120,7 +120,7 @@ fn sum_out_labels(
     let unobserved = factors.iter().filter(|one| one.observation.is_none());
     prior.extend(unobserved.flat_map(|one| opened(one.sampled)));
     for (kind, terms) in [prior, observed].iter().enumerate() {
-        for (scope, &term) in scopes(terms, &labels)?.iter().zip(terms) {
+        for (term, scope) in Ties::new(terms, &[], &labels).ok()?.scopes() {
             for owner in BTreeSet::from_iter(scope.iter().map(|&label| owners[label])) {
                 all.entry(owner).or_default().terms[kind].push(term);
             }
@@ -129,7 +129,7 @@ fn sum_out_labels(
     let mut summed = BTreeSet::new();
     for (owner, Labelled { integers, terms: [prior, observed] }) in all {
         let joint = [&prior[..], &observed, &[values[owner]]].concat();
-        if let Some((joint, prior)) = sum_out(&joint, &integers).zip(sum_out(&prior, &integers)) {
+        if let (Ok(joint), Ok(prior)) = (sum_out(&joint, &integers), sum_out(&prior, &integers)) {
             values[owner] = joint - prior;
             summed.extend(integers.iter().map(|one| one.coordinate));
         }
@@ -155,8 +155,7 @@ fn labels(values: &[Expr], declared: &[Declared]) -> Option<(Vec<Integer>, Vec<u
     let label = |(coordinate, (lower, upper)): (usize, (Expr, Expr))| {
         let owner = (*users.get(&Expr::input(coordinate))?)?;
         let (least, most) = lower.as_constant().zip(upper.as_constant())?;
-        let count = Some(most - least).filter(|&range| range < MOST_VALUES)? as usize + 1;
-        Some((Integer { coordinate, least, count }, owner))
+        (most - least < MOST_VALUES).then_some((Integer { coordinate, least, most }, owner))
     };
     Some(scalars.filter_map(label).unzip())
 }

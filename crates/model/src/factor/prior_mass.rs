@@ -6,13 +6,13 @@ use mcmc_graph::{Expr, ancestors};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::credit::{Need, settle};
-use super::elimination::{Integer, sum_out};
 use super::joint::{Declared, MOST_VALUES, NoEvidence, opened};
 use super::roles::{Key, is_wall, key};
 use super::{Compiled, Distribution, Factor, Form, Role};
 use crate::constraint::{Structure, Transform};
 use crate::context::Context;
 use crate::library;
+use crate::summation::{Integer, sum_out};
 use crate::value::Value;
 
 /// The draws at which a mass is evaluated, to see whether it depends on the parameters.
@@ -317,7 +317,7 @@ impl<'a> Survey<'a> {
             if self.truncated.contains(&key(density)) {
                 return Some(Expr::ZERO);
             }
-            let summed = || sum_out(&[value], &[listed(parameter, coordinate, bounds)?]);
+            let summed = || sum_out(&[value], &[listed(parameter, coordinate, bounds)?]).ok();
             log_mass_between(density, bounds, parameter.is_integer).or_else(summed)
         });
         match log_mass {
@@ -333,8 +333,8 @@ impl<'a> Survey<'a> {
         let mut terms: Vec<Expr> = self.formulas.iter().copied().flat_map(opened).collect();
         terms.retain(|&term| coordinates_in(&[term]).iter().any(|at| own.contains(at)));
         match sum_out(&terms, &integers) {
-            Some(log_mass) => self.need(at, log_mass, true, false),
-            None => self.doubtful.extend(self.tied.iter().map(|tied| tied.0)),
+            Ok(log_mass) => self.need(at, log_mass, true, false),
+            Err(_) => self.doubtful.extend(self.tied.iter().map(|tied| tied.0)),
         }
     }
 
@@ -387,10 +387,10 @@ pub(super) fn families_for(structure: Structure) -> &'static [&'static str] {
 /// An integer whose values are few enough to list.
 fn listed(parameter: &Declared, coordinate: usize, bounds: (Expr, Expr)) -> Option<Integer> {
     let (least, most) = (bounds.0.as_constant()?, bounds.1.as_constant()?);
-    (parameter.is_integer && most - least < MOST_VALUES).then(|| Integer {
+    (parameter.is_integer && most - least < MOST_VALUES).then_some(Integer {
         coordinate,
         least,
-        count: (most - least) as usize + 1,
+        most,
     })
 }
 

@@ -7,6 +7,7 @@ mod integers;
 mod jumps;
 mod modes;
 mod running;
+mod summed;
 
 use mcmc_core::algorithm::{SerialRun, Setup, sample_serially};
 use mcmc_gibbs::{Method, Update};
