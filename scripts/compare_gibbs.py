@@ -6,13 +6,12 @@ storing the real parameters. The data are simulated here. Needs `jags` on the PA
 """
 
 import argparse
-import json
 import resource
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -24,8 +23,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# Chains by draws by scalars, and the seconds that they took.
-Run = tuple[NDArray[np.float64], float]
+# Each scalar as chains by draws, and the seconds that they took.
+Run = tuple[dict[str, NDArray[np.float64]], float]
 
 JAGS_CHAINS = 4
 JAGS_WARMUP = 500
@@ -34,9 +33,9 @@ AR_DIMENSION, AR_CORRELATION = 10, 0.9
 
 @dataclass(frozen=True)
 class Problem:
-    stan: str
     data: dict[str, Any]
     monitored: list[str]
+    stan: str = ""
     jags: str = ""
     start: dict[str, Any] = field(default_factory=dict)
 
@@ -113,30 +112,41 @@ def cpu_seconds(command: list[str], folder: Path) -> float:
 
 
 def run_engine(engine: Path, problem: Problem, options: str, seed: int) -> Run:
+    """A problem that has no Stan program is run from the same files as under JAGS."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "model.stan").write_text(problem.stan)
-        (folder / "data.json").write_text(json.dumps(problem.data))
-        (folder / "init.json").write_text(json.dumps(problem.start))
-        line = "sample model.stan --data data.json --init init.json --output run --threads 1"
+        model = "model.stan" if problem.stan else "model.bug"
+        (folder / model).write_text(problem.stan or problem.jags)
+        (folder / "data.R").write_text(r_dump(problem.data))
+        (folder / "init.R").write_text(r_dump(problem.start))
+        line = f"sample {model} --data data.R --output run --threads 1"
+        line += " --init init.R" if problem.start else ""
         line += f" --seed {seed} --no-summary --keep {','.join(problem.monitored)} {options}"
         seconds = cpu_seconds([str(engine), *line.split()], folder)
         table = pd.read_parquet(folder / "run/draws").sort_values(["chain__", "draw__"])
-    values = table[[name for name in table.columns if not name.endswith("__")]].to_numpy()
-    return values.reshape(table["chain__"].nunique(), -1, values.shape[1]), seconds
+    names, chains = [name for name in table if not name.endswith("__")], table["chain__"].nunique()
+    return {name: table[name].to_numpy(float).reshape(chains, -1) for name in names}, seconds
 
 
 def r_dump(values: dict[str, Any]) -> str:
-    lists = {name: ",".join(map(str, np.ravel(value))) for name, value in values.items()}
-    return "".join(f"{name} <- c({numbers})\n" for name, numbers in lists.items())
+    """NaN stands for a missing value."""
+    lines = []
+    for name, value in values.items():
+        numbers = ["NA" if np.isnan(x) else f"{x:.17g}" for x in np.ravel(value, order="F")]
+        text = f"c({','.join(numbers)})"
+        if np.ndim(value) > 1:
+            text = f"structure({text}, .Dim = c{np.shape(value)})"
+        lines.append(f"{name} <- {text}\n")
+    return "".join(lines)
 
 
-def run_jags(problem: Problem, draws: int, seed: int) -> Run:
+def run_jags(problem: Problem, draws: int, seed: int, modules: Sequence[str] = ()) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "model.bug").write_text(problem.jags)
         (folder / "data.R").write_text(r_dump(problem.data))
-        lines = ["model in model.bug", "data in data.R", f"compile, nchains({JAGS_CHAINS})"]
+        lines = [f"load {module}" for module in modules]
+        lines += ["model in model.bug", "data in data.R", f"compile, nchains({JAGS_CHAINS})"]
         for chain in range(1, JAGS_CHAINS + 1):
             stream = f'.RNG.name <- "base::Mersenne-Twister"\n.RNG.seed <- {100 * seed + chain}\n'
             (folder / f"init{chain}.R").write_text(stream + r_dump(problem.start))
@@ -146,8 +156,9 @@ def run_jags(problem: Problem, draws: int, seed: int) -> Run:
         (folder / "run.cmd").write_text("\n".join([*lines, "coda *", "exit\n"]))
         seconds = cpu_seconds(["jags", "run.cmd"], folder)
         files = [folder / f"CODAchain{chain}.txt" for chain in range(1, JAGS_CHAINS + 1)]
-        chains = [np.loadtxt(file)[:, 1].reshape(-1, draws).T for file in files]
-    return np.array(chains), seconds
+        scalars = np.stack([np.loadtxt(file)[:, 1].reshape(-1, draws) for file in files], axis=1)
+        names = [line.split()[0] for line in (folder / "CODAindex.txt").read_text().splitlines()]
+    return dict(zip(names, scalars, strict=True)), seconds
 
 
 def run_emcee(steps: int, seed: int, walkers: int = 64, warmup: int = 1000) -> Run:
@@ -163,7 +174,8 @@ def run_emcee(steps: int, seed: int, walkers: int = 64, warmup: int = 1000) -> R
     points = random.uniform(-2, 2, (walkers, AR_DIMENSION))
     sampler.run_mcmc(emcee.State(points, random_state=random.get_state()), warmup + steps)
     seconds = time.process_time() - start
-    return sampler.get_chain(discard=warmup).swapaxes(0, 1), seconds
+    scalars = sampler.get_chain(discard=warmup).T
+    return {f"x[{at}]": scalar for at, scalar in enumerate(scalars, 1)}, seconds
 
 
 def efficiency(sampler: Callable[[int], Run], seeds: int) -> tuple[float, float]:
@@ -171,7 +183,7 @@ def efficiency(sampler: Callable[[int], Run], seeds: int) -> tuple[float, float]
     rates, rhats = [], []
     for seed in range(1, seeds + 1):
         draws, seconds = sampler(seed)
-        scalars = np.moveaxis(draws, 2, 0)
+        scalars = [scalar for scalar in draws.values() if np.ptp(scalar) > 0]
         rates.append(min(float(az.ess(scalar)) for scalar in scalars) / seconds)
         rhats.append(max(float(az.rhat(scalar)) for scalar in scalars))
     return statistics.median(rates), max(rhats)
@@ -182,7 +194,7 @@ def sweep_seconds(engine: Path, labels: int, repeats: int) -> float:
     problem, sweeps = mixture(labels), 5_000_000 // labels
 
     def fastest(draws: int) -> float:
-        options = f"--chains 8 --warmup 0 --draws {draws}"
+        options = f"--no-summing --chains 8 --warmup 0 --draws {draws}"
         return min(run_engine(engine, problem, options, 1)[1] for _ in range(repeats))
 
     return (fastest(10 + sweeps) - fastest(10)) / (8 * sweeps)

@@ -77,7 +77,7 @@ impl Layout {
         effort: Effort,
     ) -> Result<Result<(Trace, Summation), Reason>, ModelError> {
         let mut trace = instance.trace_on(Formulas::Careful, |at| Expr::input(self.inputs[at]))?;
-        let Trace { context, journal, .. } = &mut trace;
+        let (context, journal) = (&mut trace.context, &trace.journal);
         if trace.density_needs_values.is_some() || !journal.printing.or(journal.fatal).is(0.0) {
             return Ok(Err(Reason::Form));
         }
