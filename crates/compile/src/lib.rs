@@ -17,6 +17,7 @@ mod model;
 mod outputs;
 mod prior_only;
 mod recovery;
+mod repair;
 pub mod source;
 pub mod storage;
 mod summed;

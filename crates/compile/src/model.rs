@@ -1,5 +1,7 @@
 //! A program joined with its data and compiled for lanes.
 
+use std::sync::OnceLock;
+
 use mcmc_core::internal::Whitener;
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
 use mcmc_core::random::Stream;
@@ -17,6 +19,7 @@ use crate::binding::{Binder, unconstrained};
 use crate::density::{Density, DensityEvaluator};
 use crate::language::Checked;
 use crate::outputs::{Outputs, OutputsEvaluator};
+use crate::repair::Repair;
 use crate::summed::{Completer, SummedIntegers};
 use crate::whitening::Latent;
 use crate::{Aim, Instance, ModelError, intervals, recovery};
@@ -32,6 +35,8 @@ pub struct Model {
     /// Whether integers are the floors of reals.
     pub(crate) has_intervals: bool,
     pub(crate) integers: Option<SummedIntegers>,
+    /// Compiled if random starts fail.
+    pub(crate) repair: OnceLock<Option<Repair>>,
 }
 
 impl Model {
@@ -84,6 +89,7 @@ impl Model {
                 latent,
                 has_intervals,
                 integers: None,
+                repair: OnceLock::new(),
             })
         })
     }
@@ -196,6 +202,18 @@ impl LaneTarget for Model {
 
     fn explain_gradient(&self, point: &[f64], coordinate: usize) -> Option<String> {
         self.instance.explain_gradient(&self.completed(point), self.declared(coordinate))
+    }
+
+    fn repair(
+        &self,
+        simd: SimdLevel,
+        position: &mut [Lanes],
+        given: &[Lanes],
+        lanes: Mask,
+        streams: &mut [Stream; LANES],
+    ) -> Mask {
+        let repair = self.repair.get_or_init(|| Repair::of(self));
+        repair.as_ref().map_or(Mask::NONE, |one| one.run(simd, position, given, lanes, streams))
     }
 
     fn draw_from_prior(&self, stream: &mut Stream, point: &mut [f64]) -> bool {

@@ -154,6 +154,7 @@ impl Model {
                     outputs: Outputs::compile(&instance)?,
                     integers: Some(SummedIntegers { layout, conditional }),
                     has_intervals: false,
+                    repair: Default::default(),
                     instance,
                     density,
                     priors,

@@ -73,6 +73,20 @@ pub trait LaneTarget: Send + Sync {
         None
     }
 
+    /// Moves the coordinates that are NaN in `given` until the density is finite, if the target knows
+    /// how. Returns those of `lanes` in which that worked. Only their streams may advance.
+    #[doc(hidden)]
+    fn repair(
+        &self,
+        _simd: SimdLevel,
+        _position: &mut [Lanes],
+        _given: &[Lanes],
+        _lanes: Mask,
+        _streams: &mut [Stream; LANES],
+    ) -> Mask {
+        Mask::NONE
+    }
+
     /// Overwrites the coordinates of `point` whose prior the target knows with a draw from it, and
     /// returns whether there were any. Warm-up looks for other modes from such points.
     fn draw_from_prior(&self, _stream: &mut Stream, _point: &mut [f64]) -> bool {

@@ -3,7 +3,10 @@
 //! They are those of every other kernel, so this only adds integers and the walls of rounding.
 
 use mcmc_graph::Expr;
-use mcmc_model::constraint::{interval, interval_coordinate, simplex, simplex_coordinates};
+use mcmc_model::constraint::{
+    covariance, covariance_coordinates, interval, interval_coordinate, simplex, simplex_coordinates,
+};
+use mcmc_model::linear::{cholesky, from_triangle, triangle};
 
 use crate::joint::Domain;
 
@@ -21,6 +24,9 @@ impl Domain {
             Domain::Integer(..) => values.to_vec(),
             Domain::Real(lower, upper) => vec![interval_coordinate(values[0], lower, upper)],
             Domain::Simplex => simplex_coordinates(values),
+            Domain::PositiveDefinite(size) => {
+                covariance_coordinates(&cholesky(&from_triangle(size, values)))
+            }
         }
     }
 
@@ -35,6 +41,9 @@ impl Domain {
                 vec![value]
             }
             Domain::Simplex => simplex(coordinates, &mut jacobian),
+            Domain::PositiveDefinite(size) => {
+                triangle(&covariance(size, coordinates, &mut jacobian))
+            }
         };
         Point { log_jacobian: Expr::sum(jacobian) + self.barrier(&values), values }
     }

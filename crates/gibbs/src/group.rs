@@ -41,10 +41,10 @@ pub struct GibbsGroup<'a> {
     pub(crate) iteration: u64,
     /// The positions of the group's chains among those of the run.
     pub(crate) indices: std::ops::Range<usize>,
-    pub(crate) measured: std::ops::Range<u64>,
+    pub(crate) measures: bool,
     pub(crate) watched: &'a [Watched],
     pub(crate) spreads: Spreads,
-    pub(crate) charted: std::ops::Range<u64>,
+    pub(crate) charts: bool,
     pub(crate) ranges: Ranges,
     pub(crate) finds: [Option<Find>; LANES],
     pub(crate) other_terms: Machine<'a>,
@@ -83,11 +83,11 @@ impl GibbsGroup<'_> {
         self.other_terms.run(&chains.state, &mut [], chains.active);
         let Report { enumerated_terms, summed_terms, proposals, acceptance, nuts } = &chains.report;
         let other_terms = self.other_terms.output(0);
-        if self.measured.contains(&self.iteration) {
+        if self.measures {
             let marginal = Lanes::from_fn(|lane| other_terms[lane] + summed_terms[lane]);
             self.spreads.observe(marginal, &chains.state, self.watched);
         }
-        if self.charted.contains(&self.iteration) {
+        if self.charts {
             self.ranges.observe(&chains.state);
         }
         self.iteration += 1;
@@ -182,6 +182,8 @@ impl Group for GibbsGroup<'_> {
 
     fn apply(&mut self, warmup: &Warmup) -> Result<(), Fault> {
         (self.spreads, self.ranges) = Default::default();
+        (self.measures, self.charts) = (warmup.measures(), warmup.charts());
+        self.options.warmup = warmup.schedule.length;
         self.jumps = warmup.jumps.clone();
         let (_, stranded) = warmup.restarts.apply(&self.indices, &mut self.chains.state);
         stranded.iter().for_each(|lane| self.start_afresh(lane));

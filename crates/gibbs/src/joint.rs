@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use mcmc_graph::Expr;
+use mcmc_model::linear::{cholesky, from_triangle, succeeded};
+use mcmc_model::value::Matrix;
 
 /// The unknowns of a joint distribution, which are the inputs of the current graph in the order
 /// of their declaration. Together their values are a chain's *state*.
@@ -15,7 +17,7 @@ pub struct Joint {
     pub(crate) unknowns: Vec<Unknown>,
 }
 
-/// A number or a simplex.
+/// A number, a simplex or a positive definite matrix.
 #[derive(Clone, Debug)]
 pub(crate) struct Unknown {
     /// The place of its name.
@@ -32,6 +34,8 @@ pub(crate) enum Domain {
     /// The bounds are included.
     Integer(Expr, Expr),
     Simplex,
+    /// The lower triangle, row by row, of a matrix with so many rows.
+    PositiveDefinite(usize),
 }
 
 impl Joint {
@@ -59,6 +63,12 @@ impl Joint {
     /// Declares `size` positive numbers that sum to 1.
     pub fn simplex(&mut self, name: &str, size: usize) -> Vec<Expr> {
         if size == 0 { Vec::new() } else { self.declare(name, size, Domain::Simplex) }
+    }
+
+    /// Declares a symmetric positive definite matrix. The state has its lower triangle, row by row.
+    pub fn positive_definite(&mut self, name: &str, size: usize) -> Matrix {
+        let (count, domain) = (size * (size + 1) / 2, Domain::PositiveDefinite(size));
+        from_triangle(size, &if size == 0 { Vec::new() } else { self.declare(name, count, domain) })
     }
 
     fn declare(&mut self, name: &str, size: usize, domain: Domain) -> Vec<Expr> {
@@ -96,7 +106,7 @@ impl Unknown {
             Domain::Real(lower, upper) | Domain::Integer(lower, upper) => {
                 !(lower.is_constant() && upper.is_constant())
             }
-            Domain::Simplex => false,
+            Domain::Simplex | Domain::PositiveDefinite(_) => false,
         }
     }
 }
@@ -107,17 +117,21 @@ impl Domain {
         match self {
             Domain::Real(lower, upper) => Domain::Real(change(lower), change(upper)),
             Domain::Integer(lower, upper) => Domain::Integer(change(lower), change(upper)),
-            Domain::Simplex => Domain::Simplex,
+            Domain::Simplex | Domain::PositiveDefinite(_) => self,
         }
     }
 
     /// A term of a log density: 0 if `values` are within the bounds, and otherwise -∞.
     pub fn barrier(self, values: &[Expr]) -> Expr {
-        let inside = |&x: &Expr| match self {
-            Domain::Real(lower, upper) => lower.lt(x).and(x.lt(upper)),
-            Domain::Integer(lower, upper) => lower.le(x).and(x.le(upper)),
-            Domain::Simplex => x.gt(0.0),
+        let each = |inside: &dyn Fn(Expr) -> Expr| values.iter().map(|&x| inside(x)).collect();
+        let conditions: Vec<Expr> = match self {
+            Domain::Real(lower, upper) => each(&|x| lower.lt(x).and(x.lt(upper))),
+            Domain::Integer(lower, upper) => each(&|x| lower.le(x).and(x.le(upper))),
+            Domain::Simplex => each(&|x| x.gt(0.0)),
+            Domain::PositiveDefinite(size) => {
+                vec![succeeded(&cholesky(&from_triangle(size, values)))]
+            }
         };
-        Expr::sum(values.iter().map(|x| inside(x).select(0.0, f64::NEG_INFINITY)))
+        Expr::sum(conditions.into_iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY)))
     }
 }

@@ -23,12 +23,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod agreement;
 mod chart;
+mod contest;
 mod group;
 mod joint;
 mod jumps;
 mod plan;
 mod sampler;
+mod schedule;
 mod scouts;
 mod spreads;
 mod start;

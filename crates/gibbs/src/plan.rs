@@ -3,13 +3,15 @@
 use mcmc_core::target::Variable;
 use mcmc_graph::{Expr, Graph, Tape, compress_squares, optimise};
 
-use crate::joint::{Joint, Unknown};
+use crate::joint::{Domain, Joint, Unknown};
 use crate::start::Start;
 use crate::steps::{
     Alternatives, Enumeration, GammaConditional, GammaDraws, Hierarchy, Local, NormalBlock,
-    NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step,
+    NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, WishartDraw,
 };
-use crate::structure::{Cone, Intervals, Network, Rewrite, flatten, separate, split_cases, total};
+use crate::structure::{
+    Cone, Intervals, Network, Rewrite, flatten, parameters_with_steps, separate, split_cases, total,
+};
 use crate::{Method, Sweep, TooLarge, Update};
 
 /// An integer with so few values is always enumerated.
@@ -26,11 +28,26 @@ const DENSE_BLOCK: usize = 64;
 impl Joint {
     /// Finds an update for each unknown. The graph of `log_density` must be the current one.
     pub fn compile(&self, log_density: Expr, method: Method) -> Result<Sweep, TooLarge> {
-        compile(self, log_density, method)
+        compile(self, log_density, method, Need::AnySweep)?.ok_or(TooLarge)
     }
 }
 
-fn compile(joint: &Joint, written: Expr, method: Method) -> Result<Sweep, TooLarge> {
+/// What a sweep must have to be worth finishing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    AnySweep,
+    /// An exact draw with a tiny shape.
+    TinyShape,
+    /// That, or exact draws of all the reals.
+    ExactOrTinyShape,
+}
+
+pub fn compile(
+    joint: &Joint,
+    written: Expr,
+    method: Method,
+    need: Need,
+) -> Result<Option<Sweep>, TooLarge> {
     let mut intervals = Intervals::new(&joint.unknowns);
     // An unknown in another's bound is thereby limited itself.
     let moving = joint.unknowns.iter().filter(|unknown| unknown.has_moving_bound());
@@ -49,7 +66,7 @@ fn compile(joint: &Joint, written: Expr, method: Method) -> Result<Sweep, TooLar
     let updates = vec![Vec::new(); joint.names.len()];
     let mut planner =
         Planner { joint, written, method, intervals, network, steps: Vec::new(), updates };
-    planner.plan_reals(&reals)?;
+    let Some(has_tiny_shape) = planner.plan_reals(&reals, need)? else { return Ok(None) };
     let first_integer_step = planner.steps.len();
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
     let (own_terms, closing) = planner.plan_integers(&integers)?;
@@ -84,10 +101,11 @@ fn compile(joint: &Joint, written: Expr, method: Method) -> Result<Sweep, TooLar
         steps: planner.steps,
         first_integer_step,
         ends_in_enumeration: !closing.is_empty(),
+        has_tiny_shape,
         watched,
         other_terms: Tape::compile(&[other_terms]),
     };
-    if Graph::is_full() { Err(TooLarge) } else { Ok(sweep) }
+    if Graph::is_full() { Err(TooLarge) } else { Ok(Some(sweep)) }
 }
 
 struct Planner<'a> {
@@ -154,30 +172,54 @@ impl<'a> Planner<'a> {
         Ok((own_terms, groups.pop().unwrap_or_default()))
     }
 
-    fn plan_reals(&mut self, reals: &[&'a Unknown]) -> Result<(), TooLarge> {
+    /// Returns whether an exact draw has a tiny shape, or `None` if the `need` is not met.
+    fn plan_reals(&mut self, reals: &[&'a Unknown], need: Need) -> Result<Option<bool>, TooLarge> {
         let (mut normals, mut gammas, mut rest) = (Vec::new(), Vec::new(), Vec::new());
-        for members in reals.chunk_by(|a, b| a.parameter == b.parameter) {
-            if !self.is_exact() {
-                rest.extend(members);
-            } else if members.iter().all(|one| one.is_unbounded()) {
+        let parameters = reals.chunk_by(|a, b| a.parameter == b.parameter);
+        let (unbounded, bounded): (Vec<_>, Vec<_>) =
+            parameters.partition(|members| members.iter().all(|one| one.is_unbounded()));
+        let is_exact = self.is_exact();
+        if !is_exact {
+            rest.extend(reals);
+        }
+        for members in bounded.into_iter().filter(|_| is_exact) {
+            self.find_gammas(members, &mut gammas, &mut rest)?;
+        }
+        let has_tiny_shape = gammas.iter().any(|(_, one)| one.has_tiny_shape());
+        let is_lost = |rest: &Block<'_>| match need {
+            Need::AnySweep => false,
+            Need::TinyShape => !has_tiny_shape,
+            Need::ExactOrTinyShape => !has_tiny_shape && !rest.is_empty(),
+        };
+        for members in unbounded.into_iter().filter(|_| is_exact) {
+            if !is_lost(&rest) {
                 self.find_normal_blocks(members, &mut normals, &mut rest)?;
-            } else {
-                self.find_gammas(members, &mut gammas, &mut rest)?;
             }
+        }
+        if is_lost(&rest) {
+            return Ok(None);
         }
         self.merge_normal_blocks(normals)?;
         for group in self.network.colour(gammas, |(cone, _)| cone) {
             self.steps
                 .push(Box::new(GammaDraws::new(group.into_iter().map(|pair| pair.1).collect())));
         }
-        if self.method != Method::GibbsAndNuts {
-            let cones = rest.into_iter().map(|unknown| Ok((unknown, self.cone(&[unknown])?)));
-            let sites = cones.collect::<Result<_, _>>()?;
-            self.plan_local(sites, Update::Slice);
-        } else {
-            self.plan_nuts(reals, &rest)?;
+        // A bound may depend on an earlier unknown.
+        rest.sort_by_key(|unknown| unknown.places.start);
+        let has_nuts = self.method == Method::GibbsAndNuts;
+        let stepped = match has_nuts && !rest.is_empty() {
+            true => parameters_with_steps(self.joint, self.written),
+            false => Vec::new(),
+        };
+        let (smooth, sliced): (Block<'a>, _) =
+            rest.into_iter().partition(|one| has_nuts && !stepped.contains(&one.parameter));
+        let cones = sliced.into_iter().map(|unknown| Ok((unknown, self.cone(&[unknown])?)));
+        let sites = cones.collect::<Result<_, _>>()?;
+        self.plan_local(sites, Update::Slice);
+        if has_nuts {
+            self.plan_nuts(reals, &smooth)?;
         }
-        Ok(())
+        Ok(Some(has_tiny_shape))
     }
 
     fn plan_nuts(&mut self, reals: &[&Unknown], rest: &[&Unknown]) -> Result<(), TooLarge> {
@@ -207,6 +249,14 @@ impl<'a> Planner<'a> {
                 if let Some(conditional) = GammaConditional::recognise(name, unknown, &parts) {
                     self.note(&[unknown], conditional.update());
                     found.push((cone, conditional));
+                    continue;
+                }
+            } else if let Domain::PositiveDefinite(size) = unknown.domain {
+                let cone = self.cone(&[unknown])?;
+                let parts = separate(&self.network, &cone, &mut self.intervals, 1);
+                if let Some(step) = WishartDraw::recognise(self.joint, unknown, size, &parts) {
+                    self.note(&[unknown], Update::Wishart);
+                    self.steps.push(Box::new(step));
                     continue;
                 }
             }

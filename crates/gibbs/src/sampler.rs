@@ -125,7 +125,8 @@ impl<'t> Gibbs<'t> {
         let Position { state, streams, output_streams, iteration, probe, spreads, ranges, finds } =
             saved;
         let active = Mask::first((chains.end - chains.start) as usize);
-        let options = Options { simd: setup.simd, warmup: warmup.length, limits: self.limits };
+        let options =
+            Options { simd: setup.simd, warmup: warmup.schedule.length, limits: self.limits };
         GibbsGroup {
             runners: self.sweep.steps.iter().map(|step| step.runner(options)).collect(),
             chains: Chains {
@@ -144,10 +145,10 @@ impl<'t> Gibbs<'t> {
             output_streams,
             iteration,
             indices: setup.indices(chains),
-            measured: warmup.measured(),
+            measures: warmup.measures(),
             watched: &self.sweep.watched,
             spreads,
-            charted: warmup.charted(),
+            charts: warmup.charts(),
             ranges,
             finds,
             other_terms: self.sweep.other_terms.machine(setup.simd),
@@ -186,8 +187,7 @@ impl Algorithm for Gibbs<'_> {
 
     fn plan(&self, setup: &Setup) -> Result<Warmup, AlgorithmError> {
         self.check()?;
-        let is_slow = self.sweep.method == Method::Metropolis || self.sweep.uses(Update::Nuts);
-        Ok(Warmup::new(setup, if is_slow { 1000 } else { 500 }, self.sweep, self.whitens))
+        Ok(Warmup::new(setup, self.sweep, self.whitens))
     }
 
     fn start(
@@ -256,7 +256,7 @@ impl Algorithm for Gibbs<'_> {
     }
 
     fn window(&self, warmup: &Warmup) -> Option<u64> {
-        warmup.next_window()
+        warmup.schedule.next_window()
     }
 
     fn meet(&self, setup: &Setup, warmup: &mut Warmup, reports: Vec<warmup::Report>) {

@@ -8,6 +8,9 @@ use mcmc_core::internal::{Extent, Region, Watched};
 use mcmc_core::lanes::Lanes;
 use serde::{Deserialize, Serialize};
 
+/// An integer that never moves still fills a cell of width 1.
+pub const CELL_VARIANCE: f64 = 1.0 / 12.0;
+
 /// Running means and sums of squared deviations: of the log density, then of the watched numbers.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Spreads {
@@ -48,9 +51,9 @@ impl Spreads {
         }
     }
 
-    /// The mean and the standard deviation of each watched number.
+    /// The mean and the standard deviation of the log density, then of each watched number.
     pub fn moments(&self, lane: usize) -> Vec<[f64; 2]> {
-        let numbers = self.moments.iter().skip(1);
+        let numbers = self.moments.iter();
         numbers.map(|[mean, squares]| [mean[lane], (squares[lane] / self.count).sqrt()]).collect()
     }
 
@@ -58,8 +61,9 @@ impl Spreads {
     pub fn region(&self, lane: usize, state: &[Lanes], watched: &[Watched]) -> Option<Region> {
         let ([mean, squares], numbers) = self.moments.split_first()?;
         let log_spreads = numbers.iter().zip(watched).map(|([_, squares], &(_, is_integer))| {
-            // An integer that never moves still fills a cell of width 1.
-            0.5 * libm::log(squares[lane] / self.count + if is_integer { 1.0 / 12.0 } else { 0.0 })
+            0.5 * libm::log(
+                squares[lane] / self.count + if is_integer { CELL_VARIANCE } else { 0.0 },
+            )
         });
         let error = policy::LEAST_ERROR + policy::DEVIATIONS * (squares[lane] / self.count).sqrt();
         let state = state.iter().map(|value| value[lane]).collect();

@@ -14,6 +14,10 @@ use crate::joint::{Domain, Joint};
 use crate::structure::{Intervals, Rewrite};
 
 const REPAIRS: u32 = 40;
+/// In so many attempts a wide range is searched only as far as so many repairs reach. Counts that limit
+/// each other would be driven ever higher, where the target's own repair goes no further than it must.
+const NEAR_ATTEMPTS: usize = 4;
+const NEAR_REPAIRS: u32 = 3;
 /// An integer with more values starts near a bound or near zero, rather than anywhere.
 const WIDE: f64 = 1e4;
 
@@ -169,6 +173,7 @@ impl Judge for Repairer<'_> {
         }
         let mut finding = Finding { state: given.clone(), ..Finding::default() };
         let mut changed = lanes;
+        let farthest = if *attempt < NEAR_ATTEMPTS { NEAR_REPAIRS } else { REPAIRS };
         for repair in 1..=REPAIRS {
             self.fill.run(&inputs, &mut finding.state, lanes);
             let ((), work) = metered(*limit, || self.terms.run(&finding.state, &mut [], changed));
@@ -184,7 +189,7 @@ impl Judge for Repairer<'_> {
                 for (one, _) in
                     open(lane).filter(|&(_, own)| !self.terms.output(own)[lane].is_finite())
                 {
-                    inputs[one.place][lane] = one.random(repair, &mut streams[lane]);
+                    inputs[one.place][lane] = one.random(repair.min(farthest), &mut streams[lane]);
                     changed.set(lane, true);
                 }
             }

@@ -18,6 +18,8 @@ pub struct Sweep {
     pub(crate) first_integer_step: usize,
     /// Whether the last step enumerates integers, which are then not watched.
     pub(crate) ends_in_enumeration: bool,
+    /// Whether some exact draw has a shape that NUTS could not follow.
+    pub(crate) has_tiny_shape: bool,
     pub(crate) start: Start,
     pub(crate) watched: Vec<Watched>,
     /// The log density, but for the terms that a closing enumeration has just added up.

@@ -35,6 +35,8 @@ pub enum Update {
     Beta,
     /// An exact draw of a simplex.
     Dirichlet,
+    /// An exact draw of a precision matrix.
+    Wishart,
     /// A slice step on an integer.
     DiscreteSlice,
     /// A slice step on a real number.
@@ -56,6 +58,7 @@ impl fmt::Display for Update {
             Update::GammaPower => "exact power of a gamma",
             Update::Beta => "exact beta",
             Update::Dirichlet => "exact Dirichlet",
+            Update::Wishart => "exact Wishart",
             Update::DiscreteSlice => "discrete slice",
             Update::Slice => "slice",
             Update::Metropolis => "Metropolis",

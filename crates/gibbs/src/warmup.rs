@@ -7,20 +7,19 @@ use mcmc_core::internal::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::agreement::Agreement;
 use crate::jumps::Jumps;
+use crate::schedule::{Schedule, Stage};
 use crate::steps::{Findings, Lessons, Meeting};
-use crate::{Sweep, scouts};
+use crate::{Method, Sweep, Update, scouts};
 use mcmc_core::internal::policy::{gibbs as policy, nuts_block::LEAST_FOR_POOLING};
-
-/// The meetings before the last window.
-const LAST: u64 = policy::WINDOWS + 1;
 
 /// What one chain brings to a meeting.
 #[derive(Serialize, Deserialize)]
 pub struct Report {
     /// Its region, if the window was measured.
     pub(crate) region: Option<Region>,
-    /// The mean and the standard deviation of each watched number in that window.
+    /// The mean and the standard deviation there of the log density, then of each watched number.
     pub(crate) moments: Vec<[f64; 2]>,
     /// Where it has been, if scouts are about to go out.
     pub(crate) extent: Extent,
@@ -31,14 +30,12 @@ pub struct Report {
 /// How far warm-up has come, and what it has decided.
 #[derive(Serialize, Deserialize)]
 pub struct Warmup {
-    pub(crate) length: u64,
-    /// The length of each of the first windows, or 0 if the chains share nothing.
-    window: u64,
+    pub(crate) schedule: Schedule,
+    agreement: Agreement,
     /// Whether there is time for restarts and scouts.
     compares: bool,
     /// Unless each chain tunes its own NUTS step.
     pub(crate) lessons: Option<Lessons>,
-    meetings: u64,
     first_chain: u64,
     pub(crate) restarts: Restarts,
     /// What scouts do before the last window.
@@ -48,19 +45,28 @@ pub struct Warmup {
 }
 
 impl Warmup {
-    pub(crate) fn new(setup: &Setup, usual_length: u64, sweep: &Sweep, may_whiten: bool) -> Self {
-        let length = setup.warmup.unwrap_or(usual_length);
+    pub(crate) fn new(setup: &Setup, sweep: &Sweep, may_whiten: bool) -> Self {
+        let walks = sweep.method == Method::Metropolis;
+        let is_slow = walks || sweep.uses(Update::Nuts);
+        let length = setup.warmup.unwrap_or(policy::LENGTHS[usize::from(is_slow)]);
         let pools_from = |least: u64| setup.adapt == Adapt::Pooled && length >= least;
         let compares = pools_from(policy::LEAST_FOR_RESTARTS);
         let nuts = sweep.nuts().filter(|_| pools_from(LEAST_FOR_POOLING));
-        let window = if compares || nuts.is_some() { length / (2 * policy::WINDOWS) } else { 0 };
         let chains = (setup.chains.end - setup.chains.start).max(1) as usize;
+        // Superchains are made for very short runs, which lean on warm-up alone.
+        let is_free = setup.warmup.is_none() && setup.superchains.is_none() && !walks;
+        let schedule = if is_free && compares && chains >= policy::FEWEST_CHAINS {
+            let tuned = [Update::Nuts, Update::Slice, Update::DiscreteSlice];
+            let is_tuned = tuned.into_iter().any(|update| sweep.uses(update));
+            Schedule::by_evidence(length, policy::FIRST_WINDOWS[usize::from(is_tuned)])
+        } else {
+            Schedule::fixed(length, compares || nuts.is_some())
+        };
         Self {
-            length,
-            window,
+            schedule,
+            agreement: Agreement::default(),
             compares,
-            lessons: nuts.map(|step| Lessons::new(step, chains, window, may_whiten)),
-            meetings: 0,
+            lessons: nuts.map(|step| Lessons::new(step, chains, schedule.window, may_whiten)),
             first_chain: setup.chains.start,
             restarts: Restarts::default(),
             mission: None,
@@ -69,24 +75,14 @@ impl Warmup {
         }
     }
 
-    /// The iterations in which chains measure their regions.
-    pub(crate) fn measured(&self) -> std::ops::Range<u64> {
-        if self.compares { self.window..policy::WINDOWS * self.window } else { 0..0 }
+    /// Whether chains measure their regions in the next window.
+    pub(crate) fn measures(&self) -> bool {
+        self.compares && self.schedule.stage == Stage::Settling && self.schedule.meetings > 0
     }
 
-    /// The iterations that show scouts where the chains are: from the last restart to the last
-    /// window.
-    pub(crate) fn charted(&self) -> std::ops::Range<u64> {
-        if self.compares { policy::WINDOWS * self.window..self.length - self.window } else { 0..0 }
-    }
-
-    pub(crate) fn next_window(&self) -> Option<u64> {
-        match self.meetings {
-            ..policy::WINDOWS => Some(self.window),
-            policy::WINDOWS => Some(self.length - (policy::WINDOWS + 1) * self.window),
-            LAST if self.window > 0 => Some(self.window),
-            _ => None,
-        }
+    /// Whether that window shows scouts where the chains are.
+    pub(crate) fn charts(&self) -> bool {
+        self.compares && self.schedule.stage == Stage::Charting
     }
 
     /// `knows_cost` tells whether the sweep's cost says how long it takes.
@@ -97,15 +93,20 @@ impl Warmup {
         sweep: &Sweep,
         knows_cost: bool,
     ) {
-        self.meetings += 1;
+        self.schedule.count();
         let parameters = |states: &[&[f64]]| Parameters {
             variables: sweep.variables(),
             values: states.iter().map(|state| state.to_vec()).collect(),
         };
         let regions: Vec<Region> = reports.iter().filter_map(|one| one.region.clone()).collect();
         let negligible = self.restarts.judge(setup, &regions);
+        if !self.schedule.may_restart() {
+            self.restarts.forget();
+        }
+        let has_settled = self.has_settled(reports, sweep) && !negligible.contains(&true);
+        self.schedule.advance(has_settled);
         self.teach(setup, reports, &negligible, sweep);
-        if self.meetings == policy::WINDOWS && setup.superchains.is_none() {
+        if self.schedule.stage == Stage::Charting && setup.superchains.is_none() {
             let healthy = reports.iter().zip(&negligible).filter(|(_, negligible)| !**negligible);
             let healthy: Vec<&Report> = healthy.map(|(report, _)| report).collect();
             self.jumps = Jumps::choose(sweep, &healthy, setup.simd);
@@ -119,27 +120,40 @@ impl Warmup {
             }
             reals
         });
-        self.mission = (self.meetings == LAST && self.compares).then(|| {
+        self.mission = (self.schedule.stage == Stage::Closing && self.compares).then(|| {
             let cost =
                 knows_cost.then(|| policy::EVALUATIONS * sweep.cost() as f64 + policy::OVERHEAD);
             let home = Extent::union(reports.iter().map(|one| &one.extent));
-            ScoutPlan::new(home, (self.length / scouts::stride(sweep)) as f64, cost)
+            ScoutPlan::new(home, (self.schedule.length / scouts::stride(sweep)) as f64, cost)
         });
+    }
+
+    /// Whether more windows would change little.
+    fn has_settled(&mut self, reports: &[Report], sweep: &Sweep) -> bool {
+        let Schedule { window, elapsed, meetings, .. } = self.schedule;
+        let moments: Vec<_> = reports.iter().map(|one| &one.moments[..]).collect();
+        let before =
+            std::mem::replace(&mut self.agreement, Agreement::new(&moments, &sweep.watched));
+        meetings > 2
+            && self.agreement.has_stayed(&before, reports.len())
+            && elapsed as f64 >= policy::MEMORIES * self.agreement.memory(window)
+            && self.lessons.as_ref().is_none_or(Lessons::has_settled)
     }
 
     /// Tunes the NUTS step, by the chains that are not in a negligible region.
     fn teach(&mut self, setup: &Setup, reports: &[Report], negligible: &[bool], sweep: &Sweep) {
-        let (number, next_window) = (self.meetings, self.next_window());
         let (Some(lessons), Some(step)) = (&mut self.lessons, sweep.nuts()) else { return };
         let all: Vec<&Findings> = reports.iter().map(|one| &one.nuts).collect();
         let healthy = (0..all.len()).filter(|&chain| negligible.get(chain) != Some(&true));
         let teachers: Vec<&Findings> = healthy.map(|chain| all[chain]).collect();
-        let meeting = Meeting { number, next_window, sweep_cost: sweep.cost(), simd: setup.simd };
+        let meeting =
+            Meeting { schedule: self.schedule, sweep_cost: sweep.cost(), simd: setup.simd };
         lessons.learn(step, [&all, &teachers], &meeting);
     }
 
     pub(crate) fn notices(&self, sweep: &Sweep) -> Vec<Notice> {
-        let short = notices::short_warmup(self.length, policy::SHORT_WARMUP);
+        let short = notices::short_warmup(self.schedule.length, policy::SHORT_WARMUP)
+            .filter(|_| !self.schedule.ends_by_evidence);
         [
             short,
             self.restarts.notice(self.first_chain),

@@ -15,8 +15,9 @@ use mcmc_model::formulas::Formulas;
 use mcmc_model::span::Span;
 use mcmc_model::stack::on_large_stack;
 
+use crate::binding::unconstrained;
 use crate::density::Density;
-use crate::instance::Instance;
+use crate::instance::{Instance, Trace};
 use crate::language::Checked;
 use crate::outputs::Outputs;
 use crate::recovery;
@@ -48,37 +49,33 @@ impl GibbsModel {
         on_large_stack(|| {
             let instance = instance.with_binder(state::bind);
             Graph::new().record(|| {
-                let (mut trace, mut joint) = (instance.trace(Formulas::Conjugate)?, Joint::new());
-                for one in trace.parameters.iter().map(|one| &one.declaration) {
-                    state::declare(&mut joint, &one.name, &one.shape, &one.transform);
+                let (trace, joint, mut log_density) = record(&instance)?;
+                let (model, has_effects) = model_of(instance, trace)?;
+                if model.density.interpreted_because().is_some() {
+                    let state: Vec<Expr> = (0..model.dim).map(Expr::input).collect();
+                    log_density = Expr::call(Arc::new(Interpreted(model.clone())), &state)[0];
                 }
-                let priors = trace.take_priors(state::numbers);
-                let context = &trace.context;
-                let required =
-                    context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
-                let traced = Expr::sum(context.terms.iter().copied().chain(required));
-                let effects = trace.journal.printing.or(trace.journal.fatal);
-                let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
-                let (dim, density) = (trace.dim, Density::compile(&trace));
-                let outputs = Outputs::compile(&instance)?;
-                let model = Arc::new(Model {
-                    instance,
-                    dim,
-                    density,
-                    outputs,
-                    priors,
-                    latent: None,
-                    has_intervals: false,
-                    integers: None,
-                });
-
-                let log_density = if model.density.interpreted_because().is_some() {
-                    let state: Vec<Expr> = (0..dim).map(Expr::input).collect();
-                    Expr::call(Arc::new(Interpreted(model.clone())), &state)[0]
-                } else {
-                    traced
-                };
                 Ok(GibbsModel { sweep: joint.compile(log_density, method)?, model, has_effects })
+            })
+        })
+    }
+
+    /// For real parameters alone: the model, if its sweep promises to be quicker than NUTS, and
+    /// otherwise the instance again. See [`Joint::compile_if_quicker`].
+    pub fn if_quicker(instance: Instance) -> Result<Result<Self, Instance>, ModelError> {
+        on_large_stack(|| {
+            let instance = instance.with_binder(state::bind);
+            Graph::new().record(|| {
+                // What is wrong with the model is reported when it is compiled for NUTS.
+                let found = record(&instance).ok().and_then(|(trace, joint, log_density)| {
+                    let is_one_graph = trace.density_needs_values.is_none();
+                    Some((is_one_graph.then(|| joint.compile_if_quicker(log_density))??, trace))
+                });
+                let Some((sweep, trace)) = found else {
+                    return Ok(Err(instance.with_binder(unconstrained)));
+                };
+                let (model, has_effects) = model_of(instance, trace)?;
+                Ok(Ok(GibbsModel { sweep, model, has_effects }))
             })
         })
     }
@@ -151,6 +148,39 @@ impl GibbsModel {
     pub fn slow_path_notes(&self) -> impl Iterator<Item = SourceError> {
         self.model.slow_path_notes()
     }
+}
+
+/// Records the log density as a function of the state.
+fn record(instance: &Instance) -> Result<(Trace, Joint, Expr), ModelError> {
+    let (trace, mut joint) = (instance.trace(Formulas::Conjugate)?, Joint::new());
+    for one in trace.parameters.iter().map(|one| &one.declaration) {
+        state::declare(&mut joint, &one.name, &one.shape, &one.transform);
+    }
+    let context = &trace.context;
+    let required = context.conditions.iter().map(|holds| holds.select(0.0, f64::NEG_INFINITY));
+    let log_density = Expr::sum(context.terms.iter().copied().chain(required));
+    Ok((trace, joint, log_density))
+}
+
+/// The model on the state, and whether its log density may print or end the run.
+fn model_of(instance: Instance, mut trace: Trace) -> Result<(Arc<Model>, bool), ModelError> {
+    let priors = trace.take_priors(state::numbers);
+    let effects = trace.journal.printing.or(trace.journal.fatal);
+    let has_effects = !effects.is(0.0) || trace.density_needs_values.is_some();
+    let (dim, density) = (trace.dim, Density::compile(&trace));
+    let outputs = Outputs::compile(&instance)?;
+    let model = Model {
+        instance,
+        dim,
+        density,
+        outputs,
+        priors,
+        latent: None,
+        has_intervals: false,
+        integers: None,
+        repair: Default::default(),
+    };
+    Ok((Arc::new(model), has_effects))
 }
 
 /// The log density at a fatal error. It draws the chain there, and the check after the sweep then

@@ -1,8 +1,8 @@
 //! The parameters as the state of a Gibbs sampler.
 //!
-//! Integers, bounded reals, ordered vectors and simplexes are held as they are, since their full
-//! conditionals have known forms only then. Other structures keep Stan's unconstrained coordinates,
-//! and so does a parameter with an offset or a multiplier, whose author has asked for them.
+//! Integers, bounded reals, ordered vectors, simplexes and covariance matrices are held as they are,
+//! since their full conditionals have known forms only then. Other structures keep Stan's unconstrained
+//! coordinates, and so does a parameter with an offset or a multiplier, whose author has asked for them.
 
 use mcmc_gibbs::Joint;
 use mcmc_graph::Expr;
@@ -10,19 +10,24 @@ use mcmc_model::constraint::Structure;
 use mcmc_model::constraint::Transform;
 use mcmc_model::context::{Context, Outcome};
 use mcmc_model::factor::starts::Unbinder;
-use mcmc_model::linear::transpose;
+use mcmc_model::linear::{from_triangle, transpose, triangle};
 use mcmc_model::value::{Matrix, Shape, Value};
 
 use crate::binding::{Binder, unconstrained};
 
 fn is_held_as_is(transform: &Transform) -> bool {
     use Structure::{
-        ColumnStochasticMatrix, Ordered, PositiveOrdered, RowStochasticMatrix, Simplex,
+        ColumnStochasticMatrix, CovMatrix, Ordered, PositiveOrdered, RowStochasticMatrix, Simplex,
     };
     match transform {
         Transform::Structure(structure) => matches!(
             structure,
-            Ordered | PositiveOrdered | Simplex | RowStochasticMatrix | ColumnStochasticMatrix
+            Ordered
+                | PositiveOrdered
+                | Simplex
+                | RowStochasticMatrix
+                | ColumnStochasticMatrix
+                | CovMatrix
         ),
         Transform::Affine { .. } => false,
         _ => true,
@@ -90,8 +95,13 @@ pub fn bind(
     if !is_held_as_is(transform) {
         return unconstrained(context, shape, transform, take);
     }
-    let mut scalars = take(shape.count()).into_iter();
+    let is_symmetric = *transform == Transform::Structure(Structure::CovMatrix);
+    let count = if is_symmetric { transform.free_size(shape) } else { shape.count() };
+    let mut scalars = take(count).into_iter();
     let value = match (transform, shape) {
+        (_, &Shape::Matrix(size, _)) if is_symmetric => {
+            from_triangle(size, scalars.as_slice()).into()
+        }
         (Transform::Structure(Structure::RowStochasticMatrix), &Shape::Matrix(rows, cols)) => {
             transpose(&Matrix::new(cols, rows, scalars.collect())).into()
         }
@@ -111,6 +121,7 @@ pub fn numbers(transform: &Transform, value: &Value) -> Outcome<Vec<f64>> {
         _ if !is_held_as_is(transform) => return Ok(free),
         _ if !free.iter().all(|x| x.is_finite()) => return Ok(vec![f64::NAN]),
         Transform::Structure(Structure::RowStochasticMatrix) => transpose(&value.matrix()).elements,
+        Transform::Structure(Structure::CovMatrix) => triangle(&value.matrix()),
         _ => value.scalars(),
     };
     Ok(scalars.iter().map(|x| x.as_constant().unwrap_or(f64::NAN)).collect())
@@ -130,6 +141,9 @@ pub fn declare(joint: &mut Joint, name: &str, shape: &Shape, transform: &Transfo
         (Transform::Structure(Structure::RowStochasticMatrix), &Shape::Matrix(rows, cols))
         | (Transform::Structure(Structure::ColumnStochasticMatrix), &Shape::Matrix(cols, rows)) => {
             simplexes(rows, cols);
+        }
+        (Transform::Structure(Structure::CovMatrix), &Shape::Matrix(size, _)) => {
+            joint.positive_definite(name, size);
         }
         (Transform::Structure(order @ (Structure::Ordered | Structure::PositiveOrdered)), _) => {
             let first = if *order == Structure::Ordered { least } else { Expr::ZERO };

@@ -31,7 +31,8 @@ impl Jumps {
         }
         let regions = reports.iter().filter_map(|report| report.region.as_ref());
         let states: Vec<&[f64]> = regions.map(|region| &region.state[..]).collect();
-        let moments: Vec<_> = reports.iter().map(|report| &report.moments[..]).collect();
+        let moments: Vec<_> =
+            reports.iter().map(|report| report.moments.get(1..).unwrap_or_default()).collect();
         let relabelling = Relabelling::find(sweep, &states, simd).map(Self::Relabelling);
         relabelling.or_else(|| Shifts::find(&moments).map(Self::Shifts)).unwrap_or_default()
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use mcmc_core::internal::policy::contest::TINY_SHAPE;
 use mcmc_core::lanes::Lanes;
 use mcmc_core::random::Stream;
 use mcmc_core::target::Fault;
@@ -77,6 +78,15 @@ impl GammaConditional {
         };
         let (name, places) = (name.into(), unknown.places.clone());
         Some(Self { draw: Draw { name, places, family, parameters: parameters.len() }, parameters })
+    }
+
+    /// Whether much of the mass is so near a bound that no unconstrained coordinate reaches it.
+    pub fn has_tiny_shape(&self) -> bool {
+        let shapes = match self.draw.family {
+            Family::Gamma(_) => &self.parameters[..1],
+            Family::Shares => &self.parameters[..],
+        };
+        shapes.iter().any(|shape| shape.as_constant().is_some_and(|shape| shape < TINY_SHAPE))
     }
 
     pub fn update(&self) -> Update {

@@ -60,7 +60,7 @@ impl<'a> Site<'a> {
     fn coordinate(&self, direction: usize) -> Expr {
         match self.unknown.domain {
             Domain::Simplex => split_simplex(&self.unknown.values(), direction).0,
-            domain => domain.coordinates(&self.unknown.values())[0],
+            domain => domain.coordinates(&self.unknown.values())[direction],
         }
     }
 
@@ -71,7 +71,12 @@ impl<'a> Site<'a> {
             let shares = split_simplex(&values, direction).1.into_iter();
             join_simplex(u, &shares.map(|share| stage.fixed(share)).collect::<Vec<_>>(), direction)
         } else {
-            self.unknown.domain.map(|bound| stage.fixed(bound)).point(&[u])
+            let domain = self.unknown.domain;
+            let coordinates = domain.coordinates(&values).into_iter().enumerate();
+            let coordinates =
+                coordinates.map(|(at, x)| if at == direction { u } else { stage.fixed(x) });
+            let coordinates: Vec<Expr> = coordinates.collect();
+            domain.map(|bound| stage.fixed(bound)).point(&coordinates)
         };
         let mut mover = Mover::new(stage, network, &self.cone);
         mover.assign(&values, &point.values);

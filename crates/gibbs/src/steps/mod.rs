@@ -7,13 +7,15 @@ mod normal;
 mod nuts;
 mod search;
 mod stage;
+mod wishart;
 
 pub use enumerate::{Alternatives, Enumeration};
 pub use gamma::{GammaConditional, GammaDraws};
 pub use local::{Local, Site};
 pub use normal::{NormalBlock, Quadratic};
-pub use nuts::{Block as RealBlock, Findings, Hierarchy, Lessons, Meeting, NutsStep};
+pub use nuts::{Block as RealBlock, Findings, Hierarchy, Lessons, Meeting, NutsStep, memory};
 pub use search::{RandomWalk, SliceSearch};
+pub use wishart::WishartDraw;
 
 use mcmc_core::algorithm::{AlgorithmError, Approach, Rejections};
 use mcmc_core::internal::{Limits, Phase, Transition};

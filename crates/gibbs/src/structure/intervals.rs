@@ -4,6 +4,7 @@
 //! the scale's full conditional, while a bound that really cuts the support must.
 
 use mcmc_graph::{Expr, Op};
+use mcmc_model::linear::{cholesky, diagonal, from_triangle};
 
 use super::terms::linear_parts;
 use super::traversal::{Table, bottom_up};
@@ -115,11 +116,17 @@ impl Intervals {
                     whole: true,
                 },
                 Domain::Simplex => Interval { low: TINY, high: 1.0, whole: false },
+                Domain::PositiveDefinite(_) => Interval::spanning([-HUGE, HUGE], false),
             };
             let values = unknown.values();
             values.iter().for_each(|&value| intervals.known.set(value, interval));
             if unknown.domain == Domain::Simplex {
                 intervals.known.set(Expr::sum(values), Interval::point(1.0));
+            } else if let Domain::PositiveDefinite(size) = unknown.domain {
+                let matrix = from_triangle(size, &values);
+                for positive in diagonal(&matrix).chain(diagonal(&cholesky(&matrix))) {
+                    intervals.known.set(positive, Interval::spanning([TINY, HUGE], false));
+                }
             }
         }
         intervals

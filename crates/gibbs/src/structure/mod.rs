@@ -7,6 +7,7 @@ mod network;
 mod products;
 mod rewrite;
 mod separate;
+mod steps;
 mod terms;
 mod traversal;
 
@@ -16,5 +17,6 @@ pub use network::{Cone, Network, TooLarge};
 pub use products::power;
 pub use rewrite::Rewrite;
 pub use separate::{LiveFactor, Part, separate, unseparated};
+pub use steps::parameters_with_steps;
 pub use terms::{flatten, linear_parts, total};
 pub use traversal::bottom_up;

@@ -93,6 +93,7 @@ pub fn covariance_factor(
     factor
 }
 
+/// The positive definite matrix at some coordinates, whose log Jacobian is appended.
 pub fn covariance(size: usize, free: &[Expr], jacobian: &mut Vec<Expr>) -> Matrix {
     let mut log_diagonal = Vec::new();
     let factor = covariance_factor((size, size), free, &mut log_diagonal);
@@ -101,6 +102,7 @@ pub fn covariance(size: usize, free: &[Expr], jacobian: &mut Vec<Expr>) -> Matri
     linear::gram(&factor)
 }
 
+/// The coordinates of the positive definite matrix with this Cholesky factor.
 pub fn covariance_coordinates(factor: &Matrix) -> Vec<Expr> {
     let coordinate = |(i, j)| if i == j { factor[(i, j)].log() } else { factor[(i, j)] };
     lower_trapezoid(factor.rows, factor.cols).map(coordinate).collect()

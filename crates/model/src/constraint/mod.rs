@@ -12,6 +12,7 @@ mod vectors;
 
 pub use bounds::{interval, interval_coordinate};
 pub use check::{Violation, require_structure, require_symmetric};
+pub use matrices::{covariance, covariance_coordinates};
 use mcmc_graph::Expr;
 pub use structure::Structure;
 pub use vectors::{log_softmax, simplex, simplex_coordinates};

@@ -72,6 +72,23 @@ pub fn symmetric(size: usize, mut lower: impl FnMut(usize, usize) -> Expr) -> Ma
     a
 }
 
+/// The elements on and below the diagonal, row by row.
+pub fn triangle(a: &Matrix) -> Vec<Expr> {
+    (0..a.rows).flat_map(|i| a.row(i).take(i + 1)).collect()
+}
+
+/// The symmetric matrix with this [`triangle`].
+pub fn from_triangle(size: usize, triangle: &[Expr]) -> Matrix {
+    symmetric(size, |i, j| triangle[i * (i + 1) / 2 + j])
+}
+
+/// The trace of `a b` for a symmetric `a`, given the elements of a symmetric `b`. It is linear in the
+/// lower triangle of `a`, which shows a Gibbs sampler that a Wishart matrix is conjugate.
+pub fn trace_of_product(a: &Matrix, b: impl Fn(usize, usize) -> Expr) -> Expr {
+    let places = (0..a.rows).flat_map(|i| (0..=i).map(move |j| (i, j)));
+    Expr::dot(places.map(|(i, j)| (a[(i, j)], if i == j { 1.0 } else { 2.0 } * b(i, j))))
+}
+
 /// Combines the elements of two matrices of the same size.
 pub fn zip(a: &Matrix, b: &Matrix, join: impl Fn(Expr, Expr) -> Expr) -> Matrix {
     let elements = a.elements.iter().zip(&b.elements).map(|(&a, &b)| join(a, b));

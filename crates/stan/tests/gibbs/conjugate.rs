@@ -1,6 +1,9 @@
 //! Each conjugate pair against its closed form.
 
-use super::{Method, Update, beta, check, check_method, compile, gamma, integrated};
+use super::{
+    Method, Moments, Update, beta, check, check_method, check_moments, compile, gamma, integrated,
+    sample,
+};
 
 /// The observations have a sum of 6 and a sum of squares of 14.
 fn with_observations(rest: &str) -> String {
@@ -114,4 +117,51 @@ fn factors_of_a_product_are_normal_apart_but_not_together() {
         &[("a", Update::Normal(1)), ("b", Update::Normal(1))],
         &[integrated("a", -9.0, 9.0, marginal)],
     );
+}
+
+/// The moments of the elements of a Wishart matrix with this scale.
+fn wishart(freedom: f64, [a, b, c]: [f64; 3]) -> [Moments<'static>; 3] {
+    let variance = |x: f64| 2.0 * freedom * x * x;
+    let cross = ("w[2,1]", freedom * b, freedom * (b * b + a * c));
+    [("w[1,1]", freedom * a, variance(a)), cross, ("w[2,2]", freedom * c, variance(c))]
+}
+
+#[test]
+fn a_wishart_precision() {
+    // The inverse scale is [[2, 1], [1, 1]], and the scatter [[5, -1], [-1, 2]].
+    let text = "parameters { cov_matrix[2] w; }
+        model { w ~ wishart(3, [[1, -1], [-1, 2]]); {[1, 1]', [2, -1]'} ~ multi_normal_prec([0, 0]', w); }";
+    let exact = wishart(5.0, [1.0 / 7.0, 0.0, 1.0 / 3.0]);
+    check(text, &[("w", Update::Wishart)], &exact);
+    let text = "parameters { cov_matrix[3] w; }
+        model { w ~ wishart(4.5, [[2, -1, 0.5], [-1, 3, 1], [0.5, 1, 1]]); }";
+    let mut exact = wishart(4.5, [2.0, -1.0, 3.0]).to_vec();
+    exact.extend([("w[3,1]", 2.25, 4.5 * 2.25), ("w[2,3]", 4.5, 18.0), ("w[3,3]", 4.5, 9.0)]);
+    check_method(text, Method::Gibbs, &exact);
+}
+
+#[test]
+fn a_wishart_matrix_and_its_normal_vectors_keep_their_joint_prior() {
+    // Nothing is observed, so each step must leave the prior as it is. The vectors are Student's t.
+    let text = "parameters { cov_matrix[2] w; array[2] vector[2] x; int<lower=1, upper=2> z; }
+        model { w ~ wishart(12, [[2, 1], [1, 1]]); x[1] ~ multi_normal_prec([z, 0]', w);
+                x[2] ~ multi_normal_prec(x[1], w); }";
+    let mut exact = wishart(12.0, [2.0, 1.0, 1.0]).to_vec();
+    exact.extend([("x[1,2]", 0.0, 2.0 / 9.0), ("x[2,2]", 0.0, 4.0 / 9.0)]);
+    let model = compile(text, Method::Gibbs);
+    assert_eq!(model.updates("w"), [Update::Wishart]);
+    assert_eq!(model.updates("x"), [Update::Normal(4)]);
+    check_moments(&sample(&model, 200, 4000), Method::Gibbs, &exact);
+}
+
+#[test]
+fn a_covariance_that_is_not_conjugate_gets_other_steps() {
+    let text = "parameters { cov_matrix[2] w; } model { w ~ inv_wishart(14, [[11, 0], [0, 22]]); }";
+    for (method, update) in [(Method::Gibbs, Update::Slice), (Method::GibbsAndNuts, Update::Nuts)] {
+        assert_eq!(compile(text, method).updates("w"), [update]);
+        check_method(text, method, &[("w[1,1]", 1.0, 2.0 / 9.0), ("w[1,2]", 0.0, 22.0 / 108.0)]);
+    }
+    let text = r#"parameters { cov_matrix[2] w; }
+        model { w ~ wishart(4, identity_matrix(2)); if (w[1, 2] < 0) reject("negative"); }"#;
+    assert_eq!(compile(text, Method::Gibbs).updates("w"), [Update::Slice]);
 }

@@ -1,13 +1,16 @@
 //! Small models against closed forms and exact enumerations, under every method.
 
 mod conjugate;
+mod contest;
 mod fallbacks;
 mod hierarchies;
 mod integers;
 mod jumps;
 mod modes;
 mod running;
+mod starts;
 mod summed;
+mod warmup;
 
 use mcmc_core::algorithm::{SerialRun, Setup, sample_serially};
 use mcmc_gibbs::{Method, Update};

@@ -6,6 +6,7 @@ const WIDE_TRIES: usize = 20;
 /// the coefficient of a predictor in the billions needs.
 const NARROW_TRIES: usize = 25;
 const SHRINKAGE: f64 = 3.0;
+pub const ROUND: usize = WIDE_TRIES + NARROW_TRIES;
 /// These make the 100 points at the full radius that Stan tries.
 pub const ROUNDS: usize = 5;
 
@@ -38,15 +39,14 @@ impl Course {
 
     /// Moves past a point that would not do, and says whether that ends a round.
     pub fn pass(&mut self, overran: bool) -> bool {
-        const END: usize = WIDE_TRIES + NARROW_TRIES;
         self.has_overrun |= overran;
         self.turn = match self.turn {
             turn if !overran => turn + 1,
             turn @ ..WIDE_TRIES => WIDE_TRIES.min(turn + TRIES_IN_AN_OVERRUN),
             turn if turn + 1 < WIDE_TRIES + COSTLY_CENTRE => turn + 1,
-            _ => END,
+            _ => ROUND,
         };
-        if self.turn == END {
+        if self.turn == ROUND {
             let cap = self.cap + usize::from(self.has_overrun);
             *self = Self { rounds: self.rounds + 1, cap, ..Self::default() };
         }

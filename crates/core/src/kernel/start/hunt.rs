@@ -1,11 +1,15 @@
 //! Trying points until one will do.
 
-use super::course::Course;
+use super::course::{Course, ROUND};
 use super::trial::{Finding, Judge, Trial};
 use crate::kernel::chains::lane_of;
 use crate::kernel::warmup::policy::climb::CLIFF;
-use crate::lanes::{LANES, Mask};
-use crate::target::Fault;
+use crate::lanes::{LANES, Mask, SimdLevel};
+use crate::target::{Fault, LaneTarget};
+
+/// Mending takes a compilation and a search, so it is tried once: after a round of random points, or
+/// after so many where the judge has made repairs of its own.
+const REPAIRED_WITH_INTEGERS: usize = 3;
 
 /// A point that was tried.
 pub struct Site {
@@ -34,6 +38,9 @@ pub struct Ground<'a> {
     pub rounds: usize,
     /// The lanes whose candidates are all alike, and so get one try with no cap.
     pub fixed: Mask,
+    /// What may mend a candidate.
+    pub target: Option<&'a dyn LaneTarget>,
+    pub simd: SimdLevel,
 }
 
 pub fn hunt(
@@ -56,6 +63,9 @@ pub fn hunt(
                 if ground.fixed.contains(lane) { f64::INFINITY } else { course.cap() };
         }
         let finding = judge.judge(trial, lanes)?;
+        if trial.attempt == if judge.draws() { REPAIRED_WITH_INTEGERS } else { ROUND } {
+            lanes &= !repair(judge, trial, ground, lanes, &finding, &mut hunters)?;
+        }
         for lane in lanes.iter() {
             let hunter = &mut hunters[lane];
             let is_content = hunter.consider(trial, &finding, lane);
@@ -65,6 +75,37 @@ pub fn hunt(
         trial.attempt += 1;
     }
     Ok(hunters)
+}
+
+/// Has the target mend the candidates without a density. Returns the lanes that have a start then.
+fn repair(
+    judge: &mut dyn Judge,
+    trial: &mut Trial,
+    ground: &Ground<'_>,
+    lanes: Mask,
+    finding: &Finding,
+    hunters: &mut [Hunter; LANES],
+) -> Result<Mask, Fault> {
+    let is_broken =
+        |lane| !finding.density[lane].is_finite() && finding.work[lane] <= trial.limit[lane];
+    let broken = lanes & Mask::from_fn(is_broken);
+    let Some(target) = ground.target.filter(|_| broken.any()) else { return Ok(Mask::NONE) };
+    let mut state = finding.state.clone();
+    let mended = target.repair(ground.simd, &mut state, &trial.given, broken, &mut trial.streams);
+    if mended.is_empty() {
+        return Ok(mended);
+    }
+    let given = std::mem::replace(&mut trial.given, state);
+    let finding = judge.judge(trial, mended);
+    trial.given = given;
+    let (finding, mut started) = (finding?, Mask::NONE);
+    for lane in mended.iter() {
+        // The course must not advance twice for one attempt.
+        let mut hunter = Hunter::default();
+        started.set(lane, hunter.consider(trial, &finding, lane));
+        hunters[lane].found = hunter.found.or(hunters[lane].found.take());
+    }
+    Ok(started)
 }
 
 impl Hunter {

@@ -1,8 +1,10 @@
 //! Finding a point with a finite density for each chain.
 //!
 //! A chain tries random points within a radius that shrinks, under a cap on work that grows
-//! ([`course`]). If none will do, it repeats the searches of other chains, and starts near the first
-//! that succeeds. Chains never talk, so threads, groups and ranks change nothing.
+//! ([`course`]), and the target may mend one. If none will do, it repeats the searches of other chains,
+//! and starts near the first that succeeds.
+//!
+//! Chains never talk, so threads, groups and ranks change nothing.
 
 mod course;
 pub(crate) mod gradient;
@@ -20,7 +22,7 @@ pub use trial::{Finding, Judge, Trial};
 
 use super::chains::{lane_of, set_lane};
 use crate::algorithm::{Adapt, AlgorithmError, Setup};
-use crate::lanes::{LANES, Lanes, Mask};
+use crate::lanes::{LANES, Lanes, Mask, SimdLevel};
 use crate::random::{Purpose, Stream};
 use crate::target::{Evaluator, Fault, LaneTarget};
 
@@ -96,6 +98,7 @@ impl Starts {
         let may_borrow = setup.adapt == Adapt::Pooled && setup.superchains.is_none();
         Search {
             target,
+            simd: setup.simd,
             seed: setup.seed,
             first_chain: chains.start,
             first_lender: may_borrow.then_some(setup.chains.start),
@@ -116,6 +119,7 @@ impl Starts {
 /// Draws starting points for one group.
 pub struct Search<'a> {
     target: Option<&'a dyn LaneTarget>,
+    simd: SimdLevel,
     seed: u64,
     first_chain: u64,
     /// The run's first chain, unless chains must stay independent of each other.
@@ -193,7 +197,8 @@ impl Search<'_> {
     ) -> Result<Vec<Lanes>, AlgorithmError> {
         let first_chain = self.first_chain;
         let fixed = !if judge.draws() { self.open_lanes() } else { self.random_lanes() };
-        let ground = Ground { centre: &[], radius: self.radius, rounds: ROUNDS, fixed };
+        let (radius, target, simd) = (self.radius, self.target, self.simd);
+        let ground = Ground { centre: &[], radius, rounds: ROUNDS, fixed, target, simd };
         self.trial.coordinates.resize(judge.coordinates(), Lanes::ZERO);
         let mut hunters = hunt(judge, &mut self.trial, &ground, lanes)
             .map_err(|fault| AlgorithmError::from_fault(first_chain, fault))?;

@@ -476,6 +476,21 @@ pub mod gibbs {
     /// The first window is for settling in, and the others end in a comparison. Together they take
     /// half of warm-up, which leaves a restarted chain time to part from its twin.
     pub const WINDOWS: u64 = 5;
+    /// The longest warm-up, without and with a NUTS block or Metropolis steps.
+    pub const LENGTHS: [u64; 2] = [500, 1000];
+    /// Where evidence ends warm-up: the first window, without and with steps that are tuned, and the
+    /// factor by which each is longer than the last.
+    pub const FIRST_WINDOWS: [u64; 2] = [10, 16];
+    pub const GROWTH: f64 = 1.3;
+    /// The means of fewer chains say too little.
+    pub const FEWEST_CHAINS: usize = 8;
+    /// A start is forgotten after so many of the longest autocorrelation time that a window shows. The
+    /// worst of many estimates is about twice the truth.
+    pub const MEMORIES: f64 = 4.0;
+    /// A mean has stayed if its squared change is within this share of the variance, plus this multiple
+    /// of its own noise, which the worst of a thousand numbers seldom exceeds.
+    pub const HARMLESS_DRIFT: f64 = 0.1;
+    pub const DRIFT_NOISE: f64 = 12.0;
     /// A step evaluates its tapes about so many times, and a sweep has this much other work.
     pub const EVALUATIONS: f64 = 6.0;
     pub const OVERHEAD: f64 = 1000.0;
@@ -483,6 +498,30 @@ pub mod gibbs {
     /// estimate is rough, so the allowance is generous.
     pub const LEAST_ERROR: f64 = 7.5;
     pub const DEVIATIONS: f64 = 4.0;
+}
+
+/// The choice between an exact sweep and NUTS.
+pub mod contest {
+    use super::Linear;
+
+    /// The logarithm of a gamma with a smaller shape has a tail that reaches past the least number.
+    pub const TINY_SHAPE: f64 = 0.05;
+    /// The sweeps of the trial that are dropped, and those that are watched.
+    pub const TRIAL: [u64; 2] = [12, 24];
+    /// So short a trial cannot tell a longer autocorrelation time from several modes.
+    pub const LONGEST_MEMORY: f64 = 8.0;
+    /// About the iterations of warm-up under either kernel, and the draws that R-hat needs. Those are
+    /// enough up to this autocorrelation time, and thinning stores at most so many times as many.
+    pub const WARMUP: f64 = 70.0;
+    pub const DRAWS: f64 = 130.0;
+    pub const FREE_MEMORY: f64 = 1.5;
+    pub const MOST_STORED: f64 = 4.0;
+    /// In vector operations: the random numbers of a sweep, and the climbs and meetings of NUTS.
+    pub const RANDOM_NUMBERS: Linear = Linear(0, 150);
+    pub const TUNING: f64 = 4e6;
+    /// The steps of a usual trajectory, and the cost of a gradient.
+    pub const STEPS: usize = 10;
+    pub const DENSITIES_IN_A_GRADIENT: usize = 3;
 }
 
 /// NUTS inside a sweep.
@@ -501,6 +540,10 @@ pub mod nuts_block {
     pub const LEAST_FOR_POOLING: u64 = 100;
     /// The last meetings at which whitening may begin, and be refitted. The rest learn its metric.
     pub const LAST_MEETINGS: [u64; 2] = [3, 4];
+    /// The same where evidence ends warm-up, whose first windows are shorter.
+    pub const LAST_SHORT_MEETINGS: [u64; 2] = [7, 8];
+    /// The windows in the same coordinates that a metric needs, before the two that close warm-up.
+    pub const WINDOWS_TO_SETTLE: u64 = 3;
     /// The gradients of a whitened transition, with those of the lanes that it waits for.
     pub const WHITENED_STEPS: usize = 12;
     /// The autocorrelation time, in sweeps, that is left after whitening. The first lag understates

@@ -28,6 +28,13 @@ pub struct Hierarchy {
 }
 
 impl Hierarchy {
+    /// Whether a model with real unknowns alone has one.
+    pub fn is_among(joint: &Joint, log_density: Expr) -> bool {
+        let reals: Vec<&Unknown> = joint.unknowns.iter().collect();
+        let in_state = parameters(joint, &reals, |unknown| unknown.places.clone());
+        Choice::new(log_density, &in_state).is_hierarchical()
+    }
+
     /// Searches all the `reals`, of which the `rest` have no exact draw.
     ///
     /// The `log_density` is as it was written. The network's terms would not do, since they spread

@@ -4,12 +4,13 @@ use mcmc_core::algorithm::{Choice, Tuning};
 use mcmc_core::internal::policy::{cost, nuts_block as policy, whitening::DRAWS};
 use mcmc_core::internal::{BlockPool, BlockReport, Whitener, Whitening};
 use mcmc_core::lanes::{Lanes, SimdLevel};
-use mcmc_numerics::linear::Matrix;
+use mcmc_numerics::linear::{Matrix, mean};
 use serde::{Deserialize, Serialize};
 
 use super::NutsStep;
 use super::hierarchy::Hierarchy;
 use super::watch::{Sighting, Watch};
+use crate::schedule::{Schedule, Stage};
 
 /// What one chain's NUTS step brings to a meeting.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,13 +29,14 @@ pub struct Lessons {
     /// What was left to its exact draws.
     declined: Option<String>,
     chains: usize,
+    /// Those that have ended since the coordinates were chosen.
+    windows: u64,
 }
 
 /// What a meeting knows besides the findings.
 pub struct Meeting {
-    /// It counts from 1.
-    pub number: u64,
-    pub next_window: Option<u64>,
+    /// With the next window planned.
+    pub schedule: Schedule,
     pub sweep_cost: usize,
     pub simd: SimdLevel,
 }
@@ -48,7 +50,13 @@ impl Lessons {
             watched: (may_whiten && step.hierarchy.is_some()).then_some(window),
             declined: None,
             chains,
+            windows: 0,
         }
+    }
+
+    /// Whether the window that has ended completes what the metric needs.
+    pub fn has_settled(&self) -> bool {
+        self.pool.is_none() || self.windows + 1 >= policy::WINDOWS_TO_SETTLE
     }
 
     pub(super) fn watch(&self) -> Option<Watch> {
@@ -62,13 +70,17 @@ impl Lessons {
         [all, teachers]: [&[&Findings]; 2],
         meeting: &Meeting,
     ) {
-        let Meeting { number, next_window, simd, .. } = *meeting;
+        let Meeting { schedule, simd, .. } = *meeting;
+        let (next_window, is_settling) =
+            (schedule.next_window(), schedule.stage == Stage::Settling);
+        self.windows += 1;
         if let (Some(pool), Some(block)) = (&mut self.pool, step.block(self.whitening.is_some())) {
             let reports: Vec<_> = teachers.iter().filter_map(|one| one.block.as_ref()).collect();
             let transport = self.whitening.as_ref().map_or(0, |whitening| whitening.cost);
             pool.learn(&reports, block.gradient.cost() + transport, next_window, simd);
         }
-        let (Some(hierarchy), Some(_)) = (&step.hierarchy, self.watched) else { return };
+        let watched = self.watched.take().filter(|_| is_settling);
+        let (Some(hierarchy), Some(_)) = (&step.hierarchy, watched) else { return };
         let (all, teachers) = (sightings(all), sightings(teachers));
         if self.whitening.is_none()
             && hierarchy.is_exact
@@ -80,9 +92,15 @@ impl Lessons {
             if self.whitening.replace(whitening).is_none() {
                 let window = next_window.unwrap_or(0);
                 self.pool = Some(BlockPool::new(hierarchy.block.dim, self.chains, window));
+                self.windows = 0;
             }
         }
-        let is_open = number < policy::LAST_MEETINGS[usize::from(self.whitening.is_some())]
+        let last = if schedule.ends_by_evidence {
+            policy::LAST_SHORT_MEETINGS
+        } else {
+            policy::LAST_MEETINGS
+        };
+        let is_open = schedule.meetings < last[usize::from(self.whitening.is_some())]
             && !self.whitening.as_ref().is_some_and(|whitening| whitening.is_final);
         self.watched = next_window.filter(|_| is_open);
     }
@@ -114,11 +132,18 @@ fn pays(step: &NutsStep, hierarchy: &Hierarchy, seen: &[&Sighting], sweep_cost: 
     let with = work(block.dim, block.gradient.cost() + latent.cost());
     let ratio = (common + with) as f64 / (common + without) as f64;
     (0..hierarchy.scales.len()).any(|scale| {
-        let [variance, jump] =
-            [0, 1].map(|at| seen.iter().map(|one| one.scales[scale][at]).sum::<f64>());
-        // The autocorrelation time of an autoregression with this first lag.
-        4.0 * variance / jump - 1.0 > policy::WHITENED_MEMORY * ratio
+        let pooled =
+            |of: &dyn Fn([f64; 3]) -> f64| mean(seen.iter().map(|one| of(one.scales[scale])));
+        let (centre, jump) = (pooled(&|[mean, ..]| mean), pooled(&|[.., jump]| jump));
+        // A short window shows the spread of a slow scale only between the chains.
+        let variance = pooled(&|[mean, variance, _]| variance + (mean - centre) * (mean - centre));
+        memory(variance, jump) > policy::WHITENED_MEMORY * ratio
     })
+}
+
+/// The autocorrelation time of an autoregression with this variance and mean squared jump.
+pub fn memory(variance: f64, jump: f64) -> f64 {
+    4.0 * variance / jump - 1.0
 }
 
 /// The whitening that suits the teachers, unless some chain would be lost in it.

@@ -14,7 +14,7 @@ use mcmc_graph::Machine;
 pub use block::Block;
 use block::Framed;
 pub use hierarchy::Hierarchy;
-pub use lessons::{Findings, Lessons, Meeting};
+pub use lessons::{Findings, Lessons, Meeting, memory};
 use watch::Watch;
 
 use super::{Chains, Options, Runner, Step};

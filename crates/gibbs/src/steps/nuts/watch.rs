@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Sighting {
     /// Some of its inputs of the hierarchy's block, ending with the latest.
     pub points: Matrix,
-    /// For each scale, the variance and the mean squared jump.
-    pub scales: Vec<[f64; 2]>,
+    /// For each scale, the mean, the variance and the mean squared jump.
+    pub scales: Vec<[f64; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,7 +72,8 @@ impl Watch {
         let points = self.points.iter().map(|point| point.iter().map(|x| x[lane]));
         let moments = |walk: &Walk| {
             let mean = walk.sum[lane] / count;
-            [walk.squares[lane] / count - mean * mean, walk.jumps[lane] / count]
+            let variance = walk.squares[lane] / count - mean * mean;
+            [walk.first[lane] + mean, variance, walk.jumps[lane] / (count - 1.0)]
         };
         Sighting {
             points: Matrix::from_rows(width, points),

@@ -7,6 +7,7 @@ use mcmc_numerics::special::HALF_LN_TAU;
 
 use super::{
     Factoring, LN_PI, chi_draw, density, found_factor, given_factor, log_gamma_draw, normal_draw,
+    shows_conjugacy,
 };
 use crate::constraint::Structure;
 use crate::constraint::{Transform, require_structure};
@@ -135,9 +136,16 @@ fn wishart(context: &mut Context, x: &[Value], law: Law, form: Form) -> Outcome 
         Inverse => (-freedom, solve_lower(&outcome, &scale)),
     };
     let log_gammas = Expr::sum((0..scale.rows).map(|k| (0.5 * (freedom - k as f64)).lgamma()));
+    let is_conjugate = (law, form) == (Wishart, Whole) && shows_conjugacy(context, &x[0].matrix());
+    let trace = if is_conjugate {
+        let inverse = linear::solve_with_factor(&scale, &linear::identity(scale.rows));
+        linear::trace_of_product(&x[0].matrix(), |i, j| inverse[(i, j)])
+    } else {
+        linear::dot(&ratio.elements, &ratio.elements)
+    };
     // The terms that grow with the degrees of freedom.
     let plain = vec![
-        -0.5 * linear::dot(&ratio.elements, &ratio.elements),
+        -0.5 * trace,
         signed_freedom * log_diagonal(&outcome),
         -signed_freedom * log_diagonal(&scale),
         -(0.5 * size * LN_2 * freedom + log_gammas),
@@ -150,7 +158,8 @@ fn wishart(context: &mut Context, x: &[Value], law: Law, form: Form) -> Outcome 
         };
         (0..scale.rows).map(column).sum()
     };
-    let whole = context.at_any_shape(freedom, false, || plain.iter().copied().sum(), careful);
+    let whole =
+        context.at_any_shape(freedom, is_conjugate, || plain.iter().copied().sum(), careful);
     let mut terms = whole.map_or(plain, |whole| vec![whole]);
     terms.push((-0.25 * size * (size - 1.0) * LN_PI).into());
     for (i, pivot) in diagonal(&outcome).enumerate() {

@@ -4,7 +4,8 @@ use mcmc_graph::Expr;
 use mcmc_numerics::special::HALF_LN_TAU;
 
 use super::{
-    Factoring, LN_PI, chi_draw, density, found_factor, given_factor, normal_draw, paired, vectors,
+    Factoring, LN_PI, chi_draw, density, found_factor, given_factor, normal_draw, paired,
+    shows_conjugacy, vectors,
 };
 use crate::context::{Context, Outcome, check_size};
 use crate::library::scalar::formulas::log_rising_factorial;
@@ -29,8 +30,12 @@ pub static TABLE: &[Builtin] = &[
     builtin("multi_normal_prec_lpdf", NORMAL, |context, x| {
         let factor = found_factor(context, "the precision matrix", &x[2])?;
         let (count, residuals) = condensed_residuals(context, &x[0], &x[1], factor.rows)?;
-        let standard = linear::product(&transpose(&factor), &residuals);
-        let squares = squared_lengths(&standard).collect();
+        let squares = if shows_conjugacy(context, &x[2].matrix()) {
+            let form = |r: &[Expr]| linear::trace_of_product(&x[2].matrix(), |i, j| r[i] * r[j]);
+            (0..residuals.cols).map(|n| form(residuals.column(n))).collect()
+        } else {
+            squared_lengths(&linear::product(&transpose(&factor), &residuals)).collect()
+        };
         standard_normal(context, (count, factor.rows), squares, -log_diagonal(&factor))
     }),
     builtin("multi_gp_lpdf", PROCESSES, |c, x| processes(c, x, found_factor)),

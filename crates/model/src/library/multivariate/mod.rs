@@ -13,6 +13,7 @@ use super::sizes::{require_equal, require_square};
 use crate::constraint::Structure;
 use crate::constraint::require_structure;
 use crate::context::{Context, Outcome};
+use crate::formulas::Formulas;
 use crate::value::{Matrix, Value};
 
 const LN_PI: f64 = 1.1447298858494002;
@@ -58,6 +59,11 @@ fn given_factor(context: &mut Context, name: &str, x: &Value) -> Outcome<Arc<Mat
 /// The Cholesky factor of an argument that must be positive definite.
 fn found_factor(context: &mut Context, name: &str, x: &Value) -> Outcome<Arc<Matrix>> {
     super::algebra::checked_cholesky(context, name, &x.matrix()).map(Arc::new)
+}
+
+/// Whether a density is to be written as linear in this matrix, since a sweep may then draw it exactly.
+fn shows_conjugacy(context: &Context, a: &Matrix) -> bool {
+    context.formulas == Formulas::Conjugate && a.elements.iter().any(|x| x.as_input().is_some())
 }
 
 /// [`given_factor`] or [`found_factor`].
