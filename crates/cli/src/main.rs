@@ -19,7 +19,7 @@ use crate::commands::{
     summary,
 };
 
-/// Many MCMC chains at once, for models in the Stan language.
+/// Many MCMC chains at once, for models in Stan or BUGS.
 #[derive(Parser)]
 #[command(name = "mcmc-engine", version, after_help = failure::STATUS_HELP)]
 struct Arguments {

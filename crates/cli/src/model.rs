@@ -7,7 +7,7 @@ use mcmc_fit::Request;
 
 #[derive(Args)]
 pub struct ModelFiles {
-    /// A model in the Stan language
+    /// A model in Stan or BUGS
     pub model: PathBuf,
 
     /// Data as JSON, CSV or R dump; repeatable
