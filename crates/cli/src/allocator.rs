@@ -9,10 +9,8 @@ use mcmc_fit::{Bytes, ErrorKind};
 
 use crate::log;
 
-#[global_allocator]
-static ALLOCATOR: Reporting = Reporting;
-
-struct Reporting;
+/// The allocator of a process that is the command.
+pub struct Reporting;
 
 // SAFETY: each call goes unchanged to the system's allocator, and nothing here unwinds.
 unsafe impl GlobalAlloc for Reporting {

@@ -1,17 +1,16 @@
 //! All printing: results to standard output, everything else to standard error.
 
-use std::fmt::{Debug, Display, Write as _};
+use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
-use mcmc_fit::{Error, Notice, Result, SourceError, Warning};
-use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme};
+use mcmc_fit::{Error, Listener, Message, MessageKind, Notice, Result, Warning, draw};
+use miette::{Diagnostic, GraphicalTheme};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tracing::field::{Field, Visit};
-use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use crate::terminal::{escape, is_inert};
 
@@ -46,7 +45,13 @@ pub static BAR: OnceLock<ProgressBar> = OnceLock::new();
 
 pub fn start(options: Options) {
     OPTIONS.get_or_init(|| options);
-    tracing::subscriber::set_global_default(Events).expect("this is the only subscriber");
+    let down_to = match options {
+        Options { quiet: true, .. } => MessageKind::Warning,
+        Options { verbose: true, .. } => MessageKind::Trace,
+        _ => MessageKind::Print,
+    };
+    tracing::subscriber::set_global_default(Listener { down_to, tell })
+        .expect("this is the only subscriber");
 }
 
 fn options() -> Options {
@@ -79,8 +84,8 @@ pub fn output_json(value: &impl Serialize) -> Result {
 }
 
 /// Ends the process with what the parser of arguments has to say, which may quote them.
-pub fn usage(error: &clap::Error) -> ! {
-    if std::env::args_os().all(|argument| is_inert(&argument.to_string_lossy())) {
+pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ! {
+    if arguments.iter().all(|argument| is_inert(&argument.to_string_lossy())) {
         error.exit();
     }
     write!(io::stderr(), "{}", escape(&error.render().to_string())).ok();
@@ -153,15 +158,6 @@ fn render(label: &str, diagnostic: &dyn Diagnostic) -> String {
     }
 }
 
-fn draw(diagnostic: &dyn Diagnostic, mut theme: GraphicalTheme) -> String {
-    let mut text = String::new();
-    theme.characters.error = "error:".into();
-    theme.characters.advice = "note:".into();
-    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
-    handler.render_report(&mut text, diagnostic).expect("a string takes any text");
-    text.trim().to_owned()
-}
-
 /// `text` is for people, and has been escaped.
 fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value) {
     let line = if is_json() {
@@ -177,65 +173,12 @@ fn line(level: &str, event: &str, message: &str, text: &str, mut details: Value)
     BAR.get().map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// Passes on a model's `print` statements, notes on it and its data, and warnings. With `--verbose`, it
-/// passes on the other events too.
-struct Events;
-
-const PRINT: &str = "stan::print";
-const DATA: &str = "data";
-const MODEL: &str = "model";
-
-/// Prints the notes on places in a model that an event carries.
-struct Notes;
-
-impl Visit for Notes {
-    fn record_debug(&mut self, _: &Field, _: &dyn Debug) {}
-
-    fn record_error(&mut self, _: &Field, value: &(dyn std::error::Error + 'static)) {
-        if let Some(located) = value.downcast_ref::<SourceError>() {
-            note(located);
-        }
+fn tell(Message { kind, code, text, place, .. }: Message) {
+    match (kind, place) {
+        (_, Some(place)) => note(&place),
+        (MessageKind::Warning, _) => warning(&code, &text),
+        (MessageKind::Note, _) => info("note", format!("note: {text}"), Value::Null),
+        (MessageKind::Print, _) => info("print", text, Value::Null),
+        (MessageKind::Trace, _) => info("trace", text, Value::Null),
     }
-}
-
-impl Subscriber for Events {
-    fn enabled(&self, metadata: &Metadata) -> bool {
-        let Options { quiet, verbose, .. } = options();
-        let is_wanted = matches!(metadata.target(), PRINT | DATA | MODEL)
-            || verbose && *metadata.level() <= Level::DEBUG;
-        metadata.is_event() && (*metadata.level() <= Level::WARN || is_wanted && !quiet)
-    }
-
-    fn event(&self, event: &Event) {
-        if event.metadata().target() == MODEL {
-            return event.record(&mut Notes);
-        }
-        let (mut words, mut code) = (String::new(), None);
-        event.record(&mut |field: &Field, value: &dyn Debug| {
-            let written = match field.name() {
-                "message" => write!(words, "{value:?}"),
-                "code" => return code = Some(format!("{value:?}").replace('"', "")),
-                name => write!(words, " {name}={value:?}"),
-            };
-            written.ok();
-        });
-        match (event.metadata().target(), *event.metadata().level()) {
-            (PRINT, _) => info("print", words, Value::Null),
-            (DATA, Level::INFO) => info("note", format!("note: {words}"), Value::Null),
-            (_, Level::WARN | Level::ERROR) => warning(code.as_deref().unwrap_or("model"), &words),
-            _ => info("trace", words, Value::Null),
-        }
-    }
-
-    fn new_span(&self, _: &span::Attributes) -> span::Id {
-        span::Id::from_u64(1)
-    }
-
-    fn record(&self, _: &span::Id, _: &span::Record) {}
-
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-
-    fn enter(&self, _: &span::Id) {}
-
-    fn exit(&self, _: &span::Id) {}
 }

@@ -1,83 +1,12 @@
-//! The mcmc-engine command: arguments and printing.
-
-mod allocator;
-mod assess;
-mod commands;
-mod execution;
-mod failure;
-mod log;
-mod model;
-mod outputs;
-mod terminal;
+//! The mcmc-engine command.
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use mcmc_engine_cli::Reporting;
 
-use crate::commands::{
-    check, evidence, export, generate, log_density, loo, markov, optimize, report, resume, sample,
-    summary,
-};
-
-/// Many MCMC chains at once, for models in Stan or BUGS.
-#[derive(Parser)]
-#[command(name = "mcmc-engine", version, after_help = failure::STATUS_HELP)]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-
-    #[command(flatten)]
-    log: log::Options,
-}
-
-// Deferring spares a run the time to build every other command's options.
-#[derive(Subcommand)]
-#[command(defer = true)]
-enum Command {
-    /// Run chains, write a run directory and print the summary
-    Sample(Box<sample::Arguments>),
-    /// Continue a stopped run, or extend a finished one
-    Resume(resume::Arguments),
-    /// Print diagnostics for run directories, Stan CSV files or tables of draws
-    Summary(summary::Arguments),
-    /// Write the diagnostics, with plots, as one HTML file
-    Report(report::Arguments),
-    /// Cross-validate a model, or compare several by how well they predict
-    Loo(loo::Arguments),
-    /// Estimate a model's marginal likelihood, or compare several by Bayes factors
-    Evidence(evidence::Arguments),
-    /// Compute generated quantities for stored draws, with new data or a new model
-    Generate(Box<generate::Arguments>),
-    /// Find a model's mode, and draw from the normal approximation there
-    Optimize(Box<optimize::Arguments>),
-    /// Write a run's draws as CSV or Stan CSV
-    Export(export::Arguments),
-    /// Check a model and its data, and list the parameters with their kernels
-    Check(check::Arguments),
-    /// Print the log density and its gradient at unconstrained points
-    LogDensity(log_density::Arguments),
-    /// Analyse the transition matrix of a finite Markov chain
-    Markov(markov::Arguments),
-}
+#[global_allocator]
+static ALLOCATOR: Reporting = Reporting;
 
 fn main() -> ExitCode {
-    allocator::tune();
-    let Arguments { command, log } =
-        Arguments::try_parse().unwrap_or_else(|error| log::usage(&error));
-    log::start(log);
-    let result = match command {
-        Command::Sample(arguments) => sample::run(*arguments),
-        Command::Resume(arguments) => resume::run(arguments),
-        Command::Summary(arguments) => summary::run(arguments),
-        Command::Report(arguments) => report::run(arguments),
-        Command::Loo(arguments) => loo::run(arguments),
-        Command::Evidence(arguments) => evidence::run(arguments),
-        Command::Generate(arguments) => generate::run(*arguments),
-        Command::Optimize(arguments) => optimize::run(*arguments),
-        Command::Export(arguments) => export::run(arguments),
-        Command::Check(arguments) => check::run(arguments),
-        Command::LogDensity(arguments) => log_density::run(arguments),
-        Command::Markov(arguments) => markov::run(arguments),
-    };
-    result.map_or_else(|error| failure::report(error).into(), |()| ExitCode::SUCCESS)
+    mcmc_engine_cli::run(std::env::args_os().collect()).into()
 }

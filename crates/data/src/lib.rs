@@ -25,6 +25,7 @@ pub mod table;
 #[cfg(test)]
 mod tests;
 pub mod text;
+mod values;
 mod variables;
 
 pub use coding::Coding;
@@ -34,5 +35,6 @@ pub use error::DataError;
 use files::Format;
 pub use matrix::Matrix;
 pub use remark::Remark;
+pub use values::Values;
 pub use variables::Data;
 use variables::{MAX_DEPTH, Variable};

@@ -7,6 +7,7 @@ use mcmc_core::target::{Block, LaneTarget};
 use mcmc_diag::{PowerScaling, Sensitivity, Source};
 use mcmc_model::factor::{self, Compiled, Replicator};
 use mcmc_report::{Assessment, Checks, OutcomeCheck, ParameterCheck, Replicates, Row};
+use mcmc_store::Input;
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
@@ -41,7 +42,11 @@ impl Draws {
     }
 
     fn try_checks(&self, summary: &Assessment) -> Result<Checks> {
-        let bytes: usize = self.origin()?.1.iter().map(|input| input.text.len()).sum();
+        let size = |input: &Input| match &input.values {
+            Some(values) => values.count() * size_of::<f64>(),
+            None => input.text.len(),
+        };
+        let bytes: usize = self.origin()?.1.iter().map(size).sum();
         if bytes > MOST_INPUT_BYTES || self.columns().len() > MOST_COLUMNS {
             return Err(Error::bad_input(TOO_LARGE));
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use mcmc_core::algorithm::Notice;
 use mcmc_diag::{Column, ReadError, Source, Summary};
 use mcmc_store::{Input, Manifest};
-use ndarray::{Array2, Array3, Axis, concatenate, s};
+use ndarray::{Array2, Array3, ArrayView3, Axis, concatenate, s};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::content::{Content, Held};
@@ -42,9 +42,7 @@ impl Draws {
                 let draws = draws.burn_in(selection.burn_in as usize);
                 (Opened::Stored(draws.into()), paths.clone(), length)
             }
-            Content::Memory(held) => {
-                (Opened::Memory(Arc::clone(held)), Vec::new(), Source::draws(&held.run))
-            }
+            Content::Memory(held) => (Opened::Memory(Arc::clone(held)), Vec::new(), held.draws()),
             Content::Discarded => return Err(Error::bad_input("the draws were not kept")),
         };
         let burn_in = selection.burn_in;
@@ -65,6 +63,12 @@ impl Draws {
     pub fn column(&self, name: &str) -> Result<Array2<f64>> {
         let index = self.index_of(name)?;
         Ok(self.read(&[index]).map_err(Error::failed)?.index_axis_move(Axis(0), 0))
+    }
+
+    /// Every column, as columns by chains by draws, if they are in memory. Nothing is copied.
+    pub fn in_memory(&self) -> Option<ArrayView3<'_, f64>> {
+        let Opened::Memory(held) = &self.opened else { return None };
+        Some(held.values.slice(s![.., .., self.source().1..]))
     }
 
     /// The place of a column among the [`Source`]'s.
@@ -137,7 +141,7 @@ impl Draws {
         match &self.opened {
             Opened::Stored(stored) => stored.read_chains(columns, chains, draws),
             Opened::Memory(held) => {
-                let (values, first) = (held.run.values(), self.source().1 + draws.start);
+                let (values, first) = (&held.values, self.source().1 + draws.start);
                 let value = |(column, chain, draw): (usize, usize, usize)| {
                     values[(columns[column], chains.start + chain, first + draw)]
                 };
@@ -178,7 +182,7 @@ impl Draws {
     fn source(&self) -> (&dyn Source, usize) {
         match &self.opened {
             Opened::Stored(draws) => (&**draws, 0),
-            Opened::Memory(held) => (&held.run, self.selection.burn_in as usize),
+            Opened::Memory(held) => (&**held, self.selection.burn_in as usize),
         }
     }
 }

@@ -4,10 +4,12 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use mcmc_compile::ModelError;
 use mcmc_core::algorithm::AlgorithmError;
-use miette::Diagnostic;
+use mcmc_data::DataError;
+use miette::{Diagnostic, GraphicalTheme};
 
-use crate::Options;
+use crate::{Options, draw};
 
 /// The result of anything that is done with a model or a run.
 pub type Result<T = ()> = std::result::Result<T, Error>;
@@ -147,6 +149,25 @@ impl Error {
         if let Cause::Located(error) = &self.cause { Some(&**error) } else { None }
     }
 
+    /// The message, the lines of the source if it has a place in one, and the help, as plain text.
+    pub fn explained(&self) -> String {
+        let (text, help) = match self.diagnostic().filter(|one| one.source_code().is_some()) {
+            Some(located) => {
+                let drawn = draw(located, GraphicalTheme::none());
+                (drawn.trim_start_matches("error: ").to_owned(), self.help.clone())
+            }
+            None => (self.to_string(), self.help()),
+        };
+        text + &help.map(|help| format!("\n  help: {help}")).unwrap_or_default()
+    }
+
+    /// Whether it is a mistake in the data or the starting values.
+    pub fn is_of_data(&self) -> bool {
+        let Cause::Located(error) = &self.cause else { return false };
+        let error: &(dyn std::error::Error + 'static) = &**error;
+        error.is::<DataError>() || matches!(error.downcast_ref(), Some(ModelError::Data(_)))
+    }
+
     /// Whether the user hears of it in another way, as from another rank.
     pub fn is_elsewhere(&self) -> bool {
         matches!(self.cause, Cause::Elsewhere)
@@ -215,8 +236,8 @@ impl From<mcmc_report::Error> for Error {
     }
 }
 
-impl From<mcmc_data::DataError> for Error {
-    fn from(error: mcmc_data::DataError) -> Self {
+impl From<DataError> for Error {
+    fn from(error: DataError) -> Self {
         Self::located(error)
     }
 }

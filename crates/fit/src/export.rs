@@ -3,12 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use mcmc_diag::Source;
 use mcmc_store::{Exporter, InputKind, Manifest, Nesting, Outputs, StoredRun};
-use ndarray::Array3;
 
 use crate::content::Held;
-use crate::{Error, Result, sources};
+use crate::{Result, sources};
 
 /// A run, opened to write its draws as text. Every number reads back with the same bits.
 ///
@@ -19,8 +17,7 @@ pub struct Export<'a>(Opened<'a>);
 #[derive(Debug)]
 enum Opened<'a> {
     Stored(Box<StoredRun>),
-    /// With every column of its warm-up and of its draws.
-    Memory(&'a Held, [Array3<f64>; 2]),
+    Memory(&'a Held),
 }
 
 impl<'a> Export<'a> {
@@ -28,10 +25,8 @@ impl<'a> Export<'a> {
         Ok(Self(Opened::Stored(StoredRun::open(folder)?.into())))
     }
 
-    pub(crate) fn of(held: &'a Held) -> Result<Self> {
-        let all = Vec::from_iter(0..held.run.columns().len());
-        let warmup = held.run.read_warmup(&all).map_err(Error::failed)?;
-        Ok(Self(Opened::Memory(held, [warmup, held.run.read(&all).map_err(Error::failed)?])))
+    pub(crate) fn of(held: &'a Held) -> Self {
+        Self(Opened::Memory(held))
     }
 
     /// Whether the run made its draws, or gave up. If not, its chains may differ in length.
@@ -62,16 +57,16 @@ impl<'a> Export<'a> {
     fn manifest(&self) -> &Manifest {
         match &self.0 {
             Opened::Stored(run) => run.manifest(),
-            Opened::Memory(held, _) => &held.manifest,
+            Opened::Memory(held) => &held.manifest,
         }
     }
 
     fn exporter(&self) -> Exporter<'_> {
         match &self.0 {
             Opened::Stored(run) => run.exporter(),
-            Opened::Memory(held, phases) => {
+            Opened::Memory(held) => {
                 let model = held.model().map(|model| &*model.name);
-                Exporter::in_memory(&held.manifest, model, phases.each_ref())
+                Exporter::in_memory(&held.manifest, model, [&held.warmup, &held.values])
             }
         }
     }
@@ -83,7 +78,7 @@ impl<'a> Export<'a> {
         }
         let inputs = match &self.0 {
             Opened::Stored(run) => run.inputs()?,
-            Opened::Memory(held, _) => held.inputs.to_vec(),
+            Opened::Memory(held) => held.inputs.to_vec(),
         };
         if inputs.iter().all(|input| input.kind != InputKind::Model) {
             return Ok(Nesting::new());

@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use mcmc_engine::{Batch, Plan, Sink, SinkError};
-use mcmc_store::{InputKind, Settings};
+use mcmc_store::{Input, InputKind, Settings};
 use twox_hash::XxHash64;
 
 use crate::Storage;
@@ -23,8 +23,8 @@ impl Fingerprint {
         let files = kinds.into_iter().flat_map(|kind| sources.of_kind(kind));
         let mut hasher = XxHash64::with_seed(0);
         files
-            .map(|file| &file.text)
-            .chain(&settings.set)
+            .map(Input::contents)
+            .chain(settings.set.iter().map(Into::into))
             .for_each(|text| hasher.write(text.as_bytes()));
         if settings.is_prior_only() {
             hasher.write(b"prior only");

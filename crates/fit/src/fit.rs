@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mcmc_engine::{Memory, Outcome, Plan, Run};
+use mcmc_engine::{Memory, Outcome, Phase, Plan};
 use mcmc_report::Assessment;
 use mcmc_store::{Input, Manifest, Status};
 
@@ -21,8 +21,11 @@ pub struct Fit {
 impl Fit {
     /// Run directories, Stan CSV files or tables that hold chains of one model.
     pub fn open(paths: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
-        let content = Content::Paths(paths.into_iter().map(Into::into).collect());
-        Self { content, status: None, outcome: None }
+        Self::of(Content::Paths(paths.into_iter().map(Into::into).collect()), None)
+    }
+
+    pub(crate) fn of(content: Content, status: Option<Status>) -> Self {
+        Self { content, status, outcome: None }
     }
 
     pub(crate) fn in_directory(folder: &Path, status: Status, outcome: Option<Outcome>) -> Self {
@@ -41,8 +44,8 @@ impl Fit {
             memory.check_room_for_copy().map_err(Error::failed)?;
             manifest.describe(plan);
             manifest.update(&outcome);
-            let run = Run::new(plan, outcome.clone(), &memory);
-            content = Content::Memory(Arc::new(Held { run, manifest, inputs }));
+            let phases = [Phase::Warmup, Phase::Sampling].map(|phase| memory.values(phase));
+            content = Content::Memory(Arc::new(Held::new(manifest, inputs, phases)));
         }
         Ok(Self { content, status: Some(outcome.status.into()), outcome: Some(outcome) })
     }
@@ -108,7 +111,7 @@ impl Fit {
     /// Opens its run, to write the draws for other programs.
     pub fn export(&self) -> Result<Export<'_>> {
         match &self.content {
-            Content::Memory(held) => Export::of(held),
+            Content::Memory(held) => Ok(Export::of(held)),
             _ => Export::open(self.directory("exported")?),
         }
     }

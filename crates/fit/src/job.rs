@@ -130,6 +130,9 @@ pub fn random_seed() -> u64 {
 pub fn new_folder(model: &Origin<'_>) -> Result<PathBuf> {
     let stem = match model {
         Origin::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
+        Origin::Parsed(parsed) => {
+            Path::new(&parsed.1.name).file_stem().unwrap_or_default().to_string_lossy()
+        }
         _ => "model".into(),
     };
     let mut number = 1;

@@ -1,7 +1,7 @@
 //! A request in, a fit out: everything that can be done with a model or a run.
 //!
 //! A [`Request`] names a model, its data, the [`Options`] and where the draws go. Sampling it gives
-//! a [`Fit`], which is summarised, reported and exported. The command and the C interface only
+//! a [`Fit`], which is summarised, reported and exported. The command and the other languages only
 //! convert their arguments to these.
 //!
 //! ```
@@ -18,16 +18,16 @@
 //! # Ok::<(), mcmc_fit::Error>(())
 //! ```
 //!
-//! What the user should hear on the way is a `tracing` event. A warning has a field `code`, and a
-//! note on a place in a model has a field `note`, which is a [`SourceError`].
+//! What the user should hear on the way is a `tracing` event, which a [`Listener`] or a [`Task`]
+//! turns into a [`Message`].
 
 mod assess;
 mod checks;
 mod content;
 mod continuity;
-mod data;
 mod derive;
 mod draws;
+mod each;
 mod error;
 mod evidence;
 mod export;
@@ -40,18 +40,22 @@ mod job;
 mod kernel;
 mod loo;
 pub mod markov;
+mod message;
 mod modes;
 mod observer;
 mod optimize;
 pub mod options;
+mod packing;
+pub mod progress;
 pub mod ranks;
 mod report;
 mod request;
 mod sampling;
+mod shaped;
 mod sources;
 mod summing;
+mod task;
 
-pub use data::Values;
 pub use draws::Draws;
 pub use error::{Error, ErrorKind, Result};
 pub use evidence::{Compared, Comparison, Evidence, Method};
@@ -63,6 +67,7 @@ pub use mcmc_compile::SourceError;
 pub use mcmc_core::algorithm::{Adapt, Notice};
 pub use mcmc_core::lanes::{self, SimdLevel};
 pub use mcmc_core::{random, target};
+pub use mcmc_data::Values;
 pub use mcmc_diag::{Column, Influence, Role, Sensitivity, Setting, Source, Summary};
 pub use mcmc_engine::{
     Activity, Batch, Bytes, Callback, Discard, Handle, Outcome, Phase, Plan, Progress, Sink,
@@ -72,9 +77,12 @@ pub use mcmc_report::{
     Assessment, Checks, Interval, OutcomeCheck, ParameterCheck, Replicates, Row, Verdict, Warning,
 };
 pub use mcmc_store::{Manifest, Outputs, Status};
+pub use message::{Listener, Message, MessageKind, draw};
 pub use ndarray;
 pub use observer::{Abandoned, Observer, Stage, Start};
 pub use optimize::{Estimates, Finding, Optimum, OtherMode};
 pub use options::{Chains, Execution, Init, Kernel, Length, Optimization, Options, Selection};
 pub use report::Report;
 pub use request::{Existing, Request, Storage};
+pub use shaped::{Axis, Shaped};
+pub use task::{Around, Task};

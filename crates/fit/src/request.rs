@@ -9,6 +9,7 @@ use mcmc_store::Input;
 use serde_json::{Map, Value};
 
 use crate::options::declare::find;
+use crate::sources::Subject;
 use crate::{Error, Execution, Length, Options, Result, Values};
 
 /// A model, its data, the options, and where the draws go. Nothing is read until it is
@@ -35,6 +36,8 @@ pub(crate) enum Origin<'a> {
     Run(PathBuf, Length),
     /// The model among a run's inputs.
     Stored(Arc<[Input]>),
+    /// A model that has been checked, and its file.
+    Parsed(Arc<(Subject<'a>, Input)>),
 }
 
 #[derive(Clone)]

@@ -21,10 +21,11 @@ use crate::{Error, Init, Options, Request, Result, Values};
 /// What messages and run directories call the inputs that come from memory.
 const STAN_MODEL: &str = "model.stan";
 const BUGS_MODEL: &str = "model.bug";
-const DATA: &str = "data.json";
+const DATA: &str = "data";
 const STARTS: &str = "starts.json";
 
 /// What is to be sampled. Each language is a case here.
+#[derive(Clone)]
 pub enum Subject<'a> {
     Stan(Box<Program>),
     Bugs(mcmc_bugs::Program),
@@ -82,7 +83,16 @@ impl<'a> Request<'a> {
         self.read_whole()?.narrowed(&self.options)
     }
 
-    fn read_whole(&mut self) -> Result<Sources<'a>> {
+    /// The same request with its model read and checked now, so that its clones need not be.
+    pub fn parsed(self) -> Result<Self> {
+        if let Origin::Target(_) | Origin::Parsed(_) = self.model {
+            return Ok(self);
+        }
+        Ok(Self { model: Origin::Parsed(self.read_model()?.into()), ..self })
+    }
+
+    /// The checked model, and its file. Its notes are told when it is parsed.
+    fn read_model(&self) -> Result<(Subject<'a>, Input)> {
         let folders = &self.include_paths;
         if let Some(path) = folders.iter().find(|path| !path.is_dir()) {
             let message = format!("the include path {} is not a folder", path.display());
@@ -105,12 +115,23 @@ impl<'a> Request<'a> {
                 (subject, Input::new(InputKind::Model, name, &**text))
             }
             Origin::Stored(inputs) => (stored_subject(inputs)?, stored_model(inputs)?.clone()),
-            &Origin::Target(target) => return self.read_for(target),
+            Origin::Parsed(parsed) => return Ok((**parsed).clone()),
+            Origin::Target(_) => return Err(Error::bad_input("a target has no text")),
             Origin::Run(..) => return Err(Error::bad_input("a stored run can only be resumed")),
         };
-        let mut inputs = vec![model];
         if let Subject::Stan(program) = &subject {
             program.notes().iter().for_each(note);
+        }
+        Ok((subject, model))
+    }
+
+    fn read_whole(&mut self) -> Result<Sources<'a>> {
+        if let Origin::Target(target) = self.model {
+            return self.read_for(target);
+        }
+        let (subject, model) = self.read_model()?;
+        let mut inputs = vec![model];
+        if let Subject::Stan(program) = &subject {
             inputs[0] = Input::new(InputKind::Model, &*inputs[0].name, program.text());
             for (name, text) in program.included_files() {
                 inputs.push(Input::new(InputKind::Include, name, text));
@@ -120,11 +141,16 @@ impl<'a> Request<'a> {
         if let Some(Starts::Points(_)) = self.starts {
             return Err(Error::bad_input("a model starts from named values, not from points"));
         }
+        // The names of a table's rows are known by that of its file, so those must differ.
+        let numbered = (2..).map(|number| format!("{DATA}-{number}"));
+        let mut stems = [DATA.to_owned()].into_iter().chain(numbered);
         for given in self.data.drain(..) {
             inputs.push(match given {
                 Given::File(path) => read_file(InputKind::Data, &path)?,
                 Given::Text { name, text } => Input::new(InputKind::Data, name, text),
-                Given::Values(values) => Input::new(InputKind::Data, DATA, values.into_json()?),
+                Given::Values(values) => {
+                    Input::in_memory(&stems.next().expect("they never end"), checked(values)?)
+                }
             });
         }
         inputs.extend(self.read_starts()?);
@@ -151,7 +177,8 @@ impl<'a> Request<'a> {
                 return Err(Error::bad_input(message).naming(["init"]));
             }
             (Some(Starts::Values(sets)), _) => {
-                let sets = sets.into_iter().map(Values::into_json).collect::<Result<Vec<_>>>()?;
+                let sets = sets.into_iter().map(|values| Ok(checked(values)?.json()));
+                let sets = sets.collect::<Result<Vec<_>>>()?;
                 format!("[{}]", sets.join(",\n"))
             }
             (Some(Starts::Points(points)), _) => {
@@ -163,6 +190,27 @@ impl<'a> Request<'a> {
         };
         Ok(Some(Input::new(InputKind::Init, STARTS, text)))
     }
+}
+
+fn checked(values: Values) -> Result<Values> {
+    values.check().map_err(Error::bad_input)?;
+    Ok(values)
+}
+
+/// The data among the `inputs`, and then the values that were `set`.
+pub fn data_of(inputs: &[Input], set: &[String]) -> Result<Data> {
+    let mut data = Data::new();
+    for input in inputs.iter().filter(|input| input.kind == InputKind::Data) {
+        data.merge(match &input.values {
+            Some(values) => values.to_data(&input.name),
+            None => Data::parse(&input.text, &input.name)?,
+        });
+    }
+    for assignment in set {
+        let (name, value) = split(assignment)?;
+        data.set(name, value)?;
+    }
+    Ok(data)
 }
 
 fn read_file(kind: InputKind, path: &Path) -> Result<Input> {
@@ -263,15 +311,7 @@ impl<'a> Sources<'a> {
 
     /// The data of all files, and then the values that were `set`.
     pub fn data(&self, set: &[String]) -> Result<Data> {
-        let mut data = Data::new();
-        for input in self.of_kind(InputKind::Data) {
-            data.merge(Data::parse(&input.text, &input.name)?);
-        }
-        for assignment in set {
-            let (name, value) = split(assignment)?;
-            data.set(name, value)?;
-        }
-        Ok(data)
+        data_of(&self.inputs, set)
     }
 
     /// The program with `data`. The seed serves what it draws from the data alone.

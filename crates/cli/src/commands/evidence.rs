@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use mcmc_fit::{Comparison, Evidence, Fit, Result, Selection};
+use mcmc_fit::{Comparison, Fit, Result, Selection};
 
 use crate::log;
 
@@ -33,14 +33,10 @@ pub fn run(Arguments { runs, seed, threads, json }: Arguments) -> Result {
     if let [evidence] = &all[..] {
         log::remarks(None, &evidence.notes);
         log::warnings(&evidence.warnings);
-        return if json { log::output_json(evidence) } else { log::output(line(evidence)) };
+        return if json { log::output_json(evidence) } else { log::output(evidence) };
     }
     let comparison = Comparison::new(runs.iter().map(|run| run.to_string_lossy()).zip(all));
     comparison.models.iter().for_each(|one| log::remarks(Some(&one.name), &one.evidence.notes));
     log::warnings(&comparison.warnings);
     if json { log::output_json(&comparison) } else { log::output(&comparison) }
-}
-
-fn line(Evidence { log_evidence, mcse, method, .. }: &Evidence) -> String {
-    format!("Log evidence {log_evidence:.3} ± {mcse:.3}, by {}.", method.describe())
 }

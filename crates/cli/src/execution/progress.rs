@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use mcmc_fit::Stage::{Compiling, Reading};
-use mcmc_fit::{Activity, Phase, Progress};
+use mcmc_fit::progress::{activity, health, position};
+use mcmc_fit::{Activity, Progress};
 use serde_json::json;
 
 use super::stage::Stage;
@@ -26,7 +27,7 @@ impl Display {
         let (phase, words) = name(stage, progress);
         let counted = progress.filter(|progress| progress.activity != Activity::Starting);
         let (position, health) = match counted {
-            Some(progress) => (position(words, progress), health(progress)),
+            Some(progress) => (position(progress), health(progress)),
             None => (words.into(), format!("{:#} so far", HumanDuration(elapsed))),
         };
         let (iterations, expected) =
@@ -70,14 +71,11 @@ impl Display {
 
 /// What is going on, for machines and for people.
 fn name(stage: Stage, progress: Option<&Progress>) -> (&'static str, &'static str) {
-    match (stage, progress.map(|progress| (progress.activity, progress.phase))) {
-        (Stage::Run(Reading), _) => ("reading", "reading the inputs"),
-        (Stage::Run(Compiling), _) => ("compiling", "compiling the model with its data"),
-        (Stage::Summary, _) => ("summary", "computing the summary"),
-        (_, None | Some((Activity::Starting, _))) => ("starting", "starting the chains"),
-        (_, Some((Activity::Checking, _))) => ("checking", "checking convergence at"),
-        (_, Some((_, Phase::Warmup))) => ("warmup", "warm-up"),
-        (_, Some((_, Phase::Sampling))) => ("sampling", "sampling"),
+    match stage {
+        Stage::Run(Reading) => ("reading", "reading the inputs"),
+        Stage::Run(Compiling) => ("compiling", "compiling the model with its data"),
+        Stage::Summary => ("summary", "computing the summary"),
+        Stage::Run(_) => activity(progress),
     }
 }
 
@@ -85,23 +83,4 @@ fn new_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {prefix}\n{wide_msg}")
         .expect("the template is valid");
     ProgressBar::new(u64::MAX).with_style(style)
-}
-
-fn position(phase: &str, progress: &Progress) -> String {
-    let expected = progress.expected.map(|expected| format!("/{expected}")).unwrap_or_default();
-    let left = progress.remaining.map(|time| format!(", {:#} left", HumanDuration(time)));
-    format!("{phase} {}{expected}{}", progress.iterations, left.unwrap_or_default())
-}
-
-fn health(progress: &Progress) -> String {
-    let facts = [
-        Some(match progress.draws_per_second {
-            rate if rate < 10.0 => format!("{rate:.2} draws/s"),
-            rate => format!("{} draws/s", HumanCount(rate as u64)),
-        }),
-        progress.worst_rhat.map(|rhat| format!("R-hat {rhat:.3}")),
-        progress.lowest_ess.map(|ess| format!("ESS {ess:.0}")),
-        Some(format!("{} divergent", progress.divergences)),
-    ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -1,6 +1,6 @@
 //! The text that R's `dump`, `dput` and `stan_rdump` write, and WinBUGS's lists. Nothing in it is run.
 
-mod object;
+pub(crate) mod object;
 
 use std::borrow::Cow;
 use std::sync::Arc;

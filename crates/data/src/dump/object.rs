@@ -12,7 +12,7 @@ use crate::{Data, MAX_DEPTH, Variable};
 
 /// An R object, whose first index runs fastest.
 #[derive(Default)]
-pub(super) struct Object<'a> {
+pub(crate) struct Object<'a> {
     /// NaN stands for each element that is no number.
     pub numbers: Vec<f64>,
     /// `None` for a bare number.
@@ -31,7 +31,7 @@ pub(super) struct Object<'a> {
 }
 
 #[derive(Default)]
-pub(super) enum Class {
+pub(crate) enum Class {
     #[default]
     Plain,
     List,
@@ -229,7 +229,7 @@ fn factor(codes: &[f64], mut labels: Labels) -> Content {
     Content::Words(Box::new(Words { labels, is_factor: true, flaw, gap: None }))
 }
 
-fn last_index_fastest(numbers: Vec<f64>, shape: &[usize]) -> Vec<f64> {
+pub(crate) fn last_index_fastest(numbers: Vec<f64>, shape: &[usize]) -> Vec<f64> {
     if shape.len() < 2 || numbers.is_empty() {
         return numbers;
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use mcmc_store::InputKind;
+use mcmc_store::{Input, InputKind};
 use serde::Serialize;
 use twox_hash::XxHash64;
 
@@ -20,7 +20,7 @@ pub struct Observed {
 
 impl Observed {
     pub fn new(sources: &Sources<'_>, set: &[String], outcomes: Option<&[f64]>) -> Self {
-        let texts: Vec<&str> = sources.of_kind(InputKind::Data).map(|one| &*one.text).collect();
+        let texts = Vec::from_iter(sources.of_kind(InputKind::Data).map(Input::contents));
         let bits = |all: &[f64]| all.iter().map(|x| (x + 0.0).to_bits()).collect::<Vec<_>>();
         Self { files: hash((texts, set)), outcomes: outcomes.map(bits).map(hash) }
     }

@@ -6,6 +6,8 @@ mod given;
 mod ladder;
 mod posterior;
 
+use std::fmt;
+
 pub use comparison::{Compared, Comparison};
 use mcmc_core::lanes::SimdLevel;
 use mcmc_core::target::LaneTarget;
@@ -65,6 +67,13 @@ pub struct Evidence {
     pub notes: Vec<Warning>,
     #[serde(skip)]
     observed: Observed,
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { log_evidence, mcse, method, .. } = self;
+        write!(formatter, "Log evidence {log_evidence:.3} ± {mcse:.3}, by {}.", method.describe())
+    }
 }
 
 /// What a method gives.

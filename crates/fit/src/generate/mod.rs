@@ -128,19 +128,23 @@ impl<'a> Request<'a> {
         let mut set = Vec::new();
         if self.data.is_empty() {
             let data = stored.iter().filter(|input| input.kind == InputKind::Data).cloned();
-            self.data.extend(data.map(|Input { name, text, .. }| Given::Text { name, text }));
+            self.data.extend(data.map(|Input { name, text, values, .. }| {
+                values.map_or(Given::Text { name, text }, Given::Values)
+            }));
             set.clone_from(&own_set);
         }
         set.extend_from_slice(&self.assignments);
         let sources = self.read()?;
-        let is_unchanged = set == own_set && contents(&stored).eq(contents(&sources.inputs));
+        let is_unchanged = set == own_set && are_same(&stored, &sources.inputs);
         Ok((sources, set, is_unchanged))
     }
 }
 
-fn contents(inputs: &[Input]) -> impl Iterator<Item = (InputKind, &str)> {
-    let defining = inputs.iter().filter(|input| input.kind != InputKind::Init);
-    defining.map(|input| (input.kind, &*input.text))
+/// Whether both have the same model and data.
+fn are_same(one: &[Input], other: &[Input]) -> bool {
+    let is_defining = |input: &&Input| input.kind != InputKind::Init;
+    let [one, other] = [one, other].map(|all| Vec::from_iter(all.iter().filter(is_defining)));
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one.is_same_as(other))
 }
 
 /// Replacing the run that is being read would destroy its draws.

@@ -113,8 +113,13 @@ impl Draws {
     /// The log likelihood that [`Draws::loo`] starts from, at every draw, as observations by
     /// chains by draws.
     pub fn log_likelihood(&self) -> Result<Array3<f64>> {
+        Ok(self.log_likelihood_and_outcomes()?.0)
+    }
+
+    /// The same with the observed numbers in its order, if the model's statements show them.
+    pub fn log_likelihood_and_outcomes(&self) -> Result<(Array3<f64>, Option<Vec<f64>>)> {
         if let Some(columns) = self.stored_likelihood() {
-            return self.read(&columns).map_err(Error::failed);
+            return Ok((self.read(&columns).map_err(Error::failed)?, None));
         }
         let likelihood = self.likelihood()?;
         let (total, chains) = (likelihood.observations, self.chain_ids().len());
@@ -129,7 +134,7 @@ impl Draws {
                 values.slice_mut(s![.., stretch.draws.clone()]).assign(&found);
             }
         }
-        Ok(values)
+        Ok((values, likelihood.outcomes))
     }
 
     fn stored_likelihood(&self) -> Option<Vec<usize>> {

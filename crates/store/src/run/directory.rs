@@ -71,7 +71,7 @@ impl RunDirectory {
         inputs: Arc<[Input]>,
         overwrite: bool,
     ) -> Result<Self> {
-        let manifest = Manifest::new(seed, settings);
+        let (manifest, inputs) = (Manifest::new(seed, settings), Input::files(inputs));
         let writer = RunWriter::sharing_inputs(folder, manifest, inputs.clone(), overwrite)?;
         Ok(Self { writer, inputs, checkpoint: None })
     }
@@ -97,8 +97,7 @@ impl RunDirectory {
     /// Checks that a command with these options and inputs means this run, of whatever length.
     pub fn check_same(&self, seed: u64, settings: &Settings, inputs: &[Input]) -> Result<()> {
         let asked = Manifest { seed, settings: settings.clone(), ..self.manifest().clone() };
-        let differs =
-            |(old, new): &(&Input, &Input)| (old.kind, &old.text) != (new.kind, &new.text);
+        let differs = |(old, new): &(&Input, &Input)| !old.is_same_as(new);
         let reason = match self.inputs.iter().zip(inputs).find(differs) {
             Some((old, new)) => {
                 Some(format!("{} differs from the stored copy of {}", new.name, old.name))

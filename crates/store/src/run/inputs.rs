@@ -1,8 +1,11 @@
 //! The copies of a run's model and data, from which it resumes when the originals are gone.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use mcmc_data::Values;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
@@ -33,8 +36,11 @@ pub struct Input {
     pub kind: InputKind,
     /// Its path as the user or the `#include` gave it.
     pub name: String,
-    /// Its contents.
+    /// Its contents, unless it has `values`.
     pub text: String,
+    /// Data that have stayed in memory. A run directory takes them [as a file](Self::into_file).
+    #[serde(skip)]
+    pub values: Option<Values>,
 }
 
 /// An [`Input`] as `run.json` lists it.
@@ -54,7 +60,42 @@ pub struct InputRecord {
 impl Input {
     /// The file that was given as `name`, and holds `text`.
     pub fn new(kind: InputKind, name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { kind, name: name.into(), text: text.into() }
+        Self { kind, name: name.into(), text: text.into(), values: None }
+    }
+
+    /// Data that need no text unless they are to be kept, in a file whose name starts with `stem`.
+    pub fn in_memory(stem: &str, values: Values) -> Self {
+        let name = format!("{stem}.{}", values.extension());
+        Self { values: Some(values), ..Self::new(InputKind::Data, name, "") }
+    }
+
+    /// Its text, or that of its values.
+    pub fn contents(&self) -> Cow<'_, str> {
+        self.values.as_ref().map_or(Cow::Borrowed(&*self.text), |values| values.text().into())
+    }
+
+    /// The same input with text in place of any values.
+    #[must_use]
+    pub fn into_file(self) -> Self {
+        let text = self.values.map_or(self.text, |values| values.text());
+        Self { text, values: None, ..self }
+    }
+
+    /// All of them as files. They are shared if they are files already.
+    pub(super) fn files(all: Arc<[Self]>) -> Arc<[Self]> {
+        if all.iter().all(|input| input.values.is_none()) {
+            return all;
+        }
+        all.iter().cloned().map(Self::into_file).collect()
+    }
+
+    /// Whether both are of one kind and hold the same, under whatever names.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && match (&self.values, &other.values) {
+                (Some(own), Some(others)) => own == others,
+                _ => self.contents() == other.contents(),
+            }
     }
 
     pub(super) fn hash(&self) -> String {
@@ -88,7 +129,7 @@ impl InputRecord {
     pub(super) fn load(&self, folder: &Path) -> Result<Input> {
         let path = self.path_in(folder);
         let text = fs::read_to_string(&path).map_err(Error::reading(&path))?;
-        let input = Input { kind: self.kind, name: self.name.clone(), text };
+        let input = Input::new(self.kind, &*self.name, text);
         if input.hash() == self.hash { Ok(input) } else { Err(Error::AlteredInput { path }) }
     }
 }

@@ -320,7 +320,7 @@ impl Manifest {
     }
 
     /// One column for each scalar of a row, after the keys.
-    pub(crate) fn columns(&self) -> Vec<Column> {
+    pub fn columns(&self) -> Vec<Column> {
         let statistics = self.statistics.iter().map(|statistic| match statistic.name.as_str() {
             name @ "lp__" => Column::new(name, Role::Derived),
             name => Column::new(name, Role::Statistic),

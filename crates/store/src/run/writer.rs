@@ -51,7 +51,7 @@ impl RunWriter {
         inputs: Vec<Input>,
         overwrite: bool,
     ) -> Result<Self> {
-        Self::sharing_inputs(folder, manifest, inputs.into(), overwrite)
+        Self::sharing_inputs(folder, manifest, Input::files(inputs.into()), overwrite)
     }
 
     pub(super) fn sharing_inputs(
