@@ -18,16 +18,18 @@ trap 'rm -r "$runs"' EXIT
 
 # A model in examples/models, its data, and options.
 fits=(
-    "eight_schools eight_schools.json --kernel auto"
-    "eight_schools eight_schools.json --kernel nuts --no-whitening --draws 100"
-    "eight_schools eight_schools.json --kernel gibbs --draws 100"
-    "rentals_overdispersed rentals.csv --kernel hmc --draws 100"
-    "rentals_poisson rentals.csv --kernel mh --draws 200"
-    "counts_overdispersed counts.json --kernel ensemble --draws 100"
-    "counts_poisson counts.json --kernel tempering --draws 50"
-    "change_point change_point.json --kernel auto --draws 100"
-    "spike_and_slab spike_and_slab.json --kernel auto --draws 50 --warmup 200"
-    "period_aliases period_aliases.json --kernel auto --draws 50"
+    "eight_schools.stan eight_schools.json --kernel auto"
+    "eight_schools.stan eight_schools.json --kernel nuts --no-whitening --draws 100"
+    "eight_schools.stan eight_schools.json --kernel gibbs --draws 100"
+    "rentals_overdispersed.stan rentals.csv --kernel hmc --draws 100"
+    "rentals_poisson.stan rentals.csv --kernel mh --draws 200"
+    "counts_overdispersed.stan counts.json --kernel ensemble --draws 100"
+    "counts_poisson.stan counts.json --kernel tempering --draws 50"
+    "change_point.stan change_point.json --kernel auto --draws 100"
+    "spike_and_slab.stan spike_and_slab.json --kernel auto --draws 50 --warmup 200"
+    "occupancy.bug occupancy.R --kernel auto --draws 50"
+    "survival.bug survival.R --kernel auto --draws 50"
+    "period_aliases.stan period_aliases.json --kernel auto --draws 50"
 )
 
 need() {
@@ -64,7 +66,7 @@ draws() {
     for fit in "${fits[@]}"; do
         read -ra words <<<"$fit"
         for side in native emulated; do
-            $side sample "examples/models/${words[0]}.stan" --data "examples/models/${words[1]}" \
+            $side sample "examples/models/${words[0]}" --data "examples/models/${words[1]}" \
                 "${words[@]:2}" --seed 1 --quiet --no-summary --overwrite --output "$runs/$side"
         done
         compare "$fit"
