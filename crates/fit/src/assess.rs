@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use mcmc_diag::Source;
+use mcmc_diag::{Role, Source};
 use mcmc_engine::Plan;
 use mcmc_report::{Assessment, RunFacts, View};
 use mcmc_store::{Manifest, Status, StoredRun};
@@ -22,6 +22,15 @@ impl Selection {
 }
 
 impl Draws {
+    /// The places of the columns that the selection names, or else of all but the statistics.
+    pub fn selected_columns(&self) -> Result<Vec<usize>> {
+        let (all, names) = (self.columns(), values::names(&self.selection.vars));
+        if names.is_empty() {
+            return Ok((0..all.len()).filter(|&at| all[at].role != Role::Statistic).collect());
+        }
+        Ok(View::default().variables(names).chosen(all)?.into_iter().collect())
+    }
+
     /// The estimates, warnings and verdict.
     pub fn summary(&self) -> Result<Assessment> {
         let (runs, selection) = (self.manifests(), &self.selection);

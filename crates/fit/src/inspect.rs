@@ -7,6 +7,7 @@ use mcmc_core::target::{Block, Variable};
 use mcmc_data::Data;
 use serde::Serialize;
 
+use crate::density::in_lanes;
 use crate::kernel::Compiled;
 use crate::summing::Summing;
 use crate::{Error, Request, Result, sources};
@@ -102,9 +103,7 @@ impl Request<'_> {
         let (mut evaluator, mut all) = (target.evaluator(self.execution.simd), Vec::new());
         let mut gradient = vec![Lanes::ZERO; if target.has_gradient() { dim } else { 0 }];
         for group in points.chunks(LANES) {
-            let coordinate =
-                |index| Lanes(std::array::from_fn(|lane| group[lane % group.len()][index]));
-            let position: Vec<Lanes> = (0..dim).map(coordinate).collect();
+            let position = in_lanes(group, dim);
             let lp = match target.has_gradient() {
                 true => evaluator.gradient(&position, Mask::first(group.len()), &mut gradient),
                 false => evaluator.log_density(&position, Mask::first(group.len())),

@@ -102,12 +102,7 @@ impl<'a> Compiled<'a> {
         if let Subject::Target(target) = sources.subject {
             return Ok(Self::Given(target));
         }
-        let instance = sources.instance(&sources.data(set)?, seed)?;
-        if instance.has_integer_parameters() {
-            let refusal = Error::bad_input(format!("a model with integer parameters cannot {job}"));
-            return Err(refusal.with_help("sum the integers out, or sample the model"));
-        }
-        Self::noted(Model::new(instance))
+        Self::noted(Model::new(sources.continuous(set, seed, job)?))
     }
 
     fn noted(model: std::result::Result<Model, ModelError>) -> Result<Self> {

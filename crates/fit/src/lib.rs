@@ -25,6 +25,7 @@ mod assess;
 mod checks;
 mod content;
 mod continuity;
+mod density;
 mod derive;
 mod draws;
 mod each;
@@ -56,6 +57,7 @@ mod sources;
 mod summing;
 mod task;
 
+pub use density::Density;
 pub use draws::Draws;
 pub use error::{Error, ErrorKind, Result};
 pub use evidence::{Compared, Comparison, Evidence, Method};

@@ -322,6 +322,16 @@ impl<'a> Sources<'a> {
         Instance::new(program, data, seed, self.aim).map_err(Error::located)
     }
 
+    /// The program with its data, for a `job` that integer parameters would rule out.
+    pub fn continuous(&self, set: &[String], seed: u64, job: &str) -> Result<Instance> {
+        let instance = self.instance(&self.data(set)?, seed)?;
+        if instance.has_integer_parameters() {
+            let refusal = Error::bad_input(format!("a model with integer parameters cannot {job}"));
+            return Err(refusal.with_help("sum the integers out, or sample the model"));
+        }
+        Ok(instance)
+    }
+
     /// The file of starting values, if there is one.
     pub fn starts(&self) -> Option<&Input> {
         self.of_kind(InputKind::Init).next()

@@ -1,0 +1,4 @@
+library(testthat)
+library(mcmcengine)
+
+test_check("mcmcengine")

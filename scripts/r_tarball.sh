@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Writes the R package, with the engine's sources in it, to FOLDER/mcmcengine_VERSION.tar.gz.
+# It needs R and cargo, and compiles nothing.
+set -euo pipefail
+mkdir -p "${1:?usage: r_tarball.sh FOLDER}"
+out=$(cd "$1" && pwd)
+cd "$(dirname "$0")/.."
+package=$(mktemp -d)/mcmcengine
+trap 'rm -r "$(dirname "$package")"' EXIT
+cp -R crates/r "$package"
+
+workspace=$package/src/workspace
+mkdir -p "$workspace/crates/r"
+mv "$package"/{Cargo.toml,rust} "$workspace/crates/r"
+cargo tree --locked -p mcmc-fit --edges normal,build --prefix none |
+    sed -n 's|.*[/\]crates[/\]\([a-z]*\)).*|\1|p' | sort -u | while read -r crate; do
+    mkdir "$workspace/crates/$crate"
+    tar -c -C "crates/$crate" --exclude ./tests --exclude ./benches --exclude ./examples . |
+        tar -x -C "$workspace/crates/$crate"
+done
+sed -e 's|^members = .*|members = ["crates/*"]|' -e '/^default-members/d' Cargo.toml >"$workspace/Cargo.toml"
+cp Cargo.lock LICENSE "$workspace"
+# This drops from the lock file what only other crates use, and keeps the versions of the rest.
+cargo update --quiet --workspace --manifest-path "$workspace/Cargo.toml"
+
+cd "$out"
+R CMD build "$package"
