@@ -12,8 +12,8 @@ cp -R crates/r "$package"
 workspace=$package/src/workspace
 mkdir -p "$workspace/crates/r"
 mv "$package"/{Cargo.toml,rust} "$workspace/crates/r"
-cargo tree --locked -p mcmc-fit --edges normal,build --prefix none |
-    sed -n 's|.*[/\]crates[/\]\([a-z]*\)).*|\1|p' | sort -u | while read -r crate; do
+cargo tree --locked -p mcmc-engine-r --edges normal,build --prefix none |
+    sed -n 's|.*[/\]crates[/\]\([a-z]*\)).*|\1|p' | sort -u | grep -vx r | while read -r crate; do
     mkdir "$workspace/crates/$crate"
     tar -c -C "crates/$crate" --exclude ./tests --exclude ./benches --exclude ./examples . |
         tar -x -C "$workspace/crates/$crate"

@@ -5,8 +5,8 @@ sleepstudy <- lme4::sleepstudy
 fit <- brm(Reaction ~ Days + (Days | Subject), data = sleepstudy, seed = 1) |> without_doubts()
 
 # A regression with unit noise and an outlying predictor, of which everything is known exactly.
-rows <- data.frame(x = c(seq(-1, 1, length.out = 11), 12), s = 1)
-rows$y <- c(0.8, -0.9, 0.1, -1.4, 0.6, 0.2, -0.3, 1.5, -0.2, 0.9, 0.4, -9)
+rows <- data.frame(x = c(seq(-1, 1, length.out = 11), 5), s = 1)
+rows$y <- c(0.8, -0.9, 0.1, -1.4, 0.6, 0.2, -0.3, 1.5, -0.2, 0.9, 0.4, -5)
 regression <- function(formula, ...) {
   brm(formula, rows, prior = brms::set_prior("normal(0, 2)"), seed = 1, ...)
 }
@@ -33,7 +33,7 @@ test_that("moment matching agrees with loo's on the density written in R", {
   plain <- suppressWarnings(brms::loo(line))
   matched <- suppressWarnings(brms::loo(line, moment_match = TRUE))
   expect_gt(plain$diagnostics$pareto_k[12], max(0.7, matched$diagnostics$pareto_k[12]))
-  log_lik <- function(x, upars = x, i, ...) dnorm(rows$y[i], drop(upars %*% design[i, ]), log = TRUE)
+  log_lik <- function(x, i, upars = x, ...) dnorm(rows$y[i], drop(upars %*% design[i, ]), log = TRUE)
   by_hand <- suppressWarnings(loo::loo_moment_match(
     unname(brms::fixef(line, summary = FALSE)), plain,
     post_draws = function(x, ...) x, unconstrain_pars = function(x, ...) x,
