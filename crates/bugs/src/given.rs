@@ -11,6 +11,7 @@ use crate::table::Table;
 #[derive(Clone, Default)]
 struct Usage {
     is_defined: bool,
+    is_stochastic: bool,
     /// For each dimension, the variable up to which its indices run from 1.
     sizes: Vec<Size>,
     /// The variable and the dimension of which its elements are indices, if they are.
@@ -40,7 +41,17 @@ pub fn completed(tree: &Tree, data: &Data) -> Result<(Data, Vec<Coding>), DataEr
             usage.indexes.and_then(|(of, dimension)| size(usages[of].sizes.get(dimension)?));
         declared
     };
-    let is_asked = |&at: &usize| data.contains(&tree.names[at]) || !usages[at].is_defined;
+    let is_spare =
+        |name: String| data.contains(&name) && tree.names.iter().all(|one| **one != name);
+    // A table observes a matrix in columns such as `y1` and `y2`.
+    let is_in_columns = |at: usize| {
+        let first_column = |mark: &str| format!("{}{}", tree.names[at], mark);
+        usages[at].is_stochastic
+            && usages[at].sizes.len() == 2
+            && ["1", ".1", "_1", "[1]"].map(first_column).into_iter().any(is_spare)
+    };
+    let is_asked =
+        |&at: &usize| data.contains(&tree.names[at]) || !usages[at].is_defined || is_in_columns(at);
     let (asked, unknown): (Vec<usize>, Vec<usize>) = (0..usages.len()).partition(is_asked);
     let data = data.completed(&Vec::from_iter(asked.into_iter().map(declared)))?;
     let unknown = Vec::from_iter(unknown.into_iter().map(declared));
@@ -61,6 +72,7 @@ fn usages(tree: &Tree) -> Vec<Usage> {
     let mut usages = vec![Usage::default(); tree.names.len()];
     for relation in tree.data.iter().chain(&tree.model) {
         usages[relation.target.variable].is_defined = true;
+        usages[relation.target.variable].is_stochastic |= relation.stochastic().is_some();
         let mut reader = Reader { usages: &mut usages, relation };
         reader.reference(&relation.target);
         match &relation.rule {

@@ -13,7 +13,7 @@ pub const TABLE_ROWS: usize = 50;
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Run directories, Stan CSV files, or tables of one chain or with a `chain` column
+    /// Run directories, Stan CSV files, CODA files, or tables of one chain or with a `chain` column
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 

@@ -8,6 +8,7 @@ mod failure;
 mod log;
 mod model;
 mod outputs;
+mod rivals;
 mod terminal;
 
 use std::ffi::OsString;
@@ -16,8 +17,8 @@ use clap::{Parser, Subcommand};
 
 pub use crate::allocator::Reporting;
 use crate::commands::{
-    check, evidence, export, generate, log_density, loo, markov, optimize, report, resume, sample,
-    summary,
+    check, dic, evidence, export, generate, log_density, loo, markov, optimize, report, resume,
+    sample, summary,
 };
 
 /// Many MCMC chains at once, for models in Stan or BUGS.
@@ -39,19 +40,21 @@ enum Command {
     Sample(Box<sample::Arguments>),
     /// Continue a stopped run, or extend a finished one
     Resume(resume::Arguments),
-    /// Print diagnostics for run directories, Stan CSV files or tables of draws
+    /// Print diagnostics for run directories, Stan CSV files, CODA files or tables of draws
     Summary(summary::Arguments),
     /// Write the diagnostics, with plots, as one HTML file
     Report(report::Arguments),
     /// Cross-validate a model, or compare several by how well they predict
     Loo(loo::Arguments),
+    /// Give a model's deviance information criterion, or compare several by it
+    Dic(dic::Arguments),
     /// Estimate a model's marginal likelihood, or compare several by Bayes factors
     Evidence(evidence::Arguments),
     /// Compute generated quantities for stored draws, with new data or a new model
     Generate(Box<generate::Arguments>),
     /// Find a model's mode, and draw from the normal approximation there
     Optimize(Box<optimize::Arguments>),
-    /// Write a run's draws as CSV or Stan CSV
+    /// Write a run's draws as CSV, Stan CSV or CODA files
     Export(export::Arguments),
     /// Check a model and its data, and list the parameters with their kernels
     Check(check::Arguments),
@@ -75,6 +78,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Summary(arguments) => summary::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Loo(arguments) => loo::run(arguments),
+        Command::Dic(arguments) => dic::run(arguments),
         Command::Evidence(arguments) => evidence::run(arguments),
         Command::Generate(arguments) => generate::run(*arguments),
         Command::Optimize(arguments) => optimize::run(*arguments),

@@ -83,6 +83,9 @@ impl Draws {
         if let Some(shares) = self.mode_shares()? {
             facts = facts.note("mode_shares", shares);
         }
+        if let Some(dic) = self.dic_at_hand()? {
+            facts = facts.note("dic", dic.to_string());
+        }
         // Totals cover thinned transitions too, but only the whole of a run that has come to rest.
         let is_at_rest = |run: &&Manifest| !matches!(run.status, Status::Running | Status::Failed);
         if are_whole_runs && selection.burn_in == 0 && runs.iter().all(is_at_rest) {

@@ -54,6 +54,11 @@ impl<'a> Export<'a> {
         Ok(self.exporter().write_stan_csv(folder, &self.nesting()?, outputs)?)
     }
 
+    /// Writes CODA files as JAGS does: an index, and a file for each chain, cut to the shortest.
+    pub fn coda(&self, folder: &Path, outputs: &mut Outputs) -> Result {
+        Ok(self.exporter().write_coda(folder, outputs)?)
+    }
+
     fn manifest(&self) -> &Manifest {
         match &self.0 {
             Opened::Stored(run) => run.manifest(),

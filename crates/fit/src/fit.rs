@@ -19,7 +19,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Run directories, Stan CSV files or tables that hold chains of one model.
+    /// Run directories, Stan CSV files, CODA files or tables that hold chains of one model.
     pub fn open(paths: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
         Self::of(Content::Paths(paths.into_iter().map(Into::into).collect()), None)
     }

@@ -160,7 +160,7 @@ impl<'a> Compiled<'a> {
     pub fn algorithm(
         &self,
         options: &Options,
-        starts: Option<&Input>,
+        starts: &[&Input],
     ) -> Result<Box<dyn AnyAlgorithm + '_>> {
         if let Self::InParts(model) = self {
             let sets = read_starts(starts, named_starts)?;
@@ -172,13 +172,13 @@ impl<'a> Compiled<'a> {
         whole(self.target(), options, points)
     }
 
-    /// The starting points in a file, for a model whose parameters move together.
-    pub fn starts(&self, file: Option<&Input>) -> Result<Vec<Vec<Option<f64>>>> {
+    /// The starting points in some files, for a model whose parameters move together.
+    pub fn starts(&self, files: &[&Input]) -> Result<Vec<Vec<Option<f64>>>> {
         let Self::Whole(model) = self else {
-            return read_starts(file, |file| sources::parse_points(&file.text, &file.name));
+            return read_starts(files, |file| sources::parse_points(&file.text, &file.name));
         };
         let unconstrain = |values| model.unconstrain(values).map_err(Error::located);
-        read_starts(file, named_starts)?.iter().map(unconstrain).collect()
+        read_starts(files, named_starts)?.iter().map(unconstrain).collect()
     }
 
     /// The latent normal block that `kernel` would whiten, in words.
@@ -210,11 +210,9 @@ impl<'a> Compiled<'a> {
     }
 }
 
-fn read_starts<T>(
-    file: Option<&Input>,
-    parse: impl FnOnce(&Input) -> Result<Vec<T>>,
-) -> Result<Vec<T>> {
-    file.map_or(Ok(Vec::new()), parse)
+fn read_starts<T>(files: &[&Input], parse: impl Fn(&Input) -> Result<Vec<T>>) -> Result<Vec<T>> {
+    let sets = files.iter().map(|file| parse(file)).collect::<Result<Vec<_>>>()?;
+    Ok(sets.into_iter().flatten().collect())
 }
 
 fn named_starts(file: &Input) -> Result<Vec<Data>> {

@@ -27,6 +27,7 @@ mod content;
 mod continuity;
 mod density;
 mod derive;
+mod dic;
 mod draws;
 mod each;
 mod error;
@@ -58,6 +59,7 @@ mod summing;
 mod task;
 
 pub use density::Density;
+pub use dic::{Dic, DicCompared, DicComparison};
 pub use draws::Draws;
 pub use error::{Error, ErrorKind, Result};
 pub use evidence::{Compared, Comparison, Evidence, Method};

@@ -91,19 +91,19 @@ impl<'a> Request<'a> {
         let model = agree(ranks, observer.during(Stage::Compiling, compile, postpone))?;
         let manifest = place.manifest();
         if settings.chains == Settings::AUTO_CHAINS {
-            let algorithm = agree(ranks, model.algorithm(&options, None))?;
+            let algorithm = agree(ranks, model.algorithm(&options, &[]))?;
             let sampler = self.sampler(manifest, started);
             manifest.settings.chains = algorithm.chains_to_fill(&sampler, ranks)?;
         }
         options.chains = Chains::Count(manifest.settings.chains);
-        let algorithm = agree(ranks, model.algorithm(&options, sources.starts()))?;
+        let algorithm = agree(ranks, model.algorithm(&options, &sources.starts()))?;
         manifest.labels = model.labels().to_vec();
         manifest.input_notices = model.input_notices();
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
 
         let sampler = self.sampler(manifest, started);
         let plan = agree(ranks, algorithm.plan(&sampler, ranks))?;
-        let has_init = sources.starts().is_some() || options.init.is_some();
+        let has_init = !sources.starts().is_empty() || options.init.is_some();
         let fingerprint = Fingerprint::of(&sources, &settings, &self.storage);
         // A run directory has its own copies.
         let inputs = if folder.is_none() { sources.inputs.clone() } else { Default::default() };

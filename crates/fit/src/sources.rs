@@ -164,14 +164,14 @@ impl<'a> Request<'a> {
         if let Some(Starts::Values(_)) = self.starts {
             return Err(Error::bad_input("a target starts from points, not from named values"));
         }
-        let inputs = self.read_starts()?.into_iter().collect();
+        let inputs = self.read_starts()?.into();
         Ok(Sources::new(Subject::Target(target), inputs))
     }
 
-    fn read_starts(&mut self) -> Result<Option<Input>> {
+    fn read_starts(&mut self) -> Result<Vec<Input>> {
         let text = match (self.starts.take(), &self.options.init) {
-            (None, Some(Init::File(path))) => return read_file(InputKind::Init, path).map(Some),
-            (None, _) => return Ok(None),
+            (None, Some(Init::File(path))) => return read_start_files(path),
+            (None, _) => return Ok(Vec::new()),
             (Some(_), Some(Init::File(_))) => {
                 let message = "there are starting values both from memory and from `init`";
                 return Err(Error::bad_input(message).naming(["init"]));
@@ -188,7 +188,7 @@ impl<'a> Request<'a> {
                 serde_json::json!(points).to_string()
             }
         };
-        Ok(Some(Input::new(InputKind::Init, STARTS, text)))
+        Ok(vec![Input::new(InputKind::Init, STARTS, text)])
     }
 }
 
@@ -215,6 +215,15 @@ pub fn data_of(inputs: &[Input], set: &[String]) -> Result<Data> {
 
 fn read_file(kind: InputKind, path: &Path) -> Result<Input> {
     Ok(Input::new(kind, path.to_string_lossy(), Data::read_text(path)?))
+}
+
+/// One file, or else several with commas between them.
+fn read_start_files(path: &Path) -> Result<Vec<Input>> {
+    let paths = match path.to_str() {
+        Some(list) if !path.exists() => list.split(',').map(Path::new).collect(),
+        _ => vec![path],
+    };
+    paths.into_iter().map(|path| read_file(InputKind::Init, path)).collect()
 }
 
 pub fn parse_points<T: DeserializeOwned>(text: &str, name: &str) -> Result<Vec<Vec<T>>> {
@@ -332,8 +341,8 @@ impl<'a> Sources<'a> {
         Ok(instance)
     }
 
-    /// The file of starting values, if there is one.
-    pub fn starts(&self) -> Option<&Input> {
-        self.of_kind(InputKind::Init).next()
+    /// The files of starting values.
+    pub fn starts(&self) -> Vec<&Input> {
+        self.of_kind(InputKind::Init).collect()
     }
 }

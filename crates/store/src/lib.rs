@@ -1,8 +1,8 @@
 //! Run directories, and the files that other samplers write.
 //!
 //! [`sample_into`] starts or resumes a run in a directory that keeps its draws as Parquet, beside
-//! its inputs, its checkpoints and a [`Manifest`]. [`Draws`] reads any mix of run directories and
-//! CSV files a few columns at a time, and an [`Exporter`] writes one as text.
+//! its inputs, its checkpoints and a [`Manifest`]. [`Draws`] reads any mix of run directories, CSV
+//! and CODA files a few columns at a time, and an [`Exporter`] writes one as text.
 
 mod disk;
 mod draws;

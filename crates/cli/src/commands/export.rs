@@ -17,8 +17,8 @@ pub struct Arguments {
     #[arg(long, default_value = "csv", ignore_case = true)]
     format: Format,
 
-    /// The file for `csv` [default: standard output], or the folder for `stan-csv`
-    #[arg(long, short, value_name = "PATH", required_if_eq("format", "stan-csv"))]
+    /// The file for `csv` [default: standard output], or the folder for `stan-csv` or `coda`
+    #[arg(long, short, value_name = "PATH", required_if_eq_any([("format", "stan-csv"), ("format", "coda")]))]
     output: Option<PathBuf>,
 
     /// Replace files that are there
@@ -32,14 +32,15 @@ enum Format {
     Csv,
     /// CmdStan's files, one for each chain
     StanCsv,
+    /// JAGS's files: an index, and one for each chain
+    Coda,
 }
 
 pub fn run(Arguments { run: folder, format, output, overwrite }: Arguments) -> Result {
     let fit = Fit::open([&folder]);
     let run = fit.export()?;
     if !run.is_finished() {
-        let cut =
-            if format == Format::StanCsv { "; its chains are cut to the shortest" } else { "" };
+        let cut = if format == Format::Csv { "" } else { "; its chains are cut to the shortest" };
         log::warning("unfinished_run", &format!("{} has not finished{cut}.", folder.display()));
     }
     let Some(output) = output else {
@@ -51,6 +52,7 @@ pub fn run(Arguments { run: folder, format, output, overwrite }: Arguments) -> R
     };
     outputs::publish(&output, overwrite, |outputs| match format {
         Format::StanCsv => run.stan_csv(&output, outputs),
+        Format::Coda => run.coda(&output, outputs),
         Format::Csv => run.csv(&output, outputs),
     })
 }

@@ -10,7 +10,7 @@ use crate::execution::Running;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Run directories, Stan CSV files, or tables of one chain or with a `chain` column
+    /// Run directories, Stan CSV files, CODA files, or tables of one chain or with a `chain` column
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 

@@ -1,6 +1,7 @@
 //! One module for each command, with its `Arguments` and a function `run`.
 
 pub mod check;
+pub mod dic;
 pub mod evidence;
 pub mod export;
 pub mod generate;

@@ -153,7 +153,8 @@ impl Data {
                     unmet.push((name, declared.name));
                     continue;
                 };
-                if let Some(flaw) = variable.content.flaw() {
+                // Missing values leave the sizes known.
+                if let (None, Some(flaw)) = (variable.content.array(), variable.content.flaw()) {
                     return Err(self.entry(declared.name)?.flaw(flaw));
                 }
                 let Some(found) = variable.size(dimension, sizes.len()) else { continue };
@@ -189,11 +190,11 @@ impl Data {
 impl Variable {
     /// The size along one dimension, if this value can have `rank` of them.
     fn size(&self, dimension: usize, rank: usize) -> Option<usize> {
-        let (Content::Numbers { shape, .. } | Content::Tuples { shape, .. }) = &*self.content
-        else {
-            return None;
+        let shape = match &*self.content {
+            Content::Tuples { shape, .. } => shape,
+            other => other.array()?.0,
         };
-        match (self.rows, &shape[..]) {
+        match (self.rows, shape) {
             // Empty cells at the foot of a column count, so that they are reported as missing.
             (Some(rows), _) if dimension == 0 && rank <= 2 => Some(rows),
             (Some(_), [_]) if rank == 2 => Some(1),

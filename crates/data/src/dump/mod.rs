@@ -8,7 +8,7 @@ use std::sync::Arc;
 use logos::Logos;
 
 use self::object::{ATTRIBUTES, Class, Object};
-use crate::hints::{abridged, quoted};
+use crate::hints::abridged;
 use crate::{Data, DataError, MAX_DEPTH, Remark};
 
 /// The most numbers that `a:b` and `numeric(n)` may stand for in one file.
@@ -38,14 +38,14 @@ pub(super) fn is_dump(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, origin: &str) -> Result<Data, DataError> {
-    let (all, remark) = assignments(text, origin)?;
-    Ok(variables(all, &origin.into(), &remark))
+    let (all, remarks) = assignments(text, origin)?;
+    Ok(variables(all, &origin.into(), &remarks))
 }
 
 /// The members of a lone list of lists, or WinBUGS's lists for each chain, or else the one set of
 /// variables.
 pub(super) fn sets(text: &str, origin: &str) -> Result<Vec<Data>, DataError> {
-    let ((mut all, remark), origin) = (assignments(text, origin)?, origin.into());
+    let ((mut all, remarks), origin) = (assignments(text, origin)?, origin.into());
     let is_list =
         |object: &Object| matches!(object.class, Class::List) && !object.members.is_empty();
     let each = match &mut all[..] {
@@ -53,30 +53,37 @@ pub(super) fn sets(text: &str, origin: &str) -> Result<Vec<Data>, DataError> {
             std::mem::take(&mut lone.members)
         }
         [(None, first), (None, second), ..] if first.shares_a_name_with(second) => all,
-        _ => return Ok(vec![variables(all, &origin, &remark)]),
+        _ => return Ok(vec![variables(all, &origin, &remarks)]),
     };
-    Ok(each.into_iter().map(|set| variables(vec![set], &origin, &remark)).collect())
+    Ok(each.into_iter().map(|set| variables(vec![set], &origin, &remarks)).collect())
 }
 
-/// What to say of `structure(.Data = ...)` in a list, which has this name or none.
-fn order_of_arrays(origin: &str, list: Option<&str>) -> Remark {
-    match list {
-        None => Remark::note(format!("{origin}: arrays are filled by rows, as in WinBUGS")),
-        Some(name) => Remark::warning(
+/// What to say of an array that R and WinBUGS would fill differently. It `is_assigned` unless it is in a
+/// list without a name, and `is_like_bugs` if its values are called `.Data`.
+fn order_of_arrays(origin: &str, is_assigned: bool, is_like_bugs: bool) -> Option<Remark> {
+    Some(match (is_assigned, is_like_bugs) {
+        (false, true) => Remark::note(format!(
+            "{origin}: arrays with `.Data =` are filled by rows, as in WinBUGS"
+        )),
+        (false, false) => Remark::note(format!(
+            "{origin}: arrays without `.Data =` are filled by columns, as in R"
+        )),
+        (true, true) => Remark::warning(
             "array_order",
             format!(
-                "{origin}: arrays are filled by columns, as in R, since their list is assigned \
-                 to {}; if it comes from WinBUGS, which fills them by rows, remove that name",
-                quoted(name)
+                "{origin}: arrays are filled by columns, as in R and JAGS. If they come from \
+                 WinBUGS, which fills them by rows, put them in a `list(...)` that is not \
+                 assigned to a name; if not, remove `.Data =`"
             ),
         ),
-    }
+        (true, false) => return None,
+    })
 }
 
 type Assignment<'a> = (Option<Cow<'a, str>>, Object<'a>);
 
-fn variables(assignments: Vec<Assignment>, origin: &Arc<str>, remark: &Option<Remark>) -> Data {
-    let mut data = Data { remarks: remark.iter().cloned().collect(), ..Data::new() };
+fn variables(assignments: Vec<Assignment>, origin: &Arc<str>, remarks: &[Remark]) -> Data {
+    let mut data = Data { remarks: remarks.to_vec(), ..Data::new() };
     for (name, object) in assignments {
         object.add_to(&mut data, origin, name.as_deref());
     }
@@ -86,7 +93,7 @@ fn variables(assignments: Vec<Assignment>, origin: &Arc<str>, remark: &Option<Re
 fn assignments<'a>(
     text: &'a str,
     origin: &str,
-) -> Result<(Vec<Assignment<'a>>, Option<Remark>), DataError> {
+) -> Result<(Vec<Assignment<'a>>, Vec<Remark>), DataError> {
     let (mut reader, mut all) = (Reader::new(text, origin), Vec::new());
     while !reader.text_of(0).is_empty() {
         reader.variable = reader.label(&["<-", "="]);
@@ -99,7 +106,7 @@ fn assignments<'a>(
         }
         all.push((reader.variable.take(), object));
     }
-    Ok((all, reader.remark))
+    Ok((all, reader.remarks))
 }
 
 /// A name or a text without its quotes. R's escapes are those of JSON, bar a few rare ones.
@@ -121,14 +128,21 @@ struct Reader<'a> {
     variable: Option<Cow<'a, str>>,
     depth: usize,
     implied: usize,
-    remark: Option<Remark>,
+    remarks: Vec<Remark>,
 }
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str, origin: &str) -> Self {
         let (lexer, ahead, origin) = (Token::lexer(text), [(None, "", 0); 2], origin.into());
-        let mut reader =
-            Reader { lexer, ahead, origin, variable: None, depth: 0, implied: 0, remark: None };
+        let mut reader = Reader {
+            lexer,
+            ahead,
+            origin,
+            variable: None,
+            depth: 0,
+            implied: 0,
+            remarks: Vec::new(),
+        };
         reader.advance();
         reader.advance();
         reader
@@ -317,11 +331,10 @@ impl<'a> Reader<'a> {
         })?;
         let mut object = object.ok_or_else(|| self.error("`structure` needs a value".into()))?;
         // R never writes `.Data =`. WinBUGS demands it, within a list that has no name.
-        if is_like_bugs && object.shape.as_ref().is_some_and(|shape| shape.len() > 1) {
-            object.is_by_rows = self.variable.is_none();
-            if self.remark.is_none() && (object.is_by_rows || self.depth > 0) {
-                self.remark = Some(order_of_arrays(&self.origin, self.variable.as_deref()));
-            }
+        if object.shape.iter().flatten().filter(|&&size| size > 1).count() > 1 {
+            object.is_by_rows = is_like_bugs && self.variable.is_none();
+            let remark = order_of_arrays(&self.origin, self.variable.is_some(), is_like_bugs);
+            self.remarks.extend(remark.filter(|remark| !self.remarks.contains(remark)));
         }
         Ok(object)
     }

@@ -59,8 +59,8 @@ fn a_stan_model_is_told_how_to_code_one() {
 fn winbugs_fills_rows_first_and_r_columns() {
     for (file, text, said) in [
         ("d.R", "y <- structure(c(1, 4, NA, 5, 3, 6), .Dim = as.integer(c(2, 3)))", ""),
-        ("d.R", "y <- structure(.Data = c(1, 4, NA, 5, 3, 6), .Dim = c(2, 3))", ""),
-        ("d.R", "list(y = structure(c(1, 4, NA, 5, 3, 6), .Dim = 2:3))", ""),
+        ("d.R", "y <- structure(.Data = c(1, 4, NA, 5, 3, 6), .Dim = c(2, 3))", "array_order"),
+        ("d.R", "list(y = structure(c(1, 4, NA, 5, 3, 6), .Dim = 2:3))", "by columns"),
         (
             "d.R",
             "d <- list(y = structure(.Data = c(1, 4, NA, 5, 3, 6), .Dim = 2:3))",

@@ -9,8 +9,8 @@ mod stacking;
 pub use comparison::{LooCompared, LooComparison};
 use mcmc_diag::psis::{self, LeftOut};
 use mcmc_diag::words::{count, label, list, stem};
-use mcmc_diag::{Source, map_columns};
-use ndarray::{Array3, ArrayView2, Axis, s};
+use mcmc_diag::{Source, batch_columns, map_columns};
+use ndarray::{Array2, Array3, ArrayView2, Axis, s};
 use rayon::prelude::*;
 pub use result::{Loo, Pointwise, Terms};
 
@@ -40,26 +40,32 @@ struct Modelled {
 }
 
 impl Modelled {
-    fn of(draws: &Draws) -> Result<Self> {
-        let likelihood = draws.likelihood()?;
-        Ok(Self { draws: Matched::new(draws, &likelihood.model, JOB)?.thinned()?, likelihood })
+    fn of(draws: &Draws, job: &str) -> Result<Self> {
+        let likelihood = draws.likelihood(job)?;
+        Ok(Self { draws: Matched::new(draws, &likelihood.model, job)?.thinned()?, likelihood })
     }
 
-    fn leave_each_out(&self) -> Vec<Option<LeftOut>> {
+    /// The log likelihood of some observations at a time, as observations by chains by draws.
+    fn blocks(&self) -> impl Iterator<Item = Array3<f64>> {
         let Self { likelihood, draws: Thinned { points, chains, .. } } = self;
         let (total, draws) = (likelihood.observations, points.height());
         let size = (BLOCK_VALUES / draws).max(SHORTEST_BLOCK);
-        let block = |first: usize| {
+        let block = move |first: usize| {
             let function = likelihood.function(first..total.min(first + size));
             let place = |draw: usize, point: &mut [f64]| point.copy_from_slice(points.row(draw));
             let values = likelihood.evaluate(&function, draws, place);
-            let one = |at: usize| {
-                let by_chain = values.row(at).into_shape_with_order((*chains, draws / chains));
-                leave_out(by_chain.expect("the chains are equally long"))
-            };
-            (0..values.nrows()).into_par_iter().map(one).collect::<Vec<_>>()
+            let shape = (values.nrows(), *chains, draws / chains);
+            values.into_shape_with_order(shape).expect("the chains are equally long")
         };
-        (0..total).step_by(size).flat_map(block).collect()
+        (0..total).step_by(size).map(block)
+    }
+
+    fn leave_each_out(&self) -> Vec<Option<LeftOut>> {
+        let each = |values: Array3<f64>| {
+            let one = |at: usize| leave_out(values.index_axis(Axis(0), at));
+            (0..values.len_of(Axis(0))).into_par_iter().map(one).collect::<Vec<_>>()
+        };
+        self.blocks().flat_map(each).collect()
     }
 
     /// Replaces the estimates that moment matching improves. Returns which they are, and why not all
@@ -121,7 +127,7 @@ impl Draws {
         if let Some(columns) = self.stored_likelihood() {
             return Ok((self.read(&columns).map_err(Error::failed)?, None));
         }
-        let likelihood = self.likelihood()?;
+        let likelihood = self.likelihood(JOB)?;
         let (total, chains) = (likelihood.observations, self.chain_ids().len());
         let (function, mut values) =
             (likelihood.function(0..total), Array3::zeros((total, chains, self.draws())));
@@ -137,20 +143,35 @@ impl Draws {
         Ok((values, likelihood.outcomes))
     }
 
-    fn stored_likelihood(&self) -> Option<Vec<usize>> {
+    /// Its sum over the observations, as chains by draws, and notes on what those are.
+    pub(crate) fn total_log_likelihood(&self, job: &str) -> Result<(Array2<f64>, Vec<Warning>)> {
+        let Some(columns) = self.stored_likelihood() else {
+            let own = Modelled::of(self, job)?;
+            let total = own.blocks().map(|block| block.sum_axis(Axis(0))).reduce(|a, b| a + b);
+            return Ok((total.unwrap_or_default(), own.likelihood.notes));
+        };
+        Fitted::refuse_other_data(self, job)?;
+        let mut total = Array2::zeros((self.chain_ids().len(), self.draws()));
+        for batch in columns.chunks(batch_columns(total.len())) {
+            total += &self.read(batch).map_err(Error::failed)?.sum_axis(Axis(0));
+        }
+        Ok((total, Vec::new()))
+    }
+
+    pub(crate) fn stored_likelihood(&self) -> Option<Vec<usize>> {
         let columns = self.columns().iter().enumerate();
         let places = columns.filter(|(_, column)| stem(&column.name) == VARIABLE).map(|(at, _)| at);
         Some(Vec::from_iter(places)).filter(|all| all.len() >= FEWEST)
     }
 
-    fn likelihood(&self) -> Result<Likelihood> {
+    fn likelihood(&self, job: &str) -> Result<Likelihood> {
         if self.manifests().is_empty() {
             let message = format!(
                 "these draws have no `{VARIABLE}` with an element for each observation, and no model to compute it"
             );
             return Err(Error::bad_input(message));
         }
-        Likelihood::of(Fitted::of(self, JOB)?.model)
+        Likelihood::of(Fitted::of(self, job)?.model)
     }
 
     fn cross_validate(&self, matches: bool) -> Result<Loo> {
@@ -166,7 +187,7 @@ impl Draws {
                 let each = map_columns(self, columns, |_, values| leave_out(values));
                 (each.map_err(Error::failed)?, None)
             }
-            None => Modelled::of(self).map(|own| (own.leave_each_out(), Some(own)))?,
+            None => Modelled::of(self, JOB).map(|own| (own.leave_each_out(), Some(own)))?,
         };
         let name = |at: usize| match (&stored, &modelled) {
             (Some(columns), _) => format!("`{}`", label(&self.columns()[columns[at]].name)),
@@ -187,7 +208,7 @@ impl Draws {
             _ if !is_needed => Ok(Default::default()),
             Some(own) => own.mend(&high, &mut each),
             None if self.manifests().is_empty() => Err(Error::bad_input("it needs the model")),
-            None => Modelled::of(self).and_then(|own| own.mend(&high, &mut each)),
+            None => Modelled::of(self, JOB).and_then(|own| own.mend(&high, &mut each)),
         };
         let (matched, obstacle) = match mended {
             Err(error) if error.kind() == ErrorKind::BadInput => {

@@ -148,7 +148,7 @@ impl Request<'_> {
         if how.laplace.is_some() {
             laplace::check_size(target.dim())?;
         }
-        let mut starts = Starts { points: model.starts(sources.starts())?, ..Starts::default() };
+        let mut starts = Starts { points: model.starts(&sources.starts())?, ..Starts::default() };
         starts.radius = self.options.radius().unwrap_or(starts.radius);
 
         let landscape = Landscape {
@@ -162,7 +162,7 @@ impl Request<'_> {
         };
         let threads = self.execution.threads.unwrap_or(0) as usize;
         let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::failed)?;
-        let has_init = sources.starts().is_some() || self.options.init.is_some();
+        let has_init = !sources.starts().is_empty() || self.options.init.is_some();
         let (mut optimum, mode) = pool.install(|| {
             let ends = landscape.climb_from(&starts, how.starts, has_init)?;
             let mut surface = landscape.surface();

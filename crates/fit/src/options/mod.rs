@@ -39,7 +39,7 @@ declare! {
         #[arg(value_name = "S")]
         seed: Option<u64>, by count;
 
-        /// Start within R of zero, unconstrained; or from the constrained values in a file [default: 2]
+        /// Start within R of zero, unconstrained; or from the constrained values in a file, or in a.R,b.R [default: 2]
         #[arg(value_name = "R|FILE", allow_negative_numbers = true, value_parser = OsStringValueParser::new().try_map(Init::parse))]
         init: Option<Init>, by |text: &str| Init::parse(text.into());
 
@@ -287,6 +287,7 @@ pub enum Init {
     /// Within this distance of zero in each unconstrained coordinate.
     Radius(f64),
     /// At the values in a file: constrained ones for a model, and a JSON array of points for a target.
+    /// Unless there is such a file, it may list several, with commas between them.
     File(PathBuf),
 }
 

@@ -8,8 +8,8 @@ use mcmc_diag::Column;
 use ndarray::{ArrayViewMut3, Axis};
 
 use crate::parts::PartTable;
-use crate::text::Table;
-use crate::{Error, InputKind, Result, Status, StoredRun, holds_run};
+use crate::text::{Table, coda};
+use crate::{Error, InputKind, Outputs, Result, Status, StoredRun, holds_run};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -37,8 +37,31 @@ pub(super) enum Origin {
 }
 
 impl Member {
-    /// Opens a run, a file, or every CSV file in a folder.
-    pub fn open(path: &Path) -> Result<Vec<Self>> {
+    /// Opens what each path names. A CODA index stands for all its chains, unless some are named.
+    pub fn open_all(paths: &[&Path]) -> Result<Vec<Self>> {
+        let sets = paths.iter().map(|path| coda_files(path)).collect::<Result<Vec<_>>>()?;
+        let is_index = |path: &Path, set: &coda::Files| path.file_name() == set.index.file_name();
+        let with_named_chains: Vec<PathBuf> = (paths.iter().zip(&sets))
+            .filter_map(|(path, set)| {
+                set.as_ref().filter(|set| path.is_file() && !is_index(path, set))
+            })
+            .map(|set| set.index.clone())
+            .collect();
+        let mut members = Vec::new();
+        for (path, set) in paths.iter().zip(sets) {
+            match set {
+                Some(set) if is_index(path, &set) && with_named_chains.contains(&set.index) => {}
+                Some(set) => members.extend(
+                    coda::read(set)?.into_iter().map(|(path, table)| Self::of(path, table)),
+                ),
+                None => members.extend(Self::open(path)?),
+            }
+        }
+        Ok(members)
+    }
+
+    /// Opens a run, a table, or every CSV file in a folder.
+    fn open(path: &Path) -> Result<Vec<Self>> {
         let around =
             path.parent().filter(|_| path.ends_with("run.json") || path.ends_with("draws"));
         if let Some(folder) =
@@ -71,9 +94,16 @@ impl Member {
     }
 
     fn text(path: PathBuf) -> Result<Self> {
-        let table = Table::read(&path)?;
+        if coda::is_like_chain(&path) {
+            let reason = "no index, such as `CODAindex.txt`, is beside this CODA chain".into();
+            return Err(Error::Table { path, reason });
+        }
+        Table::read(&path).map(|table| Self::of(path, table))
+    }
+
+    fn of(path: PathBuf, table: Table) -> Self {
         let (columns, chains) = (table.columns.clone(), table.chains.keys().copied().collect());
-        Ok(Self { path, columns, chains, content: Content::Text(table) })
+        Self { path, columns, chains, content: Content::Text(table) }
     }
 
     pub fn run(&self) -> Option<&StoredRun> {
@@ -164,6 +194,17 @@ impl Member {
         }
         Ok(())
     }
+}
+
+/// A run directory may hold an export of itself. Other CSV files than Stan's are taken for data.
+fn coda_files(path: &Path) -> Result<Option<coda::Files>> {
+    let is_stan = |file: &PathBuf| Outputs::opening(file).starts_with("# stan_version_major");
+    if path.is_dir()
+        && (holds_run(path) || Outputs::others_in(path, "csv", &[])?.iter().any(is_stan))
+    {
+        return Ok(None);
+    }
+    coda::Files::at(path)
 }
 
 fn parts(run: &StoredRun, stage: Stage) -> &PartTable {

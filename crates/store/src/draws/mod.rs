@@ -15,7 +15,7 @@ use ndarray::{Array3, Axis, concatenate, s};
 use self::member::{Member, Stage};
 use crate::{Error, Result, StoredRun};
 
-/// Draws from run directories, Stan CSV files and tables with a chain column, as one [`Source`].
+/// Draws from run directories, Stan CSV files, CODA files and tables, as one [`Source`].
 ///
 /// Chains are cut to the length of the shortest, and those without draws are left out. They keep
 /// their numbers unless two have the same. Text files are held in memory; runs are not.
@@ -33,15 +33,14 @@ pub struct Draws {
 }
 
 impl Draws {
-    /// Opens run directories, CSV files and folders of CSV files that hold chains of one model.
+    /// Opens run directories, CSV and CODA files, and folders of such files, that hold chains of one model.
     pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
-        let mut members = Vec::new();
-        for path in paths {
-            members.extend(Member::open(path.as_ref())?);
-        }
+        let mut members = Member::open_all(&Vec::from_iter(paths.iter().map(AsRef::as_ref)))?;
         check_distinct(&members)?;
         let (columns, places) = common_columns(&members)?;
         let mut notices: Vec<Notice> = members.iter().flat_map(Member::notices).collect();
+        // The chains of one CODA index all say the same.
+        notices.dedup_by(|one, next| one.message == next.message);
         let longest = lengths(&members, Stage::Draws).max().unwrap_or(0);
         let all = lengths(&members, Stage::Draws).count();
         if longest > 0 {

@@ -1,5 +1,6 @@
 //! Writes a run as text for other programs. Every number reads back with the same bits.
 
+mod coda;
 pub(crate) mod names;
 mod rows;
 mod stan;
@@ -51,6 +52,11 @@ impl<'a> Exporter<'a> {
 
     fn verify(&self) -> Result<()> {
         self.warmup.verify().and_then(|()| self.draws.verify())
+    }
+
+    /// The rows that every chain has.
+    fn shortest(&self, rows: &Rows<'_>) -> usize {
+        self.manifest.chains().map(|id| rows.length(id)).min().unwrap_or(0)
     }
 
     /// Writes the draws as one table with the columns of the Parquet parts, sorted by chain and

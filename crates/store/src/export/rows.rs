@@ -1,6 +1,6 @@
 //! The rows that an export writes, from disk or from memory.
 
-use ndarray::{Array3, Axis};
+use ndarray::{Array2, Array3, Axis, s};
 
 use crate::Result;
 use crate::parts::PartTable;
@@ -22,6 +22,20 @@ impl Rows<'_> {
         match self {
             Self::Parts(table) => table.length(chain),
             Self::Memory(values, _) => values.dim().2,
+        }
+    }
+
+    /// The first `length` draws of a chain, as columns by draws.
+    pub fn read(&self, columns: &[usize], chain: u32, length: usize) -> Result<Array2<f64>> {
+        match self {
+            Self::Parts(table) => {
+                let mut values = Array3::zeros((columns.len(), 1, length));
+                table.read(columns, &[chain], 0, values.view_mut())?;
+                Ok(values.index_axis_move(Axis(1), 0))
+            }
+            Self::Memory(values, first) => Ok(values
+                .slice(s![.., (chain - first) as usize, ..length])
+                .select(Axis(0), columns)),
         }
     }
 

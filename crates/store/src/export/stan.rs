@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use mcmc_core::target::Block;
 use serde_json::{Value, json};
 
-use super::rows::Rows;
 use super::{BUFFER_BYTES, Exporter, Nesting, names, write_header, write_row};
 use crate::layout::Layout;
 use crate::{Error, Manifest, Outputs, Result};
@@ -49,10 +48,8 @@ impl Exporter<'_> {
         nesting: &Nesting,
         outputs: &mut Outputs,
     ) -> Result<()> {
-        let shortest =
-            |table: &Rows<'_>| self.manifest.chains().map(|id| table.length(id)).min().unwrap_or(0);
         let model = &self.model_name();
-        let (warmup, draws) = (shortest(&self.warmup), shortest(&self.draws));
+        let (warmup, draws) = (self.shortest(&self.warmup), self.shortest(&self.draws));
         let file_of = |id| folder.join(format!("{model}_{id}.csv"));
         let files: Vec<_> = self.manifest.chains().map(file_of).collect();
         claim(folder, model, &files, outputs)?;

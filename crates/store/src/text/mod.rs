@@ -1,5 +1,6 @@
-//! Draws that other programs wrote as text: Stan CSV and other tables.
+//! Draws that other programs wrote as text: Stan CSV, other tables and CODA files.
 
+pub(crate) mod coda;
 mod header;
 mod stan_comments;
 mod table;

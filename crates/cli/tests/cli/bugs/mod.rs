@@ -1,6 +1,7 @@
 //! Models in BUGS.
 
 mod commands;
+mod files;
 mod mistakes;
 mod posteriors;
 
