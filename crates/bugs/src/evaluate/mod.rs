@@ -231,7 +231,16 @@ impl<'a, M: Memory> Evaluator<'a, M> {
     }
 
     pub fn arrays(&mut self, expressions: &[Expression]) -> Evaluated<Vec<Array>> {
-        expressions.iter().map(|one| self.evaluate(one).map(Operand::into_array)).collect()
+        // All that is lacking is noted at once, so that a long list is not read over and over.
+        let mut arrays = Vec::with_capacity(expressions.len());
+        for expression in expressions {
+            match self.evaluate(expression) {
+                Ok(operand) => arrays.push(operand.into_array()),
+                Err(Stall::Waits) => {}
+                Err(stopped) => return Err(stopped),
+            }
+        }
+        if arrays.len() == expressions.len() { Ok(arrays) } else { Err(Stall::Waits) }
     }
 
     /// The value of something that must be one number, such as "a limit".

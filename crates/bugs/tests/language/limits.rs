@@ -39,7 +39,7 @@ fn loops_and_dimensions_nest_to_a_limit() {
     let loops = |n| observed(&format!("{}m <- x * i", "for (i in 1:1) ".repeat(n)));
     assert_eq!(loops(64), Ok(1));
     assert_refused(loops(65), "at most 64 loops");
-    let array = |n| observed(&format!("a[{0}1] <- x  m <- a[{0}1]", "1, ".repeat(n - 1)));
+    let array = |n: usize| observed(&format!("a[{0}1] <- x  m <- a[{0}1]", "1, ".repeat(n - 1)));
     assert_eq!(array(32), Ok(1));
     assert_refused(array(33), "at most 32 dimensions");
 }
@@ -61,6 +61,13 @@ fn a_long_series_compiles_in_either_direction_unless_it_is_a_cycle() {
     assert_eq!(series("a[t - 1] <- sin(a[t])", "a[50000] <- x  m <- a[1]"), Ok(1));
     let cycle = series("a[t] <- sin(a[t - 1])", "a[1] <- a[50000]  m <- x");
     assert_refused(cycle, "depends on itself");
+}
+
+#[test]
+fn a_long_list_of_later_nodes_is_not_read_again_for_each() {
+    let terms = Vec::from_iter((1..=40_000).map(|at| format!("a[{at}]"))).join(", ");
+    let relations = format!("m <- sum(c({terms}))  for (i in 1:40000) {{ a[i] <- x * i }}");
+    assert_eq!(observed(&relations), Ok(1));
 }
 
 #[test]
