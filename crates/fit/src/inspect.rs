@@ -7,9 +7,9 @@ use mcmc_core::target::{Block, Variable};
 use mcmc_data::Data;
 use serde::Serialize;
 
+use crate::beginning::Beginning;
 use crate::density::in_lanes;
 use crate::kernel::Compiled;
-use crate::summing::Summing;
 use crate::{Error, Request, Result, sources};
 
 /// A model that is valid with its data.
@@ -61,8 +61,9 @@ impl Request<'_> {
     /// Compiles the model with its data, for the kernel that the options ask for.
     pub fn check(mut self) -> Result<Check> {
         let (seed, kernel) = (self.options.seed.unwrap_or(0), self.options.kernel);
-        let summing = Summing::asked(&self.options);
-        let model = Compiled::new(&self.read()?, &self.assignments, seed, kernel, summing)?;
+        let sources = self.read()?;
+        let model =
+            Compiled::new(&sources, &self.assignments, seed, &self.options, Beginning::NotYet)?;
         let variables = model.target().variables().into_iter();
         let parameters = variables.filter(|variable| variable.block == Block::Parameters).map(
             |Variable { name, shape, integer, .. }| Parameter {

@@ -11,6 +11,7 @@ use mcmc_engine::{Outcome, Plan, Ranks, Sampler, Sink};
 use mcmc_gibbs::{Method, Update};
 use mcmc_store::{Input, RunDirectory};
 
+use crate::beginning::Beginning;
 use crate::sources::{self, Sources, Subject};
 use crate::summing::{self, Summing};
 use crate::{Error, Kernel, Options, Result};
@@ -65,17 +66,18 @@ pub enum Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
-    /// Compiles for the `kernel` that the user asked for. The seed serves transformed data.
+    /// Compiles for the kernel that the `options` ask for. The seed serves transformed data.
     pub fn new(
         sources: &Sources<'a>,
         set: &[String],
         seed: u64,
-        kernel: Kernel,
-        summing: Summing,
+        options: &Options,
+        beginning: Beginning,
     ) -> Result<Self> {
         if let Subject::Target(target) = sources.subject {
             return Ok(Self::Given(target));
         }
+        let (kernel, summing) = (options.kernel, Summing::new(options, beginning));
         let mut instance = sources.instance(&sources.data(set)?, seed)?;
         if let Some(effort) = summing.effort(kernel).filter(|_| instance.has_integer_parameters()) {
             instance = match Model::summed(instance, effort).map_err(Error::located)? {
@@ -87,14 +89,22 @@ impl<'a> Compiled<'a> {
         let method = match (kernel, instance.has_integer_parameters()) {
             (Kernel::Gibbs, _) => Method::Gibbs,
             (Kernel::Auto, true) => Method::GibbsAndNuts,
+            (Kernel::Auto, false) if may_sweep(&sources.subject, options) => match beginning {
+                Beginning::NotYet => {
+                    match GibbsModel::if_quicker(instance).map_err(Error::located)? {
+                        Ok(model) => return Ok(Self::noted_parts(model)),
+                        Err(instance) => return Self::noted(Model::new(instance)),
+                    }
+                }
+                Beginning::Hamiltonian => return Self::noted(Model::new(instance)),
+                Beginning::Other => Method::GibbsAndNuts,
+            },
             (Kernel::Mh, true) => Method::Metropolis,
             (_, false) => return Self::noted(Model::new(instance)),
             (Kernel::Tempering, true) => return Self::noted(Model::with_integers(instance)),
             (_, true) => return Err(summing::refusal(kernel, None)),
         };
-        let model = GibbsModel::new(instance, method).map_err(Error::located)?;
-        model.slow_path_notes().for_each(|note| sources::note(&note));
-        Ok(Self::InParts(Box::new(model)))
+        GibbsModel::new(instance, method).map(Self::noted_parts).map_err(Error::located)
     }
 
     /// Compiles one density of all the parameters, for a `job` such as "be optimised".
@@ -109,6 +119,11 @@ impl<'a> Compiled<'a> {
         let model = model.map_err(Error::located)?;
         model.slow_path_notes().for_each(|note| sources::note(&note));
         Ok(Self::Whole(Box::new(model)))
+    }
+
+    fn noted_parts(model: GibbsModel) -> Self {
+        model.slow_path_notes().for_each(|note| sources::note(&note));
+        Self::InParts(Box::new(model))
     }
 
     pub fn target(&self) -> &dyn LaneTarget {
@@ -208,6 +223,12 @@ impl<'a> Compiled<'a> {
             (_, kernel) => kernel.name().into(),
         }
     }
+}
+
+/// Whether `auto` may give a sweep to real parameters alone. What reads a Stan model's draws expects
+/// the statistics of NUTS, and so does a user who tunes it.
+fn may_sweep(subject: &Subject<'_>, options: &Options) -> bool {
+    subject.is_bugs() && check_untuned(options.kernel, options).is_ok()
 }
 
 fn read_starts<T>(files: &[&Input], parse: impl Fn(&Input) -> Result<Vec<T>>) -> Result<Vec<T>> {

@@ -22,6 +22,7 @@
 //! turns into a [`Message`].
 
 mod assess;
+mod beginning;
 mod checks;
 mod content;
 mod continuity;
@@ -40,6 +41,7 @@ mod generate;
 mod inspect;
 mod job;
 mod kernel;
+mod length;
 mod loo;
 pub mod markov;
 mod message;

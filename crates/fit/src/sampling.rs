@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use mcmc_engine::{Activity, Alone, Discard, Memory, Ranks, Sampler, Sink};
 use mcmc_store::{Manifest, Settings, memory_cap};
 
+use crate::beginning::Beginning;
 use crate::fingerprint::Fingerprint;
 use crate::job::{Job, Place};
 use crate::kernel::Compiled;
+use crate::length::free_iterations;
 use crate::ranks::agree;
 use crate::request::Origin;
-use crate::summing::Summing;
 use crate::{
     Abandoned, Chains, Error, Fit, Observer, Request, Result, Stage, Start, Storage, continuity,
 };
@@ -78,10 +79,10 @@ impl<'a> Request<'a> {
         }
         let (seed, settings) = (manifest.seed, manifest.settings.clone());
         let must_compare = ranks.rank() == 0 && manifest.has_draws_of_another_version();
-        let summing = Summing::of_run(&options, manifest, self.storage.checkpoint_file());
+        let beginning = Beginning::of_run(manifest, self.storage.checkpoint_file());
         sources.aim.memory_cap = memory_cap();
         let compile = || {
-            let model = Compiled::new(&sources, &settings.set, seed, options.kernel, summing)?;
+            let model = Compiled::new(&sources, &settings.set, seed, &options, beginning)?;
             if let Some(folder) = folder.as_ref().filter(|_| must_compare) {
                 continuity::check(folder, &model, self.execution.simd)?;
             }
@@ -101,7 +102,10 @@ impl<'a> Request<'a> {
         manifest.input_notices = model.input_notices();
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
 
-        let sampler = self.sampler(manifest, started);
+        let mut sampler = self.sampler(manifest, started);
+        if sources.subject.is_bugs() {
+            sampler = sampler.min_draws(free_iterations(&model, &manifest.settings));
+        }
         let plan = agree(ranks, algorithm.plan(&sampler, ranks))?;
         let has_init = !sources.starts().is_empty() || options.init.is_some();
         let fingerprint = Fingerprint::of(&sources, &settings, &self.storage);

@@ -33,6 +33,10 @@ pub enum Subject<'a> {
 }
 
 impl Subject<'_> {
+    pub fn is_bugs(&self) -> bool {
+        matches!(self, Subject::Bugs(_))
+    }
+
     /// The program, unless the caller computes the density.
     pub fn program(&self) -> Option<&dyn Checked> {
         match self {

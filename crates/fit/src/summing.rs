@@ -1,18 +1,13 @@
 //! Whether a model's integer parameters are summed out.
 
-use std::path::Path;
-
 use mcmc_compile::Reason;
 use mcmc_core::algorithm::Notice;
 use mcmc_diag::words::list;
-use mcmc_engine::Checkpoint;
 use mcmc_model::summation::Effort;
-use mcmc_store::Manifest;
 
+use crate::beginning::Beginning;
 use crate::{Error, Kernel, Options};
 
-/// A statistic that Hamiltonian kernels have, and sweeps lack.
-const HAMILTONIAN: &str = "energy__";
 /// The parameters that the note names.
 const NAMED: usize = 6;
 
@@ -25,21 +20,11 @@ pub enum Summing {
 }
 
 impl Summing {
-    pub fn asked(options: &Options) -> Self {
-        if options.no_summing { Self::Never } else { Self::WhereItPays }
-    }
-
-    /// A run that has begun goes on as it began, whatever this version would choose.
-    pub fn of_run(options: &Options, manifest: &Manifest, checkpoint: Option<&Path>) -> Self {
-        // The sampler reports a file that cannot be read.
-        let saved = checkpoint.and_then(|file| Checkpoint::load(file).ok()?);
-        let stored = manifest.statistics.iter().map(|statistic| &statistic.name);
-        let names: Vec<&String> =
-            saved.iter().flat_map(Checkpoint::statistics).chain(stored).collect();
-        match names.iter().any(|&name| name == HAMILTONIAN) {
-            _ if names.is_empty() => Self::asked(options),
-            true => Self::WherePossible,
-            false => Self::Never,
+    pub fn new(options: &Options, beginning: Beginning) -> Self {
+        match beginning {
+            Beginning::NotYet if !options.no_summing => Self::WhereItPays,
+            Beginning::Hamiltonian => Self::WherePossible,
+            _ => Self::Never,
         }
     }
 

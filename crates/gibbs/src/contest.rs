@@ -20,6 +20,9 @@ impl Joint {
     /// The sweep of [`Method::GibbsAndNuts`], if it promises an answer for less work than NUTS on all
     /// the unknowns. The graph of `log_density` must be the current one.
     pub fn compile_if_quicker(&self, log_density: Expr) -> Option<Sweep> {
+        if self.unknowns.is_empty() {
+            return None;
+        }
         let sweep = |need| compile(self, log_density, Method::GibbsAndNuts, need).ok()?;
         if !parameters_with_steps(self, log_density).is_empty() {
             return sweep(Need::AnySweep);

@@ -37,6 +37,12 @@ impl Sweep {
         self.steps.iter().map(|step| step.cost()).sum::<usize>() + self.other_terms.cost()
     }
 
+    /// Whether every update is an exact draw, so that there is nothing to tune.
+    pub fn is_exact(&self) -> bool {
+        let tuned = [Update::Nuts, Update::Slice, Update::DiscreteSlice, Update::Metropolis];
+        !tuned.into_iter().any(|update| self.uses(update))
+    }
+
     /// The latent normal block that warm-up may whiten, in a line, if there is one.
     pub fn latent_block(&self) -> Option<String> {
         self.nuts()?.latent_block()

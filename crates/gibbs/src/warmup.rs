@@ -56,9 +56,7 @@ impl Warmup {
         // Superchains are made for very short runs, which lean on warm-up alone.
         let is_free = setup.warmup.is_none() && setup.superchains.is_none() && !walks;
         let schedule = if is_free && compares && chains >= policy::FEWEST_CHAINS {
-            let tuned = [Update::Nuts, Update::Slice, Update::DiscreteSlice];
-            let is_tuned = tuned.into_iter().any(|update| sweep.uses(update));
-            Schedule::by_evidence(length, policy::FIRST_WINDOWS[usize::from(is_tuned)])
+            Schedule::by_evidence(length, policy::FIRST_WINDOWS[usize::from(!sweep.is_exact())])
         } else {
             Schedule::fixed(length, compares || nuts.is_some())
         };

@@ -1,7 +1,9 @@
 //! Starts that no random point would hit.
 
+use mcmc_compile::{Aim, Attempt, Instance};
 use mcmc_core::algorithm::{Algorithm, SerialRun, Setup, sample_serially};
 use mcmc_core::kernel::Nuts;
+use mcmc_model::summation::Effort;
 use mcmc_stan::{Model, Program};
 
 use super::{Method, compile, data};
@@ -36,6 +38,20 @@ fn reals_go_where_the_data_allow() {
     let run = first_draws(&model.sampler(&[data(r#"{"b": 2}"#)]).unwrap(), 0, 8);
     let alone = first_draws(&model.sampler(&[data(r#"{"b": 2}"#)]).unwrap(), 5, 6);
     assert_eq!(alone.column("top").unwrap()[0], run.column("top").unwrap()[5]);
+}
+
+#[test]
+fn the_reals_of_a_summed_model_go_where_the_data_allow() {
+    let text = "parameters { array[3] int<lower=0, upper=1> z; real x; real<lower=0> top; }
+        model { z ~ bernoulli(0.3); x ~ normal(sum(z), 1); top ~ exponential(0.001);
+                {120., 4000, 77} ~ uniform(0, top); }";
+    let program = Program::parse(text, "model.stan").unwrap();
+    let instance = Instance::new(&program, &data("{}"), 1, Aim::default()).unwrap();
+    let Attempt::Summed(model) = Model::summed(instance, Effort::Utmost).unwrap() else {
+        panic!("three labels can be summed out")
+    };
+    let run = first_draws(&Nuts::new(&*model), 0, 8);
+    assert!(run.column("top").unwrap().concat().iter().all(|&top| top > 4000.0));
 }
 
 #[test]

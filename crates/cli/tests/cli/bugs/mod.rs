@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod kernels;
 mod mistakes;
 mod posteriors;
 
