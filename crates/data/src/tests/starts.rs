@@ -18,7 +18,9 @@ fn starting_values_read_alike_in_every_format() {
     ] {
         let sets = sets(file, text);
         assert_eq!(sets[0].get("S"), Some((&[2, 2][..], &[1.0, 2.0, 3.0, 4.0][..])), "{text}");
-        assert_eq!((sets.len(), remarks(&sets[0])), (count, String::new()), "{text}");
+        let order = "note: i.txt: arrays without `.Data =` are filled by columns, as in R\n";
+        let said = if file == "i.txt" { order } else { "" };
+        assert_eq!((sets.len(), &*remarks(&sets[0])), (count, said), "{text}");
     }
 }
 

@@ -92,9 +92,9 @@ fn winbugs_data_may_come_in_several_files() {
         "list(N = 2, x = structure(.Data = c(1, 2, 3, 4, 5, 6), .Dim = c(2, 3)))",
     );
     folder.write("rows.txt", "y[,1] y[,2] y[,3]\r\n1 NA 3\r\nNA 5 6\r\nEND\r\n");
-    let summary = sample(&folder, "--data list.txt --data rows.txt");
-    assert_means(&summary, &[("y[1,2]", 2.0), ("y[2,1]", 4.0)]);
-    assert!(summary["notes"].to_string().contains("filled by rows"));
+    let more = "--data list.txt --data rows.txt";
+    assert_means(&sample(&folder, more), &[("y[1,2]", 2.0), ("y[2,1]", 4.0)]);
+    assert!(folder.exits(0, &format!("check {FILES} {more}")).stderr.contains("filled by rows"));
 }
 
 #[test]
