@@ -57,7 +57,7 @@ bridge_sampler.mcmcengine_brmsfit <- function(samples, ..., recompile = FALSE) {
   unbounded <- stats::setNames(rep(Inf, length(names)), names)
   bridgesampling::bridge_sampler(
     mcmc_list(array(density$points, sizes, list(NULL, NULL, names))),
-    log_posterior = function(point, data) density$log_density(t(point)),
+    log_posterior = function(point, data, ...) density$log_density(t(point)),
     data = NULL, lb = -unbounded, ub = unbounded, ...
   )
 }

@@ -8,8 +8,8 @@ n <- 120
 d <- data.frame(x = rnorm(n), z = runif(n, -2, 2), g = gl(12, 10), h = gl(10, 1, n), t = 1:10, s = 0.5)
 eta <- 0.5 * d$x
 effect <- rnorm(12, 0, 0.7)
-noise <- rnorm(n)
 d <- within(d, {
+  noise <- rnorm(n)
   y <- eta + noise
   grouped <- y + effect[g]
   m <- sample(4, n, TRUE)

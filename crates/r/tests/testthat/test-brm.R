@@ -57,6 +57,7 @@ test_that("Bayes factors are exact", {
   error <- sqrt(sum(sapply(bridges, function(one) bridgesampling::error_measures(one)$re2)))
   exact <- exact_log_evidence(rows$y, design, 2) - exact_log_evidence(rows$y, design[, 1], 2)
   expect_lt(abs(brms::bayes_factor(line, flat, log = TRUE, silent = TRUE)$bf - exact), 4 * error)
+  expect_s3_class(brms::add_criterion(flat, "marglik", silent = TRUE)$criteria$marglik, "bridge")
   expect_warning(brms::bridge_sampler(fit, silent = TRUE), class = "mcmcengine_improper_prior")
 })
 
