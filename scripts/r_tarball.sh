@@ -22,6 +22,9 @@ sed -e 's|^members = .*|members = ["crates/*"]|' -e '/^default-members/d' Cargo.
 cp Cargo.lock LICENSE "$workspace"
 # This drops from the lock file what only other crates use, and keeps the versions of the rest.
 cargo update --quiet --workspace --manifest-path "$workspace/Cargo.toml"
+# `R CMD build` drops files by its own rules, such as any folder that is called `check`.
+tar -c -f "$workspace.tar" -C "$package/src" workspace
+rm -r "$workspace"
 
 cd "$out"
 R CMD build "$package"

@@ -9,8 +9,10 @@ dpkg -s "${packages[@]}" >/dev/null 2>&1 ||
 out=$(mktemp -d)
 trap 'rm -r "$out"' EXIT
 scripts/r_tarball.sh "$out"
-tar -xf "$out"/mcmcengine_*.tar.gz -C "$out"
-cargo tree --locked --manifest-path "$out/mcmcengine/src/workspace/crates/r/Cargo.toml" >/dev/null
+tar -xOf "$out"/mcmcengine_*.tar.gz mcmcengine/src/workspace.tar | tar -x -C "$out"
+cargo tree --locked --manifest-path "$out/workspace/crates/r/Cargo.toml" >/dev/null
+# This reads every module, so it finds a missing one without a second build.
+cargo fmt --all --check --manifest-path "$out/workspace/Cargo.toml" -- --config-path .rustfmt.toml
 
 # With these targets, cargo reuses all that `cargo test` has built.
 R_INCLUDE_DIR=$(Rscript -e 'cat(R.home("include"))') cargo build --workspace --lib --tests

@@ -1,6 +1,6 @@
 # A BUGS model, with the arguments and the result of jagsUI.
 
-# JAGS needs little adaptation, and calls ask for little. Below this, warm-up chooses its own length.
+# JAGS needs little adaptation, so calls ask for little. Below this, warm-up chooses its length.
 LEAST_WARMUP <- 1000
 
 # The rows that a result prints.

@@ -7,9 +7,12 @@ if [ -n "${MCMCENGINE_ARCHIVE:-}" ]; then
 fi
 
 # A source tarball has its own copy of the workspace. A checkout has it around the package.
-workspace=workspace
-[ -d $workspace ] || workspace=../../..
-if [ ! -f $workspace/crates/fit/Cargo.toml ]; then
+workspace=../../..
+if [ -f workspace.tar ]; then
+    workspace=workspace
+    trap 'rm -rf workspace' EXIT
+    tar -x -f workspace.tar
+elif [ ! -f $workspace/crates/fit/Cargo.toml ]; then
     echo "The engine's sources are missing. Install from a checkout, or from the tarball that" \
         "scripts/r_tarball.sh builds." >&2
     exit 1
