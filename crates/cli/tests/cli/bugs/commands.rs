@@ -56,7 +56,8 @@ fn the_mode_cross_validation_and_the_report_follow_the_factors() {
     let mode = &folder.json(&format!("optimize {FILES} --json"))["values"]["m"];
     assert!((mode.as_f64().unwrap() - 2.0).abs() < 1e-6);
     sample(&folder, "--draws 2000");
-    let held_out = |y: f64| -0.5 * log(TAU * 4.0 / 3.0) - 0.375 * (y - (8.0 - y) / 3.0).powi(2);
+    let held_out =
+        |y: f64| -0.5 * log(TAU * 4.0 / 3.0) - 0.375 * libm::pow(y - (8.0 - y) / 3.0, 2.0);
     let exact: f64 = [1.0, 2.0, 4.0].map(held_out).iter().sum();
     let found = folder.json("loo run --json");
     let [estimate, error] = ["elpd_loo", "mcse"].map(|key| found[key].as_f64().unwrap());
