@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks other platforms from x86-64 Linux. Name the checks, or none for all three:
-#   compile    the command, the C library and the Python extension pass `cargo check` for macOS on Arm and Windows
+#   compile    the command, the C library and both packages pass `cargo check` for macOS on Arm and Windows
 #   numerics   the tests of numerics pass on Arm Linux
 #   draws      whole fits on Arm Linux have the same bits as here
 # The last two need qemu-user and gcc-aarch64-linux-gnu. rustup adds any target that is missing.
@@ -40,7 +40,7 @@ compile() {
     for target in aarch64-apple-darwin x86_64-pc-windows-msvc; do
         need $target
         cargo check --release --locked --target $target -p mcmc-engine-cli -p mcmc-engine-capi \
-            -p mcmc-engine-python --features mcmc-engine-python/extension
+            -p mcmc-engine-r -p mcmc-engine-python --features mcmc-engine-python/extension
     done
 }
 
