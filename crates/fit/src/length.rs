@@ -10,8 +10,8 @@ use mcmc_store::Settings;
 
 use crate::kernel::Compiled;
 
-/// Vector operations that nobody waits for: about a hundredth of a second.
-const FREE_WORK: usize = 40_000_000;
+/// Vector operations that nobody waits for: a few hundredths of a second.
+const FREE_WORK: usize = 24_000_000;
 /// More would fill the disk with digits that nobody reports.
 const MOST_ITERATIONS: u64 = 1024;
 /// The gradients of a transition on an easy posterior. A hard one outlasts this length anyway.

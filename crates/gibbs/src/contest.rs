@@ -1,8 +1,8 @@
 //! Whether a sweep is quicker than NUTS for a model with real unknowns alone.
 //!
-//! It is where gradients fail: at steps in the density, and on a gamma with a tiny shape, most of whose
-//! mass is below the least number. Otherwise every draw must be exact, and a short trial must show that
-//! the chains mix. The trial has a seed of its own, so the choice depends on the model and the data alone.
+//! It is where gradients fail: at steps in the density, and under a prior with a tiny shape that the
+//! data leave much of its mass near zero. Otherwise every draw must be exact, and a short trial must show
+//! that the chains mix. The trial has a seed of its own, so the choice depends on the model and the data alone.
 
 use mcmc_core::algorithm::{Setup, sample_serially};
 use mcmc_core::internal::policy::{contest as policy, cost, gibbs};
@@ -13,7 +13,7 @@ use mcmc_numerics::linear::mean;
 use crate::joint::{Domain, Joint, Unknown};
 use crate::plan::{Need, compile};
 use crate::steps::{GammaConditional, Hierarchy, memory};
-use crate::structure::parameters_with_steps;
+use crate::structure::{parameters_with_steps, plateaus};
 use crate::{Gibbs, Method, Sweep, Update};
 
 impl Joint {
@@ -24,7 +24,9 @@ impl Joint {
             return None;
         }
         let sweep = |need| compile(self, log_density, Method::GibbsAndNuts, need).ok()?;
-        if !parameters_with_steps(self, log_density).is_empty() {
+        if !parameters_with_steps(self, log_density).is_empty()
+            || !plateaus(self, log_density).is_empty()
+        {
             return sweep(Need::AnySweep);
         }
         // Whitening mixes a hierarchy as well as exact draws do at best, and knows no funnel.

@@ -2,6 +2,7 @@
 
 use mcmc_core::target::Variable;
 use mcmc_graph::{Expr, Graph, Tape, compress_squares, optimise};
+use rustc_hash::FxHashMap;
 
 use crate::joint::{Domain, Joint, Unknown};
 use crate::start::Start;
@@ -10,7 +11,8 @@ use crate::steps::{
     NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, WishartDraw,
 };
 use crate::structure::{
-    Cone, Intervals, Network, Rewrite, flatten, parameters_with_steps, separate, split_cases, total,
+    Cone, Intervals, Network, Rewrite, flatten, parameters_with_steps, plateaus, separate,
+    split_cases, total,
 };
 use crate::{Method, Sweep, TooLarge, Update};
 
@@ -64,8 +66,16 @@ pub fn compile(
         joint.unknowns.iter().partition(|one| one.is_integer());
     let network = Network::new(split_cases(&terms, &joint.unknowns, &mut intervals));
     let updates = vec![Vec::new(); joint.names.len()];
-    let mut planner =
-        Planner { joint, written, method, intervals, network, steps: Vec::new(), updates };
+    let mut planner = Planner {
+        joint,
+        written,
+        method,
+        intervals,
+        network,
+        plateaus: FxHashMap::default(),
+        steps: Vec::new(),
+        updates,
+    };
     let Some(has_tiny_shape) = planner.plan_reals(&reals, need)? else { return Ok(None) };
     let first_integer_step = planner.steps.len();
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
@@ -80,7 +90,8 @@ pub fn compile(
         .unknowns
         .iter()
         .flat_map(|one| one.places.clone().map(|place| (place, one.is_integer())));
-    // The only element of a simplex cannot move.
+    // The only element of a simplex cannot move, and moments on a plateau say nothing of a region.
+    let places = places.filter(|(place, _)| !planner.plateaus.contains_key(place));
     let watched = places.filter(|&(place, _)| {
         let range = planner.intervals.of(Expr::input(place));
         range.low < range.high && closing.binary_search_by_key(&place, |pair| pair.0).is_err()
@@ -115,6 +126,8 @@ struct Planner<'a> {
     method: Method,
     intervals: Intervals,
     network: Network,
+    /// See [`plateaus`].
+    plateaus: FxHashMap<usize, f64>,
     steps: Vec<Box<dyn Step>>,
     updates: Vec<Vec<Update>>,
 }
@@ -179,7 +192,9 @@ impl<'a> Planner<'a> {
         let (unbounded, bounded): (Vec<_>, Vec<_>) =
             parameters.partition(|members| members.iter().all(|one| one.is_unbounded()));
         let is_exact = self.is_exact();
-        if !is_exact {
+        if is_exact {
+            self.plateaus = plateaus(self.joint, self.written);
+        } else {
             rest.extend(reals);
         }
         for members in bounded.into_iter().filter(|_| is_exact) {
@@ -207,8 +222,11 @@ impl<'a> Planner<'a> {
         // A bound may depend on an earlier unknown.
         rest.sort_by_key(|unknown| unknown.places.start);
         let has_nuts = self.method == Method::GibbsAndNuts;
+        let level = rest.iter().filter(|one| self.plateaus.contains_key(&one.places.start));
+        let mut level: Vec<usize> = level.map(|one| one.parameter).collect();
+        level.dedup();
         let stepped = match has_nuts && !rest.is_empty() {
-            true => parameters_with_steps(self.joint, self.written),
+            true => [&parameters_with_steps(self.joint, self.written)[..], &level].concat(),
             false => Vec::new(),
         };
         let (smooth, sliced): (Block<'a>, _) =
@@ -217,7 +235,9 @@ impl<'a> Planner<'a> {
         let sites = cones.collect::<Result<_, _>>()?;
         self.plan_local(sites, Update::Slice);
         if has_nuts {
-            self.plan_nuts(reals, &smooth)?;
+            // A trajectory would take the least value of a plateau for a point like any other.
+            let movable = reals.iter().copied().filter(|one| !level.contains(&one.parameter));
+            self.plan_nuts(&movable.collect::<Vec<_>>(), &smooth)?;
         }
         Ok(Some(has_tiny_shape))
     }
@@ -331,7 +351,8 @@ impl<'a> Planner<'a> {
         let mut sites = Vec::new();
         for (unknown, cone) in unknowns {
             self.note(&[unknown], if walks { Update::Metropolis } else { slice });
-            sites.push(Site::new(unknown, &self.network, cone, &mut self.intervals));
+            let site = Site::new(unknown, &self.network, cone, &mut self.intervals);
+            sites.push(site.with_plateau(self.plateaus.get(&unknown.places.start).copied()));
         }
         for group in self.network.colour(sites, |site| &site.cone) {
             for direction in 0..group.iter().map(Site::directions).max().unwrap_or(0) {

@@ -11,9 +11,9 @@ use mcmc_graph::{Expr, Machine, Tape};
 use super::search::{Line, Search, Turn};
 use super::stage::{Mover, Stage, fewest_parts};
 use super::{Chains, Options, Runner, Step};
-use crate::chart::{join_simplex, split_simplex};
+use crate::chart::{Point, join_simplex, split_simplex};
 use crate::joint::{Domain, Unknown};
-use crate::structure::{Cone, Intervals, Network, Part, unseparated};
+use crate::structure::{Cone, Intervals, Network, PLATEAU, Part, unseparated};
 
 /// Sites share a tape up to this many parts. They save the cost of starting one, but each is
 /// evaluated until the slowest has finished.
@@ -49,6 +49,11 @@ impl<'a> Site<'a> {
         Self { unknown, parts: unseparated(network, &cone), cone, line }
     }
 
+    /// The same for slice steps on a plateau, if it has one with this shape.
+    pub fn with_plateau(self, shape: Option<f64>) -> Self {
+        Self { line: shape.map_or(self.line, Line::Power), ..self }
+    }
+
     /// How many coordinates it is moved along, one after another.
     pub fn directions(&self) -> usize {
         match (self.unknown.domain, self.unknown.places.len()) {
@@ -58,6 +63,10 @@ impl<'a> Site<'a> {
     }
 
     fn coordinate(&self, direction: usize) -> Expr {
+        if let Line::Power(shape) = self.line {
+            let x = self.unknown.values()[0];
+            return x.le(PLATEAU[0]).select(0.0, (shape * x.log()).exp());
+        }
         match self.unknown.domain {
             Domain::Simplex => split_simplex(&self.unknown.values(), direction).0,
             domain => domain.coordinates(&self.unknown.values())[direction],
@@ -67,7 +76,11 @@ impl<'a> Site<'a> {
     /// The log density at the coordinate `u`, then the unknown's values there.
     fn at(&self, u: Expr, direction: usize, stage: &mut Stage, network: &Network) -> Vec<Expr> {
         let values = self.unknown.values();
-        let point = if self.unknown.domain == Domain::Simplex {
+        let point = if let Line::Power(shape) = self.line {
+            let x = (u.log() / shape).exp().max(PLATEAU[0]);
+            let wall = u.lt(0.0).select(f64::NEG_INFINITY, 0.0);
+            Point { values: vec![x], log_jacobian: (1.0 - shape) * x.log() + wall }
+        } else if self.unknown.domain == Domain::Simplex {
             let shares = split_simplex(&values, direction).1.into_iter();
             join_simplex(u, &shares.map(|share| stage.fixed(share)).collect::<Vec<_>>(), direction)
         } else {

@@ -6,6 +6,8 @@ use mcmc_core::random::Stream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::structure::PLATEAU;
+
 /// What a coordinate runs over. The integer `n` covers the coordinates from `n` to `n + 1`.
 #[derive(Clone, Copy, Debug)]
 pub enum Line {
@@ -13,6 +15,9 @@ pub enum Line {
     Integers,
     /// The lowest integer, and how many there are.
     Span(f64, f64),
+    /// A positive number to the power of this shape, which makes its [plateau](crate::structure::plateaus)
+    /// uniform. The coordinate 0 stands for all those of the least value.
+    Power(f64),
 }
 
 pub enum Turn {
@@ -46,6 +51,8 @@ pub struct SliceSearch {
 }
 
 const MAX_STEPS: usize = 64;
+/// No gamma prior has mass beyond this, and few formulas overflow below it.
+const LARGEST_ON_A_PLATEAU: f64 = 1e50;
 const STAY: Turn = Turn::End { moved: false, acceptance: None };
 
 impl Default for SliceSearch {
@@ -91,11 +98,17 @@ impl SliceSearch {
     fn open(&self, density: f64, line: Line, stream: &mut Stream) -> Bracket {
         let level = density - stream.exponential();
         let origin = match line {
-            Line::Real => self.origin,
+            Line::Power(shape) if self.origin == 0.0 => {
+                libm::pow(PLATEAU[0], shape) * stream.uniform()
+            }
+            Line::Real | Line::Power(_) => self.origin,
             Line::Integers | Line::Span(..) => self.origin + stream.uniform(),
         };
         match line {
             Line::Span(lowest, count) => Bracket::between(origin, level, [lowest, lowest + count]),
+            Line::Power(shape) if origin < libm::pow(LARGEST_ON_A_PLATEAU, shape) => {
+                Bracket::between(origin, level, [0.0, libm::pow(LARGEST_ON_A_PLATEAU, shape)])
+            }
             _ => Bracket::stepping_out(origin, level, (self.width, MAX_STEPS), stream),
         }
     }

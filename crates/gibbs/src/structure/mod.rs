@@ -1,9 +1,10 @@
-//! What can be read from the graph of a log density without evaluating it.
+//! What can be read from the graph of a log density before sampling.
 
 mod cases;
 mod form;
 mod intervals;
 mod network;
+mod plateaus;
 mod products;
 mod rewrite;
 mod separate;
@@ -14,6 +15,7 @@ mod traversal;
 pub use cases::split_cases;
 pub use intervals::Intervals;
 pub use network::{Cone, Network, TooLarge};
+pub use plateaus::{PLATEAU, plateaus};
 pub use products::power;
 pub use rewrite::Rewrite;
 pub use separate::{LiveFactor, Part, separate, unseparated};

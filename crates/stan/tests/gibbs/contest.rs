@@ -3,7 +3,7 @@
 use mcmc_compile::{Aim, Instance};
 use mcmc_stan::{GibbsModel, Program};
 
-use super::{Method, Update, check_moments, data, gamma, integrated, sample};
+use super::{Method, Update, check_moments, data, estimate, gamma, integrated, sample};
 
 fn sweep(parameters: &str, model: &str) -> Option<GibbsModel> {
     let text = format!(
@@ -34,6 +34,24 @@ fn a_tiny_shape_is_drawn_exactly_beside_nuts() {
     assert_eq!([model.updates("r"), model.updates("x")], [[Update::Gamma], [Update::Nuts]]);
     let run = sample(&model, 200, 4000);
     check_moments(&run, Method::GibbsAndNuts, &[gamma("r", 0.01, 2.0)]);
+}
+
+#[test]
+fn a_plateau_under_a_vague_prior_gets_its_whole_mass() {
+    // The likelihood is e^(-x - 5) + x e^-x, so the posterior is a mixture of two gammas.
+    let prior = "x ~ gamma(0.001, 0.001); u ~ logistic(0, 1);";
+    let parameters = "real<lower=0> x; real u;";
+    let model = sweep(parameters, &format!("{prior} target += log(exp(-5) + x) - x;")).unwrap();
+    assert_eq!([model.updates("x"), model.updates("u")], [[Update::Slice], [Update::Nuts]]);
+    let run = sample(&model, 200, 8000);
+    let (low, high) = (libm::exp(-5.0), 0.001 / 1.001);
+    let share = high / (low + high);
+    let tiny = (1.0 - share) * libm::pow(1.001e-80, 0.001) / libm::tgamma(1.001);
+    let found = [estimate(&run, "x", |x| x), estimate(&run, "x", |x| f64::from(x < 1e-80))];
+    for ((found, error), exact) in found.into_iter().zip([(0.001 + share) / 1.001, tiny]) {
+        assert!((found - exact).abs() < 4.5 * error && error < 0.2 * exact, "{found}, {error}");
+    }
+    assert!(sweep(parameters, &format!("{prior} 3 ~ neg_binomial_2(2, x);")).is_none());
 }
 
 #[test]
