@@ -32,6 +32,9 @@ const FEW_VALUES: f64 = 32.0;
 /// The chance that such an integer keeps a value that is worse. A chain of states needs that, to
 /// pass a conflict along until it meets another.
 const NOISE: f64 = 0.05;
+/// The mean worsening that a real number may cause, for the same reason: a row of ordered numbers must
+/// push each other along.
+const LENIENCE: f64 = 0.3;
 /// The shortest step of a real number, and the longest as a multiple of what its rows lack.
 const SHORTEST_STEP: f64 = 1e-3;
 const OVERSHOOT: f64 = 4.0;
@@ -55,6 +58,14 @@ struct Move {
     from: f64,
     /// The most that its rows may get worse by.
     tolerance: f64,
+    /// A number that does not matter must not drift away, so only small steps may change nothing.
+    may_idle: bool,
+}
+
+impl Move {
+    fn is_undone(&self, change: f64) -> bool {
+        change > self.tolerance || (change == 0.0 && !self.may_idle)
+    }
 }
 
 impl Repair {
@@ -123,7 +134,7 @@ impl Repair {
             evaluate(state, &mut after, lanes);
             for lane in lanes.iter() {
                 let changes = reach.changes([&before, &after], lane);
-                for one in moves[lane].iter().filter(|one| changes[one.place] > one.tolerance) {
+                for one in moves[lane].iter().filter(|one| one.is_undone(changes[one.place])) {
                     state[one.place][lane] = one.from;
                 }
             }
@@ -139,23 +150,21 @@ impl Repair {
             let length = shortest * libm::pow(longest / shortest, stream.uniform());
             if stream.below(2) == 0 { length } else { -length }
         };
-        // A number that does not matter must not drift away, so only small steps may gain nothing.
-        let must_gain = -f64::MIN_POSITIVE;
-        let tolerance;
-        (*x, tolerance) = match self.kinds[place] {
-            Kind::Real => (from + step(SHORTEST_STEP), must_gain),
+        let noise =
+            |stream: &mut Stream| if stream.uniform() < NOISE { f64::INFINITY } else { 0.0 };
+        let (tolerance, may_idle);
+        (*x, tolerance, may_idle) = match self.kinds[place] {
+            Kind::Real => (from + step(SHORTEST_STEP), LENIENCE * stream.exponential(), false),
             Kind::Integer(low, high) if high - low < FEW_VALUES => {
-                let value = low + (stream.uniform() * (high - low + 1.0)).floor();
-                (value, if stream.uniform() < NOISE { f64::INFINITY } else { 0.0 })
+                (low + (stream.uniform() * (high - low + 1.0)).floor(), noise(stream), true)
             }
             Kind::Integer(low, high) => {
                 let value = (from + step(1.0).trunc()).clamp(low, high);
-                let is_noise = stream.uniform() < NOISE;
-                let small = if is_noise { f64::INFINITY } else { 0.0 };
-                (value, if (value - from).abs() <= 2.0 { small } else { must_gain })
+                let is_small = (value - from).abs() <= 2.0;
+                (value, if is_small { noise(stream) } else { 0.0 }, is_small)
             }
         };
-        Move { place, from, tolerance }
+        Move { place, from, tolerance, may_idle }
     }
 }
 
