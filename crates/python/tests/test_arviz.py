@@ -21,7 +21,7 @@ def names(data: Any, group: str) -> set[str]:
 
 
 def test_arviz_agrees_with_the_summary_and_with_loo(schools: mc.Fit) -> None:
-    data, own = schools.to_arviz(), schools.summary()
+    data, own = schools.to_arviz(log_likelihood=True), schools.summary()
     assert names(data, "observed_data") == names(data, "log_likelihood") == {"estimate"}
     assert names(data, "constant_data") == {"schools", "standard_error"}
     assert {"lp", "diverging", "energy", "acceptance_rate"} <= names(data, "sample_stats")
@@ -55,7 +55,9 @@ def test_labels_are_coordinates_also_from_a_run_directory() -> None:
 
 def test_a_likelihood_in_another_order_is_not_named_after_the_data() -> None:
     code = MEAN.replace("y ~ normal(mu, 1);", "for (n in 1:N) y[N + 1 - n] ~ normal(mu, 1);")
-    assert names(mc.sample(code, {"y": Y}, seed=1).to_arviz(), "log_likelihood") == {"log_lik"}
+    assert names(
+        mc.sample(code, {"y": Y}, seed=1).to_arviz(log_likelihood=True), "log_likelihood"
+    ) == {"log_lik"}
 
 
 @pytest.mark.filterwarnings("ignore::mcmc_engine.ConvergenceWarning")

@@ -26,7 +26,6 @@ Group: TypeAlias = dict[str, tuple[tuple[str, ...], NDArray[Any]]]
 
 SAMPLE = ("chain", "draw")
 LOG_LIK = "log_lik"
-MOST_COMPUTED = 1 << 24  # Log likelihoods that are computed unasked.
 STATISTICS = {
     "accept_stat__": "acceptance_rate",
     "divergent__": "diverging",
@@ -52,7 +51,7 @@ def outcomes_in(code: str) -> set[str]:
 
 @lru_cache(maxsize=64)
 def _template(layout: tuple[tuple[str, tuple[str, ...], tuple[int, ...]], ...]) -> xarray.Dataset:
-    """A dataset without values. Making one takes xarray longer than a small fit takes the engine."""
+    """A dataset without values, since xarray copies one sooner than it makes one."""
     blanks = {name: (axes, np.broadcast_to(0.0, shape)) for name, axes, shape in layout}
     attrs = {"inference_library": "mcmc-engine", "inference_library_version": VERSION}
     dataset = xarray.Dataset(blanks, attrs=attrs)
@@ -82,6 +81,8 @@ class Converter:
         unknown = [name for name in observed if name not in self.data]
         if unknown := unknown + [name for name in replicates.values() if name not in fit]:
             raise InputError(f"the fit and its data have no `{unknown[0]}`")
+        if log_likelihood is None:
+            log_likelihood = LOG_LIK in fit._variables and not is_prior
         elsewhere = {LOG_LIK, *replicates.values()}
         given = {name: (self._axes(name, one.ndim), one) for name, one in self.data.items()}
         groups: dict[str, Group] = {
@@ -102,8 +103,8 @@ class Converter:
             "observed_data": {name: given.pop(name) for name in observed},
             "constant_data": given,
         }
-        if log_likelihood or (log_likelihood is None and not is_prior):
-            groups["log_likelihood"] = self._log_likelihood(observed, bool(log_likelihood))
+        if log_likelihood:
+            groups["log_likelihood"] = self._log_likelihood(observed)
         datasets: dict[str, Any] = {
             name: self._dataset(group) for name, group in groups.items() if group
         }
@@ -138,23 +139,14 @@ class Converter:
         labelled = self.fit._variables[variable]["axes"] if name == variable else ()
         return SAMPLE + self._axes(name, array.ndim - 2, labelled), array
 
-    def _log_likelihood(self, observed: Sequence[str], is_required: bool) -> Group:
+    def _log_likelihood(self, observed: Sequence[str]) -> Group:
         """It takes the name of the one outcome whose elements it matches, if there is one."""
         fit = self.fit
         if LOG_LIK in fit._variables:
             fits = len(observed) == 1 and self.data[observed[0]].shape == fit[LOG_LIK].shape[2:]
             name = observed[0] if fits else LOG_LIK
             return {name: self._drawn(LOG_LIK, name)}
-        largest = max((array.size for array in self.data.values()), default=0)
-        count = sum(self.data[name].size for name in observed) or largest
-        if not is_required and (not self.code or count * fit.chains * fit.draws > MOST_COMPUTED):
-            return {}
-        try:
-            block, outcomes = wait(fit._native.log_likelihood())
-        except InputError:
-            if is_required:
-                raise
-            return {}
+        block, outcomes = wait(fit._native.log_likelihood())
         matching = (name for name in observed if np.array_equal(self.data[name], outcomes))
         name = next(matching, LOG_LIK) if outcomes is not None else LOG_LIK
         return {name: (SAMPLE + self._axes(name, 1), shaped(block, [len(block)], False))}

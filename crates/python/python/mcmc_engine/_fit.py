@@ -199,10 +199,10 @@ class Fit:
     ) -> Any:
         """An `InferenceData` under ArviZ 0.x, and a `DataTree` under 1.x.
 
-        The log likelihood is the variable `log_lik`. Without one it is computed from the model,
-        by default only if that is possible and takes under 128 MiB. `posterior_predictive` maps
-        data to their replicates, as in `{"y": "y_hat"}`; by default `y_rep` and its like are
-        found. `observed_data` is by default the data on the left of a distribution.
+        The log likelihood is the variable `log_lik`. Without one, `log_likelihood=True` computes it
+        from the model. `posterior_predictive` maps data to their replicates, as in
+        `{"y": "y_hat"}`; by default `y_rep` and its like are found.
+        `observed_data` is by default the data on the left of a distribution.
         """
         from mcmc_engine._arviz import Converter
 
