@@ -61,14 +61,14 @@ fn init_is_advised_only_if_it_was_not_given() {
     // Nothing near the origin tells a search which way to go.
     folder.write(
         "m.stan",
-        "parameters { real x; } model { exp(-square(x - 45)) ~ uniform(1e-100, 1); }",
+        "parameters { real x; } model { exp(-square(x - 45)) ~ uniform(1e-60, 1); }",
     );
     folder.write("init.json", r#"{"x": 1}"#);
     for kernel in KERNELS {
         for init in ["", "--init 0", "--init 3", "--init init.json"] {
             let options = format!("--kernel {kernel} {init}");
             let stderr = folder.exits(2, &sample_line("run", &options)).stderr;
-            assert!(stderr.contains("uniform(1e-100, 1)"), "{stderr}");
+            assert!(stderr.contains("uniform(1e-60, 1)"), "{stderr}");
             assert_eq!(stderr.contains("--init"), init.is_empty(), "{stderr}");
         }
         folder.sample(kernel, &format!("--kernel {kernel} --init 50 --draws 1"));
