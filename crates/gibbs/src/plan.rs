@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use crate::joint::{Domain, Joint, Unknown};
 use crate::start::Start;
 use crate::steps::{
-    Alternatives, Enumeration, GammaConditional, GammaDraws, Hierarchy, Local, NormalBlock,
-    NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, WishartDraw,
+    Alternatives, Enumeration, GammaConditional, GammaDraws, Hierarchy, Local, Member, NormalBlock,
+    NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, Tallied, WishartDraw,
 };
 use crate::structure::{
-    Cone, Intervals, Network, Rewrite, flatten, parameters_with_steps, plateaus, separate,
+    Cone, Intervals, Network, Rewrite, Share, Tallies, flatten, parameters_with_steps, plateaus, separate,
     split_cases, total,
 };
 use crate::{Method, Sweep, TooLarge, Update};
@@ -79,7 +79,8 @@ pub fn compile(
     let Some(has_tiny_shape) = planner.plan_reals(&reals, need)? else { return Ok(None) };
     let first_integer_step = planner.steps.len();
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
-    let (own_terms, closing) = planner.plan_integers(&integers)?;
+    let tallies = integers.first().and_then(|_| Tallies::find(joint, &terms, &mut planner.intervals));
+    let (own_terms, closing) = planner.plan_integers(&integers, tallies)?;
     let mut weighed: Vec<usize> = closing.iter().flat_map(|(_, cone)| cone.terms.clone()).collect();
     weighed.sort_unstable();
     let others =
@@ -155,24 +156,33 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns the sum of each integer's terms, and the integers that close the sweep.
-    fn plan_integers(&mut self, integers: &[&'a Unknown]) -> Result<(Vec<Expr>, Colour), TooLarge> {
+    fn plan_integers(
+        &mut self,
+        integers: &[&'a Unknown],
+        mut tallies: Option<Tallies>,
+    ) -> Result<(Vec<Expr>, Colour), TooLarge> {
         let (mut enumerated, mut rest, mut own_terms) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tallied = Vec::new();
         for members in integers.chunk_by(|a, b| a.parameter == b.parameter) {
             for &unknown in members {
-                let (cone, range) =
-                    (self.cone(&[unknown])?, self.intervals.of(unknown.values()[0]));
+                if let Some(tallies) = &mut tallies
+                    && let Some(share) = tallies.share(unknown)?
+                {
+                    own_terms.push(share.own_terms);
+                    tallied.push(self.plan_share(unknown, members.len(), share, tallies));
+                    continue;
+                }
+                let cone = self.cone(&[unknown])?;
                 own_terms.push(total(self.network.terms_of(&cone)));
-                let count = range.high - range.low + 1.0;
-                let work = count * (cone.size * members.len()) as f64;
-                let is_few =
-                    count <= FEW_VALUES || (count <= MANY_VALUES && work <= ENUMERATION_WORK);
-                if self.is_exact() && is_few {
-                    self.note(&[unknown], Update::Enumeration);
+                if self.enumerates(unknown, cone.size * members.len()) {
                     enumerated.push((unknown.places.start, cone));
                 } else {
                     rest.push((unknown, cone));
                 }
             }
+        }
+        if let Some(tallies) = tallies.filter(|_| !tallied.is_empty()) {
+            self.steps.push(Box::new(Tallied::new(&tallies.sums, tallied)));
         }
         self.plan_local(rest, Update::DiscreteSlice);
         let mut groups = self.network.colour(enumerated, |(_, cone)| cone);
@@ -183,6 +193,35 @@ impl<'a> Planner<'a> {
             self.steps.push(Box::new(Enumeration::new(&alternatives.collect::<Vec<_>>())));
         }
         Ok((own_terms, groups.pop().unwrap_or_default()))
+    }
+
+    /// Whether an integer is enumerated, given the operands that one value of all its like takes.
+    fn enumerates(&mut self, integer: &Unknown, size: usize) -> bool {
+        let range = self.intervals.of(integer.values()[0]);
+        let count = range.high - range.low + 1.0;
+        let is_cheap = count <= MANY_VALUES && count * size as f64 <= ENUMERATION_WORK;
+        let enumerates = self.is_exact() && (count <= FEW_VALUES || is_cheap);
+        if enumerates {
+            self.note(&[integer], Update::Enumeration);
+        }
+        enumerates
+    }
+
+    /// The step of an integer, one of so many `alike`, that adds to running totals.
+    fn plan_share(
+        &mut self,
+        integer: &Unknown,
+        alike: usize,
+        Share { parts, cone, .. }: Share,
+        Tallies { network, intervals, .. }: &mut Tallies,
+    ) -> Member {
+        if self.enumerates(integer, cone.size * alike) {
+            let alternatives = Alternatives::new(integer.places.start, network, &cone, intervals);
+            return Member::new(Box::new(Enumeration::new(&[alternatives])), parts);
+        }
+        self.note_local(integer, Update::DiscreteSlice);
+        let site = Site::new(integer, network, cone, intervals);
+        Member::new(self.local_step(&[site], 0, network), parts)
     }
 
     /// Returns whether an exact draw has a tiny shape, or `None` if the `need` is not met.
@@ -347,21 +386,29 @@ impl<'a> Planner<'a> {
     }
 
     fn plan_local(&mut self, unknowns: Vec<(&'a Unknown, Cone)>, slice: Update) {
-        let walks = self.method == Method::Metropolis;
         let mut sites = Vec::new();
         for (unknown, cone) in unknowns {
-            self.note(&[unknown], if walks { Update::Metropolis } else { slice });
+            self.note_local(unknown, slice);
             let site = Site::new(unknown, &self.network, cone, &mut self.intervals);
             sites.push(site.with_plateau(self.plateaus.get(&unknown.places.start).copied()));
         }
         for group in self.network.colour(sites, |site| &site.cone) {
             for direction in 0..group.iter().map(Site::directions).max().unwrap_or(0) {
-                self.steps.push(if walks {
-                    Box::new(Local::<RandomWalk>::new(&group, direction, &self.network))
-                } else {
-                    Box::new(Local::<SliceSearch>::new(&group, direction, &self.network))
-                });
+                self.steps.push(self.local_step(&group, direction, &self.network));
             }
+        }
+    }
+
+    fn note_local(&mut self, unknown: &Unknown, slice: Update) {
+        let walks = self.method == Method::Metropolis;
+        self.note(&[unknown], if walks { Update::Metropolis } else { slice });
+    }
+
+    fn local_step(&self, sites: &[Site<'_>], direction: usize, network: &Network) -> Box<dyn Step> {
+        if self.method == Method::Metropolis {
+            Box::new(Local::<RandomWalk>::new(sites, direction, network))
+        } else {
+            Box::new(Local::<SliceSearch>::new(sites, direction, network))
         }
     }
 }

@@ -7,6 +7,7 @@ mod normal;
 mod nuts;
 mod search;
 mod stage;
+mod tallied;
 mod wishart;
 
 pub use enumerate::{Alternatives, Enumeration};
@@ -15,6 +16,7 @@ pub use local::{Local, Site};
 pub use normal::{NormalBlock, Quadratic};
 pub use nuts::{Block as RealBlock, Findings, Hierarchy, Lessons, Meeting, NutsStep, memory};
 pub use search::{RandomWalk, SliceSearch};
+pub use tallied::{Member, Tallied};
 pub use wishart::WishartDraw;
 
 use mcmc_core::algorithm::{AlgorithmError, Approach, Rejections};

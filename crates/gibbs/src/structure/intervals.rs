@@ -132,6 +132,11 @@ impl Intervals {
         intervals
     }
 
+    /// For an input that is no unknown.
+    pub fn assume(&mut self, input: Expr, interval: Interval) {
+        self.known.set(input, interval);
+    }
+
     pub fn of(&mut self, expr: Expr) -> Interval {
         let is_done = |this: &Self, node| this.known.get(node).is_some();
         bottom_up(self, expr, is_done, |this, node, operands| {

@@ -9,6 +9,7 @@ mod products;
 mod rewrite;
 mod separate;
 mod steps;
+mod tallies;
 mod terms;
 mod traversal;
 
@@ -20,5 +21,6 @@ pub use products::power;
 pub use rewrite::Rewrite;
 pub use separate::{LiveFactor, Part, separate, unseparated};
 pub use steps::parameters_with_steps;
+pub use tallies::{Share, Tallies};
 pub use terms::{flatten, linear_parts, total};
 pub use traversal::bottom_up;

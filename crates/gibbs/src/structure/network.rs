@@ -1,5 +1,7 @@
 //! Which nodes and terms depend on which unknowns.
 
+use std::collections::BTreeMap;
+
 use mcmc_graph::{Expr, Graph, ancestors};
 
 use super::terms::Term;
@@ -108,6 +110,25 @@ impl Network {
         cone.nodes.sort_unstable_by_key(|node| node.index());
         cone.terms.sort_unstable();
         Ok(cone)
+    }
+
+    /// The cone of more terms, which no other cone will hold. Of the network's nodes, those in
+    /// `changing` change with it.
+    pub fn adopt(&mut self, terms: Vec<Term>, changing: &Cone) -> Cone {
+        let mut frontier = Vec::from_iter(terms.iter().map(|term| term.body));
+        let (mut nodes, mut size) = (BTreeMap::new(), 0);
+        while let Some(node) = frontier.pop() {
+            let may_change = !node.is_constant() && (!self.contains(node) || changing.contains(node));
+            if may_change && nodes.insert(node.index(), node).is_none() {
+                let operands = node.operands();
+                size += operands.len();
+                frontier.extend(operands);
+            }
+        }
+        let first = self.terms.len();
+        self.terms.extend(terms);
+        let terms = (first..self.terms.len()).collect();
+        Cone { nodes: nodes.into_values().collect(), terms, size }
     }
 
     /// Groups `items` so that those in a group share no term. They are then independent given

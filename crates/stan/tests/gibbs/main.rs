@@ -10,6 +10,7 @@ mod modes;
 mod running;
 mod starts;
 mod summed;
+mod tallies;
 mod warmup;
 
 use mcmc_core::algorithm::{SerialRun, Setup, sample_serially};
