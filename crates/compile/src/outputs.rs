@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::sync::Once;
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
-use mcmc_core::random::Stream;
+use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Block, Fault, Variable};
 use mcmc_graph::{Expr, Graph, Machine, Tape};
 use mcmc_model::constraint::Transform;
@@ -80,6 +80,7 @@ impl OutputsEvaluator<'_> {
         let parameters = self.deriving.outputs.parameters;
         self.constrain(position, active, &mut out[..parameters]);
         if parameters == out.len() && self.deriving.instance.joined.generated_span().is_none() {
+            self.deriving.own_streams(streams, active);
             return Ok(());
         }
         self.stored.clear();
@@ -164,7 +165,8 @@ impl Derived {
         simd: SimdLevel,
         checks: bool,
     ) -> Deriving<'a> {
-        Deriving { outputs: self, instance, simd, checks, machine: None }
+        let has_integers = instance.has_integer_parameters();
+        Deriving { outputs: self, instance, simd, checks, has_integers, machine: None }
     }
 }
 
@@ -208,6 +210,15 @@ fn generated(instance: &Instance, traced: &dyn Run) -> Located<Vec<Expr>> {
     Ok(outputs)
 }
 
+/// New streams, each seeded by the next number of one of the `streams`.
+pub fn offshoots(streams: &mut [Stream; LANES], active: Mask, purpose: Purpose) -> [Stream; LANES] {
+    let mut offshoots = streams.clone();
+    for lane in active.iter() {
+        offshoots[lane] = Stream::new(streams[lane].uniform().to_bits(), 0, purpose);
+    }
+    offshoots
+}
+
 /// One lane's numbers.
 pub fn point_of(position: &[Lanes], lane: usize) -> Vec<f64> {
     position.iter().map(|coordinate| coordinate[lane]).collect()
@@ -219,6 +230,7 @@ pub struct Deriving<'a> {
     instance: &'a Instance,
     simd: SimdLevel,
     checks: bool,
+    has_integers: bool,
     machine: Option<Machine<'a>>,
 }
 
@@ -232,7 +244,8 @@ impl Deriving<'_> {
         streams: &mut [Stream; LANES],
         out: &mut [Lanes],
     ) -> Result<(), Fault> {
-        self.compute(stored, active, streams, out)?;
+        let mut own = self.own_streams(streams, active);
+        self.compute(stored, active, own.as_mut().unwrap_or(streams), out)?;
         let mut start = 0;
         for variable in &self.outputs.variables {
             let scalars = &mut out[start..][..variable.len()];
@@ -242,6 +255,12 @@ impl Deriving<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Summed integers are drawn from the output streams too. So that neither use shifts the other's
+    /// numbers, each has offshoots, and the streams themselves advance by one number for each draw.
+    fn own_streams(&self, streams: &mut [Stream; LANES], active: Mask) -> Option<[Stream; LANES]> {
+        self.has_integers.then(|| offshoots(streams, active, Purpose::Output))
     }
 
     fn compute(

@@ -1,7 +1,7 @@
 //! A model whose integer parameters are summed out of its density, and drawn afresh with each draw.
 
 use mcmc_core::lanes::{LANES, Lanes, Mask, SimdLevel};
-use mcmc_core::random::Stream;
+use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::{Cause, Ground};
 use mcmc_graph::{Expr, Graph};
 use mcmc_model::constraint::Transform;
@@ -14,7 +14,7 @@ use crate::binding::unconstrained;
 use crate::density::Density;
 use crate::factors::into_declared;
 use crate::instance::Trace;
-use crate::outputs::Outputs;
+use crate::outputs::{Outputs, offshoots};
 use crate::whitening::Latent;
 use crate::{Instance, Model, ModelError};
 
@@ -92,12 +92,7 @@ impl Layout {
             }
         }
         let summation = Ties::new(&context.terms, &context.conditions, &integers);
-        let summation = summation.map_err(Reason::from).and_then(|mut ties| {
-            if effort == Effort::Modest && ties.makes_spikes() {
-                return Err(Reason::Unsuited);
-            }
-            Ok(ties.sum(effort)?)
-        });
+        let summation = summation.and_then(|ties| ties.sum(effort)).map_err(Reason::from);
         Ok(summation.map(|mut summation| {
             trace.context.terms = std::mem::take(&mut summation.terms);
             trace.context.conditions = std::mem::take(&mut summation.conditions);
@@ -193,7 +188,7 @@ impl Model {
         if !(self.is_summed() && log_density.is_nan()) {
             return Cause::from_value(log_density);
         }
-        let message = "the sum over an integer parameter gave up, as it does on counts in the hundreds of thousands";
+        let message = "the sum over an integer parameter gave up, as it does on very large counts";
         Cause::new(message, message, Ground::Breakdown)
     }
 }
@@ -231,16 +226,18 @@ pub struct Completer<'a> {
 }
 
 impl Completer<'_> {
-    /// All declared coordinates, with the integers drawn given the `position`.
+    /// All declared coordinates, with the integers drawn given the `position`. The outputs that
+    /// follow advance the `streams`.
     pub fn draw(
         &mut self,
         position: &[Lanes],
         active: Mask,
-        streams: &mut [Stream; LANES],
+        streams: &[Stream; LANES],
     ) -> &[Lanes] {
         self.load(position);
         let drawer = self.drawer.get_or_insert_with(|| self.summed.conditional.drawer(self.simd));
-        drawer.draw(&mut self.inputs, active, streams);
+        let mut own = offshoots(&mut streams.clone(), active, Purpose::Kernel);
+        drawer.draw(&mut self.inputs, active, &mut own);
         self.gather()
     }
 

@@ -79,7 +79,8 @@ pub fn compile(
     let Some(has_tiny_shape) = planner.plan_reals(&reals, need)? else { return Ok(None) };
     let first_integer_step = planner.steps.len();
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
-    let tallies = integers.first().and_then(|_| Tallies::find(joint, &terms, &mut planner.intervals));
+    let tallies =
+        integers.first().and_then(|_| Tallies::find(joint, &terms, &mut planner.intervals));
     let (own_terms, closing) = planner.plan_integers(&integers, tallies)?;
     let mut weighed: Vec<usize> = closing.iter().flat_map(|(_, cone)| cone.terms.clone()).collect();
     weighed.sort_unstable();

@@ -94,7 +94,9 @@ fn a_labelled_mixture() {
         (first.0 + second.0 + lgamma(m + 1.0) + lgamma(n + 1.0), means)
     };
     let cases: Vec<_> = (0..1 << y.len()).map(case).collect();
-    assert_means(&folder, "auto", ["mu[1]", "mu[2]", "weight[1]"], &cases);
+    for kernel in ["auto", "gibbs"] {
+        assert_means(&folder, kernel, ["mu[1]", "mu[2]", "weight[1]"], &cases);
+    }
 }
 
 #[test]
@@ -117,16 +119,22 @@ fn spike_and_slab_selection() {
 }
 
 #[test]
-fn check_lists_the_updates_and_nuts_alone_is_refused() {
+fn check_lists_the_updates_and_nuts_is_refused_without_a_sum() {
     let (folder, _) = example("labelled_mixture");
     let found = folder.json("check m.stan --data d.json --json");
+    assert_eq!(found["parameters"][3]["kernel"], "summed out, then drawn exactly");
+    let found = folder.json("check m.stan --data d.json --kernel gibbs --json");
     let updates: Vec<_> =
         found["parameters"].as_array().unwrap().iter().map(|of| &of["kernel"]).collect();
     assert_eq!(
         updates,
         ["exact Dirichlet", "exact normal, block of 2", "exact inverse gamma", "exact enumeration"]
     );
-    let refusal = folder.exits(2, "check m.stan --data d.json --kernel nuts").stderr;
+    folder.write(
+        "m.stan",
+        "parameters { array[99] int<lower=0, upper=1> z; } model { 3 ~ poisson(max(z)); }",
+    );
+    let refusal = folder.exits(2, "check m.stan --kernel nuts").stderr;
     assert!(
         refusal.contains("integer parameters") && refusal.contains("--kernel auto"),
         "{refusal}"

@@ -46,7 +46,8 @@ impl Tallied {
 impl Step for Tallied {
     fn runner(&self, options: Options) -> Box<dyn Runner + '_> {
         let members = self.members.iter();
-        let members = members.map(|one| (one.step.runner(options), one.parts.machine(options.simd)));
+        let members =
+            members.map(|one| (one.step.runner(options), one.parts.machine(options.simd)));
         let totals = self.totals.machine(options.simd);
         Box::new(Running { step: self, totals, members: members.collect() })
     }

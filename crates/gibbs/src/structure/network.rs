@@ -118,7 +118,8 @@ impl Network {
         let mut frontier = Vec::from_iter(terms.iter().map(|term| term.body));
         let (mut nodes, mut size) = (BTreeMap::new(), 0);
         while let Some(node) = frontier.pop() {
-            let may_change = !node.is_constant() && (!self.contains(node) || changing.contains(node));
+            let may_change =
+                !node.is_constant() && (!self.contains(node) || changing.contains(node));
             if may_change && nodes.insert(node.index(), node).is_none() {
                 let operands = node.operands();
                 size += operands.len();

@@ -96,6 +96,9 @@ impl<'a> Growth<'a> {
             }
             (Op::Lgamma, &[x]) => self.add_gamma(weight, x),
             (Op::Log, &[x]) => self.add_gamma(weight, x + 1.0).and(self.add_gamma(-weight, x)),
+            (Op::Select, &[test, yes, no]) if test == self.count => {
+                self.add(weight, test.gt(0.0).select(yes, no))
+            }
             (Op::Select, &[test, yes, no]) => match self.settled(test)?.as_constant() {
                 Some(holds) => self.add(weight, if holds != 0.0 { yes } else { no }),
                 None => (weight > 0.0 && is_impossible(no)).then(|| self.add(weight, yes))?,

@@ -10,16 +10,10 @@ use super::Ties;
 const LABELS_PER_PARAMETER: usize = 2;
 
 impl Ties {
-    /// Whether the sum would probably have a narrow peak and a wide one in some real parameters.
-    pub fn makes_spikes(&mut self) -> bool {
-        let nodes = ancestors(&self.tied);
-        self.has_indicators(&nodes) || self.mixes_parameters(&nodes)
-    }
-
     /// Whether some real is multiplied by one binary integer alone, as in variable selection.
-    fn has_indicators(&mut self, nodes: &[Expr]) -> bool {
+    pub(super) fn has_indicators(&mut self) -> bool {
         let (mut switches, mut operands) = (FxHashMap::default(), Vec::new());
-        for &node in nodes {
+        for node in ancestors(&self.tied) {
             let pairs = match (node.open(&mut operands), &operands[..]) {
                 (Some(Op::Mul), pair) => pair,
                 (Some(Op::Select), [.., no]) if no.is(0.0) => &operands[..2],
@@ -44,10 +38,13 @@ impl Ties {
     }
 
     /// Whether the integers in densities like the normal are too few for the reals in them, as
-    /// when each chooses the prior of its own effect.
-    fn mixes_parameters(&mut self, nodes: &[Expr]) -> bool {
+    /// when each chooses the prior of its own effect. Only the `uncertain` coordinates count.
+    pub(super) fn mixes_parameters(&mut self, uncertain: &FxHashSet<usize>) -> bool {
+        let is_uncertain = |&at: &usize| uncertain.contains(&self.integers[at].coordinate);
+        let terms = self.scopes().filter(|(_, scope)| scope.iter().any(is_uncertain));
+        let mut terms = Vec::from_iter(terms.map(|(term, _)| term));
         let (mut peaked, mut operands) = (FxHashSet::default(), Vec::new());
-        for &node in nodes {
+        for node in ancestors(&terms) {
             use Op::*;
             let is_peaked = match node.open(&mut operands) {
                 Some(Square | Abs) => true,
@@ -60,7 +57,7 @@ impl Ties {
             };
             peaked.extend(is_peaked.then_some(node));
         }
-        let terms: Vec<Expr> = self.tied.iter().copied().filter(|x| peaked.contains(x)).collect();
+        terms.retain(|term| peaked.contains(term));
         let mut inputs = ancestors(&terms);
         inputs.retain(|node| node.as_input().is_some());
         let labels = self.reach.integers_among(&inputs).len();

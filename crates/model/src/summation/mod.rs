@@ -10,6 +10,7 @@ mod conditional;
 mod fold;
 mod growth;
 mod hazards;
+mod poisson;
 mod reach;
 mod series;
 mod ties;
@@ -50,6 +51,9 @@ pub enum Obstacle {
     /// An infinite sum has no form in which its tail can be bounded.
     #[error("an integer has no bound, and the rest of its sum cannot be shown to be negligible")]
     Unbounded,
+    /// A modest effort leaves such a sum, which gradients cross badly.
+    #[error("the sum would have narrow peaks")]
+    Spikes,
     /// The sum is zero at every point.
     #[error("no values of the integers are possible")]
     Impossible,

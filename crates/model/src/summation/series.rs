@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
-use mcmc_graph::{Expr, Routine, Runner};
+use mcmc_graph::{DrawFunction, Expr, Routine, Runner};
 use mcmc_numerics::lanes::{Lanes, Mask, SimdLevel};
 use mcmc_numerics::math::{exp, log};
 use mcmc_numerics::random::Stream;
 use mcmc_numerics::simd::{Simd, dispatch, f64x8};
 use mcmc_numerics::work;
+
+use super::poisson::{self, Polynomial};
 
 /// A sum that needs more terms gives up, and is +∞.
 const MOST_TERMS: f64 = 262_144.0;
@@ -21,7 +23,7 @@ pub const MOST_FACTORS: usize = 48;
 /// So many terms count as one step of [`work`].
 const TERMS_PER_STEP: f64 = 16.0;
 /// A sum past this is divided by it.
-const LARGE: f64 = 1e100;
+pub const LARGE: f64 = 1e100;
 const ROUNDING: f64 = f64::EPSILON / 2.0;
 /// The inputs before the shifts: the slope, and the number of the last term.
 const LEADING: usize = 2;
@@ -29,26 +31,36 @@ const LEADING: usize = 2;
 /// A series in the graph.
 pub struct Series {
     pub log_sum: Expr,
-    inputs: Vec<Expr>,
-    rising: usize,
+    pub sampler: DrawFunction,
+    pub parameters: Vec<Expr>,
 }
 
 impl Series {
     /// The number of a term, drawn in proportion to its size.
     pub fn draw(&self) -> Expr {
-        let parameters = [&[self.log_sum, (self.rising as f64).into()], &self.inputs[..]].concat();
-        Expr::random(draw, self.log_sum.is_finite(), &parameters)
+        Expr::random(self.sampler, self.log_sum.is_finite(), &self.parameters)
     }
 }
 
 fn draw(stream: &mut Stream, parameters: &[f64]) -> f64 {
     let &[log_sum, rising, slope, last, ref shifts @ ..] = parameters else { return f64::NAN };
     let ((rising, falling), x) = (shifts.split_at(rising as usize), libm::exp(slope));
+    let ratios = (0..last.min(MOST_TERMS) as u32).map(|m| {
+        let product = |shifts: &[f64]| shifts.iter().map(|b| f64::from(m) + b).product::<f64>();
+        x * (product(rising) / product(falling))
+    });
+    draw_term(stream, log_sum, ratios)
+}
+
+/// The number of a random term of a sum that starts with 1, and goes on by these `ratios`.
+pub fn draw_term(stream: &mut Stream, log_sum: f64, mut ratios: impl Iterator<Item = f64>) -> f64 {
     let (uniform, mut log_scale) = (stream.uniform(), 0.0);
     let (mut m, mut term, mut sum, mut wanted) = (0.0, 1.0, 1.0, uniform * libm::exp(log_sum));
-    while sum < wanted && m < last.min(MOST_TERMS) && term > 0.0 {
-        let product = |shifts: &[f64]| shifts.iter().map(|shift| m + shift).product::<f64>();
-        term *= x * (product(rising) / product(falling));
+    while sum < wanted
+        && term > 0.0
+        && let Some(ratio) = ratios.next()
+    {
+        term *= ratio;
         (m, sum) = (m + 1.0, sum + term);
         if sum > LARGE {
             (term, sum, log_scale) = (term / LARGE, sum / LARGE, log_scale + libm::log(LARGE));
@@ -60,22 +72,32 @@ fn draw(stream: &mut Stream, parameters: &[f64]) -> f64 {
 
 /// One routine for each form of series, so that equal series are one node.
 #[derive(Default)]
-pub struct Routines(Vec<Arc<Summing>>);
+pub struct Routines {
+    forms: Vec<Arc<Summing>>,
+    polynomial: Arc<Polynomial>,
+}
 
 impl Routines {
     /// There must be no more rising shifts than falling ones.
     pub fn series(&mut self, slope: Expr, last: f64, mut shifts: [Vec<Expr>; 2]) -> Series {
         let order = |x: &Expr| (x.index(), x.as_constant().map(f64::to_bits));
         shifts.iter_mut().for_each(|side| side.sort_by_key(order));
+        if last == f64::INFINITY
+            && let Some(closed) = poisson::series(slope, &shifts[0], &shifts[1], &self.polynomial)
+        {
+            return closed;
+        }
         let (rising, inputs) =
             (shifts[0].len(), [vec![slope, last.into()], shifts.concat()].concat());
         let varying = (LEADING..inputs.len()).filter(|&at| !inputs[at].is_constant()).collect();
         let form = Summing { rising, varying };
-        let known = self.0.iter().position(|known| **known == form).unwrap_or_else(|| {
-            self.0.push(Arc::new(form));
-            self.0.len() - 1
+        let known = self.forms.iter().position(|known| **known == form).unwrap_or_else(|| {
+            self.forms.push(Arc::new(form));
+            self.forms.len() - 1
         });
-        Series { log_sum: Expr::call(self.0[known].clone(), &inputs)[0], inputs, rising }
+        let log_sum = Expr::call(self.forms[known].clone(), &inputs)[0];
+        let parameters = [vec![log_sum, (rising as f64).into()], inputs].concat();
+        Series { log_sum, sampler: draw, parameters }
     }
 }
 

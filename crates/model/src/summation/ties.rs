@@ -9,6 +9,8 @@ use super::{Allowance, Effort, Integer, Obstacle, Summation};
 
 /// A modest sum visits the terms so many times over, which allows a chain with ten states.
 const MODEST_PASSES: f64 = 100.0;
+/// A large model gets fewer, or a sum that fails would take minutes and gigabytes to do so.
+const PASSES_WHEN_LARGE: f64 = 16.0;
 /// Opening sums and finding the terms' integers takes a few passes, unless a recurrence ties them all.
 const PASSES_FOR_SCOPES: f64 = 32.0;
 /// This much work is too little to matter, and that much takes seconds to compile.
@@ -70,14 +72,21 @@ impl Ties {
     }
 
     /// Sums the integers out.
-    pub fn sum(self, effort: Effort) -> Result<Summation, Obstacle> {
-        let Self { integers, tied, scopes, mut free, conditions, size, .. } = self;
-        let floor = if effort == Effort::Modest { TRIFLING_WORK } else { UTMOST_WORK };
-        let mut allowance = Allowance(floor + MODEST_PASSES * size);
-        let tree = Tree::new(&integers, &scopes, &mut allowance)?;
-        let trellis = Trellis::new(&tree, &tied, &mut allowance)?;
-        free.extend(trellis.totals()?);
-        Ok(Summation { terms: free, conditions, trellis })
+    pub fn sum(mut self, effort: Effort) -> Result<Summation, Obstacle> {
+        let is_modest = effort == Effort::Modest;
+        let utmost = UTMOST_WORK + PASSES_WHEN_LARGE * self.size;
+        let modest = (TRIFLING_WORK + MODEST_PASSES * self.size).min(utmost);
+        let mut allowance = Allowance(if is_modest { modest } else { utmost });
+        let tree = Tree::new(&self.integers, &self.scopes, &mut allowance)?;
+        if is_modest && self.has_indicators() {
+            return Err(Obstacle::Spikes);
+        }
+        let trellis = Trellis::new(&tree, &self.tied, &mut allowance)?;
+        self.free.extend(trellis.totals()?);
+        if is_modest && self.mixes_parameters(&trellis.uncertain()) {
+            return Err(Obstacle::Spikes);
+        }
+        Ok(Summation { terms: self.free, conditions: self.conditions, trellis })
     }
 }
 

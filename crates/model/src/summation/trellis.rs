@@ -1,7 +1,7 @@
 //! The distinct sums that are left as the integers are fixed, from the roots of their tree down.
 
 use mcmc_graph::Expr;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::{fixed, is_impossible};
 use super::growth::{Growth, least_possible};
@@ -80,6 +80,14 @@ impl Trellis {
             state => Ok(state.total),
         };
         self.roots.iter().map(total).collect()
+    }
+
+    /// The coordinates of the integers that the data leave a choice.
+    pub fn uncertain(&self) -> FxHashSet<usize> {
+        let is_open = |state: &&State| {
+            state.branches.len() > 1 || state.branches.iter().any(|one| one.series.is_some())
+        };
+        self.states.iter().filter(is_open).map(|state| state.coordinate).collect()
     }
 
     fn add_up(&mut self, state: usize) {

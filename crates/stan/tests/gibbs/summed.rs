@@ -208,6 +208,9 @@ fn unbounded_counts() {
     ] {
         check(&counts(prior, seen), &[(0, 3000)]);
     }
+    // So does the polynomial of these counts.
+    let many = counts("poisson_log(7 + 0.1 * b[1])", "binomial_logit(n, 0.1 * b[2] - 1)");
+    check(&many.replace("3, 0, 7, 7", "290, 310, 300, 270"), &[(0, 3000)]);
     let cut = counts("poisson(exp(4 + b[1]))", "binomial(n, 0.1)")
         .replace("lower=0", "lower=0, upper=40");
     check(&cut, &[(0, 40)]);
@@ -219,18 +222,25 @@ fn unbounded_counts() {
 
 #[test]
 fn a_sum_that_is_too_long_rejects_its_point_and_says_so() {
-    let text = "
-        parameters { real b; int<lower=0> n; int<lower=0, upper=1> z; }
-        model { n ~ poisson(z * exp(b)); 0 ~ binomial(n, 1e-7); }";
-    let model = summed(text, Effort::Utmost).unwrap();
-    let mut evaluator = model.evaluator(SimdLevel::detect());
-    let (found, exact) = (density(&mut *evaluator, &[12.0]), log(1.0 + exp(-1e-7 * exp(12.0))));
-    assert!((found - exact).abs() < 1e-8, "{found} for {exact}");
-    // The terms either still rise at the limit, or have not fallen far enough.
-    for b in [14.0, log(262_000.0)] {
-        let found = density(&mut *evaluator, &[b]);
-        assert!(found.is_nan(), "{found}");
-        assert_eq!(model.cause_of_rejection(&[b], found).ground, Ground::Breakdown);
+    // With an upper bound the terms are added one by one. They either still rise at the limit, or
+    // have not fallen far enough.
+    for (bound, within, beyond) in
+        [(", upper=9000000", 12.0, [14.0, log(262_000.0)]), ("", 17.0, [21.0, 300.0])]
+    {
+        let text = format!(
+            "parameters {{ real b; int<lower=0{bound}> n; int<lower=0, upper=1> z; }}
+             model {{ n ~ poisson(z * exp(b)); 0 ~ binomial(n, 1e-7); }}"
+        );
+        let model = summed(&text, Effort::Utmost).unwrap();
+        let mut evaluator = model.evaluator(SimdLevel::detect());
+        let found = density(&mut *evaluator, &[within]);
+        let exact = log(1.0 + exp(-1e-7 * exp(within)));
+        assert!((found - exact).abs() < 1e-14 * exp(within), "{found} for {exact}");
+        for b in beyond {
+            let found = density(&mut *evaluator, &[b]);
+            assert!(found.is_nan(), "{found}");
+            assert_eq!(model.cause_of_rejection(&[b], found).ground, Ground::Breakdown);
+        }
     }
 }
 
@@ -258,8 +268,8 @@ fn a_sweep_stays_where_the_sum_is_impossible_or_harmful() {
     };
     let flags = "vector[9] b; array[9] int<lower=0, upper=1> z;";
     for (parameters, model, expected) in [
-        (flags, "for (j in 1:9) b[j] ~ normal(0, z[j] ? 10 : 0.01);", Reason::Unsuited),
-        (flags, "for (j in 1:9) 1 ~ bernoulli_logit(z[j] * b[j]);", Reason::Unsuited),
+        (flags, "for (j in 1:9) b[j] ~ normal(0, z[j] ? 10 : 0.01);", Obstacle::Spikes.into()),
+        (flags, "for (j in 1:9) 1 ~ bernoulli_logit(z[j] * b[j]);", Obstacle::Spikes.into()),
         (flags, "print(b);", Reason::Form),
         ("real p; int<lower=0, upper=1> z;", "z ~ bernoulli_logit(p);", Reason::Unsuited),
         (
@@ -277,6 +287,27 @@ fn a_sweep_stays_where_the_sum_is_impossible_or_harmful() {
     ] {
         assert_eq!(reason(parameters, model), Some(expected), "{model}");
     }
+}
+
+#[test]
+fn animals_that_were_seen_make_no_spikes_in_their_places() {
+    let text = "
+        parameters { vector[9] place; array[9] int<lower=0, upper=1> z; }
+        model {
+          for (i in 1:3) target += log(z[i]) - z[i] * square(place[i]);
+          for (i in 4:9) 0 ~ poisson(z[i] * exp(-square(place[i])));
+        }";
+    assert!(summed(text, Effort::Modest).is_ok());
+}
+
+#[test]
+fn random_generated_quantities_leave_the_integers_as_they_were() {
+    let draws = |more: &str| {
+        let model = summed(&format!("{OCCUPANCY} {more}"), Effort::Modest).unwrap();
+        let run = sample_serially(&Auto::new(&model), &Setup::new(1, 8), 20, None).unwrap();
+        run.column("z[4]").unwrap().concat()
+    };
+    assert_eq!(draws(""), draws("generated quantities { int y_new = binomial_rng(3, p * z[4]); }"));
 }
 
 #[test]

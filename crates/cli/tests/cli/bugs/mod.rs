@@ -5,6 +5,7 @@ mod files;
 mod kernels;
 mod mistakes;
 mod posteriors;
+mod states;
 
 use serde_json::Value;
 
@@ -40,4 +41,11 @@ fn assert_means(summary: &Value, exact: &[(&str, f64)]) {
         assert!((mean - exact).abs() <= 4.5 * error + 1e-12, "{exact} but {row}");
     }
     assert_eq!(summary["verdict"], "converged", "{}", summary["warnings"]);
+}
+
+#[track_caller]
+fn assert_evidence(folder: &Folder, exact: f64) {
+    let found = folder.json("evidence run --seed 1 --json");
+    let [estimate, error] = ["log_evidence", "mcse"].map(|key| found[key].as_f64().unwrap());
+    assert!((estimate - exact).abs() < 4.5 * error && error < 0.05, "{exact} but {found}");
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use libm::{exp, log};
 
-use super::{assert_means, folder_with, row, sample};
+use super::{assert_evidence, assert_means, folder_with, row, sample};
 use crate::support::Folder;
 
 #[track_caller]
@@ -12,13 +12,6 @@ fn check(model: &str, data: &str, exact: &[(&str, f64)]) -> Folder {
     let folder = folder_with(model, data);
     assert_means(&sample(&folder, ""), exact);
     folder
-}
-
-#[track_caller]
-fn assert_evidence(folder: &Folder, exact: f64) {
-    let found = folder.json("evidence run --seed 1 --json");
-    let [estimate, error] = ["log_evidence", "mcse"].map(|key| found[key].as_f64().unwrap());
-    assert!((estimate - exact).abs() < 4.5 * error && error < 0.05, "{exact} but {found}");
 }
 
 #[test]
