@@ -50,8 +50,14 @@ fn combinations(ranges: &[(i32, i32)]) -> Vec<Vec<i32>> {
 /// The integers are declared last, in arrays of one dimension, and have no mass outside `ranges`.
 #[track_caller]
 fn check(text: &str, ranges: &[(i32, i32)]) {
+    check_against(text, text, ranges);
+}
+
+/// The density of the `reference` does not test the declared bounds of its integers.
+#[track_caller]
+fn check_against(text: &str, reference: &str, ranges: &[(i32, i32)]) {
     let (model, joint) =
-        (summed(text, Effort::Utmost).unwrap(), Model::for_evidence(instance(text)).unwrap());
+        (summed(text, Effort::Utmost).unwrap(), Model::for_evidence(instance(reference)).unwrap());
     let (mut ours, mut plain) =
         (model.evaluator(SimdLevel::detect()), joint.evaluator(SimdLevel::detect()));
     let (cases, dim) = (combinations(ranges), model.dim());
@@ -187,7 +193,8 @@ fn values_that_only_some_points_rule_out() {
           k ~ poisson(exp(x[1]));
           target += log(k[1] - 1.5 + x[2]) + 1e20 * ((k[1] != k[2]) - 1) + log(n + sum(k));
         }";
-    check(text, &[(1, 4), (0, 4), (0, 4)]);
+    let bounded = text.replace("k ~", r#"if (max(k) > n) reject("past the bound"); k ~"#);
+    check_against(text, &bounded, &[(1, 4), (0, 4), (0, 4)]);
 }
 
 #[test]

@@ -80,6 +80,20 @@ fn a_sweep_runs_where_it_is_asked_for() {
     }
 }
 
+/// Makes the run like one of an earlier version, which made a sweep without being asked to.
+fn forget_the_option(folder: &Folder, run: &str) {
+    const OPTION: &str = r#""no_summing":true,"#;
+    let manifest = folder.manifest(run).unwrap().to_string();
+    folder.write(&format!("{run}/run.json"), &manifest.replace(OPTION, ""));
+    let path = folder.path(&format!("{run}/checkpoint"));
+    let mut bytes = std::fs::read(&path).unwrap();
+    let at = bytes.windows(OPTION.len()).position(|text| text == OPTION.as_bytes()).unwrap();
+    bytes[at..][..OPTION.len()].fill(b' ');
+    let (content, checksum) = bytes.split_last_chunk_mut().unwrap();
+    *checksum = crc32fast::hash(content).to_le_bytes();
+    std::fs::write(path, bytes).unwrap();
+}
+
 #[test]
 fn a_run_resumes_as_it_began() {
     let folder = folder_with(&format!("model {{ p ~ dunif(0, 1)\n{OCCUPANCY} }}"), SITES);
@@ -89,11 +103,9 @@ fn a_run_resumes_as_it_began() {
             let own = format!("--seed 1 --init i.R --draws {draws} --output {name}-{run}");
             folder.exits(0, &format!("sample {FILES} {own} {options}"));
         }
-        // Earlier versions made a sweep without being asked to.
-        let mut manifest = folder.manifest(&format!("{name}-parts")).unwrap().to_string();
-        manifest = manifest.replace(r#""no_summing":true,"#, "");
-        assert!(!manifest.contains(r#""no_summing":true"#));
-        folder.write(&format!("{name}-parts/run.json"), &manifest);
+        if name == "swept" {
+            forget_the_option(&folder, "swept-parts");
+        }
         folder.exits(0, &format!("resume {name}-parts --draws 60"));
         assert_eq!(folder.draws(&format!("{name}-parts")), folder.draws(&format!("{name}-whole")));
     }
