@@ -11,8 +11,8 @@ use crate::steps::{
     NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, Tallied, WishartDraw,
 };
 use crate::structure::{
-    Cone, Intervals, Network, Rewrite, Share, Tallies, flatten, parameters_with_steps, plateaus, separate,
-    split_cases, total,
+    Cone, Intervals, Network, Rewrite, Share, Tallies, flatten, parameters_with_steps, plateaus,
+    separate, split_cases, total,
 };
 use crate::{Method, Sweep, TooLarge, Update};
 
