@@ -8,8 +8,8 @@ use mcmc_compile::{Aim, ModelError};
 use mcmc_core::random::{Purpose, Stream};
 use mcmc_core::target::Variable;
 use mcmc_data::{Coding, Data, Remark};
-use mcmc_graph::{Expr, Graph};
-use mcmc_model::constraint::{Transform, is_integral};
+use mcmc_graph::Graph;
+use mcmc_model::constraint::is_integral;
 use mcmc_model::context::Context;
 use mcmc_model::span::{Located, Span};
 use mcmc_model::value::Value;
@@ -18,8 +18,8 @@ use crate::plan::Plan;
 use crate::run::Pass;
 use crate::survey::Survey;
 use crate::syntax::Tree;
-use crate::table::{Table, are_alike, describe, place_in_data};
-use crate::{Program, given};
+use crate::table::Table;
+use crate::{Program, given, starts};
 
 /// An expression no higher than this fits well inside the stack that any thread has.
 const SHALLOW: usize = 100;
@@ -130,48 +130,12 @@ impl Joined for WithData {
     fn starting_value(
         &self,
         starts: &Data,
-        Declaration { number, name, shape, transform, span, .. }: &Declaration,
+        parameter: &Declaration,
     ) -> Result<Option<Value>, ModelError> {
-        if !starts.contains(name) {
+        if !starts.contains(&parameter.name) {
             return Ok(None);
         }
-        let (group, entry) = (&self.plan.groups[*number], starts.entry(name)?);
-        let (table, (dims, values)) = (&self.plan.tables[group.variable], entry.with_gaps()?);
-        // Values that are named one by one need not reach the last element.
-        let is_part =
-            dims.len() == table.dims.len() && dims.iter().zip(&table.dims).all(|(a, b)| a <= b);
-        if !is_part && !are_alike(&dims, &table.dims) {
-            return Err(entry
-                .violation(name.to_string(), describe(&table.dims), describe(&dims))
-                .into());
-        }
-        let dims = if is_part { &dims } else { &table.dims };
-        let mut scalars = Vec::new();
-        for &(unknown, offset) in &group.members {
-            let place = place_in_data(&table.dims, offset as usize, dims);
-            let mut x = place.map_or(f64::NAN, |place| values[place]);
-            if group.level == 0 && !matches!(transform, Transform::Structure(_)) && !x.is_nan() {
-                let bounds = self.plan.unknowns[unknown].fixed_bounds();
-                let [lower, upper] = bounds.map(|x| x.as_constant().unwrap_or(f64::NAN));
-                let kind = if is_integral(shape) { "a whole number" } else { "a number" };
-                if x < lower || x > upper || is_integral(shape) && x.fract() != 0.0 {
-                    let element = table.element_name(name, offset as usize);
-                    let message = format!(
-                        "the starting value of {element} is {x}, but must be {kind} from {lower} to {upper}"
-                    );
-                    return Err(self.sources().error(*span, message).into());
-                }
-                // JAGS may start on a bound, where there is no coordinate.
-                if !is_integral(shape) && (x == lower || x == upper) {
-                    x = f64::NAN;
-                }
-            }
-            scalars.push(Expr::from(x));
-        }
-        let is_given = !scalars.contains(&Expr::NAN);
-        let mut scalars = scalars.into_iter();
-        let next = &mut |_| scalars.next().unwrap_or(Expr::NAN);
-        Ok(is_given.then(|| shape.undefined().map_keeping_type(next)))
+        starts::value((&self.tree, &self.plan), starts, parameter)
     }
 
     fn start(&self, context: Context, manner: Manner) -> Box<dyn Run + '_> {

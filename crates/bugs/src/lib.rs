@@ -23,6 +23,7 @@ mod network;
 mod plan;
 mod program;
 mod run;
+mod starts;
 mod survey;
 mod syntax;
 mod table;

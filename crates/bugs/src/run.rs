@@ -37,7 +37,7 @@ impl Memory for Values<'_> {
         Reading::Value(self.values[element.variable][element.offset])
     }
 
-    fn undefined(&self, _: Element, _: Span) -> Box<Stop> {
+    fn undefined(&mut self, _: Element, _: Span) -> Box<Stop> {
         unreachable!("each element reads as a value")
     }
 }

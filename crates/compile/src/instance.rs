@@ -6,15 +6,17 @@ use mcmc_core::target::{Cause, Fault, Ground};
 use mcmc_core::work;
 use mcmc_data::{Data, Remark};
 use mcmc_graph::{Expr, Graph};
-use mcmc_model::context::{Context, Halt};
+use mcmc_model::constraint::{Transform, is_integral};
+use mcmc_model::context::{Context, Halt, Outcome};
 use mcmc_model::factor::starts::{Priors, Unbinder};
 use mcmc_model::formulas::Formulas;
 use mcmc_model::span::{Located, Span, Stop};
 use mcmc_model::stack::on_large_stack;
+use mcmc_model::value::Value;
 
 use crate::ModelError;
 use crate::binding::{self, Binder, Parameter, unconstrained};
-use crate::language::{Checked, Joined, Journal, Manner, Run, Stage};
+use crate::language::{Checked, Declaration, Joined, Journal, Manner, Run, Stage};
 use crate::source::{SourceMap, message};
 use crate::summed::Layout;
 
@@ -279,19 +281,43 @@ impl Instance {
                     let message = format!("the starting value of `{name}` {reason}");
                     ModelError::from(self.sources().error(declaration.span, message))
                 };
-                let free = unbind(&declaration.transform, &value).map_err(|halt| match halt {
-                    Halt::NeedsValues => invalid("needs those of the parameters in its constraint"),
-                    halt => located(halt.at(declaration.span)),
-                })?;
-                if !free.iter().all(|x| x.is_finite()) {
+                let free =
+                    unbind_given(unbind, &declaration, &value).map_err(|halt| match halt {
+                        Halt::NeedsValues => {
+                            invalid("needs those of the parameters in its constraint")
+                        }
+                        halt => located(halt.at(declaration.span)),
+                    })?;
+                if !free.iter().flatten().all(|x| x.is_finite()) {
                     return Err(invalid("must be finite and strictly inside its constraint"));
                 }
-                point.extend(free.into_iter().map(Some));
+                point.extend(free);
                 run.assign(number, value);
             }
             Ok(point)
         })
     }
+}
+
+/// The coordinates of a starting value, and `None` for each scalar that it leaves open.
+fn unbind_given(
+    unbind: Unbinder,
+    declaration: &Declaration,
+    value: &Value,
+) -> Outcome<Vec<Option<f64>>> {
+    let scalars = value.scalars();
+    if scalars.iter().all(|x| x.is_constant()) {
+        return Ok(unbind(&declaration.transform, value)?.into_iter().map(Some).collect());
+    }
+    let scalar = if is_integral(&declaration.shape) { Value::Int } else { Value::Real };
+    let coordinate = |(x, bounds): (Expr, [Expr; 2])| {
+        if !x.is_constant() {
+            return Ok(None);
+        }
+        let [lower, upper] = bounds.map(|end| end.is_finite().is(1.0).then(|| end.into()));
+        Ok(unbind(&Transform::Bounds { lower, upper }, &scalar(x))?.pop())
+    };
+    scalars.into_iter().zip(declaration.bounds()).map(coordinate).collect()
 }
 
 /// Whether a message ends in a value that has overflowed, shows a NaN, or is a solver's. A term of

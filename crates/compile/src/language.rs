@@ -53,7 +53,8 @@ pub trait Joined: Send + Sync {
     /// The user's starting values by parameter, with remarks on those that are not used.
     fn gather_starts(&self, values: &Data) -> Data;
 
-    /// A parameter's value among the gathered `starts`, if it has one there.
+    /// A parameter's value among the gathered `starts`, if it has one there. Among numbers that
+    /// are at most bounded, one that is not constant has none.
     fn starting_value(
         &self,
         starts: &Data,
@@ -115,6 +116,20 @@ pub struct Declaration {
     pub places: Option<Arc<[usize]>>,
     /// Whether the language vouches that its density has mass 1, whatever its bounds leave out.
     pub has_whole_prior: bool,
+}
+
+impl Declaration {
+    /// The lower and the upper bound of each scalar in turn, without end. An absent one is infinite.
+    pub fn bounds(&self) -> impl Iterator<Item = [Expr; 2]> {
+        let (lower, upper) = match &self.transform {
+            Transform::Bounds { lower, upper } => (lower.as_ref(), upper.as_ref()),
+            _ => (None, None),
+        };
+        let each = |bound: Option<&Value>, absent| {
+            bound.map_or(vec![absent], Value::scalars).into_iter().cycle()
+        };
+        each(lower, Expr::NEG_INFINITY).zip(each(upper, Expr::INFINITY)).map(<[Expr; 2]>::from)
+    }
 }
 
 /// What a run is made for.

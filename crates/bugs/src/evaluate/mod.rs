@@ -55,7 +55,7 @@ pub trait Memory {
     fn read(&mut self, element: Element) -> Reading;
 
     /// The mistake of reading an undefined element at `span`.
-    fn undefined(&self, element: Element, span: Span) -> Box<Stop>;
+    fn undefined(&mut self, element: Element, span: Span) -> Box<Stop>;
 
     /// How much has been read so far.
     fn bookmark(&self) -> usize {

@@ -14,7 +14,7 @@ pub use parameters::{Group, bounds_of, narrowed};
 pub use stored::Stored;
 
 use crate::network::{Network, part};
-use crate::survey::{Domain, Findings, Unknown};
+use crate::survey::{ANYWHERE, Domain, Findings, Unknown};
 use crate::syntax::{Stochastic, Tree};
 use crate::table::Table;
 
@@ -146,7 +146,7 @@ impl<'a> Planner<'a> {
         let Findings { observed, confining, sums, unknowns, .. } = &mut self.found;
         [observed, confining, sums].into_iter().for_each(Vec::clear);
         for one in unknowns {
-            (one.window, one.remainder) = (None, None);
+            (one.window, one.remainder, one.allowed) = (None, None, ANYWHERE);
             (one.is_censored, one.is_partly_observed) = (false, false);
         }
     }

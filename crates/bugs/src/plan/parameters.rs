@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Fate, Level, Planner, Stored};
 use crate::network::part;
-use crate::survey::{Domain, Unknown};
+use crate::survey::{ANYWHERE, Domain, Unknown};
 
 pub struct Group {
     pub variable: usize,
@@ -32,12 +32,14 @@ enum Kind {
     Structure(usize),
 }
 
-/// The `bounds` of an unknown, cut to an observed interval whose ends are known.
+/// The `bounds` of an unknown, cut to the values that the observations are known to allow.
 pub fn narrowed(unknown: &Unknown, [lower, upper]: [Expr; 2]) -> [Expr; 2] {
-    let Some([from, to]) = unknown.window.and_then(|window| window.ends) else {
-        return [lower, upper];
-    };
-    [lower.max(from), if to == f64::INFINITY { upper } else { upper.min(to) }]
+    let [from, to] = unknown.window.and_then(|window| window.ends).unwrap_or(ANYWHERE);
+    let (from, to) = (from.max(unknown.allowed[0]), to.min(unknown.allowed[1]));
+    [
+        if from.is_finite() { lower.max(from) } else { lower },
+        if to.is_finite() { upper.min(to) } else { upper },
+    ]
 }
 
 /// The constraint of numbers with these bounds.

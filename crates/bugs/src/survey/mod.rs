@@ -44,7 +44,12 @@ pub struct Unknown {
     /// The observed `dinterval` or `dround` of it. That node does not count it among its parents.
     pub window: Option<Window>,
     pub remainder: Option<Remainder>,
+    /// The values at which the observations that it bounds are possible.
+    pub allowed: [f64; 2],
 }
+
+/// Every number.
+pub const ANYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Domain {

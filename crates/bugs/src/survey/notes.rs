@@ -4,6 +4,7 @@ use mcmc_data::hints::near_names;
 use mcmc_graph::Expr;
 use mcmc_model::context::Halt;
 use mcmc_model::span::{Located, Span, Stop};
+use rustc_hash::FxHashMap;
 
 use super::Vertex;
 use crate::evaluate::{Evaluated, Memory, Reading, Stall, invalid};
@@ -51,8 +52,15 @@ pub struct Notes<'a> {
     /// The vertices that the current evaluation has read, and what it waits for.
     pub reads: Vec<u32>,
     pub wanted: Vec<Task>,
+    /// Whether the current evaluation has stopped at a gap in the data.
+    pub has_met_gap: bool,
+    /// The deterministic nodes that did, and so are padding themselves. Reading one is that mistake.
+    pub padding: FxHashMap<usize, Box<Stop>>,
     /// Whether a datum may be read before its node is done. No cycle is then seen through it.
     takes_data: bool,
+    /// By variable, whether that is always so. WinBUGS lets a multinomial's size be the sum of its
+    /// own observed counts.
+    are_counts: Vec<bool>,
 }
 
 impl<'a> Notes<'a> {
@@ -74,8 +82,15 @@ impl<'a> Notes<'a> {
         let progress = |(&is_sized, own): (&bool, &Vec<u32>)| {
             if is_sized && own.is_empty() { Progress::Done } else { Progress::Fresh }
         };
+        let mut are_counts = vec![false; given.len()];
+        for relation in &tree.model {
+            let variable = relation.target.variable;
+            are_counts[variable] |= is_given[variable]
+                && relation.stochastic().is_some_and(|own| own.distribution.name() == "dmulti");
+        }
         Ok(Notes {
             tree,
+            are_counts,
             variables: is_sized.iter().zip(definitions).map(progress).collect(),
             definers: vec![Vec::new(); given.len()],
             tables: given.into_iter().map(Option::unwrap_or_default).collect(),
@@ -88,6 +103,8 @@ impl<'a> Notes<'a> {
             parents: Vec::new(),
             reads: Vec::new(),
             wanted: Vec::new(),
+            has_met_gap: false,
+            padding: FxHashMap::default(),
             takes_data: false,
         })
     }
@@ -96,7 +113,7 @@ impl<'a> Notes<'a> {
     pub fn begin(&mut self, takes_data: bool) {
         self.reads.clear();
         self.wanted.clear();
-        self.takes_data = takes_data;
+        (self.takes_data, self.has_met_gap) = (takes_data, false);
     }
 
     pub fn is_begun(&self, task: Task) -> bool {
@@ -141,7 +158,10 @@ impl Memory for Notes<'_> {
 
     fn read(&mut self, Element { variable, offset }: Element) -> Reading {
         let value = self.tables[variable].values[offset];
-        if self.takes_data && value.is_constant() && value != Expr::NAN {
+        if (self.takes_data || self.are_counts[variable])
+            && value.is_constant()
+            && value != Expr::NAN
+        {
             return Reading::Value(value);
         } else if self.variables[variable] != Progress::Done {
             self.want(Task::Variable(variable, Span::default()));
@@ -155,13 +175,21 @@ impl Memory for Notes<'_> {
         if self.nodes[node] != Progress::Done {
             self.want(Task::Node(node));
             return Reading::Later;
+        } else if value == Expr::NAN && self.padding.contains_key(&node) {
+            return Reading::Undefined;
         }
         let vertex = self.vertex_of[node];
         self.reads.extend((!value.is_constant()).then_some(vertex));
         Reading::Value(value)
     }
 
-    fn undefined(&self, Element { variable, offset }: Element, span: Span) -> Box<Stop> {
+    fn undefined(&mut self, Element { variable, offset }: Element, span: Span) -> Box<Stop> {
+        let definer = self.definers[variable].get(offset);
+        let earlier = definer.and_then(|&node| self.padding.get(&(node as usize)));
+        self.has_met_gap = earlier.is_some() || self.is_given[variable];
+        if let Some(mistake) = earlier {
+            return mistake.clone();
+        }
         let name = self.tables[variable].element_name(&self.tree.names[variable], offset);
         let lack = if self.is_given[variable] { "is missing from" } else { "is not in" };
         Halt::Invalid(format!("{name} {lack} the data, and no relation defines it")).at(span)

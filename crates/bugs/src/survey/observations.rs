@@ -1,13 +1,13 @@
 //! What an observed node says: a density, an interval for an unknown, or the sum of several.
 
-use mcmc_graph::Expr;
+use mcmc_graph::{Expr, Op};
 use mcmc_model::context::Halt;
 use mcmc_model::factor::Origin;
 use mcmc_model::span::Located;
 
-use super::{Domain, Remainder, Survey, Window};
+use super::{Domain, Remainder, Survey, Unknown, Window};
 use crate::evaluate::invalid;
-use crate::library::{Array, Law};
+use crate::library::{Array, Law, Support};
 use crate::network::{is_window, window};
 use crate::table::Element;
 
@@ -34,6 +34,12 @@ impl Survey<'_> {
         }
         if !is_function {
             self.found.observed.push(node);
+            if let (Some(y), Ok(Support::Between(lower, upper))) =
+                (outcome.as_scalar().and_then(Expr::as_constant), law.support())
+            {
+                self.allow(node, lower, [f64::NEG_INFINITY, y])?;
+                self.allow(node, upper, [y, f64::INFINITY])?;
+            }
         } else if !is_fixed && is_window(law.distribution) {
             self.found.confining.push(node);
             self.confine(node, law, &outcome)?;
@@ -47,6 +53,28 @@ impl Survey<'_> {
                 };
                 self.eliminate(total, &terms).map_err(|why| Halt::Invalid(why.into()).at(span))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Notes the values at which a `bound` admits an observation. If it is a real unknown, its
+    /// coordinate then has no wall for a gradient to run into.
+    fn allow(&mut self, observer: usize, bound: Expr, [from, to]: [f64; 2]) -> Located<()> {
+        let tightest = if from.is_finite() { Op::Min } else { Op::Max };
+        let parts = if bound.op() == Some(tightest) { bound.operands() } else { vec![bound] };
+        for input in parts.into_iter().filter_map(Expr::as_input) {
+            let unknown = self.inputs[input].0;
+            let Unknown { node, domain, allowed, .. } = self.found.unknowns[unknown];
+            let Domain::Between([least, most]) = domain else { continue };
+            if self.is_discrete(unknown) || self.found.network.offsets(node).len() != 1 {
+                continue;
+            }
+            let allowed = [from.max(allowed[0]), to.min(allowed[1])];
+            if allowed[0].max(least) >= allowed[1].min(most) {
+                let message = format!("its value is impossible for any {}", self.name(node));
+                return invalid(self.relation(observer).span, message);
+            }
+            self.found.unknowns[unknown].allowed = allowed;
         }
         Ok(())
     }

@@ -6,12 +6,24 @@ use mcmc_model::context::Halt;
 use mcmc_model::span::Located;
 
 use super::notes::Progress;
-use super::{Domain, Survey, Unknown};
+use super::{ANYWHERE, Domain, Survey, Unknown};
 use crate::evaluate::{Evaluated, Memory, Reading, Stall, invalid, law};
 use crate::library::{Law, Support};
 use crate::network::part;
-use crate::syntax::{Limiting, Rule, Stochastic};
+use crate::syntax::{Expression, Limiting, Rule, Stochastic};
 use crate::table::{Element, are_alike, describe};
+
+/// On the scale of a logit or a logarithm, effects hardly ever get this far from 0.
+const LEAST_GUARD: f64 = 10.0;
+
+/// Whether the bounds of a random effect only guard against overflow, as in `T(-16, 16)`. The
+/// density still demands them, but a bounded coordinate would keep the effect from being whitened.
+fn are_guards(law: &Law, [lower, upper]: [f64; 2]) -> bool {
+    law.distribution.name() == "dnorm"
+        && !law.arguments[1].elements[0].is_constant()
+        && lower == -upper
+        && upper >= LEAST_GUARD
+}
 
 impl Survey<'_> {
     pub(super) fn visit(&mut self, node: usize) -> Evaluated<()> {
@@ -19,11 +31,7 @@ impl Survey<'_> {
         self.evaluator.memory.begin(false);
         match &self.relation(node).rule {
             _ if self.found.network.offsets(node).is_empty() => {}
-            Rule::Deterministic(value) => {
-                let value = self.evaluator.evaluate(value)?;
-                self.check_sizes(node, value.dims())?;
-                self.store(node, value.elements());
-            }
+            Rule::Deterministic(value) => self.visit_deterministic(node, value)?,
             Rule::Stochastic(stochastic) => self.visit_stochastic(node, stochastic)?,
         }
         let notes = &mut self.evaluator.memory;
@@ -32,6 +40,23 @@ impl Survey<'_> {
         // Nothing is sampled from this graph.
         self.evaluator.context.conditions.clear();
         self.evaluator.context.conditions_before_call = 0;
+        Ok(())
+    }
+
+    /// A loop may run over the padding of a ragged array, as long as nothing needs what it gives there.
+    fn visit_deterministic(&mut self, node: usize, value: &Expression) -> Evaluated<()> {
+        let is_in_loop = !self.relation(node).loops.is_empty();
+        match self.evaluator.evaluate(value) {
+            Err(Stall::Stopped(mistake)) if is_in_loop && self.evaluator.memory.has_met_gap => {
+                self.evaluator.memory.reads.clear();
+                self.evaluator.memory.padding.insert(node, mistake);
+            }
+            value => {
+                let value = value?;
+                self.check_sizes(node, value.dims())?;
+                self.store(node, value.elements());
+            }
+        }
         Ok(())
     }
 
@@ -54,6 +79,12 @@ impl Survey<'_> {
                 table[offset as usize] = value;
             }
         }
+    }
+
+    /// An element is 0 where its `weight` is: a Dirichlet's concentration, or an area's neighbours.
+    fn store_zeros(&mut self, node: usize, weights: &[Expr]) {
+        let is_zero = |x: &Expr| if x.is(0.0) { Expr::ZERO } else { Expr::NAN };
+        self.store(node, &Vec::from_iter(weights.iter().map(is_zero)));
     }
 
     fn visit_stochastic(&mut self, node: usize, stochastic: &Stochastic) -> Evaluated<()> {
@@ -150,19 +181,26 @@ impl Survey<'_> {
         let (domain, bounds) = match *support {
             Support::Between(lower, upper) => {
                 let known = [lower, upper].map(|x| x.as_constant().unwrap_or(f64::NAN));
-                (Domain::Between(known), [lower, upper])
+                (
+                    Domain::Between(if are_guards(law, known) { ANYWHERE } else { known }),
+                    [lower, upper],
+                )
             }
             Support::Counts { most, .. } => {
                 let last = weights.iter().rposition(|x| !x.is(0.0)).unwrap_or(0);
                 (Domain::Counts(self.found.network.offsets(node)[last]), [Expr::ZERO, most])
             }
             Support::Simplex => {
-                let is_zero = |x: &Expr| if x.is(0.0) { Expr::ZERO } else { Expr::NAN };
-                self.store(node, &Vec::from_iter(weights.iter().map(is_zero)));
+                self.store_zeros(node, weights);
                 (Domain::Structure(Structure::Simplex), [Expr::NAN; 2])
             }
             Support::PositiveDefinite => (Domain::Structure(Structure::CovMatrix), [Expr::NAN; 2]),
-            _ => (Domain::Structure(Structure::SumToZeroVector), [Expr::NAN; 2]),
+            _ => {
+                if let [_, _, neighbours, _] = law.arguments {
+                    self.store_zeros(node, &neighbours.elements);
+                }
+                (Domain::Structure(Structure::SumToZeroVector), [Expr::NAN; 2])
+            }
         };
         if let Domain::Between([lower, upper]) = domain
             && (lower > upper || lower == upper && !law.distribution.is_discrete())
@@ -200,6 +238,7 @@ impl Survey<'_> {
             is_censored: has_limits && !network.nodes[node].renormalises,
             window: None,
             remainder: None,
+            allowed: ANYWHERE,
         });
         Ok(())
     }

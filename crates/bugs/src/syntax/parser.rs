@@ -50,6 +50,11 @@ impl<'a> Parser<'a> {
         self.expect("model")?;
         // The graphical editor of WinBUGS writes `model;`.
         self.eat(";");
+        if self.peek().text != "{" {
+            let help =
+                "the relations stand within `model { }`, without a name, `function()` or `const`";
+            return Err(self.unexpected("`{`").with_help(help));
+        }
         self.tree.model = self.block()?;
         self.eat(";");
         let Token { kind, text, span } = self.peek();

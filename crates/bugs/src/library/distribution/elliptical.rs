@@ -224,11 +224,29 @@ fn autoregression(context: &mut Context, y: &Array, x: &[Array]) -> Outcome<Term
     let (tau, areas) = (x[3].first(), y.elements.len());
     check(context, "tau", Domain::Logged, tau)?;
     let mut squares = Vec::new();
+    let mut links = vec![Vec::new(); areas];
     for (area, neighbour, weight) in borders(x)? {
+        links[area].push(neighbour);
+        links[neighbour].push(area);
         check(context, "a weight", Domain::Positive, weight)?;
         squares.push(-0.5 * weight * (tau * (y.elements[area] - y.elements[neighbour]).square()));
     }
-    Ok(terms(sum(&squares)) + 0.5 * (areas - 1) as f64 * tau.log())
+    Ok(terms(sum(&squares)) + 0.5 * (areas - count_parts(&links)) as f64 * tau.log())
+}
+
+/// The connected parts of a map. The precision says nothing of the level of each.
+fn count_parts(links: &[Vec<usize>]) -> usize {
+    let (mut is_reached, mut parts) = (vec![false; links.len()], 0);
+    for first in 0..links.len() {
+        parts += usize::from(!is_reached[first]);
+        let mut pending = vec![first];
+        while let Some(area) = pending.pop() {
+            if !std::mem::replace(&mut is_reached[area], true) {
+                pending.extend(&links[area]);
+            }
+        }
+    }
+    parts
 }
 
 /// Each pair of neighbours once, with its weight.
@@ -251,7 +269,6 @@ fn borders(x: &[Array]) -> Outcome<Vec<(usize, usize, Expr)>> {
     let all: Vec<_> =
         owners.zip(neighbours).zip(weights).map(|((a, b), &w)| (a, b - 1, w)).collect();
     let listed: std::collections::HashSet<_> = all.iter().copied().collect();
-    let mut links = vec![Vec::new(); areas];
     for &(a, b, weight) in &all {
         demand(listed.contains(&(b, a, weight)), || {
             format!(
@@ -260,20 +277,6 @@ fn borders(x: &[Array]) -> Outcome<Vec<(usize, usize, Expr)>> {
                 b + 1
             )
         })?;
-        links[a].push(b);
     }
-    let (mut is_reached, mut pending) = (vec![false; areas], vec![0]);
-    while let Some(area) = pending.pop() {
-        if !std::mem::replace(&mut is_reached[area], true) {
-            pending.extend(&links[area]);
-        }
-    }
-    let apart = is_reached.iter().position(|is_reached| !is_reached);
-    demand(apart.is_none(), || {
-        format!(
-            "a map in several parts is not supported, and area {} is not linked to area 1",
-            apart.unwrap_or(0) + 1
-        )
-    })?;
     Ok(all.into_iter().filter(|(a, b, _)| a < b).collect())
 }

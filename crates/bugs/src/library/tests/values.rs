@@ -174,10 +174,6 @@ fn refusals_name_the_cause() {
         ("~ dinterval NaN NaN | 1 | 2 | 2", "t must be above 2"),
         ("~ dinterval NaN NaN | 2 | 3 | 2", "a whole number from 0 to 1"),
         ("~ dsum NaN NaN | 3 | 1 | 1", "the arguments give 2"),
-        (
-            "~ car.normal NaN NaN | 3: 0 0 0 | 2: 2 1 | 2: 1 1 | 3: 1 1 0 | 1",
-            "area 3 is not linked",
-        ),
         ("~ car.normal NaN NaN | 2: 0 0 | 2: 2 1 | 2: 1 2 | 2: 1 1 | 1", "the same weight"),
         ("+ | 2: 1 2 | 3: 1 2 3", "one argument is a vector of 2 and another a vector of 3"),
         ("%*% | 2 3: 1 2 3 4 5 6 | 2: 1 2", "an array of 2 by 3 cannot multiply a vector of 2"),

@@ -82,6 +82,16 @@ fn starts_may_be_partial_and_must_be_possible() {
 }
 
 #[test]
+fn a_start_that_has_no_coordinate_is_mended_or_left_out() {
+    let model = "model { top ~ dexp(1); x ~ dunif(0, top); s ~ dunif(0, 1); p ~ ddirch(c(1, 1, 1))
+                         y ~ dnorm(x + p[1], s) }";
+    let folder = folder_with(model, "y <- 1");
+    folder.write("i.R", "x <- 0.5\ns <- 0\np <- c(0.33, 0.33, 0.33)");
+    let summary = sample(&folder, "--init i.R --warmup 0 --draws 1 --step-size 1e-9 --kernel hmc");
+    assert!((row(&summary, "p[1]")["mean"].as_f64().unwrap() - 1.0 / 3.0).abs() < 1e-4);
+}
+
+#[test]
 fn a_table_gives_sizes_and_labels() {
     let model = "model {
         for (i in 1:N) { y[i] ~ dnorm(a[site[i]], 1) }

@@ -34,6 +34,7 @@ fn a_node_is_defined_once() {
 #[test]
 fn data_must_fit() {
     refuses("r ~ dexp(1)\nfor (i in 1:3) { y[i] ~ dpois(r) }", Y, 3, "`y[3]`: the outcome is -3");
+    refuses("a ~ dunif(0, 0.5)\ny[1] ~ dunif(0, a)", Y, 3, "`y[1]`: its value is impossible");
     refuses("y[1] ~ dbern(0)", Y, 2, "`y[1]`: the outcome");
     refuses("for (i in 1:4) { y[i] ~ dnorm(0, 1) }", Y, 2, "the index of `y` is 4");
     refuses("y[1, 1] ~ dnorm(0, 1)", Y, 2, "`y` is 3 numbers, so it takes 1 index");

@@ -77,6 +77,45 @@ fn bounds_may_be_other_unknowns() {
 }
 
 #[test]
+fn an_observation_bounds_the_ends_of_its_range() {
+    let model = "model { for (i in 1:3) { y[i] ~ dunif(0, top) } top ~ dpar(2, 1) }";
+    let folder = check(model, "y <- c(3, 40, 7)", &[("top", 50.0)]);
+    assert_evidence(&folder, log(0.4) - 5.0 * log(40.0));
+    assert_means(&sample(&folder, "--prior-only --overwrite --keep y"), &[("y[2]", 40.0)]);
+    let model = "model { y ~ dexp(1) T(start, ); start ~ dunif(0, 10) }";
+    check(model, "y <- 1", &[("start", 1.0 / (exp(1.0) - 1.0))]);
+}
+
+#[test]
+fn limits_that_only_guard_an_effect_still_hold() {
+    let model = "model { b ~ dnorm(0, tau) T(-10, 10); tau ~ dunif(1e-9, 2e-9); y ~ dbern(p)
+                         p <- (b + 10) / 20; inside <- step(10 - abs(b)) }";
+    let summary = sample(&folder_with(model, "y <- 1"), "");
+    let [mean, error] = ["mean", "mcse_mean"].map(|key| row(&summary, "b")[key].as_f64().unwrap());
+    assert!((mean - 10.0 / 3.0).abs() < 4.5 * error && row(&summary, "inside")["mean"] == 1.0);
+    let folder = folder_with(
+        "model { for (i in 1:9) { b[i] ~ dnorm(0, tau) T(-16, 16); y[i] ~ dpois(exp(b[i])) }
+                 tau ~ dexp(1) }",
+        "y <- 1:9",
+    );
+    assert!(!folder.json("check m.bug --data d.R --json")["whitening"].is_null());
+}
+
+#[test]
+fn a_multinomial_may_sum_its_own_counts() {
+    let model = "model { y[] ~ dmulti(p[], n); n <- sum(y[]); p ~ ddirch(c(1, 1)) }";
+    check(model, "y <- c(3, 1)", &[("p[1]", 2.0 / 3.0)]);
+}
+
+#[test]
+fn an_area_without_neighbours_has_no_spatial_effect() {
+    let model = "model { b[1:3] ~ car.normal(adj[], w[], num[], tau); tau ~ dgamma(2, 1)
+                         for (i in 1:3) { y[i] ~ dnorm(b[i], 1e-12) } spread <- tau * b[1]^2 }";
+    let data = "adj <- c(3, 1)\nw <- c(1, 1)\nnum <- c(1, 0, 1)\ny <- c(0, 0, 0)";
+    check(model, data, &[("b[2]", 0.0), ("tau", 2.0), ("spread", 0.25)]);
+}
+
+#[test]
 fn an_observed_sum_is_kept() {
     let model = "model { a ~ dpois(2); b ~ dpois(3); s ~ dsum(a, b, 1) }";
     check(model, "s <- 11", &[("a", 4.0), ("b", 6.0)]);
@@ -129,6 +168,16 @@ fn padding_is_left_alone() {
     assert!(row(&summary, "b[1,2]")["mean"].is_null() && summary["warnings"][0].is_null());
     folder.exits(0, "generate run --output again");
     assert_eq!(folder.draws("again"), folder.draws("run"));
+}
+
+#[test]
+fn what_is_computed_from_padding_is_padding() {
+    let model = "model { a ~ dnorm(0, 1)
+        for (i in 1:2) { shifted[i] <- a + x[i]; m[i] <- shifted[i] }
+        for (i in 1:n) { y[i] ~ dnorm(m[i], 1) } }";
+    let data = |n| format!("x <- c(1, NA)\ny <- c(3, 3)\nn <- {n}");
+    check(model, &data(1), &[("a", 1.0), ("m[1]", 2.0)]);
+    folder_with(model, &data(2)).refuses("check m.bug --data d.R", "`x[2]` is missing");
 }
 
 #[test]
