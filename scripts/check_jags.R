@@ -116,12 +116,12 @@ call_text <- function(name, words) {
   if (grepl("^[a-z]", name)) return(sprintf("%s(%s)", name, paste(words, collapse = ", ")))
   if (length(words) == 1) paste0(name, words) else paste(words[1], name, words[2])
 }
-# `one` is an unknown that is always 1. What gives a size must stay data, and so must a structural zero.
+# `nought` is an unknown that is always 0. What gives a size must stay data, and so must a structural zero.
 call_model <- function(one, on_unknowns = FALSE) {
   words <- names(named(one$arguments))
   is_fixed <- one$name %in% c(":", "rep", "dim", "length", "logdensity.dirch", "logdensity.sample")
-  if (on_unknowns && !is_fixed) words <- sprintf("(one * %s)", words)
-  sprintf("model {\n  one ~ dbern(1)\n  value <- %s\n}", call_text(one$name, words))
+  if (on_unknowns && !is_fixed) words <- sprintf("(nought + %s)", words)
+  sprintf("model {\n  nought ~ dbern(0)\n  value <- %s\n}", call_text(one$name, words))
 }
 law_model <- function(one) {
   law <- call_text(one$name, names(named(one$arguments))[-1])
@@ -140,7 +140,7 @@ engine <- function(model, data, variable, draws = 1) {
   dump(names(data), files[2], envir = list2env(data))
   said <- suppressWarnings(system2(argument, c(
     "sample", files[1], "--data", files[2], "--output", files[3], "--overwrite --seed 1 --chains 1",
-    "--threads 1 --warmup 0 --no-summary --quiet --draws", draws
+    "--threads 1 --warmup 0 --no-summary --quiet --draws", draws, "--keep", variable
   ), stdout = TRUE, stderr = TRUE))
   if (!is.null(attr(said, "status"))) stop(paste(said, collapse = "\n"))
   table <- read.csv(text = system2(argument, c("export", files[3]), stdout = TRUE), check.names = FALSE)

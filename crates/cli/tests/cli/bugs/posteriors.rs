@@ -81,7 +81,8 @@ fn an_observation_bounds_the_ends_of_its_range() {
     let model = "model { for (i in 1:3) { y[i] ~ dunif(0, top) } top ~ dpar(2, 1) }";
     let folder = check(model, "y <- c(3, 40, 7)", &[("top", 50.0)]);
     assert_evidence(&folder, log(0.4) - 5.0 * log(40.0));
-    assert_means(&sample(&folder, "--prior-only --overwrite --keep y"), &[("y[2]", 40.0)]);
+    let prior = sample(&folder, "--prior-only --overwrite");
+    assert!(row(&prior, "top")["q50"].as_f64().unwrap() < 2.0);
     let model = "model { y ~ dexp(1) T(start, ); start ~ dunif(0, 10) }";
     check(model, "y <- 1", &[("start", 1.0 / (exp(1.0) - 1.0))]);
 }
