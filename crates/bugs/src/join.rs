@@ -49,7 +49,19 @@ impl Checked for Program {
                            fails with ranges as JAGS reads them";
             let message = self.tree.sources.error(span, message).to_string();
             remarks.push(Remark::warning("winbugs_ranges", message));
-            plan(other).map_err(|_| error)
+            plan(other).map_err(|second| match (error, second) {
+                // Either reading may be the one that was meant.
+                (ModelError::Source(first), ModelError::Source(second))
+                    if first.message() != second.message() =>
+                {
+                    let message = format!(
+                        "the model fails both ways that this range can be read. As in JAGS, with `:` \
+                         before arithmetic: {first}. As in WinBUGS: {second}"
+                    );
+                    self.tree.sources.error(span, message).into()
+                }
+                (first, _) => first,
+            })
         })?;
         if plan.observes_nothing() && !aim.is_prior_only && data.names().next().is_some() {
             let message = "the data hold no stochastic node, so the draws are from the prior";

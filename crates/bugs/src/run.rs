@@ -9,6 +9,7 @@ use mcmc_model::context::{Context, Halt, Outcome};
 use mcmc_model::factor::{Addend, Origin};
 use mcmc_model::span::{Located, Span, Stop};
 use mcmc_model::value::Value;
+use rustc_hash::FxHashMap;
 
 use crate::evaluate::{Evaluated, Evaluator, Memory, Reading, Stall, law};
 use crate::library::{Array, Law, LogDensity, Support};
@@ -49,6 +50,8 @@ pub struct Pass<'a> {
     /// How many of the plan's computations the bounds of parameters have needed.
     computed: usize,
     deviance: Expr,
+    /// The densities of observed categories by relation, category, and whether constants are dropped.
+    categories: FxHashMap<(u32, Expr, bool), LogDensity>,
 }
 
 /// Which limits a law is given.
@@ -65,7 +68,8 @@ impl<'a> Pass<'a> {
     pub fn new(tree: &'a Tree, plan: &'a Plan, context: Context, manner: Manner) -> Self {
         let values = plan.tables.iter().map(|table| Cow::from(&table.values)).collect();
         let evaluator = Evaluator::new(tree, Values { tables: &plan.tables, values }, context);
-        Pass { plan, evaluator, journal: Journal::new(manner), computed: 0, deviance: Expr::NAN }
+        let (journal, categories) = (Journal::new(manner), FxHashMap::default());
+        Pass { plan, evaluator, journal, computed: 0, deviance: Expr::NAN, categories }
     }
 
     fn relation(&self, node: usize) -> &'a Relation {
@@ -192,10 +196,29 @@ impl<'a> Pass<'a> {
 
     fn log_density(&mut self, node: usize, origin: Origin) -> Located<LogDensity> {
         let (outcome, span) = (Vec::from_iter(self.values(node)), self.relation(node).span);
-        self.with_law(node, Limited::AsWritten, |law, context| {
+        let key = self.category_key(node, &outcome);
+        if let Some(&known) = key.and_then(|key| self.categories.get(&key)) {
+            return Ok(known);
+        }
+        let density = self.with_law(node, Limited::AsWritten, |law, context| {
             let dims = if outcome.len() == 1 { Vec::new() } else { law.dims()? };
             law.log_density(context, &Array::new(dims, outcome), origin, span)
-        })
+        })?;
+        self.categories.extend(key.map(|key| (key, density)));
+        Ok(density)
+    }
+
+    /// Rows with the same weights and category share a density, which takes work for each weight.
+    /// A ledger, though, marks each row.
+    fn category_key(&self, node: usize, outcome: &[Expr]) -> Option<(u32, Expr, bool)> {
+        let (own, context) = (self.stochastic(node), &self.evaluator.context);
+        let mut parts = own.arguments.iter().chain(own.limits.iter().flatten());
+        let is_shared = own.distribution.name() == "dcat"
+            && context.ledger.is_none()
+            && outcome[0].is_constant()
+            && parts.all(|part| part.counters == 0);
+        is_shared
+            .then(|| (self.plan.network.nodes[node].relation, outcome[0], context.unnormalised))
     }
 
     fn add(&mut self, term: Term) -> Located<()> {
@@ -310,7 +333,8 @@ impl Run for Pass<'_> {
         let mut context = Context::default();
         context.intervals.clone_from(&self.evaluator.context.intervals);
         let evaluator = Evaluator::new(self.evaluator.tree, self.evaluator.memory.clone(), context);
-        Box::new(Pass { evaluator, journal: Journal::new(self.journal.manner), ..*self })
+        let (journal, categories) = (Journal::new(self.journal.manner), FxHashMap::default());
+        Box::new(Pass { evaluator, journal, categories, ..*self })
     }
 
     fn scalars(&mut self, block: Block) -> Located<Vec<Expr>> {

@@ -16,6 +16,7 @@ pub enum ModelError {
     Source(#[from] SourceError),
     /// A value does not fit its declaration.
     #[error(transparent)]
+    #[diagnostic(transparent)]
     Data(#[from] DataError),
     /// The full conditionals of a [`GibbsModel`](crate::GibbsModel) cannot be afforded.
     #[error(transparent)]

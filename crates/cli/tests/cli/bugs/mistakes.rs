@@ -43,6 +43,18 @@ fn data_must_fit() {
 }
 
 #[test]
+fn a_range_in_the_manner_of_winbugs_hides_no_mistake() {
+    refuses("for (i in 1:3-1) { x[i] ~ dexp(y[i]) }", Y, 2, "`y[2]` is missing");
+}
+
+#[test]
+fn a_stan_model_is_told_how_to_code_a_missing_value() {
+    let folder = folder_with("", Y);
+    folder.write("m.stan", "data { vector[3] y; }");
+    folder.refuses("check m.stan --data d.R", "declare the others as parameters");
+}
+
+#[test]
 fn what_is_not_supported_is_named() {
     refuses("a ~ dexp(1)\nb <- cut(a)", Y, 3, "`cut` is not supported");
     refuses("n ~ dpois(1)\ns <- sum(y[1:n])", Y, 3, "the end of a range must follow from the data");
