@@ -313,7 +313,7 @@ impl<'a> Sources<'a> {
         }
         self.aim.is_prior_only = options.prior_only;
         if let Subject::Bugs(program) = &mut self.subject {
-            program.keep((!options.keep.is_empty()).then(|| options.keep.clone()));
+            program.keep(options.kept());
         }
         Ok(self)
     }
