@@ -80,6 +80,12 @@ evidence <- function(fit, seed = NULL, threads = NULL, quiet = FALSE) {
   found
 }
 
+dic <- function(fit, threads = NULL, quiet = FALSE) {
+  found <- engine("dic", fit = packed(fit), threads = threads)
+  remark_on(found, quiet)
+  found
+}
+
 generate <- function(fit, model = NULL, data = NULL, ..., code = NULL, output = NULL,
                      existing = c("refuse", "overwrite"), include_paths = NULL, threads = NULL,
                      quiet = FALSE) {
@@ -100,4 +106,12 @@ report <- function(fit, file = "report.html", overwrite = FALSE, threads = NULL)
     fit = packed(fit), file = full_path(file), overwrite = isTRUE(overwrite), threads = threads
   )
   invisible(file)
+}
+
+export_draws <- function(fit, path, format = c("csv", "stan-csv", "coda"), overwrite = FALSE) {
+  engine("export",
+    fit = packed(fit), path = full_path(path), format = match.arg(format),
+    overwrite = isTRUE(overwrite)
+  )
+  invisible(path)
 }

@@ -8,7 +8,9 @@
 \alias{loo.mcmcengine_fit}
 \alias{log_likelihood}
 \alias{evidence}
+\alias{dic}
 \alias{report}
+\alias{export_draws}
 \title{The Draws of a Fit, and What They Say}
 \description{
   A fit is a list with a \code{verdict}, a \code{status}, its \code{seed}, and the numbers of
@@ -29,7 +31,11 @@ log_likelihood(fit, threads = NULL)
 
 evidence(fit, seed = NULL, threads = NULL, quiet = FALSE)
 
+dic(fit, threads = NULL, quiet = FALSE)
+
 report(fit, file = "report.html", overwrite = FALSE, threads = NULL)
+
+export_draws(fit, path, format = c("csv", "stan-csv", "coda"), overwrite = FALSE)
 }
 \arguments{
   \item{object, x, fit}{A fit.}
@@ -39,7 +45,8 @@ report(fit, file = "report.html", overwrite = FALSE, threads = NULL)
     \code{"divergent__"}. By default, all but the sampler's statistics.}
   \item{moment_match}{Whether to mend estimates that have a high Pareto k.}
   \item{file}{The page to write.}
-  \item{overwrite}{Whether to replace a file that is not an earlier report.}
+  \item{path, format}{The file for one table of the draws, or the folder for CmdStan's or CODA's files.}
+  \item{overwrite}{Whether to replace files. An earlier report is always replaced.}
   \item{seed, threads, quiet}{As in \code{\link{sample_model}}.}
 }
 \value{
@@ -49,7 +56,8 @@ report(fit, file = "report.html", overwrite = FALSE, threads = NULL)
   \code{loo} gives a \code{psis_loo}, and \code{log_likelihood} an array of iterations by chains by
   observations. Neither needs a \code{log_lik} in the model.
 
-  \code{evidence} gives a list with \code{log_evidence} and its \code{mcse}. \code{report} writes
+  \code{evidence} gives a list with \code{log_evidence} and its \code{mcse}, and \code{dic} one
+  with \code{dic}, \code{mcse}, \code{mean_deviance} and \code{p_d}. \code{report} writes
   plots and checks of the model to one HTML file, and gives its path.
 }
 \examples{

@@ -57,6 +57,20 @@ pub fn prepare(operation: &str, arguments: &Arguments, handle: &Handle) -> Resul
                 Ok(Reply::list([("names", names), ("density", Reply::Density(density.into()))]))
             })
         }
+        "export" => {
+            let (fit, path) = (arguments.fit()?, needed("path", arguments.text("path")?)?);
+            let (format, overwrite) = (arguments.text("format")?, arguments.flag("overwrite")?);
+            Box::new(move || {
+                let (export, mut outputs) = (fit.export()?, Outputs::new(overwrite));
+                match format.as_deref() {
+                    Some("stan-csv") => export.stan_csv(Path::new(&path), &mut outputs),
+                    Some("coda") => export.coda(Path::new(&path), &mut outputs),
+                    _ => export.csv(Path::new(&path), &mut outputs),
+                }?;
+                outputs.publish()?;
+                Ok(Reply::Json(Value::Null))
+            })
+        }
         _ => {
             let (fit, read) = (arguments.fit()?, reader(operation, arguments)?);
             let selection = set(&options, Selection::set_value)?;
@@ -83,6 +97,7 @@ fn reader(operation: &str, arguments: &Arguments) -> Result<Reader> {
         }),
         "log_likelihood" => Box::new(|draws| Ok(Reply::reversed(draws.log_likelihood()?.view()))),
         "model_text" => Box::new(|draws| Ok(Reply::json(draws.model_text()?))),
+        "dic" => Box::new(|draws| Ok(Reply::json(draws.dic()?))),
         "loo" => {
             let validate =
                 if arguments.flag("moment_match")? { Draws::loo } else { Draws::loo_unmatched };
@@ -104,7 +119,8 @@ fn reader(operation: &str, arguments: &Arguments) -> Result<Reader> {
                 let (file, mut outputs) = (Path::new(&file), Outputs::new(overwrite));
                 Report::claim(file, &outputs)?;
                 draws.report()?.write(file, &mut outputs)?;
-                Ok(Reply::json(outputs.publish()?))
+                outputs.publish()?;
+                Ok(Reply::Json(Value::Null))
             })
         }
         _ => return Err(Error::failed(format!("there is no operation `{operation}`"))),

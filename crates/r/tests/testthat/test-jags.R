@@ -35,6 +35,7 @@ test_that("the summaries have the variables' shapes", {
   expect_equal(out$summary["p[2,3]", "Rhat"], out$Rhat$p[2, 3])
   deviance <- apply(out$sims.list$p, 1, function(p) -2 * sum(dbinom(y, n, p, log = TRUE), na.rm = TRUE))
   expect_equal(out$DIC, mean(deviance) + var(deviance) / 2)
+  expect_equal(dic(out)$dic, out$DIC)
   expect_output(print(out), "n.eff.*DIC")
 })
 
