@@ -176,7 +176,9 @@ print.mcmcengine_jags <- function(x, digits = 3, ...) {
   if (!is.null(x[["DIC"]])) {
     cat(sprintf("\npD = var(deviance) / 2 = %.1f, and DIC = %.1f\n", x$pD, x$DIC))
   }
-  writeLines(c("", closing_lines(x$fit$assessment)))
+  assessment <- x$fit$assessment
+  assessment$notes <- Filter(function(one) one$code != "dic", assessment$notes)
+  writeLines(c("", closing_lines(assessment)))
   invisible(x)
 }
 

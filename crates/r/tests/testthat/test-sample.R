@@ -73,7 +73,7 @@ test_that("exported draws read back, and replace no file unasked", {
   table <- export_draws(fit, tempfile(fileext = ".csv"))
   expect_equal(read.csv(table)$mu, c(as.array(fit, "mu")))
   expect_error(export_draws(fit, table), class = "mcmcengine_bad_input")
-  files <- dir(export_draws(sample_mean(chains = 8), tempfile(), "stan-csv"), full.names = TRUE)
+  files <- dir(export_draws(sample_mean(chains = 8), tempfile(), "stan-csv"), "csv$", full.names = TRUE)
   expect_identical(as.array(open_run(files), "mu"), as.array(sample_mean(chains = 8), "mu"))
   expect_true("CODAindex.txt" %in% dir(export_draws(fit, tempfile(), "coda")))
 })
