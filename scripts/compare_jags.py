@@ -9,6 +9,7 @@ data are simulated here. Needs `jags` on the PATH.
 import argparse
 import pickle
 import sys
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
@@ -174,7 +175,7 @@ def network(trials: int = 50, treatments: int = 8) -> Problem:
     )
 
 
-PROBLEMS = {
+PROBLEMS: dict[str, Callable[[], Problem]] = {
     "occupancy": occupancy,
     "survival": survival,
     "abundance": abundance,
@@ -186,10 +187,11 @@ def disagreement(ours: Run, theirs: Run) -> float:
     """The largest difference of a mean or a standard deviation, in Monte Carlo errors."""
     scores = []
     for name, draws in theirs[0].items():
-        for method, statistic in [("mean", np.mean), ("sd", np.std)] if np.ptp(draws) else []:
+        for method in ["mean", "sd"] if np.ptp(draws) else []:
             both = [ours[0][name], draws]
             error = np.hypot(*(np.asarray(az.mcse(x, method=method)).item() for x in both))
-            scores.append(abs(statistic(both[0]) - statistic(both[1])) / error)
+            own, other = (x.mean() if method == "mean" else x.std() for x in both)
+            scores.append(abs(own - other) / error)
     return float(np.max(scores))
 
 

@@ -16,7 +16,7 @@ fn chains_that_mix_at_once_warm_up_briefly() {
         model { rate ~ gamma(0.001, 0.001); {2, 5} ~ poisson(rate); x ~ logistic(z, 1); }";
     let first = run(text, Method::GibbsAndNuts, "{}", None);
     assert!(first.warmup < 250 && first.tuning.notices.is_empty(), "{}", first.warmup);
-    let spread = 0.25 + std::f64::consts::PI.powi(2) / 3.0;
+    let spread = 0.25 + libm::pow(std::f64::consts::PI, 2.0) / 3.0;
     check_moments(&first, Method::GibbsAndNuts, &[gamma("rate", 7.001, 2.001), ("x", 0.5, spread)]);
     assert_eq!(run(text, Method::GibbsAndNuts, "{}", Some(7)).draws, first.draws);
 }
