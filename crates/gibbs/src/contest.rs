@@ -16,6 +16,9 @@ use crate::steps::{GammaConditional, Hierarchy, memory};
 use crate::structure::{parameters_with_steps, plateaus};
 use crate::{Gibbs, Method, Sweep, Update};
 
+/// With more nodes, seeking exact draws costs about as much as they could save.
+const MOST_NODES: usize = 20_000;
+
 impl Joint {
     /// The sweep of [`Method::GibbsAndNuts`], if it promises an answer for less work than NUTS on all
     /// the unknowns. The graph of `log_density` must be the current one.
@@ -30,8 +33,9 @@ impl Joint {
             return sweep(Need::AnySweep);
         }
         // Whitening mixes a hierarchy as well as exact draws do at best, and knows no funnel.
-        let may_be_exact =
-            self.unknowns.iter().all(may_be_exact) && !Hierarchy::is_among(self, log_density);
+        let may_be_exact = log_density.index().is_some_and(|last| last < MOST_NODES)
+            && self.unknowns.iter().all(may_be_exact)
+            && !Hierarchy::is_among(self, log_density);
         let need = match may_be_exact {
             true => Need::ExactOrTinyShape,
             false => may_have_tiny_shape(log_density).then_some(Need::TinyShape)?,
