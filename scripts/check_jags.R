@@ -149,6 +149,14 @@ engine <- function(model, data, variable, draws = 1) {
 
 value_of <- function(run, one, ...) c(run(call_model(one, ...), named(one$arguments), "value"))
 deviance_of <- function(run, one) c(run(law_model(one), c(named(one$arguments), sure = 1), "deviance"))
+# JAGS multiplies the scaled Wishart density by the multivariate gamma function, where it should divide.
+excess <- function(one) {
+  if (!endsWith(one$name, "scaled.wishart")) return(0)
+  size <- length(one$arguments[[2]])
+  2 * (size * (size - 1) / 4 * log(pi) + sum(lgamma((one$arguments[[3]] + size - 1:size) / 2)))
+}
+their_value <- function(one) value_of(jags, one) - excess(one)
+their_deviance <- function(one) deviance_of(jags, one) + 2 * excess(one)
 # An array is its sizes, a colon, and its elements.
 shown <- function(x) paste0(paste(if (is.null(dim(x))) length(x) else dim(x), collapse = " "), ": ", listed(x))
 listed <- function(x) paste(sub("e([+-])0", "e\\1", sprintf("%.15g", x)), collapse = " ")
@@ -158,8 +166,8 @@ law_line <- function(one) line(paste("~", one$name, listed(ifelse(is.na(one$limi
 
 if (argument == "--store") {
   cat("# From JAGS", format(jags.version()), "by scripts/check_jags.R: values of functions, and deviances after `~` with limits.\n")
-  for (one in calls) cat(call_line(one), " = ", listed(value_of(jags, one)), "\n", sep = "")
-  for (one in observations) cat(law_line(one), " = ", listed(deviance_of(jags, one)), "\n", sep = "")
+  for (one in calls) cat(call_line(one), " = ", listed(their_value(one)), "\n", sep = "")
+  for (one in observations) cat(law_line(one), " = ", listed(their_deviance(one)), "\n", sep = "")
   quit()
 }
 
@@ -182,19 +190,13 @@ compare_draws <- function(one) {
   worst <- max(vapply(seq_len(ncol(draws[[2]])), gap, 0))
   if (worst > GREATEST_GAP) paste("the distributions of the draws differ by", worst)
 }
-# JAGS multiplies the scaled Wishart density by the multivariate gamma function, where it should divide.
-excess <- function(one) {
-  if (!endsWith(one$name, "scaled.wishart")) return(0)
-  size <- length(one$arguments[[2]])
-  2 * (size * (size - 1) / 4 * log(pi) + sum(lgamma((one$arguments[[3]] + size - 1:size) / 2)))
-}
 for (one in calls) {
-  theirs <- value_of(jags, one) - excess(one)
+  theirs <- their_value(one)
   judge(call_line(one), compare(c(value_of(engine, one), value_of(engine, one, TRUE)), c(theirs, theirs)))
 }
 # JAGS draws `dsample` one item after another, which is not the distribution of its own density.
 drawn <- Filter(function(one) one$name != "dsample", observations)
-for (one in observations) judge(law_line(one), compare(deviance_of(engine, one), deviance_of(jags, one) + 2 * excess(one)))
+for (one in observations) judge(law_line(one), compare(deviance_of(engine, one), their_deviance(one)))
 for (one in drawn) judge(law_line(one), compare_draws(one))
 cat(sprintf("%d calls, %d deviances and %d samples: %d disagree\n", length(calls), length(observations), length(drawn), failures))
 quit(status = failures > 0)

@@ -72,6 +72,8 @@ fn may_vary(case: &Case, place: usize) -> bool {
     let stem = case.name.trim_start_matches("logdensity.").trim_start_matches('d');
     match (stem, place) {
         (":", _) | ("rep", 1) | ("sample", 2) | ("car.normal", 1..=3) => false,
+        // Rounded shares are only allowed as data.
+        ("irch", 0) if case.line.contains("0.33 0.33") => false,
         ("irch" | "irich", _) => !case.arguments[place].elements.contains(&Expr::ZERO),
         _ => true,
     }
@@ -94,8 +96,8 @@ fn lifted(case: &Case, places: &[usize]) -> Vec<f64> {
 fn values_on_unknowns_are_the_same() {
     report(cases().flat_map(|case| {
         let all = Vec::from_iter((0..case.arguments.len()).filter(|&place| may_vary(&case, place)));
-        // Rounded shares are only allowed as data, and 0 cancels an infinity only if one is known.
-        let needs_data = case.line.contains("0.33 0.33") || case.line.contains("-Inf =");
+        // 0 cancels an infinity only if one is known.
+        let needs_data = case.line.contains("-Inf =");
         let choices = [all.iter().copied().filter(|&place| place > 0).collect(), all];
         let fault = move |places: Vec<usize>| {
             let found = (!(needs_data && places.contains(&0))).then(|| lifted(&case, &places))?;
@@ -126,9 +128,12 @@ fn slopes_are_those_of_finite_differences() {
             let is_count = x.fract() == 0.0
                 && distribution(&format!("d{}", &case.name[1..]))
                     .is_some_and(|of| of.is_discrete());
+            // A Pareto density has a kink where its least value meets a limit.
+            let lower = case.limits.and_then(|limits| limits.lower);
+            let is_kink = (case.name, place, lower) == ("dpar", 2, Some(x.into()));
             let Some((above, below)) = moved(step)
                 .zip(moved(-step))
-                .filter(|_| !is_count && (1e-3..1e5).contains(&x.abs()))
+                .filter(|_| !is_count && !is_kink && (1e-3..1e5).contains(&x.abs()))
             else {
                 continue;
             };
