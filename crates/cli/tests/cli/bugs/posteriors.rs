@@ -142,7 +142,8 @@ fn simplexes_and_matrices_have_their_conjugate_posteriors() {
     let model = "model { p ~ ddirch(a); y ~ dmulti(p, 4) }";
     check(model, "a <- c(1, 0, 3)\ny <- c(3, 0, 1)", &[("p[1]", 0.5), ("p[2]", 0.0)]);
     let model = "model { p ~ ddirch(c(1, 1)); for (i in 1:4) { y[i] ~ dcat(p) } }";
-    let folder = check(model, "y <- c(1, 2, 1, 1)", &[("p[1]", 2.0 / 3.0), ("deviance", 79.0 / 15.0)]);
+    let folder =
+        check(model, "y <- c(1, 2, 1, 1)", &[("p[1]", 2.0 / 3.0), ("deviance", 79.0 / 15.0)]);
     assert_evidence(&folder, -log(20.0));
     let model = "model { P ~ dwish(R, 3); for (i in 1:2) { y[i, ] ~ dmnorm(c(0, 0), P) } }";
     let data = "R <- structure(c(1, 0, 0, 1), .Dim = c(2, 2))
