@@ -5,12 +5,13 @@
 use std::mem::take;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::task::lock;
 
 /// A group that is so late has probably come to the end of its round, and is left behind.
-const PATIENCE: Duration = Duration::from_millis(2);
+/// After a slow call it gets half as long as that took, since it would need a call of its own.
+const LEAST_PATIENCE: Duration = Duration::from_millis(2);
 
 /// Gathers questions `Q` from several threads, and gives each its answer `A`.
 pub struct Gathering<Q, A> {
@@ -22,6 +23,7 @@ struct State<Q, A> {
     waiting: Vec<(Q, Sender<A>)>,
     /// The threads that were about at the end of the last call.
     expected: usize,
+    patience: Duration,
     is_calling: bool,
     /// The number of calls that have begun.
     calls: u64,
@@ -29,7 +31,13 @@ struct State<Q, A> {
 
 impl<Q, A> Gathering<Q, A> {
     pub fn new() -> Self {
-        let state = State { waiting: Vec::new(), expected: 1, is_calling: false, calls: 0 };
+        let state = State {
+            waiting: Vec::new(),
+            expected: 1,
+            patience: LEAST_PATIENCE,
+            is_calling: false,
+            calls: 0,
+        };
         Self { state: state.into(), changed: Condvar::new() }
     }
 
@@ -44,15 +52,16 @@ impl<Q, A> Gathering<Q, A> {
                     take(&mut state.waiting).into_iter().unzip();
                 (state.is_calling, state.calls) = (true, own_call + 1);
                 drop(state);
-                let answers = answer_all(questions);
+                let (began, answers) = (Instant::now(), answer_all(questions));
                 state = lock(&self.state);
+                state.patience = LEAST_PATIENCE.max(began.elapsed() / 2);
                 (state.is_calling, state.expected) = (false, senders.len() + state.waiting.len());
                 senders.iter().zip(answers).for_each(|(to, answer)| drop(to.send(answer)));
                 self.changed.notify_all();
                 break;
             } else {
-                let was_calling = state.is_calling;
-                let woken = self.changed.wait_timeout(state, PATIENCE);
+                let (was_calling, patience) = (state.is_calling, state.patience);
+                let woken = self.changed.wait_timeout(state, patience);
                 let (guard, time) = woken.unwrap_or_else(PoisonError::into_inner);
                 (state, is_late) = (guard, time.timed_out() && !was_calling);
             }

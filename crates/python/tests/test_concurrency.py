@@ -126,6 +126,13 @@ def test_fits_side_by_side_have_the_draws_of_fits_alone(mean: mc.Model, way: str
         assert_same(one, other)
 
 
+def test_one_data_set_is_not_taken_for_many(mean: mc.Model) -> None:
+    frame = pd.DataFrame({"y": Y, "site": 1})
+    for one in ({"y": Y}, frame, frame.groupby("site")):
+        with pytest.raises(mc.DataError, match="a list of data sets"):
+            mean.sample_many(one)
+
+
 def test_one_bad_data_set_loses_no_other(mean: mc.Model) -> None:
     with pytest.raises(mc.DataError, match="data set 1: .*`y") as caught:
         mean.sample_many([{"y": Y}, {"y": [1, None]}, {"y": -Y}], seed=1, output="runs")

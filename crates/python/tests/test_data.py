@@ -75,7 +75,7 @@ def test_tuples_and_complex_numbers_are_read() -> None:
     ],
 )
 def test_stan_refuses_a_missing_value(mean: mc.Model, data: Any) -> None:
-    with pytest.raises(mc.DataError, match=r"y\[2\].*missing"):
+    with pytest.raises(mc.DataError, match=r"^data: `y\[2\]`.*missing"):
         mean.sample(data)
 
 

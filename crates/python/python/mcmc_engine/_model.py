@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,6 +67,8 @@ class Model:
         fails, the others are still fitted, and are the `fits` of the error. Ctrl-C returns those
         that were begun.
         """
+        if isinstance(data_sets, str | Mapping) or hasattr(data_sets, "agg"):
+            raise DataError("give a list of data sets, such as `[rows for _, rows in groups]`")
         job, sets = Job(common, options), []
         for index, data in enumerate(data_sets):
             try:

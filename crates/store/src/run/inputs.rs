@@ -63,9 +63,8 @@ impl Input {
         Self { kind, name: name.into(), text: text.into(), values: None }
     }
 
-    /// Data that need no text unless they are to be kept, in a file whose name starts with `stem`.
-    pub fn in_memory(stem: &str, values: Values) -> Self {
-        let name = format!("{stem}.{}", values.extension());
+    /// Data that need no text unless they are to be kept. Their file adds an extension to `name`.
+    pub fn in_memory(name: &str, values: Values) -> Self {
         Self { values: Some(values), ..Self::new(InputKind::Data, name, "") }
     }
 
@@ -77,8 +76,8 @@ impl Input {
     /// The same input with text in place of any values.
     #[must_use]
     pub fn into_file(self) -> Self {
-        let text = self.values.map_or(self.text, |values| values.text());
-        Self { text, values: None, ..self }
+        let Some(values) = &self.values else { return self };
+        Self::new(self.kind, format!("{}.{}", self.name, values.extension()), values.text())
     }
 
     /// All of them as files. They are shared if they are files already.
