@@ -3,8 +3,11 @@
 set -euo pipefail
 
 # --examples keeps the features of `cargo test`, so only the extension is built.
-PYO3_BUILD_EXTENSION_MODULE=1 PYO3_PYTHON=$PYTHON \
-    cargo build --workspace --locked --features mcmc-engine-python/extension --lib --examples
+export PYO3_BUILD_EXTENSION_MODULE=1 PYO3_PYTHON=$PYTHON
+extension=(--workspace --exclude mcmc-engine-r --locked --features mcmc-engine-python/extension --lib --examples)
+cargo clippy "${extension[@]}" -- -D warnings
+cargo build "${extension[@]}"
+
 site=$(mktemp -d)
 trap 'rm -rf "$site"' EXIT
 cp -r crates/python/python/mcmc_engine "$site"
