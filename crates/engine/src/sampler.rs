@@ -120,12 +120,6 @@ impl Sampler {
         self
     }
 
-    /// Makes at least this many iterations in each chain before it stops as converged.
-    pub fn min_draws(mut self, iterations: u64) -> Self {
-        self.settings.min_draws = iterations;
-        self
-    }
-
     /// Gives up on convergence after this many iterations in each chain.
     pub fn max_draws(mut self, iterations: u64) -> Self {
         self.settings.max_draws = Some(iterations);

@@ -43,8 +43,6 @@ pub struct SamplerSettings {
     pub draws: Option<u64>,
     /// The bulk ESS at which a run without `draws` stops.
     pub target_ess: f64,
-    /// The iterations that a run without `draws` makes even if it converges sooner.
-    pub min_draws: u64,
     /// The iterations at which a run without `draws` gives up, unless the engine is to choose.
     pub max_draws: Option<u64>,
 }
@@ -68,7 +66,6 @@ impl SamplerSettings {
             keep: None,
             draws: None,
             target_ess: Self::DEFAULT_TARGET_ESS,
-            min_draws: 0,
             max_draws: None,
         }
     }

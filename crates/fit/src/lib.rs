@@ -41,7 +41,6 @@ mod generate;
 mod inspect;
 mod job;
 mod kernel;
-mod length;
 mod loo;
 pub mod markov;
 mod message;

@@ -10,7 +10,6 @@ use crate::beginning::Beginning;
 use crate::fingerprint::Fingerprint;
 use crate::job::{Job, Place};
 use crate::kernel::Compiled;
-use crate::length::free_iterations;
 use crate::ranks::agree;
 use crate::request::Origin;
 use crate::{
@@ -102,10 +101,7 @@ impl<'a> Request<'a> {
         manifest.input_notices = model.input_notices();
         *manifest.seconds.entry("compile".into()).or_default() += started.elapsed().as_secs_f64();
 
-        let mut sampler = self.sampler(manifest, started);
-        if sources.subject.is_bugs() {
-            sampler = sampler.min_draws(free_iterations(&model, &manifest.settings));
-        }
+        let sampler = self.sampler(manifest, started);
         let plan = agree(ranks, algorithm.plan(&sampler, ranks))?;
         let has_init = !sources.starts().is_empty() || options.init.is_some();
         let fingerprint = Fingerprint::of(&sources, &settings, &self.storage);

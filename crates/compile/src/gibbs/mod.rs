@@ -109,11 +109,6 @@ impl GibbsModel {
         self.sweep.cost()
     }
 
-    /// See [`Sweep::is_exact`].
-    pub fn is_exact(&self) -> bool {
-        self.sweep.is_exact()
-    }
-
     /// The model as a function of the sampler's state, whose integers are coordinates too.
     pub fn target(&self) -> &dyn LaneTarget {
         &*self.model

@@ -185,7 +185,7 @@ impl<'a, 's, 'o> Driver<'a, 's, 'o> {
         outlet.gauges().enter(Phase::Sampling, plan.settings.draws);
         let thin = self.thin();
         let recording = Recording { thin: Some(thin), ..plan.recording.clone() };
-        let earliest = self.schedule.tuning().fewest_iterations.max(plan.settings.min_draws);
+        let earliest = self.schedule.tuning().fewest_iterations;
         loop {
             let next_check = rule.next_check(&self.position.history, thin, earliest);
             let end = next_check.unwrap_or(plan.max_iterations);

@@ -174,14 +174,6 @@ fn parameters_that_overflow_or_never_move_are_no_success() {
 }
 
 #[test]
-fn a_run_goes_on_to_its_least_length_but_not_past_its_cap() {
-    let length = |sampler: Sampler| sampler.run(&Toy::new(8, 0.0)).unwrap().outcome().iterations;
-    assert!(length(Sampler::new(0)) < 300);
-    assert_eq!(length(Sampler::new(0).min_draws(600)), 640);
-    assert_eq!(length(Sampler::new(0).min_draws(600).max_draws(400)), 400);
-}
-
-#[test]
 fn the_default_cap_follows_the_target_and_the_chains() {
     let cap = |sampler: Sampler| sampler.plan(&Toy::new(8, 0.5)).unwrap().max_iterations;
     assert_eq!(cap(Sampler::new(0).chains(2)), 100_000);

@@ -1,4 +1,4 @@
-//! What `auto` chooses for real parameters alone, and how long it runs.
+//! What `auto` chooses for real parameters alone.
 
 use serde_json::Value;
 
@@ -65,14 +65,4 @@ fn a_wishart_sweep_resumes_to_the_same_bits() {
     folder.exits(0, &format!("sample {FILES} --seed 1 --draws 25 --output parts"));
     folder.exits(0, "resume parts --draws 600");
     assert_eq!(folder.draws("parts"), folder.draws("run"));
-}
-
-#[test]
-fn draws_that_cost_nothing_are_made_unless_a_target_is_given() {
-    let length = |options| {
-        let manifest = run("model { y ~ dnorm(m, 1); m ~ dnorm(0, 1) }", "y <- 1", options).2;
-        manifest["iterations"]["sampling"].as_u64().unwrap()
-    };
-    assert_eq!(length(""), 1024);
-    assert!(length("--target-ess 900") < 256);
 }
