@@ -2,7 +2,7 @@
 # The R package's tarball is whole, passes `R CMD check`, and runs the manual's examples.
 set -euo pipefail
 
-packages=(r-base-dev r-cran-brms r-cran-lme4 r-cran-testthat)
+packages=(r-base-dev r-cran-bit64 r-cran-brms r-cran-lme4 r-cran-testthat)
 dpkg -s "${packages[@]}" >/dev/null 2>&1 ||
     { apt-get update -qq && apt-get install -y -qq --no-install-recommends "${packages[@]}"; }
 

@@ -19,6 +19,8 @@ update.mcmcengine_brmsfit <- function(object, ...) {
   if (length(object$fit@sim$samples)) {
     arguments <- attr(object$fit@sim$samples[[1]], "args")
     attr(object$fit@sim$samples[[1]], "args")$control <- arguments$given_control
+    # A run that was cut short is no model for the next one's length.
+    object$fit@sim$iter <- arguments$given_iter %||% object$fit@sim$iter
   }
   # `kfold` and `reloo` would go on with a run that was cut short, and hide its warning.
   is_refit <- identical(topenv(parent.frame()), asNamespace("brms"))
@@ -32,10 +34,16 @@ ALL_CORES <- 0
 # Stan's settings in `control`, and the engine's names for them.
 CONTROLS <- c(adapt_delta = "target_accept", max_treedepth = "max_depth", metric = "metric")
 
-# Arguments of rstan and cmdstanr that change only what is shown or kept beside the draws.
+# Options of the engine that would go against brms's own, and what to give in their place.
+INSTEAD <- c(
+  draws = "`iter`", target_ess = "`iter`", max_draws = "`iter`", keep = "`save_pars`",
+  pars = "`save_pars`", prior_only = "`sample_prior = \"only\"`"
+)
+
+# Arguments of rstan and cmdstanr that change only what is shown or kept beside the draws, or where.
 COSMETIC <- c(
   "refresh", "open_progress", "show_messages", "show_exceptions", "verbose", "save_warmup",
-  "sig_figs", "output_dir", "output_basename", "save_dso"
+  "sig_figs", "output_dir", "output_basename", "save_dso", "parallel_chains", "diagnostics"
 )
 
 brms_function <- function(name) {
@@ -78,7 +86,14 @@ fit_for_brms <- function(model, sdata, algorithm, backend, iter, warmup, thin, c
   } else if (is_string(init)) {
     init <- get0(init, globalenv(), mode = "function", ifnotfound = init)
   }
-  options <- c(control_options(control, silent), list(...))
+  options <- list(...)
+  for (name in intersect(names(options), names(INSTEAD))) {
+    refuse("`brm` takes ", INSTEAD[[name]], " in place of ", quoted(name))
+  }
+  # cmdstanr has these settings as arguments of their own.
+  is_control <- names(options) %in% names(CONTROLS)
+  control <- used_control(utils::modifyList(as.list(control), options[is_control]), silent)
+  options <- c(stats::setNames(control, CONTROLS[names(control)]), options[!is_control])
   arguments <- c(options[!names(options) %in% COSMETIC], list(
     code = unclass(model), data = sdata, init = init, seed = if (!is.na(seed)) seed,
     chains = chains, first_chain = chain_id, warmup = warmup, draws = iter - warmup, thin = thin,
@@ -90,14 +105,15 @@ fit_for_brms <- function(model, sdata, algorithm, backend, iter, warmup, thin, c
     # The notes are on brms's program and data, which the user did not write.
     mcmcengine_message = function(condition) if (silent > 0) invokeRestart("muffleMessage")
   )
-  if (fit$status == "stopped") iter <- warmup + fit$draws * thin
-  stanfit_of(fit, model, exclude, list(iter = iter, warmup = warmup, thin = thin), control)
+  reached <- if (fit$status == "stopped") warmup + fit$draws * thin else iter
+  schedule <- list(iter = reached, warmup = warmup, thin = thin)
+  stanfit_of(fit, model, exclude, schedule, list(given_control = control, given_iter = iter))
 }
 
-control_options <- function(control, silent) {
+used_control <- function(control, silent) {
   is_used <- names(control) %in% names(CONTROLS)
   if (!all(is_used) && silent < 2) {
     note("unused_control", "Warm-up tunes itself, without ", quoted(names(control)[!is_used]), ".")
   }
-  stats::setNames(as.list(control[is_used]), CONTROLS[names(control)[is_used]])
+  control[is_used]
 }

@@ -1,10 +1,10 @@
 # R's objects as the arrays and labels that the engine takes.
 
-# Each source is the path of a file, or a set of values.
-data_sources <- function(data, quiet = FALSE) {
+# Each source is the path of a file, or a set of values. `code` is the model's text.
+data_sources <- function(data, code, quiet) {
   if (is.null(data)) return(list())
   if (is.character(data)) return(as.list(utf8(path.expand(data))))
-  if (is.data.frame(data)) return(list(table_values(data, quiet)))
+  if (is.data.frame(data)) return(list(table_values(data, code, quiet)))
   if (is.environment(data)) data <- as.list(data)
   if (!is.list(data)) refuse("`data` must be a named list, a data frame or the path of a file")
   data <- unclass(data)
@@ -15,24 +15,42 @@ data_sources <- function(data, quiet = FALSE) {
   }
   # A data frame of numbers under a name is a matrix, as in rstan and jagsUI.
   is_table[is_table] <- !is_named[is_table] | !vapply(data[is_table], holds_numbers, NA)
-  tables <- lapply(unname(data[is_table]), table_values, quiet)
-  c(tables, if (!all(is_table)) list(named_values(data[!is_table], quiet)))
+  columns <- unlist(lapply(data[is_table], names))
+  for (name in setdiff(names(data)[is_table & is_named], columns)) {
+    refuse_if_used(name, code, "is a data frame with columns that are not numbers, so no matrix")
+  }
+  tables <- lapply(unname(data[is_table]), table_values, code, quiet)
+  c(tables, if (!all(is_table)) list(named_values(data[!is_table], code, quiet)))
+}
+
+# In BUGS, what is left out of the data becomes an unknown, and the posterior is then the prior.
+refuse_if_used <- function(name, code, fault) {
+  comments <- "(?s)/\\*.*?\\*/|(//|#)[^\n]*"
+  code <- gsub(comments, " ", paste(code, collapse = "\n"), perl = TRUE, useBytes = TRUE)
+  # A word before a parenthesis is a function.
+  words <- gregexpr("[A-Za-z][\\w.]*+(?!\\s*\\()", code, perl = TRUE, useBytes = TRUE)
+  if (name %in% regmatches(code, words)[[1]]) {
+    refuse("the model uses ", quoted(name), ", which ", fault)
+  }
 }
 
 holds_numbers <- function(table) all(vapply(table, function(x) is.numeric(x) || is.logical(x), NA))
 
-table_values <- function(table, quiet) {
+table_values <- function(table, code, quiet) {
   row_names <- attr(table, "row.names")
-  values <- named_values(as.list(table), quiet)
+  values <- named_values(as.list(table), code, quiet)
   c(values, list(is_table = TRUE, row_names = if (is.character(row_names)) utf8(row_names)))
 }
 
 # What cannot be data is left out, since a model need not use all that it is given.
-named_values <- function(values, quiet) {
-  twice <- unique(names(values)[duplicated(names(values))])
-  if (length(twice)) refuse(quoted(twice), " is given twice")
+named_values <- function(values, code, quiet) {
+  refuse_repeats(names(values))
   entries <- lapply(values, entry)
   is_unusable <- vapply(entries, is.null, NA)
+  for (name in names(values)[is_unusable & !vapply(values, is.function, NA)]) {
+    fault <- "is neither a rectangular array of numbers nor a vector of labels"
+    refuse_if_used(name, code, if (is.null(values[[name]])) "is NULL" else fault)
+  }
   if (!quiet && any(is_unusable)) {
     unusable <- quoted(names(values)[is_unusable])
     note("unusable_data", "Left out, as neither labels nor a rectangular array: ", unusable, ".")
@@ -62,7 +80,14 @@ shape_of <- function(x) dim(x) %||% if (length(x) != 1) length(x)
 
 # A plain vector or array of doubles, or NULL.
 numbers <- function(x) {
-  if (is.data.frame(x) && holds_numbers(x) || inherits(x, "Matrix")) x <- as.matrix(x)
+  # Its codes mean nothing without its levels, which only a plain vector takes along.
+  if (is.factor(x)) return(NULL)
+  if (is.data.frame(x) && holds_numbers(x)) {
+    # `as.matrix` would look past the classes of the columns.
+    columns <- lapply(x, numbers)
+    return(matrix(as.numeric(unlist(columns, use.names = FALSE)), nrow(x), sum(vapply(x, NCOL, 0))))
+  }
+  if (inherits(x, "Matrix")) x <- as.matrix(x)
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
   # Without its package's method, the bits of such an integer would be read as a double.
   if (inherits(x, "integer64")) need("bit64")
@@ -84,8 +109,9 @@ stacked <- function(parts) {
 # The sets of starting values that a list, a list of lists or a function stands for.
 start_sets <- function(init, chains) {
   if (is.function(init)) {
-    takes_id <- "chain_id" %in% names(formals(init))
-    return(lapply(seq_len(chains), function(id) if (takes_id) init(chain_id = id) else init()))
+    # As rstan and rjags name the chain's number.
+    asked <- intersect(c("chain_id", "chain"), names(formals(init)))
+    return(lapply(seq_len(chains), function(id) do.call(init, list(chain_id = id, chain = id)[asked])))
   }
   is_set <- function(x) is.null(x) || is.list(x) && has_names(x)
   if (all(vapply(init, is_set, NA))) unname(init) else list(init)
@@ -95,5 +121,5 @@ start_values <- function(set) {
   if (!(is.null(set) || is.list(set)) || !has_names(set)) {
     refuse("each set of starting values must be a named list")
   }
-  named_values(as.list(set), quiet = FALSE)
+  named_values(as.list(set), code = NULL, quiet = FALSE)
 }

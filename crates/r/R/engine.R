@@ -117,6 +117,11 @@ need <- function(package) {
   if (!requireNamespace(package, quietly = TRUE)) refuse("this needs the package ", package)
 }
 
+refuse_repeats <- function(names) {
+  twice <- unique(names[duplicated(names)])
+  if (length(twice)) refuse(quoted(twice), " is given twice")
+}
+
 is_number <- function(x) is.numeric(x) && length(x) == 1 && !is.na(x)
 
 is_string <- function(x) is.character(x) && length(x) == 1 && !is.na(x)

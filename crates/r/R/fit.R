@@ -10,6 +10,13 @@ new_fit <- function(fit) {
 packed <- function(fit) {
   if (inherits(fit, "mcmcengine_jags")) fit <- fit$fit
   if (!inherits(fit, "mcmcengine_fit")) refuse("this needs a fit from `sample_model` or `open_run`")
+  # Such a fit holds only the path, and would pass off another run's draws as its own.
+  manifest <- if (length(fit$runs) == 1) file.path(fit$path, "run.json")
+  lines <- if (length(manifest)) lines_of(manifest)
+  id <- if (length(lines)) fit$runs[[1]][["id"]]
+  if (is_string(id) && !any(grepl(id, lines, fixed = TRUE, useBytes = TRUE))) {
+    refuse("another run has replaced this fit's draws in ", fit$path, "; `open_run` reads that one")
+  }
   fit$packed
 }
 
@@ -46,6 +53,7 @@ summary.mcmcengine_fit <- function(object, ...) {
 
 # Iterations by chains by scalars. Without `variables`, all but the sampler's statistics.
 as.array.mcmcengine_fit <- function(x, variables = NULL, ...) {
+  if (...length()) refuse("the draws are chosen by `variables`, and by no other argument")
   read <- engine("draws", fit = packed(x), options = named_options(list(vars = variables)))
   dimnames(read$values) <- list(iteration = NULL, chain = NULL, variable = read$names)
   read$values
@@ -53,7 +61,8 @@ as.array.mcmcengine_fit <- function(x, variables = NULL, ...) {
 
 as.matrix.mcmcengine_fit <- function(x, ...) merge_chains(as.array(x, ...))
 
-as.data.frame.mcmcengine_fit <- function(x, row.names = NULL, optional = FALSE, ...) {
+as.data.frame.mcmcengine_fit <- function(x, row.names = NULL, optional = FALSE, ...,
+                                         stringsAsFactors = FALSE) {
   as.data.frame(as.matrix(x, ...), row.names, optional)
 }
 
@@ -90,7 +99,8 @@ generate <- function(fit, model = NULL, data = NULL, ..., code = NULL, output = 
                      existing = c("refuse", "overwrite"), include_paths = NULL, threads = NULL,
                      quiet = FALSE) {
   request <- if (is.null(model) && is.null(code)) {
-    list(data = data_sources(data, quiet), options = named_options(list(...)))
+    sources <- data_sources(data, engine("model_text", fit = packed(fit)), quiet)
+    list(data = sources, options = named_options(list(...)))
   } else {
     request(model, code, include_paths, data, list(...), quiet = quiet)
   }

@@ -15,10 +15,11 @@ jags <- function(data, inits = NULL, parameters.to.save = NULL, model.file, n.ch
   if (is.function(inits) || is.list(inits)) {
     inits <- start_sets(inits, if (is_number(n.chains)) n.chains else DEFAULT_START_SETS)
   }
-  keep <- if (length(parameters.to.save)) union(parameters.to.save, if (DIC) "deviance")
+  # A script that seeds JAGS expects the same draws each time.
+  if (is.list(inits) && length(inits)) seed <- seed %||% inits[[1]][[".RNG.seed"]]
   run <- c(list(...), jags_length(n.adapt, n.iter, n.burnin, n.thin), list(
     data = data, init = if (is.list(inits)) lapply(inits, without_generator) else inits,
-    keep = keep, chains = n.chains, seed = seed %||% random_seed(), threads = n.cores
+    chains = n.chains, seed = seed %||% random_seed(), threads = n.cores
   ))
   if (inherits(model.file, "connection")) {
     run$code <- readLines(model.file, warn = FALSE)
@@ -27,26 +28,31 @@ jags <- function(data, inits = NULL, parameters.to.save = NULL, model.file, n.ch
   }
   given <- list(
     modfile = if (is.character(model.file)) model.file, parallel = parallel,
-    bugs.format = bugs.format, calc.DIC = DIC, codaOnly = if (is.character(codaOnly)) codaOnly
+    bugs.format = bugs.format, calc.DIC = DIC, codaOnly = if (is.character(codaOnly)) codaOnly,
+    parameters.to.save = parameters.to.save
   )
   if (store.data) given <- c(given, list(data = data, inits = inits))
   run_jags(run, given, verbose)
 }
 
 # The seed fixes the chains, so a longer run passes through the same draws and then goes on.
-update.mcmcengine_jags <- function(object, parameters.to.save = NULL, n.iter, ..., verbose = TRUE) {
+update.mcmcengine_jags <- function(object, parameters.to.save = NULL, n.adapt = NULL, n.iter,
+                                   n.thin = NULL, modules = NULL, factories = NULL, DIC = NULL,
+                                   codaOnly = NULL, verbose = TRUE, ...) {
   chkDots(...)
   run <- object$model$run
   run$thin <- object$mcmc.info$n.thin
+  if (!is.null(n.thin) && !isTRUE(n.thin == run$thin)) {
+    refuse("`n.thin` stays ", run$thin, ". Thin the new draws with `window`, or call `jags` again")
+  }
   done <- object$fit$draws
   run$draws <- done * run$thin + jags_length(NULL, n.iter, 0, run$thin)$draws
   run[c("model", "target_ess", "max_draws")] <- NULL
   run$code <- object$model$code
   if (!is.null(run$output)) run$existing <- "resume"
-  if (length(parameters.to.save)) {
-    run$keep <- union(parameters.to.save, if (object$calc.DIC) "deviance")
-  }
-  run_jags(run, object$model$given, verbose, dropped = done)
+  changed <- list(parameters.to.save = parameters.to.save, calc.DIC = DIC, codaOnly = codaOnly)
+  given <- utils::modifyList(object$model$given, Filter(length, changed))
+  run_jags(run, given, verbose, dropped = done)
 }
 
 # Besides a named list, jagsUI takes the names of objects.
@@ -79,18 +85,66 @@ jags_length <- function(n.adapt, n.iter, n.burnin, n.thin) {
   length
 }
 
-# The first draws of each chain are `dropped`.
-run_jags <- function(run, given, verbose, dropped = 0) {
-  started <- Sys.time()
+# The engine keeps whole variables, also where only some of their elements are `asked` for.
+sample_jags <- function(run, asked, has_dic, verbose) {
   spellings <- c(
     keep = "parameters.to.save", chains = "n.chains", thin = "n.thin", threads = "n.cores",
     model = "model.file", init = "inits"
   )
-  fit <- respelling(spellings, do.call(sample_model, c(run, quiet = !verbose)))
+  keeping <- function(keep) {
+    run$keep <- keep
+    respelling(spellings, do.call(sample_model, c(run, quiet = !verbose)))
+  }
+  keep <- if (length(asked)) unique(stem(asked))
+  if (!length(keep) || !has_dic || "deviance" %in% keep) return(keeping(keep))
+  tryCatch(keeping(c(keep, "deviance")), mcmcengine_bad_input = function(condition) {
+    if (!grepl("no variable `deviance`", condition$message, fixed = TRUE)) stop(condition)
+    warn("nothing_observed", "No node is observed, so the draws are of the prior, and have no DIC.")
+    keeping(keep)
+  })
+}
+
+# Whether each of the `scalars` is in a variable such as `N`, or a part such as `N[2, 1:3]` or `N[, 1]`.
+is_within <- function(scalars, part) {
+  is_own <- stem(scalars) == stem(part)
+  if (part == stem(part) || !any(is_own)) return(is_own)
+  ranges <- strsplit(paste0(gsub("^[^[]*\\[|\\]$", "", part), ","), ",", fixed = TRUE)[[1]]
+  indices <- indices_of(scalars[is_own])
+  is_inside <- rep(length(ranges) == ncol(indices), nrow(indices))
+  for (at in which(nzchar(ranges) & any(is_inside))) {
+    ends <- as.integer(strsplit(ranges[at], ":", fixed = TRUE)[[1]])
+    is_inside <- is_inside & indices[, at] >= ends[1] & indices[, at] <= ends[length(ends)]
+  }
+  replace(is_own, is_own, is_inside)
+}
+
+# A row for each of one variable's `scalars`.
+indices_of <- function(scalars) {
+  indices <- strsplit(gsub("^[^[]*\\[?|\\]", "", scalars), ",", fixed = TRUE)
+  matrix(as.integer(unlist(indices)), length(scalars), byrow = TRUE)
+}
+
+# The first draws of each chain are `dropped`.
+run_jags <- function(run, given, verbose, dropped = 0) {
+  started <- Sys.time()
+  asked <- gsub("\\s", "", given$parameters.to.save)
+  range <- "(\\d+(:\\d+)?)?"
+  is_valid <- grepl(sprintf("^[^][]+(\\[%s(,%s)*\\])?$", range, range), asked)
+  if (!all(is_valid)) {
+    refuse("`parameters.to.save` has ", quoted(asked[!is_valid]), "; write a part as `N[2, 1:3]`")
+  }
+  fit <- sample_jags(run, asked, given$calc.DIC, verbose)
   if (fit$draws <= dropped) fail("stopped", "the run was stopped before it had any new draws")
   read <- engine("draws", fit = packed(fit), options = list(burn_in = dropped))
-  saved <- run[["keep"]] %||% setdiff(stem(read$names), c("lp__", if (!given$calc.DIC) "deviance"))
-  place <- match(stem(read$names), stem(saved))
+  saved <- if (length(asked)) asked else setdiff(stem(read$names), c("lp__", "deviance"))
+  saved <- union(saved, intersect(if (given$calc.DIC) "deviance", read$names))
+  is_saved <- stem(read$names) %in% saved
+  for (part in saved[saved != stem(saved)]) {
+    is_in_part <- is_within(read$names, part)
+    if (!any(is_in_part)) warn("no_such_part", quoted(part), " has no elements, so it is not saved.")
+    is_saved <- is_saved | is_in_part
+  }
+  place <- replace(match(stem(read$names), stem(saved)), !is_saved, NA)
   # Elements that no relation defines are left out, as in JAGS.
   place[colSums(!is.na(read$values), dims = 2) == 0] <- NA
   columns <- order(place, na.last = NA)
@@ -101,6 +155,10 @@ run_jags <- function(run, given, verbose, dropped = 0) {
   thin <- manifest$chosen_thin %||% manifest$settings$thin
   burnin <- manifest$iterations$warmup + dropped * thin
   table <- jags_table(summary(fit, interval = c(50, 95), burn_in = dropped), draws)
+  # JAGS gives no index to an array of one number.
+  is_alone <- !stem(read$names) %in% stem(read$names)[duplicated(stem(read$names))]
+  names <- ifelse(is_alone, sub("\\[[1,]+\\]$", "", read$names), read$names)
+  dimnames(draws)[[3]] <- rownames(table) <- names[columns]
   variables <- jags_variables(dimnames(draws)[[3]])
   by_variable <- function(rows) lapply(variables, in_shape, rows = rows)
   statistics <- lapply(colnames(table), function(name) by_variable(table[, name]))
@@ -112,14 +170,15 @@ run_jags <- function(run, given, verbose, dropped = 0) {
     result$pD <- table["deviance", "sd"]^2 / 2
     result$DIC <- table["deviance", "mean"] + result$pD
   }
-  result <- c(result, given, list(
+  samples <- mcmc_list(draws, start = burnin + thin, thin = thin)
+  result <- c(result, given[names(given) != "parameters.to.save"], list(
     summary = table[!stem(rownames(table)) %in% given$codaOnly, , drop = FALSE],
-    samples = mcmc_list(draws, start = burnin + thin, thin = thin),
+    samples = samples,
     parameters = saved,
     mcmc.info = list(
       n.chains = fit$chains, n.adapt = 0, sufficient.adapt = TRUE,
       n.iter = burnin + nrow(draws) * thin, n.burnin = burnin, n.thin = thin,
-      n.samples = nrow(draws) * fit$chains,
+      n.samples = nrow(draws) * fit$chains, end.values = samples[nrow(draws), ],
       elapsed.mins = round(as.numeric(difftime(Sys.time(), started, units = "mins")), 3)
     ),
     run.date = started,
@@ -147,8 +206,7 @@ jags_variables <- function(scalars) {
   members <- split(seq_along(scalars), factor(stem(scalars), unique(stem(scalars))))
   lapply(members, function(own) {
     if (!grepl("[", scalars[own[1]], fixed = TRUE)) return(list(sizes = NULL, places = own))
-    indices <- strsplit(gsub(".*\\[|\\]", "", scalars[own]), ",", fixed = TRUE)
-    indices <- matrix(as.integer(unlist(indices)), length(own), byrow = TRUE)
+    indices <- indices_of(scalars[own])
     places <- array(NA_integer_, apply(indices, 2, max))
     places[indices] <- own
     list(sizes = dim(places), places = c(places))
@@ -184,9 +242,13 @@ print.mcmcengine_jags <- function(x, digits = 3, ...) {
 
 summary.mcmcengine_jags <- function(object, ...) object$summary
 
-plot.mcmcengine_jags <- function(x, ...) {
+plot.mcmcengine_jags <- function(x, parameters = NULL, per_plot = NULL, ...) {
   need("coda")
-  plot(x$samples, ...)
+  scalars <- coda::varnames(x$samples)
+  parts <- gsub("\\s", "", parameters %||% unique(stem(scalars)))
+  is_shown <- Reduce(`|`, lapply(parts, is_within, scalars = scalars))
+  if (!any(is_shown)) refuse("none of `parameters` was saved")
+  plot(x$samples[, is_shown, drop = FALSE], ...)
 }
 
 as.mcmc.list.mcmcengine_jags <- function(x, ...) x$samples

@@ -2,6 +2,17 @@
 
 as_draws.mcmcengine_fit <- function(x, ...) posterior::as_draws_array(as.array(x, ...))
 
+# The default methods of these would drop the choice of variables.
+draws_as <- function(format) {
+  force(format)
+  function(x, ...) getExportedValue("posterior", format)(as_draws.mcmcengine_fit(x, ...))
+}
+as_draws_array.mcmcengine_fit <- draws_as("as_draws_array")
+as_draws_df.mcmcengine_fit <- draws_as("as_draws_df")
+as_draws_list.mcmcengine_fit <- draws_as("as_draws_list")
+as_draws_matrix.mcmcengine_fit <- draws_as("as_draws_matrix")
+as_draws_rvars.mcmcengine_fit <- draws_as("as_draws_rvars")
+
 loo.mcmcengine_fit <- function(x, ..., moment_match = TRUE, threads = NULL, quiet = FALSE) {
   chkDots(...)
   found <- engine("loo", fit = packed(x), moment_match = isTRUE(moment_match), threads = threads)

@@ -57,6 +57,7 @@ storage <- function(output, existing) {
 named_options <- function(options) {
   options <- Filter(Negate(is.null), options)
   if (!has_names(options)) refuse("each option needs a name, as in `chains = 4`")
+  refuse_repeats(names(options))
   is_missing <- vapply(options, function(value) is.atomic(value) && anyNA(value), NA)
   if (any(is_missing)) refuse(quoted(names(options)[is_missing]), " cannot be NA")
   options
@@ -79,11 +80,14 @@ request <- function(model, code, include_paths, data, options, init = NULL, quie
     file = if (!is.null(model)) utf8(path.expand(model)),
     text = if (!is.null(code)) utf8(paste(code, collapse = "\n")),
     include_paths = utf8(path.expand(as.character(include_paths))),
-    data = data_sources(data, quiet),
+    data = data_sources(data, code %||% lines_of(model), quiet),
     starts = starts,
     options = named_options(options)
   )
 }
+
+# It is for the engine to say why a file cannot be read.
+lines_of <- function(path) if (utils::file_test("-f", path)) readLines(path, warn = FALSE)
 
 # The fit of chains that have just run, of which the user hears what casts doubt on it.
 sampled <- function(result, quiet) {

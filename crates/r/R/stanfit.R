@@ -46,7 +46,8 @@ stanfit_sim <- function(chains, shapes, schedule) {
   ))
 }
 
-stanfit_of <- function(fit, code, exclude, schedule, control) {
+# What was `given` is kept for `update`.
+stanfit_of <- function(fit, code, exclude, schedule, given) {
   run <- fit$runs[[1]]
   by_chain <- function(draws) lapply(seq_len(fit$chains), one_chain, draws = draws)
   chains <- by_chain(as.array(fit))
@@ -57,10 +58,10 @@ stanfit_of <- function(fit, code, exclude, schedule, control) {
 
   tuned <- list(adapt_delta = run$tuning$target_accept, max_treedepth = run$tuning$max_depth)
   arguments <- lapply(seq_len(fit$chains), function(chain) {
-    c(schedule, list(
+    c(schedule, given, list(
       chain_id = chain, seed = fit$seed, status = fit$status, method = "sampling",
       algorithm = paste("mcmcengine", run$kernel), sampler_t = run$kernel,
-      control = utils::modifyList(tuned, as.list(control)), given_control = control
+      control = utils::modifyList(tuned, given$given_control)
     ))
   })
   sim <- stanfit_sim(chains, shapes, schedule)

@@ -7,7 +7,8 @@
 brm(..., backend = NULL)
 }
 \arguments{
-  \item{...}{The arguments of \code{brms::brm}. Any others are options of \code{\link{sample_model}}.}
+  \item{...}{The arguments of \code{brms::brm}. Any others are options of \code{\link{sample_model}},
+    but not those that choose the length, the variables or the prior alone.}
   \item{backend}{Not used, so that a call which names one still runs.}
 }
 \details{

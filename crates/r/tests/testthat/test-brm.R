@@ -94,6 +94,15 @@ test_that("brms's settings reach the engine, or are refused", {
   )
   expect_equal(dim(as.array(thinned))[1:2], c(500, 3))
   expect_equal(brms::control_params(thinned)$adapt_delta, 0.95)
+  expect_equal(brms::control_params(regression(y | se(s) ~ x, adapt_delta = 0.9))$adapt_delta, 0.9)
+  expect_error(regression(y ~ x, draws = 50), "`iter` in place of `draws`")
   expect_error(regression(y ~ x, algorithm = "meanfield"), "must be \"sampling\"")
   expect_error(regression(y ~ x, control = list(adapt_delta = -1)), "`adapt_delta`")
+})
+
+test_that("`update` does not inherit the length of a run that was cut short", {
+  stopped <- regression(y | se(s) ~ x, iter = 1e9, warmup = 200, thin = 1000, max_time = 1) |>
+    without_doubts()
+  expect_lt(stopped$fit@sim$iter, 1e9)
+  expect_equal(update(stopped, testmode = TRUE)$fit@sim$iter, 1e9)
 })

@@ -41,3 +41,20 @@ test_that("bad data are refused by name", {
   refused(list(1:2), "has no name")
   refused(1:2, "must be a named list")
 })
+
+test_that("what cannot be data is refused if the model uses it, and never becomes an unknown", {
+  code <- "model { for (i in 1:2) { y[i, 1] ~ dnorm(mu, 1) } z ~ dnorm(mu, 1)  mu ~ dnorm(0, 1) } # notes"
+  run <- function(...) sample_model(code = code, data = list(z = 1, ...), seed = 1, quiet = TRUE)
+  unusable <- list(
+    NULL, matrix("5", 2, 2), list(1, 2:3), data.frame(count = 1:2, site = c("u", "v")),
+    list(factor(c("a", "b")), factor(c("b", "c")))
+  )
+  for (y in unusable) expect_error(run(y = y), "the model uses `y`", class = "mcmcengine_bad_input")
+  expect_s3_class(run(y = diag(2), notes = NULL, dnorm = NULL), "mcmcengine_fit")
+})
+
+test_that("the columns of a matrix are read by their classes", {
+  skip_if_not_installed("bit64")
+  frame <- list(x = data.frame(a = bit64::as.integer64(c(3, 5)), b = I(matrix(1:4, 2))))
+  expect_equal(unname(echo("matrix[2, 3] x;", "matrix[2, 3] y = x;", frame)), c(3, 5, 1:4))
+})

@@ -55,6 +55,29 @@ test_that("`update` goes on where the chains ended", {
   expect_equal(more$mean$p, apply(more$sims.list$p, 2:3, mean))
 })
 
+test_that("parts of variables can be saved and plotted", {
+  parts <- jags(c("y", "n"), NULL, c("p[, 3]", "odds[2]", "p[2, 1:2]"), model, seed = 1, verbose = FALSE)
+  expect_identical(rownames(parts$summary), c("p[2,1]", "p[2,2]", "p[1,3]", "p[2,3]", "odds[2]", "deviance"))
+  expect_identical(parts$sims.list$p[, 1, 3], c(as.array(parts$fit, "p[1,3]")))
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  expect_silent(plot(parts, parameters = "p[2, ]"))
+  expect_named(update(parts, "gap", n.iter = 500, DIC = FALSE, verbose = FALSE)$mean, "gap")
+  expect_error(update(parts, n.iter = 500, n.thin = 7), "`n.thin` stays")
+  expect_error(jags(c("y", "n"), NULL, "p[i]", model), "write a part")
+})
+
+test_that("JAGS's seeds repeat a run, also of a model without data", {
+  run <- function() {
+    inits <- function(chain) list(.RNG.name = "base::Wichmann-Hill", .RNG.seed = chain)
+    jags(list(), inits, "x", textConnection("model { x[1] ~ dnorm(3, 1) }"), verbose = FALSE)
+  }
+  expect_warning(prior <- run(), class = "mcmcengine_nothing_observed")
+  expect_identical(rownames(prior$summary), "x")
+  expect_mean(sapply(prior$samples, c), 3)
+  expect_identical(without_doubts(run())$samples, prior$samples)
+})
+
 test_that("mistakes are told in jagsUI's words", {
   data <- list(y = y, n = n)
   expect_error(jags(data, NULL, "p", model, n.iter = 100, n.burnin = 100), "`n.iter` includes")

@@ -34,6 +34,9 @@ test_that("posterior, bayesplot, loo and coda take a fit", {
   draws <- posterior::as_draws_array(fit)
   expect_setequal(posterior::variables(draws), c("lp__", "mu", "twice"))
   expect_equal(as.numeric(posterior::summarise_draws(fit)$rhat), summary(fit)$rhat)
+  expect_identical(posterior::variables(posterior::as_draws_df(fit, variable = "mu")), "mu")
+  expect_error(as.matrix(fit, pars = "mu"), "`variables`")
+  expect_named(data.frame(fit), c("lp__", "mu", "twice"))
   expect_equal(coda::nchain(coda::as.mcmc.list(fit)), 16)
   plot <- bayesplot::mcmc_trace(fit, pars = "mu", np = bayesplot::nuts_params(fit)) |>
     suppressMessages()
@@ -80,10 +83,13 @@ test_that("exported draws read back, and replace no file unasked", {
 
 test_that("a run directory is extended, and never replaced unasked", {
   run <- tempfile()
-  sample_mean(draws = 300, output = run)
+  first <- sample_mean(draws = 300, output = run)
   expect_error(sample_mean(output = run), class = "mcmcengine_bad_input")
   longer <- resume_run(run, draws = 500, quiet = TRUE)
   expect_identical(as.array(longer), as.array(sample_mean(draws = 500)))
+  expect_identical(as.array(first), as.array(longer))
+  sample_mean(seed = 2, output = run, existing = "overwrite")
+  expect_error(as.array(longer), "another run has replaced")
 })
 
 test_that("starting values come as a list, a list for each chain or a function", {
@@ -97,6 +103,7 @@ test_that("mistakes are typed errors, and doubts are warnings", {
   expect_error(sample_model(code = "model { x ~ normal(0, 1); }"), "x ~ normal", class = "mcmcengine_bad_input")
   expect_error(sample_mean(chians = 4), "did you mean `chains`")
   expect_error(sample_mean(chains = 2.5), "`chains` cannot be 2.5")
+  expect_error(sample_mean(chains = 2, chains = 3), "`chains` is given twice")
   expect_error(sample_mean(chains = NA), "`chains` cannot be NA")
   expect_error(sample_mean(chains = list(1)), "`chains` must be")
   expect_error(sample_model(MEAN_MODEL), "as `code`")
