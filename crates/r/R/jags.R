@@ -16,7 +16,8 @@ jags <- function(data, inits = NULL, parameters.to.save = NULL, model.file, n.ch
     inits <- start_sets(inits, if (is_number(n.chains)) n.chains else DEFAULT_START_SETS)
   }
   # A script that seeds JAGS expects the same draws each time.
-  if (is.list(inits) && length(inits)) seed <- seed %||% inits[[1]][[".RNG.seed"]]
+  theirs <- if (is.list(inits) && length(inits)) inits[[1]][[".RNG.seed"]]
+  if (is_number(theirs)) seed <- seed %||% abs(trunc(theirs))
   run <- c(list(...), jags_length(n.adapt, n.iter, n.burnin, n.thin), list(
     data = data, init = if (is.list(inits)) lapply(inits, without_generator) else inits,
     chains = n.chains, seed = seed %||% random_seed(), threads = n.cores

@@ -101,6 +101,9 @@ sampled <- function(result, quiet) {
   } else if (identical(fit$status, "not_converged")) {
     warn("not_converged", "The run gave up before it converged. Raise `max_draws`.")
   }
-  remark_on(fit$assessment, quiet)
+  # The stop has had its warning.
+  said <- fit$assessment
+  said$warnings <- Filter(function(one) one$code != "unfinished_run", said$warnings)
+  remark_on(said, quiet)
   fit
 }

@@ -69,7 +69,7 @@ test_that("parts of variables can be saved and plotted", {
 
 test_that("JAGS's seeds repeat a run, also of a model without data", {
   run <- function() {
-    inits <- function(chain) list(.RNG.name = "base::Wichmann-Hill", .RNG.seed = chain)
+    inits <- function(chain) list(.RNG.name = "base::Wichmann-Hill", .RNG.seed = chain + 0.5)
     jags(list(), inits, "x", textConnection("model { x[1] ~ dnorm(3, 1) }"), verbose = FALSE)
   }
   expect_warning(prior <- run(), class = "mcmcengine_nothing_observed")
