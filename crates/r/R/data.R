@@ -111,7 +111,8 @@ start_sets <- function(init, chains) {
   if (is.function(init)) {
     # As rstan and rjags name the chain's number.
     asked <- intersect(c("chain_id", "chain"), names(formals(init)))
-    return(lapply(seq_len(chains), function(id) do.call(init, list(chain_id = id, chain = id)[asked])))
+    start_of <- function(id) do.call(init, list(chain_id = id, chain = id)[asked])
+    return(lapply(seq_len(chains), start_of))
   }
   is_set <- function(x) is.null(x) || is.list(x) && has_names(x)
   if (all(vapply(init, is_set, NA))) unname(init) else list(init)

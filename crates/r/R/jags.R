@@ -105,7 +105,7 @@ sample_jags <- function(run, asked, has_dic, verbose) {
   })
 }
 
-# Whether each of the `scalars` is in a variable such as `N`, or a part such as `N[2, 1:3]` or `N[, 1]`.
+# Whether each of the `scalars` is in a part such as `N`, `N[2,1:3]` or `N[,1]`.
 is_within <- function(scalars, part) {
   is_own <- stem(scalars) == stem(part)
   if (part == stem(part) || !any(is_own)) return(is_own)
@@ -142,7 +142,7 @@ run_jags <- function(run, given, verbose, dropped = 0) {
   is_saved <- stem(read$names) %in% saved
   for (part in saved[saved != stem(saved)]) {
     is_in_part <- is_within(read$names, part)
-    if (!any(is_in_part)) warn("no_such_part", quoted(part), " has no elements, so it is not saved.")
+    if (!any(is_in_part)) warn("no_such_part", quoted(part), " has no elements to save.")
     is_saved <- is_saved | is_in_part
   }
   place <- replace(match(stem(read$names), stem(saved)), !is_saved, NA)
