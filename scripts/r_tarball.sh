@@ -23,7 +23,8 @@ cp Cargo.lock LICENSE "$workspace"
 # This drops from the lock file what only other crates use, and keeps the versions of the rest.
 cargo update --quiet --workspace --manifest-path "$workspace/Cargo.toml"
 # `R CMD build` drops files by its own rules, such as any folder that is called `check`.
-tar -c -f "$workspace.tar" -C "$package/src" workspace
+# In src/, an archive would bring a warning from `R CMD check`.
+tar -c -f "$package/tools/workspace.tar" -C "$package/src" workspace
 rm -r "$workspace"
 
 cd "$out"

@@ -9,7 +9,7 @@ dpkg -s "${packages[@]}" >/dev/null 2>&1 ||
 out=$(mktemp -d)
 trap 'rm -r "$out"' EXIT
 scripts/r_tarball.sh "$out"
-tar -xOf "$out"/mcmcengine_*.tar.gz mcmcengine/src/workspace.tar | tar -x -C "$out"
+tar -xOf "$out"/mcmcengine_*.tar.gz mcmcengine/tools/workspace.tar | tar -x -C "$out"
 cargo tree --locked --manifest-path "$out/workspace/crates/r/Cargo.toml" >/dev/null
 # This reads every module, so it finds a missing one without a second build.
 cargo fmt --all --check --manifest-path "$out/workspace/Cargo.toml" -- --config-path .rustfmt.toml

@@ -8,10 +8,10 @@ fi
 
 # A source tarball has its own copy of the workspace. A checkout has it around the package.
 workspace=../../..
-if [ -f workspace.tar ]; then
+if [ -f ../tools/workspace.tar ]; then
     workspace=workspace
     trap 'rm -rf workspace' EXIT
-    tar -x -f workspace.tar
+    tar -x -f ../tools/workspace.tar
 elif [ ! -f $workspace/crates/fit/Cargo.toml ]; then
     echo "The engine's sources are missing. Install from a checkout, or from the tarball that" \
         "scripts/r_tarball.sh builds." >&2
