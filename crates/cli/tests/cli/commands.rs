@@ -46,7 +46,8 @@ fn bad_input_is_named_and_nothing_is_written() {
     let folder = Folder::new();
     folder.sample("run", "--draws 10 --warmup 10");
     folder.write("typo.stan", &MODEL.replace("normal(mu", "normal(nu"));
-    folder.write("never.stan", "parameters { real x; } model { x ~ uniform(50, 60); }");
+    let never = "parameters { real x; } model { x ~ uniform(50, 60); x ~ uniform(70, 80); }";
+    folder.write("never.stan", never);
     let before = folder.files();
     let again = |options| sample_line("run", &format!("--warmup 10 {options}"));
     let cases = [

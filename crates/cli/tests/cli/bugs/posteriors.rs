@@ -10,7 +10,8 @@ use crate::support::Folder;
 #[track_caller]
 fn check(model: &str, data: &str, exact: &[(&str, f64)]) -> Folder {
     let folder = folder_with(model, data);
-    assert_means(&sample(&folder, ""), exact);
+    // This halves the tolerance. And after the shortest runs, `lp__` is doubtful on 1% of seeds.
+    assert_means(&sample(&folder, "--target-ess 4000"), exact);
     folder
 }
 
