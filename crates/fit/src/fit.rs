@@ -1,7 +1,7 @@
 //! The result of a request, or draws that were stored earlier.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use mcmc_engine::{Memory, Outcome, Phase, Plan};
 use mcmc_report::Assessment;
@@ -10,12 +10,15 @@ use mcmc_store::{Input, Manifest, Status};
 use crate::content::{Content, Held};
 use crate::{Draws, Error, ErrorKind, Export, Length, Request, Result, Selection};
 
-/// Draws in memory or on disk, and how their run went. Those on disk are read when asked for.
+/// Draws in memory or on disk, and how their run went. Those on disk are read when asked for,
+/// and refused if another run has taken their place since they were first read.
 #[derive(Debug)]
 pub struct Fit {
     pub(crate) content: Content,
     status: Option<Status>,
     outcome: Option<Outcome>,
+    /// The ids that its runs had when they were first read.
+    pub(crate) ids: OnceLock<Vec<Option<String>>>,
 }
 
 impl Fit {
@@ -25,7 +28,7 @@ impl Fit {
     }
 
     pub(crate) fn of(content: Content, status: Option<Status>) -> Self {
-        Self { content, status, outcome: None }
+        Self { content, status, outcome: None, ids: OnceLock::new() }
     }
 
     pub(crate) fn in_directory(folder: &Path, status: Status, outcome: Option<Outcome>) -> Self {
@@ -47,7 +50,8 @@ impl Fit {
             let phases = [Phase::Warmup, Phase::Sampling].map(|phase| memory.values(phase));
             content = Content::Memory(Arc::new(Held::new(manifest, inputs, phases)));
         }
-        Ok(Self { content, status: Some(outcome.status.into()), outcome: Some(outcome) })
+        let status = Some(outcome.status.into());
+        Ok(Self { outcome: Some(outcome), ..Self::of(content, status) })
     }
 
     /// The run directory or file that it is in, if it is in just one.
@@ -89,7 +93,13 @@ impl Fit {
     /// Some of its draws, or all to be judged in another way.
     pub fn select(&self, selection: Selection) -> Result<Draws> {
         let mut draws = Draws::new(&self.content, selection)?;
-        // Another process may have extended or replaced the run since.
+        let ids = Vec::from_iter(draws.manifests().iter().map(|manifest| manifest.id.clone()));
+        if *self.ids.get_or_init(|| ids.clone()) != ids {
+            let place = self.path().unwrap_or("its directory".as_ref()).display();
+            let message = format!("another run has replaced that of this fit in {place}");
+            return Err(Error::bad_input(message).with_help("give each run a directory of its own"));
+        }
+        // Another process may have extended the run since.
         let is_ours = |outcome: &&Outcome| {
             draws.manifests().iter().all(|manifest| manifest.is_updated_with(outcome))
         };
@@ -118,6 +128,10 @@ impl Fit {
 
     fn directory(&self, done: &str) -> Result<&Path> {
         let message = || format!("the fit is not in one run directory, so it cannot be {done}");
-        self.path().ok_or_else(|| Error::bad_input(message()))
+        let folder = self.path().ok_or_else(|| Error::bad_input(message()))?;
+        if self.ids.get().is_some() {
+            self.draws()?;
+        }
+        Ok(folder)
     }
 }

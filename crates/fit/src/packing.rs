@@ -13,7 +13,7 @@ use crate::{Error, Fit, Result};
 /// The first line, as JSON. The numbers of warm-up and then of the draws follow it.
 #[derive(Serialize, Deserialize)]
 enum Header {
-    Paths(Vec<PathBuf>, Option<Status>),
+    Paths { paths: Vec<PathBuf>, status: Option<Status>, ids: Option<Vec<Option<String>>> },
     Memory { manifest: Box<Manifest>, inputs: Vec<Input>, shapes: [[usize; 3]; 2] },
 }
 
@@ -26,7 +26,8 @@ impl Fit {
         let (header, phases) = match &self.content {
             Content::Paths(paths) => {
                 let paths: std::io::Result<_> = paths.iter().map(std::path::absolute).collect();
-                (Header::Paths(paths.map_err(Error::failed)?, self.status()), Vec::new())
+                let (paths, ids) = (paths.map_err(Error::failed)?, self.ids.get().cloned());
+                (Header::Paths { paths, status: self.status(), ids }, Vec::new())
             }
             Content::Memory(held) => {
                 let (manifest, phases) =
@@ -54,7 +55,11 @@ impl Fit {
         let damaged = || Error::bad_input("the saved fit is damaged, or is from a later version");
         let end = bytes.iter().position(|&byte| byte == b'\n').ok_or_else(damaged)?;
         let (manifest, inputs, shapes) = match serde_json::from_slice(&bytes[..end]) {
-            Ok(Header::Paths(paths, status)) => return Ok(Self::of(Content::Paths(paths), status)),
+            Ok(Header::Paths { paths, status, ids }) => {
+                let mut fit = Self::of(Content::Paths(paths), status);
+                fit.ids = ids.map(Into::into).unwrap_or_default();
+                return Ok(fit);
+            }
             Ok(Header::Memory { manifest, inputs, shapes }) => (*manifest, inputs, shapes),
             Err(_) => return Err(damaged()),
         };

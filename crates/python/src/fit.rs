@@ -172,6 +172,10 @@ impl Fit {
         self.start(move |fit| Ok(Answer::described(loo(fit.draws()?)?)))
     }
 
+    fn resume(&self, job: Given) -> PyResult<Task> {
+        Model(self.0.fit.resume(Length::default()).map_err(exception)?).sample(job)
+    }
+
     fn dic(&self) -> Task {
         self.start(|fit| Ok(Answer::described(fit.draws()?.dic()?)))
     }

@@ -68,3 +68,22 @@ def test_bugs_models_and_densities_convert() -> None:
     assert np.isnan(data.observed_data["seen"]).any()
     density = mc.sample_density(lambda x: -x @ x / 2, 2, seed=1, draws=50).to_arviz()
     assert names(density, "posterior") == {"x"}
+
+
+def test_dims_apply_under_either_name_and_keep_the_labels() -> None:
+    fit = mc.sample(MEAN + GENERATED, {"y": Y}, seed=1)
+    data = fit.to_arviz(dims={"y_rep": "day", "log_lik": ["point"]})
+    assert data.posterior_predictive["y"].dims[2:] == data.observed_data["y"].dims == ("day",)
+    assert data.log_likelihood["y"].dims[2:] == ("point",)
+    for wrong in ({"why": ["day"]}, {"y": ["day", "hour"]}):
+        with pytest.raises(mc.InputError):
+            fit.to_arviz(dims=wrong)
+    groups = mc.sample(GROUPS, {"y": [3.0, 1.0], "town": ["York", "Bath"]}, seed=1)
+    assert list(groups.to_arviz(dims={"level": ["place"]}).posterior["place"]) == ["Bath", "York"]
+
+
+def test_only_outcomes_have_replicates_and_any_name_serves() -> None:
+    code = """data { real x; real y; } parameters { real draw; } model { y ~ normal(draw + x, 1); }
+        generated quantities { real x_new = normal_rng(x, 1); }"""
+    data = mc.sample(code, {"x": 1, "y": 2}, seed=1).to_arviz()
+    assert (names(data, "posterior"), names(data, "observed_data")) == ({"draw_", "x_new"}, {"y"})

@@ -105,3 +105,8 @@ def test_its_run_is_resumed() -> None:
     mc.sample_density(events, RATE, draws=400, output="run", **options)
     resumed = mc.sample_density(events, RATE, draws=500, output="run", resume=True, **options)
     assert_same(resumed, mc.sample_density(events, RATE, draws=500, **options))
+
+
+def test_a_parameter_cannot_hide_among_the_statistics() -> None:
+    with pytest.raises(mc.InputError, match="lp__"):
+        mc.sample_density(lambda x: -x @ x, {"lp__": mc.Real()})

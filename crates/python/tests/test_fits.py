@@ -1,9 +1,11 @@
 """All that the command does, against the command and against exact answers."""
 
 import json
+import pickle
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -192,3 +194,21 @@ def test_every_typed_option_is_the_engines(mean: mc.Model) -> None:
         nonsense: dict[str, Any] = {name: [[1]]} if name != "init" else {name: -1}
         with pytest.raises(mc.InputError, match=f"`{name}` cannot be"):
             mean.check({"y": Y}, **nonsense)
+
+
+def test_a_fit_never_takes_the_run_that_overwrote_it(mean: mc.Model) -> None:
+    first = mean.sample({"y": Y}, seed=1, output="run")
+    saved = pickle.dumps(first)
+    longer = first.resume(draws=first.draws + 10)
+    assert pickle.loads(saved).draws == longer.draws
+    mean.sample({"y": Y + 9}, seed=1, output="run", overwrite=True)
+    uses: list[Callable[[], object]] = [
+        lambda: first.summary("mu"),
+        lambda: first.export("draws.csv"),
+        lambda: pickle.loads(saved),
+        first.report,
+        first.resume,
+    ]
+    for use in uses:
+        with pytest.raises(mc.InputError, match="another run has replaced"):
+            use()

@@ -48,7 +48,8 @@ pub(super) const ATTRIBUTES: [&str; 8] =
     ["dim", ".Dim", "class", "levels", ".Label", "names", ".Names", "row.names"];
 
 const OTHER_NUMBERS: &str = "a factor whose levels are numbers other than its codes; \
-    convert it with `as.numeric(as.character(x))` or `as.integer(x)`";
+    convert it to the levels or to the codes, as by `as.numeric(as.character(x))` or \
+    `as.integer(x)` in R, and `x.astype(float)` or `x.cat.codes + 1` in pandas";
 
 impl<'a> Object<'a> {
     pub fn number(number: f64) -> Self {

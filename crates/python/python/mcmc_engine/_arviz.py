@@ -41,6 +41,10 @@ INDEX = re.compile(r"\[[^\[\]]*\]")
 OUTCOME = re.compile(r"([\w.]+)[\s)']*~|_lu?p[dm]f\s*\(\s*(\w+)\s*\|")
 
 
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
 def outcomes_in(code: str) -> set[str]:
     """The names on the left of a `~`, or before the bar of a density."""
     code, found = COMMENT.sub("", code), 1
@@ -62,7 +66,8 @@ class Converter:
     def __init__(
         self, fit: Fit, coords: Mapping[str, Sequence[Any]], dims: Mapping[str, Sequence[str]]
     ) -> None:
-        self.fit, self.coords, self.dims = fit, dict(coords), dims
+        self.fit, self.coords = fit, dict(coords)
+        self.dims = {name: _listed(axes) for name, axes in dims.items()}
         self.code, data = wait(fit._native.inputs())
         self.data: dict[str, NDArray[Any]] = {name: _narrowed(array) for name, array in data}
 
@@ -73,14 +78,22 @@ class Converter:
         observed: Sequence[str] | None,
     ) -> Any:
         fit, is_prior = self.fit, self.fit._native.is_prior_only()
+        outcomes = outcomes_in(self.code) & set(self.data)
         if replicates is None:
-            replicates = self._replicates()
+            replicates = self._replicates(outcomes or set(self.data))
+        if not isinstance(replicates, Mapping):
+            raise InputError('`posterior_predictive` must be a mapping, such as {"y": "y_hat"}')
         if observed is None:
-            outcomes = outcomes_in(self.code) | set(replicates)
-            observed = [name for name in self.data if name in outcomes]
+            observed = [name for name in self.data if name in outcomes or name in replicates]
+        observed = _listed(observed)
+        known = {*fit, *self.data, *replicates, LOG_LIK}
         unknown = [name for name in observed if name not in self.data]
+        unknown += [name for name in self.dims if name not in known]
         if unknown := unknown + [name for name in replicates.values() if name not in fit]:
             raise InputError(f"the fit and its data have no `{unknown[0]}`")
+        for name, replicate in replicates.items():
+            if replicate in self.dims:
+                self.dims.setdefault(name, self.dims[replicate])
         if log_likelihood is None:
             log_likelihood = LOG_LIK in fit._variables and not is_prior
         elsewhere = {LOG_LIK, *replicates.values()}
@@ -112,30 +125,32 @@ class Converter:
             return arviz.InferenceData(**datasets)
         return xarray.DataTree.from_dict(datasets)
 
-    def _replicates(self) -> dict[str, str]:
-        """Generated quantities that are named after data of their shape."""
+    def _replicates(self, outcomes: set[str]) -> dict[str, str]:
+        """Generated quantities that are named after an outcome of their shape."""
         found: dict[str, str] = {}
         for name, one in self.fit._variables.items():
             match = REPLICATE.fullmatch(name) if one["block"] != "parameters" else None
-            data = self.data.get(match[1]) if match else None
+            data = self.data[match[1]] if match and match[1] in outcomes else None
             if match and data is not None and data.shape == tuple(one["shape"]):
                 found.setdefault(match[1], name)
         return found
 
     def _axes(self, name: str, count: int, labelled: Sequence[Any] = ()) -> tuple[str, ...]:
-        if name in self.dims:
-            return tuple(self.dims[name])
-        axes = [f"{name}_dim_{at}" for at in range(count)]
+        axes = list(self.dims.get(name, (f"{name}_dim_{at}" for at in range(count))))
+        if len(axes) != count:
+            raise InputError(f"`{name}` has {count} dimensions, but `dims` names {len(axes)}")
         for at, axis in enumerate(labelled):
-            if axis:
+            if axis and name not in self.dims:
                 is_taken = axis["name"] in (*axes, *SAMPLE)
                 axes[at] = f"{axis['name']}_{at}" if is_taken else axis["name"]
+            if axis:
                 self.coords.setdefault(axes[at], axis["labels"])
         return tuple(axes)
 
     def _drawn(self, variable: str, name: str) -> tuple[tuple[str, ...], NDArray[Any]]:
         """A variable of the fit under this name. One that is named as data has their dimensions."""
         array = self.fit[variable]
+        name = variable if variable in self.dims else name
         labelled = self.fit._variables[variable]["axes"] if name == variable else ()
         return SAMPLE + self._axes(name, array.ndim - 2, labelled), array
 
@@ -152,6 +167,7 @@ class Converter:
         return {name: (SAMPLE + self._axes(name, 1), shaped(block, [len(block)], False))}
 
     def _dataset(self, group: Group) -> xarray.Dataset:
+        group = {f"{name}_" if name in SAMPLE else name: one for name, one in group.items()}
         template = _template(tuple((name, axes, one.shape) for name, (axes, one) in group.items()))
         dataset = template.copy(data={name: group[str(name)][1] for name in template.data_vars})
         # A variable with the name of a dimension is its coordinate.

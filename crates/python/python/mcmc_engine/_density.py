@@ -71,7 +71,7 @@ class Real:
         lower = self._flat(name, -math.inf if self.lower is None else self.lower)
         upper = self._flat(name, math.inf if self.upper is None else self.upper)
         references = None if self.reference is None else self._flat(name, self.reference)
-        for at, index in enumerate(np.ndindex(self.shape)):
+        for at, index in enumerate(np.ndindex(np.broadcast_shapes(self.shape))):
             element = f"{name}[{','.join(str(i + 1) for i in index)}]" if index else name
             kind = isinstance(prior, LogNormal | LogUniform), normal
             yield element, (lower[at], upper[at]), kind, references[at] if references else None
@@ -99,6 +99,8 @@ def sample_density(
     reals = parameters if isinstance(parameters, Mapping) else {}
     if not reals or not all(isinstance(one, Real) for one in reals.values()):
         raise InputError("`parameters` must map names to `Real`s, or be their number")
+    if taken := [name for name in reals if str(name).endswith("__")]:
+        raise InputError(f"`{taken[0]}` cannot name a parameter, since `__` marks a statistic")
     declarations = [one for name, real in reals.items() for one in real._declarations(name)]
     rest: dict[str, Any] = dict(options)
     starts = [_point(reals, start) for start in take_starts(rest)]

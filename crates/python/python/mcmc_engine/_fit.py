@@ -193,7 +193,7 @@ class Fit:
         *,
         log_likelihood: bool | None = None,
         posterior_predictive: Mapping[str, str] | None = None,
-        observed_data: Sequence[str] | None = None,
+        observed_data: Names = None,
         coords: Mapping[str, Sequence[Any]] | None = None,
         dims: Mapping[str, Sequence[str]] | None = None,
     ) -> Any:
@@ -202,7 +202,8 @@ class Fit:
         The log likelihood is the variable `log_lik`. Without one, `log_likelihood=True` computes it
         from the model. `posterior_predictive` maps data to their replicates, as in
         `{"y": "y_hat"}`; by default `y_rep` and its like are found.
-        `observed_data` is by default the data on the left of a distribution.
+        `observed_data` is by default the data on the left of a distribution. `dims` names the
+        dimensions of variables and data, and `coords` gives their labels.
         """
         from mcmc_engine._arviz import Converter
 
@@ -253,7 +254,8 @@ class Fit:
         """Continues or extends the run in its directory. Use the new fit from then on."""
         if self.path is None:
             raise InputError("only a run with an `output` directory can be resumed")
-        return resume(self.path, **options)
+        job = Job(None, options)
+        return run(self._native.resume(job), job)
 
     def report(
         self,

@@ -38,6 +38,8 @@ class Model:
     ) -> None:
         if (path is None) == (code is None):
             raise InputError("a model needs either a path or its `code`")
+        if isinstance(path, str) and "{" in path and not os.path.exists(path):
+            path, code = None, path
         if isinstance(include_paths, str | os.PathLike):
             include_paths = [include_paths]
         self._native: _native.Model = wait(_native.parse(path, code or "", list(include_paths)))
@@ -72,7 +74,7 @@ class Model:
         job, sets = Job(common, options), []
         for index, data in enumerate(data_sets):
             try:
-                sets.append(convert(data))
+                sets.append(convert(data, dict(job.orders)))
             except DataError as error:
                 raise DataError(f"data set {index}: {error}") from None
         waiter = Waiter(self._native.sample_each(job, sets), job.progress, len(sets))
@@ -141,8 +143,6 @@ def _parse(path: str | None, code: str | None, include_paths: list[str]) -> Mode
 
 
 def as_model(model: Model | Path) -> Model:
-    if isinstance(model, str) and "{" in model and not os.path.exists(model):
-        return Model(code=model)
     return model if isinstance(model, Model) else Model(model)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from mcmc_engine import _data
 from mcmc_engine._data import Data, Path
 from mcmc_engine._errors import InputError
+from mcmc_engine._labels import Orders
 
 Names: TypeAlias = str | Sequence[str] | None
 Init: TypeAlias = float | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
@@ -88,7 +89,8 @@ class Job:
 
     def __init__(self, data: Data, options: Mapping[str, Any]) -> None:
         rest = dict(options)
-        self.data = _data.convert(data)
+        self.orders: Orders = {}
+        self.data = _data.convert(data, self.orders)
         self.progress: bool | None = rest.pop("progress", None)
         output = rest.pop("output", None)
         # A fit must still find its draws after a change of the working directory.

@@ -54,7 +54,7 @@ pub struct Manifest {
     pub format_version: u32,
     /// A random name, which the run's parts and checkpoints carry too. Format 1 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) id: Option<String>,
+    pub id: Option<String>,
     /// The version of the program that last wrote the run.
     pub engine_version: String,
     /// How far the run has got.
