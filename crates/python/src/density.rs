@@ -19,6 +19,9 @@ use crate::job::{Given, Job, Settings};
 use crate::task::{Answer, Task, Watch, lock};
 
 const RAISED: &str = "the log density raised an exception";
+/// The change in a log density that rounding may explain, also in single precision.
+const TOLERANCE: f64 = 0.01;
+const RELATIVE_TOLERANCE: f64 = 1e-6;
 
 /// A scalar's name, bounds, prior and reference. A prior is whether it is of the logarithm, and the
 /// mean and standard deviation if it is normal.
@@ -61,9 +64,10 @@ impl Density {
         Self(Arc::new(Function { density, is_joint, gradient, parameters, rows }))
     }
 
-    fn sample(&self, job: Given, starts: Vec<Vec<f64>>) -> PyResult<Task> {
+    fn sample(&self, job: Given, starts: Vec<Vec<f64>>, stored: Vec<Vec<f64>>) -> PyResult<Task> {
         let job = Job::new(job)?;
         Ok(self.start(job.threads, move |target, watch| {
+            check_unchanged(target, &stored)?;
             let outside = || Error::bad_input("a starting value is not strictly within its bounds");
             let starts = starts.iter().map(|values| target.point_of_values(values));
             let starts = starts.collect::<Option<Vec<_>>>().ok_or_else(outside)?;
@@ -102,6 +106,26 @@ impl Density {
             raised.map_or(result, |exception| Ok(Answer::new(|_| Err(exception))))
         })
     }
+}
+
+/// A run keeps no copy of a function, so its `stored` draws, each `lp__` and then the parameters,
+/// must show that it is the same. A noisy one cannot be told from another.
+fn check_unchanged(target: &dyn LaneTarget, stored: &[Vec<f64>]) -> Result {
+    let mut evaluator = target.evaluator(SimdLevel::default());
+    let has_changed = |draw: &&Vec<f64>| {
+        let Some(point) = target.point_of_values(&draw[1..]) else { return true };
+        let position = Vec::from_iter(point.into_iter().map(Lanes::splat));
+        let mut now = || evaluator.log_density(&position, Mask::first(1)).ok().map(|all| all[0]);
+        let tolerance = TOLERANCE + RELATIVE_TOLERANCE * draw[0].abs();
+        now().is_some_and(|first| (first - draw[0]).abs() > tolerance && now() == Some(first))
+    };
+    // A draw that hugs a bound may not give back its point.
+    if stored.iter().filter(has_changed).count() <= stored.len() / 4 {
+        return Ok(());
+    }
+    let message = "cannot resume: the log density, its priors or its bounds have changed, so draws \
+                   of two posteriors would be mixed";
+    Err(Error::bad_input(message).with_help("start the run anew"))
 }
 
 /// The calls of one task.

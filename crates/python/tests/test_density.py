@@ -110,3 +110,26 @@ def test_its_run_is_resumed() -> None:
 def test_a_parameter_cannot_hide_among_the_statistics() -> None:
     with pytest.raises(mc.InputError, match="lp__"):
         mc.sample_density(lambda x: -x @ x, {"lp__": mc.Real()})
+
+
+@pytest.mark.filterwarnings("ignore::mcmc_engine.ConvergenceWarning")
+@pytest.mark.parametrize("kernel", ["nuts", "ensemble", "mh", "tempering"])
+def test_only_the_same_posterior_is_resumed(kernel: Any) -> None:
+    def fit(draws: int, scale: float = 1, lower: float = 0) -> mc.Fit:
+        return mc.sample_density(
+            lambda x: (-x @ (x * np.arange(1, 5)) / 2 / scale, -x * np.arange(1, 5) / scale),
+            {"m": mc.Real(lower=lower, shape=(2, 2))},
+            gradient=True,
+            kernel=kernel,
+            seed=1,
+            warmup=50,
+            draws=draws,
+            output="run",
+            resume=True,
+        )
+
+    fit(10)
+    for scale, lower in ((4, 0), (1, -1), (1, 5)):
+        with pytest.raises(mc.InputError, match="two posteriors"):
+            fit(20, scale, lower)
+    assert fit(20).draws == 20

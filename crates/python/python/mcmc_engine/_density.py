@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mcmc_engine import _native
-from mcmc_engine._errors import InputError
-from mcmc_engine._fit import Fit, run
+from mcmc_engine._errors import Error, InputError
+from mcmc_engine._fit import Fit, open, run
 from mcmc_engine._options import Job, Options, take_starts
 
 if TYPE_CHECKING:
@@ -118,9 +118,21 @@ def sample_density(
         _native.Density(log_density, is_joint, separate, declarations, rows),
         Job(None, rest),
     )
-    fit = run(density.sample(job, starts), job)
+    fit = run(density.sample(job, starts, _last_draws(job, [one[0] for one in declarations])), job)
     fit._density = density
     return fit
+
+
+def _last_draws(job: Job, names: list[str]) -> list[list[float]]:
+    """For each chain of a run that is to be resumed, `lp__` and the parameters, if all are kept."""
+    if not job.resume or job.output is None:
+        return []
+    try:
+        fit = open(job.output)
+        columns = [fit._columns[name] for name in ("lp__", *names)]
+        return fit._block(columns)[:, :, -1].T.tolist() if fit.draws else []
+    except (Error, KeyError):  # Resuming has its own word on a run that is absent or damaged.
+        return []
 
 
 def _point(reals: Mapping[str, Real], start: Any) -> list[float]:
