@@ -12,8 +12,9 @@ fn values<'a>(data: &'a Data, name: &str) -> &'a [f64] {
 }
 
 /// A missing value leaves the sizes known, and is refused when its variable is read.
-fn refusal(declarations: &str, table: &str, name: &str) -> String {
-    complete(declarations, &[("a.csv", table)]).unwrap().get(name).unwrap_err().to_string()
+fn refusal(declarations: &str, table: &str, name: &str, shape: &[usize]) -> String {
+    let data = complete(declarations, &[("a.csv", table)]).unwrap();
+    data.entry(name).unwrap().reals(shape).unwrap_err().to_string()
 }
 
 #[test]
@@ -41,7 +42,7 @@ fn inference_reports_the_variable_at_fault() {
         error(&[("a.csv", "x\n5\n6\n"), ("b.json", r#"{"y": [1, 2, 3]}"#)]),
         "b.json: `y`: expected size `N`, which `x` shows to be 2, found 3"
     );
-    assert!(refusal(model, "x,y\nNA,1\n2,2\n", "x").contains("`x[1]`"));
+    assert!(refusal(model, "x,y\nNA,1\n2,2\n", "x", &[2]).contains("`x[1]`"));
     assert!(error(&[("a.csv", "u,v\n1,1\n")]).contains("needs `x`"));
 }
 
@@ -79,7 +80,7 @@ fn numbered_columns_make_a_matrix() {
         assert_eq!([values(&data, "N"), values(&data, "K")], [[3.0], [2.0]]);
     }
     assert!(complete(model, &[("a.csv", "X1,X3\n1,2\n")]).unwrap_err().contains("without gaps"));
-    assert!(refusal(model, "X1,X2\n1,NA\n", "X").contains("`X[1, 2]`"));
+    assert!(refusal(model, "X1,X2\n1,NA\n", "X", &[1, 2]).contains("`X[1, 2]`"));
     let both = complete(model, &[("a.csv", "X,X1,X2\n1,5,6\n")]).unwrap_err();
     assert!(both.contains("both it and the columns `X1` to `X2`"), "{both}");
 }
