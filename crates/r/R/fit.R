@@ -10,13 +10,6 @@ new_fit <- function(fit) {
 packed <- function(fit) {
   if (inherits(fit, "mcmcengine_jags")) fit <- fit$fit
   if (!inherits(fit, "mcmcengine_fit")) refuse("this needs a fit from `sample_model` or `open_run`")
-  # Such a fit holds only the path, and would pass off another run's draws as its own.
-  manifest <- if (length(fit$runs) == 1) file.path(fit$path, "run.json")
-  lines <- if (length(manifest)) lines_of(manifest)
-  id <- if (length(lines)) fit$runs[[1]][["id"]]
-  if (is_string(id) && !any(grepl(id, lines, fixed = TRUE, useBytes = TRUE))) {
-    refuse("another run has replaced this fit's draws in ", fit$path, "; `open_run` reads that one")
-  }
   fit$packed
 }
 
