@@ -178,7 +178,8 @@ impl fmt::Display for DicComparison {
         models.sort_by(|a, b| a.dic_diff.total_cmp(&b.dic_diff));
         for DicCompared { name, dic_diff, dic: Dic { dic, mcse, mean_deviance, p_d, .. } } in models
         {
-            write!(formatter, "\n{name:width$}  {dic:10.2}  {mcse:7.2}  {mean_deviance:10.2}")?;
+            let error = if mcse.is_finite() { format!("{mcse:.2}") } else { "-".into() };
+            write!(formatter, "\n{name:width$}  {dic:10.2}  {error:>7}  {mean_deviance:10.2}")?;
             write!(formatter, "  {p_d:7.2}  {dic_diff:8.2}")?;
         }
         write!(formatter, "\n\npD = var(deviance)/2. A lower DIC is better.")

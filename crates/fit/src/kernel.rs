@@ -90,14 +90,17 @@ impl<'a> Compiled<'a> {
             (Kernel::Gibbs, _) => Method::Gibbs,
             (Kernel::Auto, true) => Method::GibbsAndNuts,
             (Kernel::Auto, false) if may_sweep(&sources.subject, options) => match beginning {
-                Beginning::NotYet => {
-                    match GibbsModel::if_quicker(instance).map_err(Error::located)? {
-                        Ok(model) => return Ok(Self::noted_parts(model)),
-                        Err(instance) => return Self::noted(Model::new(instance)),
-                    }
-                }
                 Beginning::Hamiltonian => return Self::noted(Model::new(instance)),
-                Beginning::Other => Method::GibbsAndNuts,
+                _ => match GibbsModel::if_quicker(instance).map_err(Error::located)? {
+                    Ok(model) => return Ok(Self::noted_parts(model)),
+                    Err(unused) if beginning == Beginning::NotYet => {
+                        return Self::noted(Model::new(unused));
+                    }
+                    Err(unused) => {
+                        instance = unused;
+                        Method::GibbsAndNuts
+                    }
+                },
             },
             (Kernel::Mh, true) => Method::Metropolis,
             (_, false) => return Self::noted(Model::new(instance)),

@@ -1,8 +1,9 @@
 //! Whether a sweep is quicker than NUTS for a model with real unknowns alone.
 //!
-//! It is where gradients fail: at steps in the density, and under a prior with a tiny shape that the
-//! data leave much of its mass near zero. Otherwise every draw must be exact, and a short trial must show
-//! that the chains mix. The trial has a seed of its own, so the choice depends on the model and the data alone.
+//! It is where gradients fail: at steps in the density, at walls that the posterior leans on, and under
+//! a prior with a tiny shape that the data leave much of its mass near zero. Otherwise every draw must be
+//! exact, and a short trial must show that the chains mix. A trial has a seed of its own, so the choice
+//! depends on the model and the data alone.
 
 use mcmc_core::algorithm::{Setup, sample_serially};
 use mcmc_core::internal::policy::{contest as policy, cost, gibbs};
@@ -13,18 +14,31 @@ use mcmc_numerics::linear::mean;
 use crate::joint::{Domain, Joint, Unknown};
 use crate::plan::{Need, compile};
 use crate::steps::{GammaConditional, Hierarchy, memory};
-use crate::structure::{parameters_with_steps, plateaus};
+use crate::structure::{Gap, parameters_with_steps, plateaus, walls};
 use crate::{Gibbs, Method, Sweep, Update};
 
 /// With more nodes, seeking exact draws costs about as much as they could save.
 const MOST_NODES: usize = 20_000;
+/// The sweeps of the trial for walls that are dropped, and those that are watched.
+const WALL_TRIAL: [u64; 2] = [40, 60];
+/// A wall is near within so many standard deviations, as each end of a uniform is to 14% of its draws.
+const NEAR: f64 = 0.5;
+/// With more near walls for each draw, too many trajectories end at one.
+const MOST_NEAR_WALLS: f64 = 0.05;
 
 impl Joint {
-    /// The sweep of [`Method::GibbsAndNuts`], if it promises an answer for less work than NUTS on all
-    /// the unknowns. The graph of `log_density` must be the current one.
+    /// A sweep, if it promises an answer for less work than NUTS on all the unknowns. The graph of
+    /// `log_density` must be the current one.
     pub fn compile_if_quicker(&self, log_density: Expr) -> Option<Sweep> {
         if self.unknowns.is_empty() {
             return None;
+        }
+        let walls = walls(self, log_density);
+        if !walls.is_empty()
+            && let Ok(sweep) = self.compile(log_density, Method::Gibbs)
+            && leans_on(&sweep, &walls)
+        {
+            return Some(sweep);
         }
         let sweep = |need| compile(self, log_density, Method::GibbsAndNuts, need).ok()?;
         if !parameters_with_steps(self, log_density).is_empty()
@@ -79,16 +93,36 @@ fn beats_nuts(sweep: &Sweep) -> bool {
     memory < policy::LONGEST_MEMORY && by_sweeps < by_nuts
 }
 
+/// For each place of the state, the draws of each chain. The statistics are left out.
+fn trial(sweep: &Sweep, [dropped, watched]: [u64; 2]) -> Option<Vec<Vec<Vec<f64>>>> {
+    let mut setup = Setup::new(0, LANES as u64);
+    setup.warmup = Some(dropped);
+    let mut columns = sample_serially(&Gibbs::new(sweep), &setup, watched, None).ok()?.draws;
+    Some(columns.split_off(columns.len() - sweep.dim))
+}
+
+/// Whether the draws of a trial often come near the `walls`.
+fn leans_on(sweep: &Sweep, walls: &[Gap]) -> bool {
+    let Some(draws) = trial(sweep, WALL_TRIAL) else { return false };
+    let near_share = |wall: &Gap, chain: usize| {
+        let gap = |draw: usize| wall.at(|place| draws[place][chain][draw]);
+        let gaps = Vec::from_iter((0..draws[0][chain].len()).map(gap));
+        let centre = mean(gaps.iter().copied());
+        let spread = mean(gaps.iter().map(|gap| (gap - centre) * (gap - centre))).sqrt();
+        mean(gaps.iter().map(|&gap| f64::from(u8::from(gap < NEAR * spread))))
+    };
+    let near_walls = |chain| walls.iter().map(|wall| near_share(wall, chain)).sum::<f64>();
+    mean((0..LANES).map(near_walls)) > MOST_NEAR_WALLS
+}
+
 /// The longest autocorrelation time in a trial, which is very long if its chains disagree.
 fn longest_memory(sweep: &Sweep) -> Option<f64> {
-    let mut setup = Setup::new(0, LANES as u64);
-    setup.warmup = Some(policy::TRIAL[0]);
-    let run = sample_serially(&Gibbs::new(sweep), &setup, policy::TRIAL[1], None).ok()?;
+    let draws = trial(sweep, policy::TRIAL)?;
     let of_column = |chains: &Vec<Vec<f64>>| {
         let square = |x: f64| x * x;
         let centre = mean(chains.iter().flatten().copied());
         let jumps = chains.iter().flat_map(|chain| chain.windows(2).map(|x| square(x[1] - x[0])));
         memory(mean(chains.iter().flatten().map(|x| square(x - centre))), mean(jumps))
     };
-    Some(run.draws.iter().map(of_column).fold(1.0, f64::max))
+    Some(draws.iter().map(of_column).fold(1.0, f64::max))
 }

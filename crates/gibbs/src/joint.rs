@@ -71,6 +71,11 @@ impl Joint {
         from_triangle(size, &if size == 0 { Vec::new() } else { self.declare(name, count, domain) })
     }
 
+    /// The unknown that has this place in the state.
+    pub(crate) fn unknown_at(&self, place: usize) -> &Unknown {
+        &self.unknowns[self.unknowns.partition_point(|one| one.places.end <= place)]
+    }
+
     fn declare(&mut self, name: &str, size: usize, domain: Domain) -> Vec<Expr> {
         if self.names.last().is_none_or(|last| last != name) {
             self.names.push(name.into());

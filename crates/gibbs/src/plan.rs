@@ -1,7 +1,7 @@
 //! Chooses an update for each unknown, and gathers independent updates into steps.
 
 use mcmc_core::target::Variable;
-use mcmc_graph::{Expr, Graph, Tape, compress_squares, optimise};
+use mcmc_graph::{Expr, Graph, Tape, ancestors, compress_squares, optimise};
 use rustc_hash::FxHashMap;
 
 use crate::joint::{Domain, Joint, Unknown};
@@ -11,7 +11,7 @@ use crate::steps::{
     NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, Tallied, WishartDraw,
 };
 use crate::structure::{
-    Cone, Intervals, Network, Rewrite, Share, Tallies, flatten, parameters_with_steps, plateaus,
+    Cone, Intervals, Network, Rewrite, Share, Tallies, Term, flatten, parameters_with_steps, plateaus,
     separate, split_cases, total,
 };
 use crate::{Method, Sweep, TooLarge, Update};
@@ -21,6 +21,10 @@ const FEW_VALUES: f64 = 16.0;
 /// One with up to so many is, if that takes no more than so many operands for its whole parameter.
 const MANY_VALUES: f64 = 512.0;
 const ENUMERATION_WORK: f64 = 4e6;
+
+/// A shape that follows more integers counts them, and no count leaves its least value while its
+/// chance is at an edge. A term in it would only tie them all together.
+const CHOOSING_INTEGERS: usize = 4;
 
 /// The longest linear predictor that is multiplied out for a normal block.
 const WIDEST_PREDICTOR: usize = 140;
@@ -59,7 +63,7 @@ pub fn compile(
         compress_squares(&terms).into_iter().map(|(weight, term)| (weight.into(), term));
     let log_density = Expr::offset_dot(constant.into(), compressed);
     let simplified = Rewrite::default().apply(log_density, &mut intervals, |_| true);
-    let terms = flatten([(1.0, simplified)]);
+    let mut terms = flatten([(1.0, simplified)]);
     let log_density = total(terms.iter().copied());
 
     let (integers, reals): (Vec<&Unknown>, _) =
@@ -73,11 +77,13 @@ pub fn compile(
         intervals,
         network,
         plateaus: FxHashMap::default(),
+        edges_of_integers: Vec::new(),
         steps: Vec::new(),
         updates,
     };
     let Some(has_tiny_shape) = planner.plan_reals(&reals, need)? else { return Ok(None) };
     let first_integer_step = planner.steps.len();
+    terms.append(&mut planner.edges_of_integers);
     planner.network = Network::new(if integers.is_empty() { Vec::new() } else { terms.clone() });
     let tallies =
         integers.first().and_then(|_| Tallies::find(joint, &terms, &mut planner.intervals));
@@ -130,11 +136,14 @@ struct Planner<'a> {
     network: Network,
     /// See [`plateaus`].
     plateaus: FxHashMap<usize, f64>,
+    /// The [`GammaConditional::edge_terms`] that integers must heed.
+    edges_of_integers: Vec<Term>,
     steps: Vec<Box<dyn Step>>,
     updates: Vec<Vec<Update>>,
 }
 
 type Block<'a> = Vec<&'a Unknown>;
+type Gammas<'a> = Vec<(&'a Unknown, Cone, GammaConditional)>;
 /// The places and cones of integers that are enumerated in one step.
 type Colour = Vec<(usize, Cone)>;
 
@@ -240,12 +249,17 @@ impl<'a> Planner<'a> {
         for members in bounded.into_iter().filter(|_| is_exact) {
             self.find_gammas(members, &mut gammas, &mut rest)?;
         }
-        let has_tiny_shape = gammas.iter().any(|(_, one)| one.has_tiny_shape());
+        let has_tiny_shape = gammas.iter().any(|(.., one)| one.has_tiny_shape());
         let is_lost = |rest: &Block<'_>| match need {
             Need::AnySweep => false,
             Need::TinyShape => !has_tiny_shape,
             Need::ExactOrTinyShape => !has_tiny_shape && !rest.is_empty(),
         };
+        if is_lost(&rest) {
+            return Ok(None);
+        }
+        let gammas = self.heed_edges(gammas, &mut rest)?;
+        gammas.iter().for_each(|(unknown, _, one)| self.note(&[*unknown], one.update()));
         for members in unbounded.into_iter().filter(|_| is_exact) {
             if !is_lost(&rest) {
                 self.find_normal_blocks(members, &mut normals, &mut rest)?;
@@ -255,9 +269,9 @@ impl<'a> Planner<'a> {
             return Ok(None);
         }
         self.merge_normal_blocks(normals)?;
-        for group in self.network.colour(gammas, |(cone, _)| cone) {
+        for group in self.network.colour(gammas, |(_, cone, _)| cone) {
             self.steps
-                .push(Box::new(GammaDraws::new(group.into_iter().map(|pair| pair.1).collect())));
+                .push(Box::new(GammaDraws::new(group.into_iter().map(|one| one.2).collect())));
         }
         // A bound may depend on an earlier unknown.
         rest.sort_by_key(|unknown| unknown.places.start);
@@ -298,7 +312,7 @@ impl<'a> Planner<'a> {
     fn find_gammas(
         &mut self,
         members: &[&'a Unknown],
-        found: &mut Vec<(Cone, GammaConditional)>,
+        found: &mut Gammas<'a>,
         rest: &mut Block<'a>,
     ) -> Result<(), TooLarge> {
         for &unknown in members {
@@ -307,8 +321,7 @@ impl<'a> Planner<'a> {
                 let parts = separate(&self.network, &cone, &mut self.intervals, 1);
                 let name = &self.joint.names[unknown.parameter];
                 if let Some(conditional) = GammaConditional::recognise(name, unknown, &parts) {
-                    self.note(&[unknown], conditional.update());
-                    found.push((cone, conditional));
+                    found.push((unknown, cone, conditional));
                     continue;
                 }
             } else if let Domain::PositiveDefinite(size) = unknown.domain {
@@ -323,6 +336,46 @@ impl<'a> Planner<'a> {
             rest.push(unknown);
         }
         Ok(())
+    }
+
+    /// Adds the [`GammaConditional::edge_terms`] to the network. An unknown in the shape of
+    /// another's term loses its exact draw.
+    fn heed_edges(
+        &mut self,
+        mut gammas: Gammas<'a>,
+        rest: &mut Block<'a>,
+    ) -> Result<Gammas<'a>, TooLarge> {
+        let (mut terms, mut owners) = (Vec::new(), Vec::new());
+        for (owner, (.., conditional)) in gammas.iter_mut().enumerate() {
+            for edge in conditional.edge_terms(&mut self.intervals) {
+                let term = Term { weight: 1.0, guard: Expr::ONE, body: edge.term };
+                let places = ancestors(&[edge.shape]).into_iter().filter_map(Expr::as_input);
+                let (integers, reals): (Vec<usize>, _) =
+                    places.partition(|&place| self.joint.unknown_at(place).is_integer());
+                if (1..=CHOOSING_INTEGERS).contains(&integers.len()) {
+                    self.edges_of_integers.push(term);
+                }
+                if !reals.is_empty() {
+                    terms.push(term);
+                    owners.push(owner);
+                }
+            }
+        }
+        if terms.is_empty() {
+            return Ok(gammas);
+        }
+        let first;
+        (self.network, first) = self.network.with(terms.into_iter());
+        let mut exact = Vec::new();
+        for (owner, (unknown, _, conditional)) in gammas.into_iter().enumerate() {
+            let cone = self.cone(&[unknown])?;
+            if cone.terms.iter().all(|&term| term < first || owners[term - first] == owner) {
+                exact.push((unknown, cone, conditional));
+            } else {
+                rest.push(unknown);
+            }
+        }
+        Ok(exact)
     }
 
     /// The exact step for these unknowns, if they are jointly normal and it is affordable.

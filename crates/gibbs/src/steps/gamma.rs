@@ -12,11 +12,23 @@ use rustc_hash::FxHashMap;
 use super::{Chains, Options, Runner, Step, improper};
 use crate::Update;
 use crate::joint::{Domain, Unknown};
-use crate::structure::Part;
+use crate::structure::{Intervals, Part};
 
 /// Draws with a tiny shape can round to a bound, where densities are not finite.
 const LEAST: f64 = 1e-300;
 const BELOW_ONE: f64 = 1.0 - f64::EPSILON / 2.0;
+
+/// A value that stands for all between it and a bound, which are too near that to be represented.
+#[derive(Clone, Copy)]
+struct Edge {
+    distance: f64,
+    /// With a greater shape, next to no mass is so near the bound.
+    shape: f64,
+}
+
+/// The first is above the least number that [`Intervals`] knows. The second is 2⁻⁴⁶.
+const NEAR_ZERO: Edge = Edge { distance: 1e-90, shape: TINY_SHAPE };
+const NEAR_ONE: Edge = Edge { distance: 64.0 * f64::EPSILON, shape: 0.4 };
 
 #[derive(Clone, Copy)]
 enum Family {
@@ -32,12 +44,37 @@ pub struct GammaConditional {
     parameters: Vec<Expr>,
 }
 
+/// See [`GammaConditional::edge_terms`].
+pub struct EdgeTerm {
+    pub shape: Expr,
+    pub term: Expr,
+}
+
 #[derive(Clone)]
 struct Draw {
     name: String,
     places: Range<usize>,
     family: Family,
     parameters: usize,
+    /// The places of the shapes whose variables are stopped at an [`Edge`].
+    edges: Vec<usize>,
+}
+
+impl Draw {
+    /// Whether this is the shape of the second share of a beta, which the state does not hold.
+    fn is_complement(&self, shape: usize) -> bool {
+        shape == self.places.len()
+    }
+
+    fn stop_at_edges(&self, drawn: &mut [f64]) {
+        for &shape in &self.edges {
+            if !self.is_complement(shape) {
+                drawn[shape] = drawn[shape].max(NEAR_ZERO.distance);
+            } else if drawn[shape] <= NEAR_ONE.distance {
+                drawn[0] = 1.0 - NEAR_ONE.distance;
+            }
+        }
+    }
 }
 
 impl GammaConditional {
@@ -77,7 +114,33 @@ impl GammaConditional {
             _ => return None,
         };
         let (name, places) = (name.into(), unknown.places.clone());
-        Some(Self { draw: Draw { name, places, family, parameters: parameters.len() }, parameters })
+        let draw = Draw { name, places, family, parameters: parameters.len(), edges: Vec::new() };
+        Some(Self { draw, parameters })
+    }
+
+    /// Stops the draws at an edge wherever a shape varies and may be small, and returns what the
+    /// unknowns in each such shape must add to the log density.
+    ///
+    /// Within `d` of the bound, a density `xᵃ⁻¹` has the mass `dᵃ / a`. Read as a point like any
+    /// other, the edge would lack that divisor, and so would keep the shape from being small.
+    pub fn edge_terms(&mut self, intervals: &mut Intervals) -> Vec<EdgeTerm> {
+        let shapes = match self.draw.family {
+            Family::Gamma(2) => &self.parameters[..1],
+            Family::Gamma(_) => &[],
+            Family::Shares => &self.parameters[..],
+        };
+        let (first, mut terms) = (self.draw.places.start, Vec::new());
+        for (place, &shape) in shapes.iter().enumerate() {
+            let (edge, is_there) = match self.draw.is_complement(place) {
+                true => (NEAR_ONE, Expr::input(first).ge(1.0 - NEAR_ONE.distance)),
+                false => (NEAR_ZERO, Expr::input(first + place).le(NEAR_ZERO.distance)),
+            };
+            if !(shape.is_constant() || intervals.of(shape).low >= edge.shape) {
+                self.draw.edges.push(place);
+                terms.push(EdgeTerm { shape, term: is_there.select(-shape.log(), 0.0) });
+            }
+        }
+        terms
     }
 
     /// Whether much of the mass is so near a bound that no unconstrained coordinate reaches it.
@@ -157,6 +220,7 @@ impl Runner for Running<'_> {
                     }
                     Family::Shares => draw_shares(numbers, stream),
                 }
+                draw.stop_at_edges(numbers);
                 let values = &mut chains.state[draw.places.clone()];
                 values.iter_mut().zip(&*numbers).for_each(|(value, &drawn)| value[lane] = drawn);
             }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod form;
+mod gaps;
 mod intervals;
 mod network;
 mod plateaus;
@@ -14,6 +15,7 @@ mod terms;
 mod traversal;
 
 pub use cases::split_cases;
+pub use gaps::{Gap, walls};
 pub use intervals::Intervals;
 pub use network::{Cone, Network, TooLarge};
 pub use plateaus::{PLATEAU, plateaus};
@@ -22,5 +24,5 @@ pub use rewrite::Rewrite;
 pub use separate::{LiveFactor, Part, separate, unseparated};
 pub use steps::parameters_with_steps;
 pub use tallies::{Share, Tallies};
-pub use terms::{flatten, linear_parts, total};
+pub use terms::{Term, flatten, linear_parts, total};
 pub use traversal::bottom_up;

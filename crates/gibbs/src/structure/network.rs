@@ -74,6 +74,11 @@ impl Network {
         Self { terms, nodes, edges, first_edge, reached, searches: 0, work: 0 }
     }
 
+    /// The same with more terms, and the place of the first of them.
+    pub fn with(&self, more: impl Iterator<Item = Term>) -> (Self, usize) {
+        (Self::new(self.terms.iter().copied().chain(more).collect()), self.terms.len())
+    }
+
     pub fn terms_of(&self, cone: &Cone) -> impl Iterator<Item = Term> {
         cone.terms.iter().map(|&place| self.terms[place])
     }

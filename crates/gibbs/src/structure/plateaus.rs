@@ -17,10 +17,7 @@ const MOST_PROBES: usize = 256;
 
 /// The place of each such number, with the shape `a` of its density `x^(a - 1)`.
 pub fn plateaus(joint: &Joint, log_density: Expr) -> FxHashMap<usize, f64> {
-    let is_positive = |place: usize| {
-        let at = joint.unknowns.partition_point(|one| one.places.end <= place);
-        joint.unknowns[at].is_real_between(0.0, f64::INFINITY)
-    };
+    let is_positive = |place| joint.unknown_at(place).is_real_between(0.0, f64::INFINITY);
     let candidate = |(weight, term): (f64, Expr)| {
         let is_tiny = weight > -1.0 && weight + 1.0 < TINY_SHAPE && term.op() == Some(Op::Log);
         let place = is_tiny.then(|| term.operands()[0].as_input())??;
@@ -33,7 +30,7 @@ pub fn plateaus(joint: &Joint, log_density: Expr) -> FxHashMap<usize, f64> {
     }
     let tape = Tape::compile(&[log_density]);
     let mut machine = tape.machine(SimdLevel::default());
-    let mut state: Vec<Lanes> = joint.unknowns.iter().flat_map(middle).map(Lanes::splat).collect();
+    let mut state = ordinary_state(joint);
     let is_level = |&(place, shape): &(usize, f64)| {
         let usual = std::mem::replace(&mut state[place], Lanes::from_fn(|lane| PLATEAU[lane % 2]));
         machine.run(&state, &mut [], Mask::first(2));
@@ -44,13 +41,18 @@ pub fn plateaus(joint: &Joint, log_density: Expr) -> FxHashMap<usize, f64> {
     candidates.into_iter().filter(is_level).collect()
 }
 
-/// Values for the other unknowns. If they are impossible, no plateau is found.
+/// Where the other unknowns are while one is probed. If that is impossible, nothing is found.
+pub(super) fn ordinary_state(joint: &Joint) -> Vec<Lanes> {
+    joint.unknowns.iter().flat_map(middle).map(Lanes::splat).collect()
+}
+
 fn middle(unknown: &Unknown) -> Vec<f64> {
     let known = |x: Expr| x.as_constant().unwrap_or(f64::NAN);
     if let Domain::Integer(lower, upper) = unknown.domain {
         return vec![1f64.max(known(lower)).min(known(upper))];
     }
-    // At exactly zero a coefficient would hide what it multiplies.
+    // At exactly zero a coefficient would hide what it multiplies, and equal ones a change.
+    let coordinate = 0.1 + 0.05 * (unknown.places.start % 7) as f64;
     let count = unknown.places.len() - usize::from(unknown.domain == Domain::Simplex);
-    unknown.domain.point(&vec![Expr::constant(0.1); count]).values.into_iter().map(known).collect()
+    unknown.domain.point(&vec![Expr::constant(coordinate); count]).values.into_iter().map(known).collect()
 }
