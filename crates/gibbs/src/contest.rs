@@ -25,6 +25,8 @@ const WALL_TRIAL: [u64; 2] = [40, 60];
 const NEAR: f64 = 0.5;
 /// With more near walls for each draw, too many trajectories end at one.
 const MOST_NEAR_WALLS: f64 = 0.05;
+/// With fewer, something else has kept a trial from starting.
+const MANY_WALLS: usize = 4;
 
 impl Joint {
     /// A sweep, if it promises an answer for less work than NUTS on all the unknowns. The graph of
@@ -103,7 +105,10 @@ fn trial(sweep: &Sweep, [dropped, watched]: [u64; 2]) -> Option<Vec<Vec<Vec<f64>
 
 /// Whether the draws of a trial often come near the `walls`.
 fn leans_on(sweep: &Sweep, walls: &[Gap]) -> bool {
-    let Some(draws) = trial(sweep, WALL_TRIAL) else { return false };
+    let Some(draws) = trial(sweep, WALL_TRIAL) else {
+        // No random start is on the right side of many walls that each limit one number.
+        return walls.iter().filter(|wall| wall.slopes.len() == 1).count() >= MANY_WALLS;
+    };
     let near_share = |wall: &Gap, chain: usize| {
         let gap = |draw: usize| wall.at(|place| draws[place][chain][draw]);
         let gaps = Vec::from_iter((0..draws[0][chain].len()).map(gap));

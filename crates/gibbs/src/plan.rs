@@ -7,12 +7,13 @@ use rustc_hash::FxHashMap;
 use crate::joint::{Domain, Joint, Unknown};
 use crate::start::Start;
 use crate::steps::{
-    Alternatives, Enumeration, GammaConditional, GammaDraws, Hierarchy, Local, Member, NormalBlock,
-    NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, Tallied, WishartDraw,
+    Alternatives, EdgeTerm, Enumeration, GammaConditional, GammaDraws, Hierarchy, Local, Member,
+    NormalBlock, NutsStep, Quadratic, RandomWalk, RealBlock, Site, SliceSearch, Step, Tallied,
+    WishartDraw,
 };
 use crate::structure::{
-    Cone, Intervals, Network, Rewrite, Share, Tallies, Term, flatten, parameters_with_steps, plateaus,
-    separate, split_cases, total,
+    Cone, Intervals, Network, Rewrite, Share, Tallies, Term, flatten, parameters_with_steps,
+    plateaus, separate, split_cases, total,
 };
 use crate::{Method, Sweep, TooLarge, Update};
 
@@ -77,6 +78,7 @@ pub fn compile(
         intervals,
         network,
         plateaus: FxHashMap::default(),
+        sliced_edges: Vec::new(),
         edges_of_integers: Vec::new(),
         steps: Vec::new(),
         updates,
@@ -136,7 +138,8 @@ struct Planner<'a> {
     network: Network,
     /// See [`plateaus`].
     plateaus: FxHashMap<usize, f64>,
-    /// The [`GammaConditional::edge_terms`] that integers must heed.
+    sliced_edges: Vec<EdgeTerm>,
+    /// The edge terms that integers must heed.
     edges_of_integers: Vec<Term>,
     steps: Vec<Box<dyn Step>>,
     updates: Vec<Vec<Update>>,
@@ -323,6 +326,9 @@ impl<'a> Planner<'a> {
                 if let Some(conditional) = GammaConditional::recognise(name, unknown, &parts) {
                     found.push((unknown, cone, conditional));
                     continue;
+                } else if self.method == Method::Gibbs {
+                    let edge = EdgeTerm::of_sliced(unknown, &parts, &mut self.intervals);
+                    self.sliced_edges.extend(edge);
                 }
             } else if let Domain::PositiveDefinite(size) = unknown.domain {
                 let cone = self.cone(&[unknown])?;
@@ -338,7 +344,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Adds the [`GammaConditional::edge_terms`] to the network. An unknown in the shape of
+    /// Adds each [`EdgeTerm`] to the network. An unknown in the shape of
     /// another's term loses its exact draw.
     fn heed_edges(
         &mut self,
@@ -346,19 +352,22 @@ impl<'a> Planner<'a> {
         rest: &mut Block<'a>,
     ) -> Result<Gammas<'a>, TooLarge> {
         let (mut terms, mut owners) = (Vec::new(), Vec::new());
+        let mut edges = Vec::from_iter(self.sliced_edges.drain(..).map(|edge| (None, edge)));
         for (owner, (.., conditional)) in gammas.iter_mut().enumerate() {
-            for edge in conditional.edge_terms(&mut self.intervals) {
-                let term = Term { weight: 1.0, guard: Expr::ONE, body: edge.term };
-                let places = ancestors(&[edge.shape]).into_iter().filter_map(Expr::as_input);
-                let (integers, reals): (Vec<usize>, _) =
-                    places.partition(|&place| self.joint.unknown_at(place).is_integer());
-                if (1..=CHOOSING_INTEGERS).contains(&integers.len()) {
-                    self.edges_of_integers.push(term);
-                }
-                if !reals.is_empty() {
-                    terms.push(term);
-                    owners.push(owner);
-                }
+            let own = conditional.edge_terms(&mut self.intervals);
+            edges.extend(own.into_iter().map(|edge| (Some(owner), edge)));
+        }
+        for (owner, edge) in edges {
+            let term = Term { weight: 1.0, guard: Expr::ONE, body: edge.term };
+            let places = ancestors(&[edge.shape]).into_iter().filter_map(Expr::as_input);
+            let (integers, reals): (Vec<usize>, _) =
+                places.partition(|&place| self.joint.unknown_at(place).is_integer());
+            if (1..=CHOOSING_INTEGERS).contains(&integers.len()) {
+                self.edges_of_integers.push(term);
+            }
+            if owner.is_none() || !reals.is_empty() {
+                terms.push(term);
+                owners.push(owner);
             }
         }
         if terms.is_empty() {
@@ -369,7 +378,7 @@ impl<'a> Planner<'a> {
         let mut exact = Vec::new();
         for (owner, (unknown, _, conditional)) in gammas.into_iter().enumerate() {
             let cone = self.cone(&[unknown])?;
-            if cone.terms.iter().all(|&term| term < first || owners[term - first] == owner) {
+            if cone.terms.iter().all(|&term| term < first || owners[term - first] == Some(owner)) {
                 exact.push((unknown, cone, conditional));
             } else {
                 rest.push(unknown);

@@ -30,6 +30,16 @@ struct Edge {
 const NEAR_ZERO: Edge = Edge { distance: 1e-90, shape: TINY_SHAPE };
 const NEAR_ONE: Edge = Edge { distance: 64.0 * f64::EPSILON, shape: 0.4 };
 
+/// A slice step needs many numbers between this edge and 1. It is 2⁻³⁶.
+const WIDE_NEAR_ONE: Edge = Edge { distance: 65_536.0 * f64::EPSILON, ..NEAR_ONE };
+
+impl Edge {
+    fn may_have_mass(self, shape: Expr, intervals: &mut Intervals) -> bool {
+        let least = intervals.of(shape).low;
+        least.is_nan() || least < self.shape
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Family {
     /// The unknown to the power of half this is gamma, with a shape and a rate.
@@ -44,10 +54,25 @@ pub struct GammaConditional {
     parameters: Vec<Expr>,
 }
 
-/// See [`GammaConditional::edge_terms`].
+/// What gives the values next to a bound their mass. See [`GammaConditional::edge_terms`].
 pub struct EdgeTerm {
     pub shape: Expr,
     pub term: Expr,
+}
+
+impl EdgeTerm {
+    /// For a probability that is sliced, whose conditional has these parts. The term spreads the
+    /// mass near 1 evenly from an edge on, since most of it may be too near to be represented.
+    pub fn of_sliced(unknown: &Unknown, parts: &[Part], intervals: &mut Intervals) -> Option<Self> {
+        let x = unknown.is_real_between(0.0, 1.0).then(|| unknown.values()[0])?;
+        let logarithms = [x.log1m(), (1.0 - x).log()].map(|base| Some((base, 2)));
+        let own = parts.iter().filter(|part| logarithms.contains(&part.as_power()));
+        let power = Expr::sum(own.map(|part| part.coefficient));
+        let (shape, distance) = (power + 1.0, WIDE_NEAR_ONE.distance);
+        let is_there = x.gt(1.0 - distance).and(shape.gt(0.0));
+        let term = is_there.select(power * (libm::log(distance) - x.log1m()) - shape.log(), 0.0);
+        WIDE_NEAR_ONE.may_have_mass(shape, intervals).then_some(Self { shape, term })
+    }
 }
 
 #[derive(Clone)]
@@ -135,7 +160,7 @@ impl GammaConditional {
                 true => (NEAR_ONE, Expr::input(first).ge(1.0 - NEAR_ONE.distance)),
                 false => (NEAR_ZERO, Expr::input(first + place).le(NEAR_ZERO.distance)),
             };
-            if !(shape.is_constant() || intervals.of(shape).low >= edge.shape) {
+            if !shape.is_constant() && edge.may_have_mass(shape, intervals) {
                 self.draw.edges.push(place);
                 terms.push(EdgeTerm { shape, term: is_there.select(-shape.log(), 0.0) });
             }

@@ -11,7 +11,7 @@ mod tallied;
 mod wishart;
 
 pub use enumerate::{Alternatives, Enumeration};
-pub use gamma::{GammaConditional, GammaDraws};
+pub use gamma::{EdgeTerm, GammaConditional, GammaDraws};
 pub use local::{Local, Site};
 pub use normal::{NormalBlock, Quadratic};
 pub use nuts::{Block as RealBlock, Findings, Hierarchy, Lessons, Meeting, NutsStep, memory};

@@ -54,5 +54,11 @@ fn middle(unknown: &Unknown) -> Vec<f64> {
     // At exactly zero a coefficient would hide what it multiplies, and equal ones a change.
     let coordinate = 0.1 + 0.05 * (unknown.places.start % 7) as f64;
     let count = unknown.places.len() - usize::from(unknown.domain == Domain::Simplex);
-    unknown.domain.point(&vec![Expr::constant(coordinate); count]).values.into_iter().map(known).collect()
+    unknown
+        .domain
+        .point(&vec![Expr::constant(coordinate); count])
+        .values
+        .into_iter()
+        .map(known)
+        .collect()
 }

@@ -44,7 +44,10 @@ impl Law<'_> {
             return Err(Halt::Reject(self.impossible(outcome, terms.constant)));
         }
         let mut density = terms.total(context.unnormalised);
-        if let Some(before) = before.filter(|_| self.is_density()) {
+        // Without the density of a partly observed node, its missing elements would have none. So it
+        // is no observation that can be left out.
+        let is_whole = !origin.data || outcome.elements.iter().all(|y| y.is_constant());
+        if let Some(before) = before.filter(|_| self.is_density() && is_whole) {
             let dropped = if context.unnormalised { terms.constant } else { 0.0 };
             let factor = self.factor(Form::Density, outcome)?;
             density = context.note_distribution(before, factor, (density, dropped), origin, span);

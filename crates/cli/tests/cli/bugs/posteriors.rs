@@ -39,6 +39,16 @@ fn a_missing_value_with_an_observed_child_is_sampled() {
 }
 
 #[test]
+fn a_partly_observed_node_is_not_left_out() {
+    let model = "model { for (i in 1:2) { x[i, ] ~ dmnorm(c(m, m), P) } m ~ dnorm(0, 1) }";
+    let data = "x <- structure(c(1, 0, NA, 2), .Dim = c(2, 2))
+        P <- structure(c(1, 0, 0, 1), .Dim = c(2, 2))";
+    let folder = check(model, data, &[("m", 0.75)]);
+    assert_evidence(&folder, -1.5 * log(TAU) - 0.5 * log(4.0) - 0.5 * (5.0 - 9.0 / 4.0));
+    folder.exits(2, "loo run");
+}
+
+#[test]
 fn each_spelling_of_censoring_gives_one_posterior() {
     let data =
         "t <- c(1, NA, 2, NA)\nend <- c(5, 3, 5, 4)\nover <- c(0, 1, 0, 1)\nc <- c(0, 3, 0, 4)";
