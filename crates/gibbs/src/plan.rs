@@ -138,7 +138,8 @@ struct Planner<'a> {
     network: Network,
     /// See [`plateaus`].
     plateaus: FxHashMap<usize, f64>,
-    sliced_edges: Vec<EdgeTerm>,
+    /// Each with the parameter whose edge it is.
+    sliced_edges: Vec<(usize, EdgeTerm)>,
     /// The edge terms that integers must heed.
     edges_of_integers: Vec<Term>,
     steps: Vec<Box<dyn Step>>,
@@ -261,6 +262,7 @@ impl<'a> Planner<'a> {
         if is_lost(&rest) {
             return Ok(None);
         }
+        let edged = Vec::from_iter(self.sliced_edges.iter().map(|&(parameter, _)| parameter));
         let gammas = self.heed_edges(gammas, &mut rest)?;
         gammas.iter().for_each(|(unknown, _, one)| self.note(&[*unknown], one.update()));
         for members in unbounded.into_iter().filter(|_| is_exact) {
@@ -280,7 +282,7 @@ impl<'a> Planner<'a> {
         rest.sort_by_key(|unknown| unknown.places.start);
         let has_nuts = self.method == Method::GibbsAndNuts;
         let level = rest.iter().filter(|one| self.plateaus.contains_key(&one.places.start));
-        let mut level: Vec<usize> = level.map(|one| one.parameter).collect();
+        let mut level: Vec<usize> = level.map(|one| one.parameter).chain(edged).collect();
         level.dedup();
         let stepped = match has_nuts && !rest.is_empty() {
             true => [&parameters_with_steps(self.joint, self.written)[..], &level].concat(),
@@ -292,7 +294,7 @@ impl<'a> Planner<'a> {
         let sites = cones.collect::<Result<_, _>>()?;
         self.plan_local(sites, Update::Slice);
         if has_nuts {
-            // A trajectory would take the least value of a plateau for a point like any other.
+            // A trajectory would take the end of a plateau or an edge for a point like any other.
             let movable = reals.iter().copied().filter(|one| !level.contains(&one.parameter));
             self.plan_nuts(&movable.collect::<Vec<_>>(), &smooth)?;
         }
@@ -326,10 +328,9 @@ impl<'a> Planner<'a> {
                 if let Some(conditional) = GammaConditional::recognise(name, unknown, &parts) {
                     found.push((unknown, cone, conditional));
                     continue;
-                } else if self.method == Method::Gibbs {
-                    let edge = EdgeTerm::of_sliced(unknown, &parts, &mut self.intervals);
-                    self.sliced_edges.extend(edge);
                 }
+                let edge = EdgeTerm::of_sliced(unknown, &parts, &mut self.intervals);
+                self.sliced_edges.extend(edge.map(|edge| (unknown.parameter, edge)));
             } else if let Domain::PositiveDefinite(size) = unknown.domain {
                 let cone = self.cone(&[unknown])?;
                 let parts = separate(&self.network, &cone, &mut self.intervals, 1);
@@ -352,7 +353,7 @@ impl<'a> Planner<'a> {
         rest: &mut Block<'a>,
     ) -> Result<Gammas<'a>, TooLarge> {
         let (mut terms, mut owners) = (Vec::new(), Vec::new());
-        let mut edges = Vec::from_iter(self.sliced_edges.drain(..).map(|edge| (None, edge)));
+        let mut edges = Vec::from_iter(self.sliced_edges.drain(..).map(|(_, edge)| (None, edge)));
         for (owner, (.., conditional)) in gammas.iter_mut().enumerate() {
             let own = conditional.edge_terms(&mut self.intervals);
             edges.extend(own.into_iter().map(|edge| (Some(owner), edge)));

@@ -90,14 +90,13 @@ fn chances_that_round_to_a_bound_leave_their_shape_its_posterior() {
         libm::exp(log_b - 10.0 * b) * libm::pow((b + 1.0) * (b + 2.0) * (b + 3.0), -5.0)
     });
     let label = "z ~ dbern(0.5); o ~ dnorm(z, 1)";
+    let not_conjugate = "p[i] ~ dbeta(1, b); y[i] ~ dbin(p[i], 3); none[i] ~ dnorm(p[i], 1.0E-9)";
     for (group, options) in [
         ("p[i] ~ dbeta(1, b); y[i] ~ dbin(p[i], 3)", ""),
         ("p[i] ~ dbeta(b, 1); none[i] ~ dbin(p[i], 3)", ""),
         ("p[i, 1:2] ~ ddirch(c(1, b)); y[i] ~ dbin(p[i, 1], 3)", ""),
-        (
-            "p[i] ~ dbeta(1, b); y[i] ~ dbin(p[i], 3); none[i] ~ dnorm(p[i], 1.0E-9)",
-            "--kernel gibbs",
-        ),
+        (not_conjugate, ""),
+        (not_conjugate, "--kernel gibbs"),
     ] {
         let model = format!(
             "model {{ for (i in 1:5) {{ {group} }} b ~ dexp(10); log.b <- log(b); {label} }}"
